@@ -1,0 +1,209 @@
+"""Deciding whether a column of cells holds numbers, dates or text, and reading it so."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.arrays import Array
+from engine.data.dates import parse_dates, proved_order
+from engine.data.names import is_id
+from engine.data.numbers import Spelling
+from engine.data.sheet import ERROR_CELL, UNCALCULATED, Cells, matches, number_label
+from engine.errors import InputError, counted, listing
+from engine.results import Note, info, warning
+
+# With more distinct numbers than this, a column with some text in it is faulty, not a set of codes.
+MOST_CODES = 20
+SHORT_CODE = 3
+
+
+@dataclass
+class ColumnReader:
+    name: str
+    cells: Cells
+    address: Callable[[int], str]
+    notes: list[Note] = field(default_factory=list)
+    # Why the column is not the numbers or dates it resembles. It is raised only if the column is used so.
+    doubt: str = ""
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling.of(self.cells.words)
+
+    @cached_property
+    def counts(self) -> Array:
+        """Rows that hold each text."""
+        return np.bincount(self.cells.codes, minlength=len(self.cells.words))
+
+    @cached_property
+    def stored_numbers(self) -> Array:
+        numbers = self.cells.numbers
+        return np.empty(0) if numbers is None else numbers[~np.isnan(numbers)]
+
+    def is_mostly(self, readable: Array, besides: int = 0) -> bool:
+        read = self.counts[readable].sum() + besides
+        return bool(read > 0 and read >= self.counts[~readable & ~self.spelling.missing].sum())
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.is_mostly(self.spelling.fits["."] | self.spelling.fits[","], len(self.stored_numbers))
+
+    def read(self, wanted: str | None, mark: str | None, order: str | None, keep_apart: bool) -> Any:
+        self._report_errors()
+        values = None
+        if wanted == "number" or (wanted is None and self.is_numeric and not self._holds_codes()):
+            values = self._numbers(mark, insist=wanted is not None)
+        elif wanted == "date" or (wanted is None and not self.is_numeric):
+            values = self._dates(order, insist=wanted is not None)
+        if values is None and wanted in ("number", "date"):
+            raise InputError(self.doubt, "types")
+        return self._labels(keep_apart) if values is None else values
+
+    def _holds_codes(self) -> bool:
+        """Leading zeros and very long digit strings would not survive as numbers."""
+        return bool(matches(self.cells.words, r"^(0\d+|\d{16,})$").any())
+
+    def _where(self, among: Array) -> str:
+        rows = np.flatnonzero(among[self.cells.codes])
+        shown = [f"{self.address(row)} ('{self.cells.text_at(row)[:40]}')" for row in rows[:5]]
+        return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+
+    def _report_errors(self) -> None:
+        errors = matches(self.cells.words, ERROR_CELL)
+        if errors.any():
+            cure = "Correct them in the file."
+            if UNCALCULATED in self.cells.words.filter(errors).to_pylist():
+                cure = "Formulas were saved without their results: open the file in Excel and save it again."
+            text = f"Column '{self.name}' has error cells, read as missing: {self._where(errors)}. {cure}"
+            self.notes.append(warning(text))
+
+    def _numbers(self, mark: str | None, insist: bool) -> Array | None:
+        spelling = self.spelling
+        if mark is None and len(doubtful := spelling.doubtful()):
+            self.doubt = (
+                f"In column '{self.name}', {doubtful[0].as_py()} could have a decimal mark or a thousands "
+                'mark. Set the decimal mark (`decimal = "."` or `","` under [data]).'
+            )
+            return None
+        values = spelling.values(mark or ".")
+        stray = np.isnan(values) & ~spelling.missing
+        if stray.any():
+            distinct = (~np.isnan(values)).sum() + len(np.unique(self.stored_numbers))
+            either_mark = spelling.fits["."] | spelling.fits[","]
+            fractions = (np.nan_to_num(values) % 1).any() or (self.stored_numbers % 1).any()
+            if insist or distinct > MOST_CODES or fractions or either_mark[stray].any():
+                self.doubt = (
+                    f"Column '{self.name}' holds numbers, but not in {self._where(stray)}. Correct or "
+                    "empty those cells, or mark the column as categories."
+                )
+            return None
+        spelt = (
+            spelling.missing & ~matches(self.cells.words, f"^$|{ERROR_CELL}") if not spelling.plain else []
+        )
+        if np.any(spelt):
+            self.notes.append(
+                info(f"In column '{self.name}' these are read as missing: {self._where(spelt)}.")
+            )
+        numbers = values[self.cells.codes]
+        if self.cells.numbers is not None:
+            numbers = np.where(np.isnan(self.cells.numbers), numbers, self.cells.numbers)
+        return np.asarray(numbers)
+
+    @cached_property
+    def resembles_dates(self) -> bool:
+        return self.is_mostly(matches(self.cells.words, r"\d.*[-/. a-z].*\d\d"))
+
+    @cached_property
+    def order(self) -> str | None:
+        return proved_order(self.cells.words) if not self.is_numeric and self.resembles_dates else None
+
+    def _dates(self, order: str | None, insist: bool) -> Array | None:
+        if not insist and not self.resembles_dates:
+            return None
+        dates = parse_dates(self.cells.words, order or "dmy")
+        read = ~np.isnat(dates)
+        if not insist and not self.is_mostly(read):
+            return None
+        if (stray := ~read & ~self.spelling.missing).any():
+            self.doubt = f"Column '{self.name}' holds dates, but not in {self._where(stray)}. Correct those."
+            return None
+        if order is None and (differ := read & (dates != parse_dates(self.cells.words, "mdy"))).any():
+            self.doubt = (
+                f"In column '{self.name}', {self.cells.words.filter(differ)[0].as_py()} could have the day "
+                'or the month first. Set the date order (`date_order = "dmy"` or `"mdy"` under [data]).'
+            )
+            return None
+        days = dates[self.cells.codes]
+        if self.cells.numbers is not None:
+            # A date cell that lost its format is a count of days.
+            serial = ~np.isnan(self.cells.numbers)
+            days[serial] = np.datetime64("1899-12-30") + self.cells.numbers[serial].astype("timedelta64[D]")
+        return np.asarray(days.astype("datetime64[s]"))
+
+    def _labels(self, keep_apart: bool) -> "pd.Categorical[str]":
+        words, codes = self.cells.words, self.cells.codes
+        if len(self.stored_numbers):
+            assert self.cells.numbers is not None
+            distinct, positions = np.unique(self.stored_numbers, return_inverse=True)
+            codes = codes.copy()
+            codes[~np.isnan(self.cells.numbers)] = positions + len(words)
+            words = pa.concat_arrays([words, pa.array(map(number_label, distinct), pa.string())])
+        if not keep_apart and not is_id(self.name):
+            words = self._merged(words, np.bincount(codes, minlength=len(words)))
+        present = pc.if_else(matches(words, f"^$|{ERROR_CELL}"), None, words)
+        levels = pc.unique(present).drop_null()
+        levels = levels.take(natural_order(levels))
+        positions = pc.index_in(present, levels).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(positions[codes], pd.Index(pd.array(levels, "str")), validate=False)
+
+    def _merged(self, words: Any, counts: Array) -> Any:
+        """Give each word its commonest spelling. Short codes and anything with a digit keep their case."""
+        spaced = pc.replace_substring_regex(words, r"[\s\x{a0}]+", " ")
+        wordy = matches(spaced, rf"^\D{{{SHORT_CODE + 1},}}$|^(yes|no)$")
+        keys = pc.dictionary_encode(pc.if_else(wordy, pc.utf8_lower(spaced), spaced))
+        if len(keys.dictionary) == len(words):
+            return words
+        groups = keys.indices.to_numpy()
+        by_count = np.argsort(counts, kind="stable")
+        commonest = np.empty(len(keys.dictionary), int)
+        commonest[groups[by_count]] = by_count
+        merged = words.take(commonest[groups])
+        changed = np.asarray(pc.not_equal(merged, words).to_numpy(zero_copy_only=False))
+        if changed.any():
+            pairs = zip(words.filter(changed).to_pylist(), merged.filter(changed).to_pylist(), strict=True)
+            self.notes.append(
+                info(
+                    f"In column '{self.name}', {counted(counts[changed].sum(), 'row')} differ only by case or "
+                    f"spaces and were merged: {listing(f'{old} as {new}' for old, new in pairs)}. "
+                    "List the column under `keep_apart` if they are different."
+                )
+            )
+        return merged
+
+
+def natural_order(levels: Any) -> Array:
+    """B2 before B10, and <25 before 25-29 before >35. Long lists, such as ids, are sorted as plain text."""
+    if len(levels) > 20_000:
+        return np.asarray(pc.sort_indices(levels))
+
+    def key(level: str) -> tuple[list[Any], int, str]:
+        edge = -1 if level.startswith("<") else int(level.startswith(">"))
+        parts = re.split(r"(\d+(?:\.\d+)?)", level.lstrip("<>= [(").casefold())
+        return (
+            [float(part) if place % 2 else part for place, part in enumerate(parts[:2])],
+            edge,
+            parts_key(parts),
+        )
+
+    def parts_key(parts: list[str]) -> str:
+        return "".join(part.zfill(20) if place % 2 else part for place, part in enumerate(parts))
+
+    names = levels.to_pylist()
+    return np.array(sorted(range(len(names)), key=lambda at: (key(names[at]), names[at])), int)

@@ -1,0 +1,192 @@
+"""Finding triangles where they lie on a sheet: a run of ages with a run of origins beside it."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.names import says
+from engine.data.periods import Period, parse_age, parse_periods
+from engine.data.sheet import Sheet
+
+# Larger sheets are policy files and long tables.
+MOST_CELLS = 400_000
+MOST_ROWS = 5_000
+PREMIUM = r"prem|\bn?[eg]p\b|exposure"
+AGES = r"^(dev|age|lag|dy\b|maturity|delay)"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Positions in `text`, which is the sheet turned over when the origins run across the top."""
+
+    text: Array
+    turned: bool
+    header: int
+    labels: int
+    rows: list[int]
+    columns: list[int]
+    origins: list[Period]
+    # Ages, or valuation dates where the triangle leans right.
+    ages: list[float] | None
+    valuations: list[Period] | None
+    premium: int | None
+
+    def on_sheet(self, row: int, position: int) -> tuple[int, int]:
+        return (position, row) if self.turned else (row, position)
+
+    def corners(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        right = max(self.columns[-1], self.premium or 0)
+        return self.on_sheet(self.header, self.labels), self.on_sheet(self.rows[-1], right)
+
+    def overlaps(self, other: "Grid") -> bool:
+        (top, left), (bottom, right) = self.corners()
+        (other_top, other_left), (other_bottom, other_right) = other.corners()
+        return top <= other_bottom and other_top <= bottom and left <= other_right and other_left <= right
+
+    def plausibility(self) -> tuple[bool, bool, int, bool]:
+        """Each triangle can be read both ways round. Calendar labels and the corner's words say which."""
+        corner = self.text[self.header, self.labels]
+        dated = sum(origin.length > 0 for origin in self.origins) * 2 > len(self.origins)
+        ages_down = says(corner, AGES) and not re.search(r"[/\\]", corner)
+        return dated, ages_down == self.turned or dated, len(self.rows) * len(self.columns), not self.turned
+
+
+def find_grids(sheet: Sheet) -> list[Grid]:
+    if not 1 < sheet.height <= MOST_ROWS or not 1 < len(sheet.columns) <= MOST_CELLS / sheet.height:
+        return []
+    text = np.array([cells.all_text() for cells in sheet.columns], object).T
+    labels = sorted(set(text.flat))
+    ages = {label: parse_age(label) for label in labels}
+    periods = dict(zip(labels, parse_periods(labels), strict=True))
+    found = [
+        grid for turned in (False, True) for grid in _scan(text.T if turned else text, turned, ages, periods)
+    ]
+    grids: list[Grid] = []
+    for grid in sorted(found, key=Grid.plausibility, reverse=True):
+        if not any(grid.overlaps(other) for other in grids):
+            grids.append(grid)
+    return sorted(grids, key=Grid.corners)
+
+
+def _scan(
+    text: Array, turned: bool, ages: dict[str, float | None], periods: dict[str, Period | None]
+) -> list[Grid]:
+    grids = []
+    age_values = np.array([[ages[label] for label in row] for row in text], float)
+    dates = {label: period.start for label, period in periods.items() if period and period.length}
+    date_values = np.array([[dates.get(label, np.nan) for label in row] for row in text])
+    for values, dated in ((age_values, False), (date_values, True)):
+        rising = np.diff(values, axis=1) > 0
+        for header in np.flatnonzero(rising[:-1, 1:].any(axis=1)).tolist():
+            for columns in _even_runs(values[header], dated):
+                if grid := _beside(text, turned, header, columns, values[header, columns], dated):
+                    grids.append(grid)
+    return grids
+
+
+def _even_runs(values: Array, dated: bool) -> list[list[int]]:
+    """Runs that climb by a period's length. The first and last steps may be part periods."""
+    runs: list[list[int]] = []
+    for position in np.flatnonzero(~np.isnan(values[1:])) + 1:
+        step = values[position] - values[position - 1]
+        if runs and runs[-1][-1] == position - 1 and step in (0.25, 0.5, 1, 2, 3, 4, 6, 9, 12, 24):
+            runs[-1].append(int(position))
+        else:
+            runs.append([int(position)])
+
+    def even(run: list[int]) -> bool:
+        steps = np.diff(values[run])
+        return len(set(steps[1:-1])) <= 2 and (dated or values[run[0]] <= 4 * steps.max())
+
+    return [run for run in runs if len(run) > 1 and even(run)]
+
+
+def _beside(
+    text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool
+) -> Grid | None:
+    for labels in range(columns[0] - 1, max(columns[0] - 4, -1), -1):
+        if says(text[header, labels], PREMIUM):
+            continue
+        rows, origins = _origins(text, header, labels, columns)
+        if len(rows) < 2 or not _is_triangular(text, header, rows, columns, origins):
+            continue
+        valuations = [period for period in parse_periods(text[header, columns]) if period] if dated else None
+        if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
+            continue
+        touching = [
+            *range(labels + 1, columns[0]),
+            *range(columns[-1] + 1, min(columns[-1] + 4, text.shape[1])),
+        ]
+        premium = next((at for at in touching if says(text[header, at], PREMIUM)), None)
+        return Grid(
+            text,
+            turned,
+            header,
+            labels,
+            rows,
+            columns,
+            origins,
+            None if dated else ages.tolist(),
+            valuations,
+            premium,
+        )
+    return None
+
+
+def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple[list[int], list[Period]]:
+    """The rows below the header whose labels keep climbing, or keep falling."""
+    rows = []
+    for row in range(header + 1, len(text)):
+        if text[row, labels] or any(text[row, columns]):
+            if not re.search(r"\d|prior", text[row, labels], re.IGNORECASE):
+                if rows or any(text[row, columns]):
+                    break
+                continue
+            rows.append(row)
+            if len(rows) > 1_000:
+                return [], []
+    parsed = parse_periods([text[row, labels] for row in rows])
+    if len(parsed) > 2 and text[rows[0], labels].lower().startswith("prior") and parsed[1] and parsed[2]:
+        parsed[0] = parsed[0] or Period(2 * parsed[1].start - parsed[2].start, parsed[1].length)
+    origins: list[Period] = []
+    for period in parsed:
+        if period is None or (origins and bool(period.length) != bool(origins[0].length)):
+            break
+        step = period.start - origins[-1].start if origins else 1
+        if step == 0 or (len(origins) > 1 and step * (origins[1].start - origins[0].start) < 0):
+            break
+        origins.append(period)
+    if origins and not origins[0].length and any(abs(a.start - b.start) != 1 for a, b in pairwise(origins)):
+        return [], []
+    return rows[: len(origins)], origins
+
+
+def _is_triangular(
+    text: Array, header: int, rows: list[int], columns: list[int], origins: list[Period]
+) -> bool:
+    """Rule out a chance run of numbers in the middle of a policy file."""
+    cells = text[np.ix_(rows, columns)]
+    written = [cell for cell in cells.flat if cell]
+    if sum(bool(re.search(r"\d|^#|^-$", cell)) for cell in written) * 2 <= len(written):
+        return False
+    if header == 0:
+        return True
+    above = text[header - 1, columns]
+    unknown_future = any(
+        not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0])
+    )
+    return (
+        not all(above)
+        or len(set(above)) == 1
+        or (unknown_future and origins[0].length > 0 and len(columns) > 2)
+    )
+
+
+def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:
+    """Nothing is known of an origin before it begins."""
+    early = np.array([[valuation.end <= origin.start for valuation in valuations] for origin in origins])
+    dated = all(origin.length for origin in origins)
+    return dated and not early.all() and not any(re.search(r"[1-9]", cell) for cell in cells[early])

@@ -1,0 +1,30 @@
+"""What a column's name says about it."""
+
+import re
+
+
+def words_of(name: str) -> str:
+    """`ClaimNb`, `claim_nb` and `CLAIM NB` all give `claim nb`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def says(name: str, pattern: str) -> bool:
+    return re.search(pattern, words_of(name)) is not None
+
+
+def is_id(name: str) -> bool:
+    return says(
+        name,
+        r"\b(id|key|ref|reference|uuid)\b|^id ?pol|^(pol(icy)?|contract|customer|client) ?(id|no|nr|num(ber)?)?$"
+        r"|^(index|row|rownames|unnamed.*)$",
+    )
+
+
+def is_count(name: str) -> bool:
+    return not is_amount(name) and says(
+        name, r"\b(nb|num|n|no|count|cnt|number)\b|^n(um|b)?claims?|count$|^claims$"
+    )
+
+
+def is_amount(name: str) -> bool:
+    return says(name, r"amount|amt|cost|cst|\bloss|paid|incurred|severity|payment")

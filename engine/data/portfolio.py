@@ -1,0 +1,105 @@
+"""The rows that a portfolio model sees, and an account of those it does not."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.data.predictors import Predictor, of_column
+from engine.errors import InputError
+from engine.recipe import Data, Roles
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    response: Array
+    exposure: Array | None
+    weight: Array | None
+    predictors: list[Predictor]
+    # Each row's position in the data set.
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, keep: Array) -> "Portfolio":
+        """The rows where `keep` is true."""
+        return self if keep.all() else self.at(np.flatnonzero(keep))
+
+    def at(self, rows: Array) -> "Portfolio":
+        exposure, weight = (None if part is None else part[rows] for part in (self.exposure, self.weight))
+        predictors = [predictor.take(rows) for predictor in self.predictors]
+        return Portfolio(self.response[rows], exposure, weight, predictors, self.rows[rows])
+
+    @cached_property
+    def prior(self) -> Array:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    @cached_property
+    def volume(self) -> Array:
+        """What a rate is weighted by: exposure times any weight."""
+        if self.exposure is None:
+            return self.prior
+        return self.exposure if self.weight is None else self.exposure * self.weight
+
+    @cached_property
+    def actual(self) -> Array:
+        """Each row's part of the total response."""
+        return self.response if self.weight is None else self.response * self.weight
+
+    @cached_property
+    def rate(self) -> Array:
+        return self.response if self.exposure is None else self.response / self.exposure
+
+
+def read_predictors(
+    dataset: Dataset, names: tuple[str, ...], categorical: tuple[str, ...]
+) -> list[Predictor]:
+    coded = {dataset.find(name, "categorical") for name in categorical}
+    predictors = []
+    for name in names:
+        as_categories = dataset.find(name, "predictors") in coded
+        column = dataset.column(name) if as_categories else dataset.trusted(name, "predictors")
+        predictors.append(of_column(name, column, as_categories))
+    return predictors
+
+
+def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
+    """Every row of the data set, usable or not."""
+    if not roles.response:
+        raise InputError("Choose the response: the column that the model is to predict.", "response")
+    names = tuple(dict.fromkeys(roles.predictors or ()))
+    if dataset.find(roles.response, "response") in [dataset.find(name, "predictors") for name in names]:
+        raise InputError(
+            f"'{roles.response}' is the response, so remove it from the predictors.", "predictors"
+        )
+    if roles.exposure and roles.exposure in (roles.weight, roles.response):
+        raise InputError(f"'{roles.exposure}' is the exposure, so it cannot have a second role.", "exposure")
+    return Portfolio(
+        dataset.numbers(roles.response, "response"),
+        dataset.numbers(roles.exposure, "exposure") if roles.exposure else None,
+        dataset.numbers(roles.weight, "weight") if roles.weight else None,
+        read_predictors(dataset, names, data.categorical),
+        np.arange(len(dataset.frame)),
+    )
+
+
+def unusable(portfolio: Portfolio, roles: Roles) -> dict[str, Array]:
+    """The rows that cannot be fitted, each under the first reason that applies."""
+    tests = {}
+    for name, values in ((roles.exposure, portfolio.exposure), (roles.weight, portfolio.weight)):
+        if values is not None and not values.min(initial=1) > 0:
+            tests |= {
+                f"{name} is missing": np.isnan(values),
+                f"{name} is zero": values == 0,
+                f"{name} is negative": values < 0,
+            }
+    tests[f"{roles.response} is missing"] = np.isnan(portfolio.response)
+    reasons, taken = {}, np.zeros(len(portfolio), bool)
+    for reason, rows in tests.items():
+        if (fresh := rows & ~taken).any():
+            reasons[reason] = fresh
+            taken |= fresh
+    return reasons

@@ -1,0 +1,95 @@
+"""A predictor as small integer codes, which is the form that every model works from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array
+from engine.data.sheet import number_label
+
+MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """`codes` point into `levels` for categories, or into sorted `values` (NaN last) for numbers."""
+
+    name: str
+    codes: Array
+    levels: tuple[str, ...] = ()
+    values: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.levels if self.values is None else self.values)
+
+    def take(self, rows: Array) -> "Predictor":
+        return replace(self, codes=self.codes[rows])
+
+    def totals(self, amounts: Array | None = None) -> Array:
+        return np.bincount(self.codes, amounts, self.size)
+
+
+def _smallest(codes: Array, size: int) -> Array:
+    return codes.astype(np.uint8 if size <= 256 else np.int32, copy=False)
+
+
+def numbers(name: str, values: Array) -> Predictor:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    order = np.argsort(distinct)
+    return Predictor(
+        name, _smallest(np.argsort(order), len(order))[codes], values=np.asarray(distinct)[order]
+    )
+
+
+def categories(name: str, column: pd.Series) -> Predictor:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, levels = column.cat.codes.to_numpy(), tuple(column.cat.categories.tolist())
+        if codes.min(initial=0) < 0:
+            levels = levels if MISSING in levels else (*levels, MISSING)
+            codes = np.where(codes < 0, levels.index(MISSING), codes.astype(np.int32))
+        return Predictor(name, _smallest(codes, len(levels)), levels)
+    coded = numbers(name, column.to_numpy())
+    assert coded.values is not None
+    label = number_label if coded.values.dtype.kind == "f" else lambda date: str(date)[:10]
+    return Predictor(
+        name, coded.codes, tuple(MISSING if np.isnan(value) else label(value) for value in coded.values)
+    )
+
+
+def of_column(name: str, column: pd.Series, as_categories: bool) -> Predictor:
+    if as_categories or isinstance(column.dtype, pd.CategoricalDtype):
+        return categories(name, column)
+    values = column.to_numpy()
+    if values.dtype.kind == "M":
+        # A date enters a model as a year with a fraction.
+        values = 1970 + (values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.25
+    return numbers(name, values)
+
+
+def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
+    """Numbers as levels for a chart: each value if few, else ranges of about equal weight."""
+    if predictor.values is None:
+        return predictor
+    known = predictor.values[~np.isnan(predictor.values)]
+    bands = np.arange(len(known))
+    if len(known) > most:
+        weights = predictor.totals(weight)[: len(known)]
+        middle = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
+        bands = np.unique(np.minimum((middle * most).astype(int), most - 1), return_inverse=True)[1]
+    firsts = np.flatnonzero(np.diff(bands, prepend=-1))
+    lasts = np.append(firsts[1:], len(known))[: len(firsts)] - 1
+    levels = [
+        _short(known[first]) if first == last else f"{_short(known[first])} to {_short(known[last])}"
+        for first, last in zip(firsts, lasts, strict=True)
+    ]
+    if len(known) < predictor.size:
+        bands, levels = np.append(bands, len(levels)), [*levels, MISSING]
+    return Predictor(predictor.name, _smallest(bands, len(levels))[predictor.codes], tuple(levels))
+
+
+def _short(value: float) -> str:
+    return (
+        f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"
+    )

@@ -1,0 +1,105 @@
+"""Guessing each column's role from its name and values."""
+
+import numpy as np
+
+from engine.data.dataset import Dataset
+from engine.data.names import is_amount, is_count, is_id, says
+from engine.recipe import Roles
+
+EXPOSURE = r"^expo|exposure|^(policy|vehicle|car|risk|earned) ?years?$|^holders$|^insured$"
+TARGET = (
+    r"^(y|class|target|label|response|outcome|status|default)$|fraud|lapse|churn|conver|fail|cancel|renewed"
+)
+CLAIMS = r"claim|^clm|\bclm|sinistre|schaden|frequency|pure prem|burning|loss ratio"
+HISTORY = r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
+SPLITS = (
+    r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
+)
+MOST_LEVELS = 200
+SAMPLE_ROWS = 50_000
+
+
+def _is_outcome(name: str) -> bool:
+    if says(name, HISTORY):
+        return False
+    return says(name, f"{CLAIMS}|{TARGET}") or (
+        is_amount(name) and not says(name, r"credit|insured|loan|vehicle|new")
+    )
+
+
+def _is_key(dataset: Dataset, name: str) -> bool:
+    """Named like an id, or different on every row without being a measurement."""
+    column = dataset.column(name).iloc[:SAMPLE_ROWS]
+    if is_id(name):
+        return True
+    if len(column) < 20 or not column.is_unique:
+        return False
+    return dataset.is_text(name) or (dataset.is_number(name) and bool((np.diff(column) == 1).mean() > 0.9))
+
+
+def policy_column(dataset: Dataset) -> str | None:
+    return next((name for name in dataset.names if is_id(name) and says(name, r"pol|contract|^id$")), None)
+
+
+def guess_roles(dataset: Dataset) -> Roles:
+    if dataset.is_grid:
+        return Roles()
+    keys = [name for name in dataset.names if _is_key(dataset, name)]
+    usable = [
+        name
+        for name in dataset.names
+        if name not in keys and (dataset.is_number(name) or dataset.yes_no(name) is not None)
+    ]
+    exposure = next((name for name in usable if says(name, EXPOSURE)), None)
+    candidates = [name for name in usable if name != exposure and not says(name, SPLITS)]
+    outcomes = sorted(filter(_is_outcome, candidates), key=lambda name: (not is_count(name), is_amount(name)))
+    roles = Roles(
+        response=next(iter(outcomes or candidates[::-1]), None),
+        exposure=exposure,
+        policy=policy_column(dataset),
+        holdout=next((name for name in usable if says(name, r"^(is )?(test|holdout|hold out)$")), None),
+    )
+    return roles.but(predictors=default_predictors(dataset, roles))
+
+
+def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
+    """Every column that can be a rating factor: never an id, another outcome or a split."""
+    others = (roles.response, roles.exposure, roles.weight, roles.policy, roles.holdout, roles.fold)
+    taken = {dataset.find(name) for name in others if name}
+
+    def suits(name: str) -> bool:
+        column = dataset.column(name)
+        if name in taken or name in dataset.doubts or _is_outcome(name) or _is_key(dataset, name):
+            return False
+        if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or column.dtype.kind == "M":
+            return False
+        if dataset.is_text(name):
+            return 1 < len(column.cat.categories) + column.hasnans <= MOST_LEVELS
+        return bool(column.max() > column.min()) and not _mirrors(dataset, name, roles.response)
+
+    return tuple(filter(suits, dataset.names))
+
+
+def _mirrors(dataset: Dataset, name: str, response: str | None) -> bool:
+    """Whether a column is filled only where the response is, as an amount is for its claim count."""
+    if not response or not dataset.is_number(response):
+        return False
+    claimed, filled = (np.nan_to_num(dataset.numbers(each)) != 0 for each in (response, name))
+    return bool(filled.sum() >= 10 and claimed.mean() < 0.7 and claimed[filled].all())
+
+
+def guess_triangle_roles(dataset: Dataset) -> Roles:
+    if dataset.is_grid:
+        return Roles()
+
+    def first(pattern: str, *besides: str | None) -> str | None:
+        return next((name for name in dataset.names if name not in besides and says(name, pattern)), None)
+
+    origin = first(r"origin|accident|underwriting|^(ay|uy|uwy)$|loss (year|date)|occurr")
+    age = first(r"\blag", origin) or first(r"^age$|\bdev|^dy$|valuation|calendar|delay|maturity", origin)
+    value = first(r"paid", origin, age) or first(r"incurred|reported|amount|value|loss|claims", origin, age)
+    roles = Roles(origin=origin, age=age, value=value, premium=first(r"prem"))
+    if origin and age and dataset.frame.duplicated([origin, age]).any():
+        pattern = r"line|lob|segment|company|class|product|region|portfolio|peril|cover"
+        return roles.but(segment=tuple(name for name in dataset.names if says(name, pattern)))
+    return roles

@@ -1,0 +1,71 @@
+"""Simulated data to try the app on. The seeds are fixed, so a recipe that names a sample repeats."""
+
+import numpy as np
+import pandas as pd
+
+from engine.data.dataset import Dataset
+from engine.data.grids import ORIGIN, PREMIUM
+from engine.recipe import Source
+
+
+def motor_portfolio(policies: int = 60_000, seed: int = 2027) -> pd.DataFrame:
+    random = np.random.default_rng(seed)
+
+    def draw(levels: list[str], shares: list[float]) -> "pd.Categorical[str]":
+        return pd.Categorical.from_codes(random.choice(len(levels), policies, p=shares), pd.Index(levels))
+
+    age = np.floor(18 + 70 * random.beta(1.9, 2.8, policies))
+    vehicle_age = np.minimum(np.floor(random.gamma(2.0, 3.4, policies)), 25)
+    no_claims = np.minimum(np.minimum(age - 18, random.geometric(0.14, policies) - 1), 9)
+    area = draw(["City", "Rural", "Suburb", "Town"], [0.2, 0.2, 0.35, 0.25])
+    group = draw(list("ABCDEF"), [0.14, 0.25, 0.26, 0.18, 0.11, 0.06])
+    fuel = draw(["Diesel", "Electric", "Petrol"], [0.33, 0.12, 0.55])
+    colour = draw(["Black", "Blue", "Red", "Silver", "White"], [0.22, 0.18, 0.12, 0.26, 0.22])
+    exposure = np.where(random.random(policies) < 0.55, 1, random.uniform(0.03, 1, policies)).round(3)
+    # Colour has no effect, and young drivers are worse still in powerful cars.
+    frequency = (
+        0.115
+        * (1 + 1.5 * np.exp(-(age - 18) / 6) + 0.02 * np.maximum(age - 68, 0))
+        * np.array([1.45, 0.72, 1.0, 0.9])[area.codes]
+        * 1.09**group.codes
+        * np.array([1.12, 0.95, 1.0])[fuel.codes]
+        * 0.93**no_claims
+        * 0.985**vehicle_age
+        * np.where((age < 26) & (group.codes >= 4), 1.5, 1)
+    )
+    claims = random.poisson(frequency * exposure)
+    severity = 1900 * 1.1**group.codes * 0.975**vehicle_age * np.array([1.0, 1.3, 1.0])[fuel.codes]
+    return pd.DataFrame(
+        {
+            "PolicyId": np.arange(100_001.0, 100_001 + policies),
+            "Exposure": exposure,
+            "DriverAge": age,
+            "NoClaimsYears": no_claims.astype(float),
+            "VehicleAge": vehicle_age,
+            "VehicleGroup": group,
+            "Fuel": fuel,
+            "Area": area,
+            "Colour": colour,
+            "ClaimCount": claims.astype(float),
+            "ClaimAmount": random.gamma(1.2 * claims, severity / 1.2).round(2),
+        }
+    )
+
+
+def liability_triangle(reported: bool) -> pd.DataFrame:
+    random = np.random.default_rng(2026)
+    years = np.arange(10)
+    premium = (12e6 * 1.045**years * random.normal(1, 0.02, 10)).round(-3)
+    ultimate = premium * random.normal(0.71, 0.04, 10)
+    pattern = np.diff([0, 0.21, 0.47, 0.66, 0.79, 0.88, 0.935, 0.968, 0.986, 0.996, 1])
+    paid = random.gamma(ultimate[:, None] * pattern / 9_000, 9_000).cumsum(axis=1)
+    case = (paid[:, -1:] - paid) * np.linspace(0.55, 0.95, 10) * random.normal(1, 0.06, (10, 10))
+    cells = np.where(years[:, None] + years < 10, (paid + case * reported).round(), np.nan)
+    ages = {str(12 * (age + 1)): cells[:, age] for age in years}
+    return pd.DataFrame({ORIGIN: pd.Categorical(map(str, 2017 + years))} | ages | {PREMIUM: premium})
+
+
+def sample(name: str) -> Dataset:
+    frame = liability_triangle("reported" in name) if "triangle" in name else motor_portfolio()
+    source = Source(path=name)
+    return Dataset(source, frame, np.arange(len(frame)) + 2, source, is_grid=ORIGIN in frame)

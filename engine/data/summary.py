@@ -1,0 +1,52 @@
+"""One line about each column, and the order of the rows when sorted by one."""
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.results import Cell, Meaning, Table, column
+
+_COLUMNS: list[tuple[str, str, Meaning]] = [
+    ("column", "Column", "text"),
+    ("type", "Type", "text"),
+    ("missing", "Missing", "count"),
+    ("distinct", "Distinct", "count"),
+    ("minimum", "Minimum", "number"),
+    ("mean", "Mean", "number"),
+    ("maximum", "Maximum", "number"),
+    ("total", "Total", "number"),
+    ("commonest", "Commonest", "text"),
+]
+
+
+def type_of(values: pd.Series) -> str:
+    return {"f": "number", "M": "date"}.get(values.dtype.kind, "text")
+
+
+def _line(name: str, values: pd.Series) -> list[Cell]:
+    known = values.dropna()
+    line: list[Cell] = [name, type_of(values), len(values) - len(known), known.nunique()]
+    if not len(known):
+        return [*line, None, None, None, None, None]
+    if type_of(values) == "number":
+        return [*line, known.min(), known.mean(), known.max(), known.sum(), None]
+    if type_of(values) == "date":
+        return [*line, str(known.min())[:10], None, str(known.max())[:10], None, None]
+    return [*line, None, None, None, None, known.cat.categories[np.bincount(known.cat.codes).argmax()]]
+
+
+def summarise(dataset: Dataset) -> Table:
+    lines = [_line(name, dataset.frame[name]) for name in dataset.names]
+    columns = [
+        column(*about, values) for about, values in zip(_COLUMNS, zip(*lines, strict=True), strict=True)
+    ]
+    return Table(key="columns", title="Columns", columns=columns)
+
+
+def sorted_rows(dataset: Dataset, name: str, descending: bool) -> Array:
+    """Missing values come last either way."""
+    values = dataset.frame[name]
+    keys = values.cat.codes.to_numpy(float) if dataset.is_text(name) else values.to_numpy().astype(float)
+    keys = np.where(values.isna(), np.nan, -keys if descending else keys)
+    return np.argsort(keys, kind="stable")

@@ -1,0 +1,143 @@
+"""Spreadsheet files to sheets of cells."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from engine.arrays import Array
+from engine.data.sheet import UNCALCULATED, Cells, Sheet, column_position
+from engine.errors import InputError, unknown
+from engine.progress import Progress
+
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+MOST_UNPACKED_BYTES = 4 << 30
+CELLS_AT_A_TIME = 20_000
+
+
+def read_workbook(path: Path, wanted: str | None, progress: Progress) -> list[Sheet]:
+    try:
+        _check_size(path)
+        with CalamineWorkbook.from_path(path) as book:
+            if wanted is not None and wanted not in book.sheet_names:
+                raise unknown("sheet", wanted, book.sheet_names, "sheet")
+            shown = [
+                sheet.name
+                for sheet in book.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+            ]
+            return [_sheet(book, path, name, progress) for name in ([wanted] if wanted else shown)]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a workbook ({error}). It may be damaged or have a password. "
+            "Open it in Excel and save a copy as .xlsx without one."
+        ) from None
+
+
+def _check_size(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as package:
+            if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED_BYTES:
+                raise InputError(f"{path.name} unpacks to over 4 GB. Save the data as CSV or Parquet.")
+
+
+def _sheet(book: CalamineWorkbook, path: Path, name: str, progress: Progress) -> Sheet:
+    progress.report(f"Reading sheet {name}")
+    jobs = [lambda: book.get_sheet_by_name(name), lambda: _faulty_cells(path, name)]
+    read: list[Any] = progress.map(lambda job: job(), jobs)
+    sheet: CalamineSheet = read[0]
+    faults: dict[int, dict[int, str]] = read[1]
+    height, width = (sheet.end[0] + 1, sheet.end[1] + 1) if sheet.end else (0, 0)
+    height = max([height, *(row + 1 for row in faults)])
+    width = max([width, *(max(cells) + 1 for cells in faults.values())])
+    parts: list[list[tuple[Any, Array]]] = [[] for _ in range(width)]
+    rows = _rows(sheet, faults, height, width)
+    done = 0
+    # A few rows at a time, so that the window gets its turn.
+    while batch := list(islice(rows, CELLS_AT_A_TIME // max(width, 1) + 1)):
+        for part, values in zip(parts, zip(*batch, strict=True), strict=True):
+            part.append(_texts_and_numbers(values))
+        done += len(batch)
+        progress.report(f"Reading sheet {name}", done / height)
+    columns = [
+        Cells.of(pa.chunked_array([text for text, _ in part]), np.concatenate([number for _, number in part]))
+        for part in parts
+    ]
+    return Sheet(name, columns)
+
+
+def _rows(sheet: CalamineSheet, faults: dict[int, dict[int, str]], height: int, width: int) -> Iterator[Any]:
+    # The library keeps empty rows above the data, but not empty columns to its left.
+    stored = sheet.iter_rows() if sheet.end else iter(())
+    margin: list[Any] = [""] * (sheet.start[1] if sheet.start else 0)
+    for number in range(height):
+        row: list[Any] = next(stored, [])
+        if len(row) != width:
+            row = (margin + row + [""] * width)[:width]
+        if number in faults:
+            row = [faults[number].get(position, value) for position, value in enumerate(row)]
+        yield row
+
+
+def _texts_and_numbers(values: tuple[Any, ...]) -> tuple[Any, Array]:
+    kinds = set(map(type, values))
+    if kinds <= {float, int}:
+        return pa.repeat("", len(values)), np.array(values, float)
+    if kinds == {str}:
+        return pa.array(values, pa.string()), np.full(len(values), np.nan)
+    numbers = [value if type(value) in (float, int) else np.nan for value in values]
+    return pa.array([_text(value) for value in values], pa.string()), np.array(numbers, float)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return "" if isinstance(value, float | int) else str(value)
+
+
+def _faulty_cells(path: Path, name: str) -> dict[int, dict[int, str]]:
+    """Error cells and formulas saved without a result, both of which calamine reports as blank.
+
+    openpyxl sees them too, but takes ten times as long as the whole read.
+    """
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
+        return {}
+    faults: dict[int, dict[int, str]] = {}
+    with zipfile.ZipFile(path) as package, package.open(_part_name(package, name)) as stream:
+        rest = b""
+        while piece := stream.read(1 << 20):
+            xml, end, rest = (rest + piece).rpartition(b"row>")
+            if b't="e"' not in xml and not re.search(rb"<(\w+:)?f[ >]", xml):
+                continue
+            for letters, row, rest_of_tag, inner in _CELL.findall(xml + end):
+                value = re.search(rb"v>([^<]+)<", inner)
+                if b't="e"' in rest_of_tag and value:
+                    fault = value[1].decode()
+                elif not value and re.match(rb"<(\w+:)?f[ >]", inner) and b't="str"' not in rest_of_tag:
+                    fault = UNCALCULATED
+                else:
+                    continue
+                faults.setdefault(int(row) - 1, {})[column_position(letters.decode())] = fault
+    return faults
+
+
+_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"([^>/]*)>(.*?)</(?:\w+:)?c>', re.DOTALL)
+
+
+def _part_name(package: zipfile.ZipFile, name: str) -> str:
+    sheets = ElementTree.fromstring(package.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    entry = next(sheet for sheet in sheets if sheet.get("name") == name)
+    link = next(value for key, value in entry.attrib.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(package.read("xl/_rels/workbook.xml.rels"))
+    target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
+    return str(PurePosixPath("/xl") / target).lstrip("/")

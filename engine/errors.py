@@ -1,0 +1,30 @@
+"""Faults in what the user gave us, as opposed to faults in the program."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """The message names the cause and the way out. `field` is the role or option to show it beside."""
+
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unknown(kind: str, name: str, known: Iterable[str], field: str = "") -> InputError:
+    choices = list(known)
+    by_case = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(name.casefold(), by_case, n=1)
+    hint = f" Did you mean '{by_case[close[0]]}'?" if close else ""
+    return InputError(f"There is no {kind} '{name}'.{hint} Choose from: {listing(choices, 20)}.", field)

@@ -1,0 +1,200 @@
+"""The Excel workbook: a summary, a sheet for each view, and optionally the scored rows."""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xlsxwriter
+from xlsxwriter.utility import quote_sheetname
+
+from engine.data.dataset import Dataset
+from engine.export.charts import Placed, guide_table, native_chart
+from engine.export.predictions import scored_rows
+from engine.files import replacing
+from engine.formats import format_for
+from engine.progress import Progress
+from engine.results import Cell, Page, Table
+from engine.run import Result
+
+SHEET_ROWS = 1_048_576
+CHART_ROWS = 23
+HEADING = {"bold": True, "font_size": 12, "font_color": "#1F3A56"}
+HEADER = {"bold": True, "bg_color": "#1F3A56", "font_color": "white", "text_wrap": True, "valign": "bottom"}
+PROJECTED = {"bg_color": "#FFF1D6", "italic": True}
+TOTAL = {"bold": True, "top": 1}
+
+
+class Workbook:
+    def __init__(self, stream: io.BytesIO, progress: Progress) -> None:
+        # Rows are written out as they are made, so each sheet must be filled from the top down.
+        self.book = xlsxwriter.Workbook(stream, {"constant_memory": True, "use_zip64": True})
+        self.progress = progress
+        self._styles: dict[str, Any] = {}
+
+    def style(self, **properties: Any) -> Any:
+        key = repr(sorted(properties.items()))
+        if key not in self._styles:
+            self._styles[key] = self.book.add_format(properties)
+        return self._styles[key]
+
+    def sheet(self, title: str) -> Any:
+        base = re.sub(r"[\[\]:*?/\\']", " ", title).strip()
+        taken = {name.casefold() for name in self.book.sheetnames}
+        name, copy = base[:31], 1
+        while name.casefold() in taken:
+            copy += 1
+            name = f"{base[:26]} ({copy})"
+        sheet = self.book.add_worksheet(name)
+        sheet.hide_gridlines(2)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        return sheet
+
+    def put(self, sheet: Any, row: int, position: int, value: Cell, style: Any = None) -> None:
+        """Text is always written as text, so a level named =1+1 is never a formula."""
+        if isinstance(value, str):
+            sheet.write_string(row, position, value, style)
+        elif value is None:
+            sheet.write_blank(row, position, None, style)
+        else:
+            sheet.write_number(row, position, value, style)
+
+    def table(self, sheet: Any, top: int, table: Table) -> int:
+        """Write the title at row `top`, and return the next free row after a gap."""
+        self.put(sheet, top, 0, table.title, self.style(**HEADING))
+        looks = [
+            {"align": "left"}
+            if own.meaning == "text"
+            else {"align": "right", "num_format": format_for(own.meaning, own.values).excel}
+            for own in table.columns
+        ]
+        plain, projected = ([self.style(**look, **more) for look in looks] for more in ({}, PROJECTED))
+        for at, own in enumerate(table.columns):
+            self.put(sheet, top + 1, at, own.title, self.style(**HEADER, align=looks[at]["align"]))
+        for row in range(table.rows):
+            self.progress.check()
+            for at, own in enumerate(table.columns):
+                self.put(
+                    sheet,
+                    top + 2 + row,
+                    at,
+                    own.values[row],
+                    (projected if table.is_projected(row, at) else plain)[at],
+                )
+        if table.has_totals:
+            for at, own in enumerate(table.columns):
+                self.put(
+                    sheet,
+                    top + 2 + table.rows,
+                    at,
+                    own.total if at else "Total",
+                    self.style(**looks[at], **TOTAL),
+                )
+        return top + table.rows + table.has_totals + 3
+
+    def pages(self, sheet: Any, pages: list[Page]) -> None:
+        """Each chart stands above the table that it is drawn from."""
+        row, widths = 0, dict[int, int]()
+        for page in pages:
+            tables = list(page.tables)
+            if page.chart and page.chart.marks:
+                placed = Placed(tables[0], sheet.name, row + CHART_ROWS + 1)
+                sheet.insert_chart(
+                    row, 0, native_chart(self.book, page.chart, placed), {"object_position": 3}
+                )
+                row += CHART_ROWS
+                if guides := guide_table(page.chart, tables[0]):
+                    tables.insert(1, guides)
+            for table in tables:
+                row = self.table(sheet, row, table)
+                for at, own in enumerate(table.columns):
+                    longest = max(
+                        map(
+                            len, map(format_for(own.meaning, own.values).text, [*own.values[:500], own.total])
+                        )
+                    )
+                    widths[at] = max(widths.get(at, 12), min(longest + 3, 70), min(len(own.title), 17) + 2)
+            row += 1
+        for at, width in widths.items():
+            sheet.set_column(at, at, width)
+
+    def summary(self, sheet: Any, result: Result, others: list[str]) -> None:
+        findings = result.findings
+        sheet.set_column(0, 0, 40)
+        sheet.set_column(1, 1, 90)
+        self.put(sheet, 0, 0, result.name, self.style(**HEADING | {"font_size": 16}))
+        prose = self.style(text_wrap=True, valign="top")
+        sections: dict[str, list[tuple[str, Cell, Any]]] = {
+            "Results": [
+                (
+                    own.title,
+                    own.value,
+                    self.style(align="left", num_format=format_for(own.meaning, [own.value]).excel),
+                )
+                for own in findings.metrics
+                if own.value is not None
+            ],
+            "Notes": [(note.level.capitalize(), note.text, prose) for note in findings.notes],
+            "Data and assumptions": [(label, text, prose) for label, text in findings.assumptions],
+        }
+        row = 2
+        for title, lines in sections.items():
+            if lines:
+                for at, text in enumerate((title, "")):
+                    self.put(sheet, row, at, text, self.style(**HEADER))
+                for label, value, style in lines:
+                    row += 1
+                    self.put(sheet, row, 0, label, prose)
+                    self.put(sheet, row, 1, value, style)
+                row += 2
+        self.put(sheet, row, 0, "Sheets", self.style(**HEADER))
+        self.put(sheet, row, 1, "", self.style(**HEADER))
+        for at, name in enumerate(others, row + 1):
+            sheet.write_url(at, 0, f"internal:{quote_sheetname(name)}!A1", string=name)
+
+    def rows(self, title: str, frame: pd.DataFrame) -> None:
+        """Past Excel's last row, carry on in another sheet."""
+        date = self.style(num_format="yyyy-mm-dd")
+        for start in range(0, len(frame), SHEET_ROWS - 1):
+            sheet, part = self.sheet(title), frame.iloc[start : start + SHEET_ROWS - 1]
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, len(frame.columns) - 1, 14)
+            for at, name in enumerate(frame.columns):
+                self.put(sheet, 0, at, name, self.style(**HEADER))
+            for first in range(0, len(part), 2_000):
+                self.progress.report(
+                    f"Writing row {start + first:,} of {len(frame):,}", (start + first) / len(frame)
+                )
+                for row, values in enumerate(
+                    part.iloc[first : first + 2_000].itertuples(index=False), first + 1
+                ):
+                    for at, value in enumerate(values):
+                        if isinstance(value, pd.Timestamp):
+                            sheet.write_datetime(row, at, value, date)
+                        elif isinstance(value, str) or (value is not pd.NaT and math.isfinite(value)):
+                            self.put(sheet, row, at, value)
+
+
+def write_workbook(
+    runs: Sequence[tuple[Dataset, Result]], path: Path, progress: Progress, with_rows: bool = False
+) -> None:
+    content = io.BytesIO()
+    workbook = Workbook(content, progress)
+    for number, (dataset, result) in enumerate(runs, 1):
+        prefix = f"{number} " if len(runs) > 1 else ""
+        summary, first = workbook.sheet(f"{prefix}Summary"), len(workbook.book.sheetnames)
+        for tab, pages in result.findings.tabs().items():
+            progress.report(f"Writing {result.name}: {tab}", (number - 1) / len(runs))
+            workbook.pages(workbook.sheet(prefix + tab), pages)
+        if with_rows and result.predictions is not None:
+            workbook.rows(f"{prefix}Scored rows", scored_rows(dataset, result.predictions))
+        workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
+    progress.report("Packing the workbook")
+    workbook.book.close()
+    progress.check()
+    with replacing(path) as stream:
+        stream.write(content.getbuffer())

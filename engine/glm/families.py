@@ -1,0 +1,159 @@
+"""Response distributions: variance, deviance, likelihood, and what exposure means to each."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.portfolio import Portfolio
+from engine.glm.links import EDGE, LINKS, LinkName
+
+FamilyName = Literal[
+    "gaussian",
+    "poisson",
+    "quasipoisson",
+    "negative_binomial",
+    "gamma",
+    "inverse_gaussian",
+    "tweedie",
+    "binomial",
+]
+# The variance is the mean to this power. The negative binomial is a Poisson until its theta is known.
+POWERS: dict[FamilyName, float] = {
+    "gaussian": 0,
+    "poisson": 1,
+    "quasipoisson": 1,
+    "negative_binomial": 1,
+    "gamma": 2,
+    "inverse_gaussian": 3,
+    "binomial": 1,
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: FamilyName
+    link: LinkName
+    power: float
+    theta: float | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        return self.name == "binomial"
+
+    @property
+    def is_count(self) -> bool:
+        return self.power == 1 and not self.is_binary
+
+    @property
+    def allows_zero(self) -> bool:
+        """Whether the response is never negative and is zero where nothing happened."""
+        return 1 <= self.power < 2
+
+    @property
+    def has_dispersion(self) -> bool:
+        return self.name not in ("poisson", "binomial", "negative_binomial")
+
+    @property
+    def takes_offset(self) -> bool:
+        """Exposure is a log offset here. Elsewhere the rate is fitted, weighted by exposure."""
+        return self.name == "negative_binomial" or self.link == "cloglog"
+
+    def observed(self, portfolio: Portfolio) -> tuple[Array, Array]:
+        """What is fitted, and its weight."""
+        if self.takes_offset or self.is_binary:
+            return portfolio.response, portfolio.prior
+        return portfolio.rate, portfolio.volume
+
+    def expected(self, eta: Array, exposure: Array | None) -> Array:
+        """The expected response, exposure included."""
+        mean = LINKS[self.link].mean
+        if exposure is not None and self.link == "cloglog":
+            return np.where(exposure > 0, mean(eta + np.log(np.where(exposure > 0, exposure, 1))), 0)
+        return mean(eta) if exposure is None or self.is_binary else mean(eta) * exposure
+
+    def fitted(self, portfolio: Portfolio, expected: Array) -> Array:
+        """The expected response on the scale of `observed`."""
+        as_is = self.takes_offset or self.is_binary or portfolio.exposure is None
+        return expected if as_is else expected / portfolio.exposure
+
+    def unlinked(self) -> "Family":
+        return replace(self, link="identity")
+
+    def valid(self, mean: Array, edge: float = EDGE) -> Array:
+        """Means moved inside the range where the deviance is finite."""
+        if self.is_binary:
+            return np.clip(mean, edge, 1 - edge)
+        return np.clip(mean, 1e-100 if self.power else -1e100, 1e100)
+
+    def variance(self, mean: Array) -> Any:
+        if self.is_binary:
+            return mean * (1 - mean)
+        return mean + mean**2 / self.theta if self.theta else mean**self.power
+
+    def loss(self, weight: Any, actual: Array, mean: Array) -> Array:
+        """Half the deviance, less terms without the mean. It is linear in weight and actual, so cells add."""
+        if self.is_binary:
+            return np.asarray(-actual * np.log(mean) - (weight - actual) * np.log1p(-mean))
+        if self.theta:
+            return np.asarray(
+                (actual + weight * self.theta) * np.log1p(mean / self.theta) - actual * np.log(mean)
+            )
+        return np.asarray(weight * _integral(mean, 2 - self.power) - actual * _integral(mean, 1 - self.power))
+
+    def unit_deviance(self, y: Array, mean: Array) -> Array:
+        if self.power == 0:
+            return np.asarray((y - mean) ** 2)
+        losses = self.loss(1.0, y, self.valid(mean))
+        # A perfect fit to a zero has no loss, and most rows are zeros.
+        some = np.flatnonzero(y)
+        losses[some] -= self.loss(1.0, y[some], self.valid(y[some]))
+        return np.asarray(np.maximum(2 * losses, 0))
+
+    def deviance_constant(self, y: Array, weight: Array) -> float:
+        """What to add to twice the loss to make the deviance of these rows. It is found at an arbitrary mean."""
+        mean = np.full(len(y), 0.5 if self.is_binary else np.abs(y).mean() or 1)
+        return float(weight @ self.unit_deviance(y, mean) - 2 * self.loss(weight, weight * y, mean).sum())
+
+    def deviances(self, portfolio: Portfolio, expected: Array) -> Array:
+        y, weight = self.observed(portfolio)
+        return np.asarray(weight * self.unit_deviance(y, self.fitted(portfolio, expected)))
+
+    def log_likelihood(self, portfolio: Portfolio, expected: Array) -> float:
+        """As R's logLik, and of the counts themselves for counts. NaN where R has none."""
+        from scipy.special import gammaln, xlogy
+
+        y, weight = self.observed(portfolio)
+        mean = self.fitted(portfolio, expected)
+        if self.name == "poisson":
+            counts = portfolio.actual
+            return float((xlogy(counts, weight * mean) - weight * mean - gammaln(counts + 1)).sum())
+        if self.theta:
+            constant = gammaln(y + self.theta) - gammaln(self.theta) - gammaln(y + 1) - y * np.log(self.theta)
+            return float(weight @ (constant - self.loss(1.0, y, mean)))
+        if self.is_binary:
+            ways = gammaln(weight + 1) - gammaln(weight * y + 1) - gammaln(weight * (1 - y) + 1)
+            return float((ways - self.loss(weight, weight * y, mean)).sum())
+        deviance = float(weight @ self.unit_deviance(y, mean))
+        if deviance <= 0 or self.name in ("quasipoisson", "tweedie"):
+            return np.nan
+        if self.name == "gaussian":
+            return float(np.log(weight).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
+        shape = weight.sum() / deviance
+        if self.name == "gamma":
+            return float(
+                weight @ (shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape))
+            )
+        return float(-(weight.sum() * (np.log(2 * np.pi / shape) + 1) + 3 * weight @ np.log(y)) / 2)
+
+
+def _integral(mean: Array, exponent: float) -> Array:
+    if exponent == 0:
+        return np.asarray(np.log(mean))
+    return mean if exponent == 1 else np.asarray(mean**exponent / exponent)
+
+
+def family_of(name: FamilyName, link: LinkName | None = None, power: float = 1.5) -> Family:
+    default: LinkName = "identity" if name == "gaussian" else "logit" if name == "binomial" else "log"
+    return Family(name, link or default, POWERS.get(name, power))

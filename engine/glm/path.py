@@ -1,0 +1,129 @@
+"""The elastic-net path and its cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.glm.cells import Load
+from engine.glm.links import LINKS
+from engine.glm.problem import Problem
+from engine.glm.solver import Solution
+
+PATH_TOLERANCE = 1e-8
+FOLD_TOLERANCE = 1e-6
+# glmnet's guard against one confident mistake deciding the whole CV curve.
+PROBABILITY_EDGE = 1e-5
+
+
+class Path:
+    """Solutions for some of the rows, standardised on those rows."""
+
+    def __init__(self, problem: Problem, alpha: float, load: Load) -> None:
+        self.solver, self.alpha = problem.solver(load), alpha
+        self.total = load.volume.sum()
+        self.deviations = problem.design.deviations(load.volume)
+        self.null = self.solver.solve(self.solver.start(), problem.intercept_only()).beta
+
+    def largest_lambda(self) -> float:
+        """The least penalty that keeps every coefficient at zero; for ridge, nearly so."""
+        score = self.solver.design.transposed_times(self.solver.at(self.null).residual)
+        varies = self.deviations > 0
+        steepest = np.abs(score[varies] / self.deviations[varies]).max(initial=0)
+        return float(steepest / self.total / max(self.alpha, 1e-3)) * (1 + 1e-10) or 1.0
+
+    def solve(self, strength: float, start: Array, tolerance: float, barred: slice = slice(0)) -> Solution:
+        l1 = np.where(self.deviations > 0, self.total * strength * self.alpha * self.deviations, 1e300)
+        l1[barred], l1[0] = 1e300, 0
+        l2 = self.total * strength * (1 - self.alpha) * self.deviations**2
+        return self.solver.solve(start, penalty=(l1, l2), tolerance=tolerance)
+
+    def follow(self, lambdas: Array, tolerance: float) -> Iterator[Solution]:
+        before = beta = self.null
+        for at, strength in enumerate(lambdas):
+            start = beta
+            # The path is nearly straight in lambda. Without a link, a guess could leave the valid range.
+            if at > 1 and self.solver.family.link != "identity" and lambdas[at - 1] < lambdas[at - 2]:
+                stride = min((lambdas[at - 1] - strength) / (lambdas[at - 2] - lambdas[at - 1]), 1)
+                start = beta + stride * (beta - before)
+                start[1:] *= np.sign(start[1:]) == np.sign(beta[1:])
+            solution = self.solve(strength, start, tolerance)
+            if not solution.converged and start is not beta:
+                solution = self.solve(strength, beta, tolerance)
+            before, beta = beta, solution.beta
+            yield solution
+
+
+@dataclass(frozen=True)
+class PathFit:
+    problem: Problem
+    path: Path
+    lambdas: Array
+    betas: Array
+    converged: Array
+    # The held-out deviance of each fold at each lambda, and the fold's volume.
+    fold_deviances: Array
+    fold_volumes: Array
+
+    def losses_without_terms(self, at: int) -> Array:
+        """How much the deviance rises at one lambda when each term in turn is barred."""
+        path = Path(self.problem, self.path.alpha, self.problem.load)
+        whole, rises = path.solver.at(self.betas[at]).loss, []
+        for span in self.problem.design.spans:
+            beta = self.betas[at].copy()
+            if beta[span].any():
+                beta[span] = 0
+                start = beta if np.isfinite(path.solver.at(beta).loss) else path.null
+                beta = path.solve(self.lambdas[at], start, 1e-4, span).beta
+            rises.append(2 * (path.solver.at(beta).loss - whole))
+        return np.array(rises)
+
+
+def fit_path(problem: Problem, alpha: float, lambdas: int | tuple[float, ...], folds: Array) -> PathFit:
+    if problem.family.name == "negative_binomial":
+        # Theta comes from a lightly penalised Poisson fit, and stays fixed so that deviances compare.
+        trial = Path(problem, alpha, problem.load)
+        beta = trial.solve(trial.largest_lambda() * 1e-2, trial.null, FOLD_TOLERANCE).beta
+        problem = problem.with_theta(trial.solver.at(beta).mean)[0]
+    path = Path(problem, alpha, problem.load)
+    if isinstance(lambdas, int):
+        reach = 1e-4 if len(folds) > problem.design.width else 1e-2
+        grid = path.largest_lambda() * np.geomspace(1, reach, lambdas)
+    else:
+        grid = np.unique(lambdas)[::-1]
+    solutions: list[Solution] = []
+
+    def task(fold: int) -> Array:
+        if fold >= 0:
+            return _held_out_deviances(problem, alpha, grid, folds == fold)
+        solutions.extend(path.follow(grid, PATH_TOLERANCE))
+        return grid
+
+    deviances = problem.progress.map(task, range(-1, int(folds.max()) + 1), "Path")[1:]
+    return PathFit(
+        problem,
+        path,
+        grid,
+        np.array([solution.beta for solution in solutions]),
+        np.array([solution.converged for solution in solutions]),
+        np.array(deviances),
+        np.bincount(folds, problem.cells.portfolio.volume),
+    )
+
+
+def _held_out_deviances(problem: Problem, alpha: float, lambdas: Array, held: Array) -> Array:
+    family, cells = problem.family, problem.cells
+    load = cells.load(held)
+    used = np.flatnonzero(load.weight)
+    design, weight, actual = problem.design.take(used), load.weight[used], load.actual[used]
+    offset = 0 if cells.offset is None else cells.offset[used]
+    constant = family.deviance_constant(*(part[held] for part in family.observed(cells.portfolio)))
+    deviances = []
+    for solution in Path(problem, alpha, cells.load(~held)).follow(lambdas, FOLD_TOLERANCE):
+        with np.errstate(over="ignore"):
+            mean = family.valid(
+                LINKS[family.link].mean(design.times(solution.beta) + offset), PROBABILITY_EDGE
+            )
+        deviances.append(constant + 2 * family.loss(weight, actual, mean).sum())
+    return np.array(deviances)

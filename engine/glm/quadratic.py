@@ -1,0 +1,79 @@
+"""The small dense problems inside each Newton step."""
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from engine.arrays import Array
+from engine.glm import kernels
+from engine.progress import Progress
+
+ALIASED = 1e-10
+
+
+def cholesky(gram: Array) -> Array:
+    """The lower factor. Where rounding has made the matrix singular, a slight ridge mends it."""
+    for ridge in (0, 1e-12, 1e-8, 1e-4, 1):
+        damped = gram + np.diag(ridge * gram.diagonal() + 1e-300) if ridge else gram
+        factor, failed = lapack.dpotrf(damped, lower=1)
+        if not failed:
+            break
+    return np.asarray(factor)
+
+
+def solve(factor: Array, right: Array) -> Array:
+    return np.asarray(lapack.dpotrs(factor, right, lower=1)[0]) if len(right) else right
+
+
+def aliased_columns(gram: Array) -> Array:
+    """The columns that earlier ones already span, as R finds them."""
+    aliased = np.zeros(len(gram), bool)
+    rest, start = gram, 0
+    while len(rest):
+        factor, failed = lapack.dpotrf(rest, lower=1)
+        weak = factor.diagonal() ** 2 <= ALIASED * gram.diagonal()[start:]
+        if failed:
+            weak[failed - 1 :] = True
+        if not weak.any():
+            break
+        first = int(weak.argmax())
+        aliased[start + first] = True
+        after = rest[first + 1 :, first + 1 :]
+        if first and len(after):
+            shared = solve_triangular(cholesky(rest[:first, :first]), rest[:first, first + 1 :], lower=True)
+            after = after - shared.T @ shared
+        rest, start = after, start + first + 1
+    return aliased
+
+
+class Penalised:
+    """Minimises a quadratic plus an elastic-net penalty, with the intercept profiled out."""
+
+    def __init__(self, gram: Array) -> None:
+        self.total = gram[0, 0]
+        self.means = gram[0, 1:] / self.total
+        self.centred = np.ascontiguousarray(gram[1:, 1:] - np.outer(gram[0, 1:], self.means))
+
+    def step(
+        self, score: Array, beta: Array, l1: Array, l2: Array, tolerance: float, progress: Progress
+    ) -> Array:
+        slope, new = score[1:] - self.means * score[0], beta[1:].copy()
+        sweeps = 4 + len(new) // 16
+        for _ in range(200):
+            if kernels.descend(self.centred, slope, new, l1[1:], l2[1:], tolerance, sweeps):
+                break
+            progress.check()
+            self._leap(slope, new, l1[1:], l2[1:])
+        change = new - beta[1:]
+        return np.concatenate([[score[0] / self.total - self.means @ change], change])
+
+    def _leap(self, slope: Array, beta: Array, l1: Array, l2: Array) -> None:
+        """Descent crawls along correlated columns, so solve for the active ones, as far as no sign flips."""
+        active = np.flatnonzero(beta)
+        rows, now = self.centred[active], beta[active]
+        block = rows[:, active]
+        block.flat[:: len(active) + 1] += l2[active] + 1e-12 * block.diagonal()
+        change = solve(cholesky(block), slope[active] - l1[active] * np.sign(now) - l2[active] * now)
+        flips = (np.sign(now + change) != np.sign(now)) & (l1[active] > 0)
+        change *= (-now[flips] / change[flips]).min(initial=1)
+        beta[active] += change
+        slope -= change @ rows

@@ -1,0 +1,59 @@
+"""What a fitted model is stored as. Libraries fit; plain arrays predict."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import SerializeAsAny, ValidationInfo, computed_field
+from pydantic.functional_validators import BeforeValidator
+
+from engine.arrays import Array, StoredArray
+from engine.data.predictors import Predictor
+from engine.glm.terms import Term
+from engine.progress import Progress
+from engine.results import Block
+
+
+class Scorer(Block):
+    """A subclass's name is its tag in project files."""
+
+    kinds: ClassVar[dict[str, type["Scorer"]]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        Scorer.kinds[cls.__name__] = cls
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        """Each row's prediction on the scale of the link, before exposure."""
+
+
+def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
+    if isinstance(value, dict):
+        fields = {name: field for name, field in value.items() if name != "kind"}
+        return Scorer.kinds[value["kind"]].model_validate(fields, context=info.context)
+    return value
+
+
+AnyScorer = Annotated[SerializeAsAny[Scorer], BeforeValidator(_of_kind)]
+
+
+class LinearScorer(Scorer):
+    terms: list[Term]
+    # The intercept, then each term's columns.
+    coefficients: StoredArray
+
+    def parts(self) -> list[Array]:
+        ends = np.cumsum([1, *(len(term.labels) for term in self.terms)])
+        return np.split(self.coefficients, ends)[1:-1]
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        eta = np.full(rows, self.coefficients[0])
+        for term, predictor, coefficients in zip(self.terms, predictors, self.parts(), strict=True):
+            eta += term.effects(predictor, coefficients).take(predictor.codes)
+        return eta

@@ -1,0 +1,167 @@
+"""Newton's method for a GLM, with or without a penalty. X'WX is kept for as long as it serves."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.glm import quadratic
+from engine.glm.cells import Load
+from engine.glm.design import Design
+from engine.glm.families import Family
+from engine.glm.links import LINKS
+from engine.progress import Progress
+
+MOST_STEPS = 200
+# Tolerances are the root-mean-square error left in the linear predictor.
+EXACT = 1e-11
+
+
+@dataclass(frozen=True)
+class Solution:
+    beta: Array
+    converged: bool
+    # Columns whose best value is infinite: the fit had settled but they were still on the move.
+    runaway: Array
+
+
+class Point:
+    """The fit at one set of coefficients."""
+
+    def __init__(self, solver: "Solver", beta: Array) -> None:
+        self.family, self.load = family, load = solver.family, solver.load
+        eta = solver.design.times(beta)
+        if solver.offset is not None:
+            eta += solver.offset
+        link = LINKS[family.link]
+        self.mean = mean = link.mean(eta)
+        self.is_power = family.link == "log" and not (family.is_binary or family.theta)
+        if self.is_power:
+            # The loss and both derivatives share two products, so the common families need no logarithm.
+            power = family.power
+            tilt = None if power == 1 else np.exp((1 - power) * eta)
+            self.tilted = load.actual if tilt is None else load.actual * tilt
+            self.fisher = load.weight * mean if tilt is None else load.weight * mean * tilt
+            self.residual = self.tilted - self.fisher
+            first = load.weight @ eta if power == 2 else self.fisher.sum() / (2 - power)
+            self.loss = float(first - (load.actual @ eta if power == 1 else self.tilted.sum() / (1 - power)))
+        else:
+            slope = link.slope(eta, mean)
+            gain = slope / family.variance(mean)
+            self.fisher = load.weight * slope * gain
+            self.residual = (load.actual - load.weight * mean) * gain
+            valid = family.power == 0 or mean.min() > 0
+            self.loss = float(family.loss(load.weight, load.actual, mean).sum()) if valid else np.inf
+
+    def curvature(self) -> Array:
+        """The exact second derivative where it is sure to be positive, as it converges faster."""
+        power = self.family.power
+        if self.is_power and 1 < power <= 2 and self.tilted.min() >= 0:
+            return np.asarray((2 - power) * self.fisher + (power - 1) * self.tilted)
+        return np.asarray(self.fisher)
+
+
+class Solver:
+    def __init__(
+        self, design: Design, family: Family, load: Load, offset: Array | None, progress: Progress
+    ) -> None:
+        self.design, self.family, self.load, self.offset, self.progress = (
+            design,
+            family,
+            load,
+            offset,
+            progress,
+        )
+        self.gram: Array | None = None
+        self._factor: tuple[bytes, Array] | None = None
+        self._penalised: quadratic.Penalised | None = None
+        # How much of the error the last step with this X'WX left behind.
+        self._contraction = 1.0
+
+    @cached_property
+    def _unit(self) -> float:
+        """The size of the linear predictor."""
+        size = np.abs(self.load.actual).sum() / self.load.weight.sum()
+        return float(size or 1) if self.family.link == "identity" else 1.0
+
+    def start(self) -> Array:
+        beta = np.zeros(self.design.width)
+        mean = self.load.actual.sum() / self.load.volume.sum()
+        if self.family.link != "identity":
+            mean = np.clip(mean, 1e-10, 0.999 if self.family.is_binary else np.inf)
+        beta[0] = LINKS[self.family.link].linear(mean)
+        return beta
+
+    def at(self, beta: Array) -> Point:
+        with np.errstate(all="ignore"):
+            return Point(self, beta)
+
+    def refresh(self, point: Point) -> Array:
+        self.gram, self._factor, self._penalised = self.design.gram(point.curvature()), None, None
+        return self.gram
+
+    def solve(
+        self,
+        beta: Array,
+        free: Array | None = None,
+        penalty: tuple[Array, Array] | None = None,
+        tolerance: float = EXACT,
+    ) -> Solution:
+        """Move the `free` coefficients, or all of them under the L1 and L2 weights of `penalty`."""
+        point, last, stale = self.at(beta), np.inf, self.gram is None
+        none = np.zeros(len(beta), bool)
+        for _ in range(MOST_STEPS):
+            self.progress.check()
+            gram = self.refresh(point) if stale or self.gram is None else self.gram
+            step = self._step(
+                gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance
+            )
+            size = float(np.sqrt(max(step @ gram @ step, 0) / gram[0, 0])) / self._unit
+            if not np.isfinite(size):
+                break
+            if np.isfinite(last):
+                self._contraction = size / last
+            if size * np.clip(self._contraction, 0.02, 1) <= tolerance:
+                return Solution(beta + step, True, none)
+            moving = np.abs(step) > 0.05 * self._unit
+            if stale and size < 1e-6 and self._contraction > 0.4 and moving.any():
+                return Solution(beta + step, True, moving)
+            before = point.loss + _charge(beta, penalty)
+            for halvings in range(40):
+                point = self.at(beta + step)
+                if point.loss + _charge(beta + step, penalty) <= before + 1e-11 * (abs(before) + gram[0, 0]):
+                    stale = halvings > 0 or size > 0.02 or (np.isfinite(last) and self._contraction > 0.05)
+                    break
+                step = step / 2
+            else:
+                break
+            beta, last = beta + step, size
+        return Solution(beta, False, none)
+
+    def _step(
+        self,
+        gram: Array,
+        score: Array,
+        beta: Array,
+        free: Array | None,
+        penalty: tuple[Array, Array] | None,
+        tolerance: float,
+    ) -> Array:
+        if penalty is not None:
+            self._penalised = self._penalised or quadratic.Penalised(gram)
+            enough = gram[0, 0] * (0.1 * tolerance * self._unit) ** 2
+            return self._penalised.step(score, beta, *penalty, enough, self.progress)
+        assert free is not None
+        if self._factor is None or self._factor[0] != free.tobytes():
+            self._factor = free.tobytes(), quadratic.cholesky(gram[np.ix_(free, free)])
+        step = np.zeros(len(beta))
+        step[free] = quadratic.solve(self._factor[1], score[free])
+        return step
+
+
+def _charge(beta: Array, penalty: tuple[Array, Array] | None) -> float:
+    if penalty is None:
+        return 0.0
+    used = beta != 0
+    return float(penalty[0][used] @ np.abs(beta[used]) + penalty[1] @ beta**2 / 2)

@@ -1,0 +1,1 @@
+"""Trees and kernel machines that honour exposure and categories."""

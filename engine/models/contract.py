@@ -1,0 +1,113 @@
+"""What a model is: its options as typed fields, and one method that fits it.
+
+The fields are the only statement of the options. They make the form, the recipe keys and the assumptions.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar, cast
+
+from pydantic import Field
+
+from engine.arrays import Array
+from engine.data.portfolio import Portfolio
+from engine.data.triangle import Triangle
+from engine.glm.families import Family, FamilyName, family_of
+from engine.glm.scoring import Scorer
+from engine.progress import Progress
+from engine.recipe import Recipe, Value
+from engine.reserving.projection import Projection
+from engine.results import Findings
+
+Costly = TypeVar("Costly")
+
+
+def option(default: Any, title: str, about: str, *, advanced: bool = True, **limits: Any) -> Any:
+    return Field(default, title=title, description=about, json_schema_extra={"advanced": advanced}, **limits)
+
+
+class Model(Value):
+    title: ClassVar[str]
+
+    def prepare(self) -> None:
+        """Load the libraries and kernels that a fit needs."""
+
+    def assumptions(self) -> list[tuple[str, str]]:
+        fields = type(self).model_fields
+        return [(fields[name].title or name, _worded(value)) for name, value in self if value is not None]
+
+
+def _worded(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_worded, value)) or "none"
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value).replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Task:
+    """The training rows, and everything that the runner decides for all models alike."""
+
+    recipe: Recipe
+    portfolio: Portfolio
+    family: Family
+    progress: Progress
+    # Each row's fold, given how many folds are wanted.
+    folds: Callable[[int], Array]
+    # Each row's policy, numbered from 0.
+    groups: Callable[[], Array]
+    memory: dict[str, Any]
+
+    @property
+    def volume_title(self) -> str:
+        if self.portfolio.exposure is not None and not self.family.is_binary:
+            return "Exposure"
+        return "Rows" if self.portfolio.weight is None else "Weight"
+
+    @property
+    def rate_title(self) -> str:
+        return (
+            "Probability" if self.family.is_binary else "Mean" if self.portfolio.exposure is None else "Rate"
+        )
+
+    def remembered(self, work: Callable[[], Costly], *unaffected_by: str) -> Costly:
+        """Reuse the last run's work if its recipe differed only in the named options."""
+        options = {name: value for name, value in self.recipe.options.items() if name not in unaffected_by}
+        key = self.recipe.but(options=options, name="").model_dump_json()
+        if key not in self.memory:
+            self.memory.clear()
+            self.memory[key] = work()
+        return cast(Costly, self.memory[key])
+
+
+@dataclass(frozen=True)
+class Fit:
+    scorer: Scorer
+    # As fitted, with the link that the scorer's predictions are on.
+    family: Family
+    # The model's own blocks, given its expected response on the training rows.
+    describe: Callable[[Array], Findings]
+    # The deviance that each predictor removes, where the model can tell.
+    gains: Callable[[], Array] | None = None
+
+
+class PortfolioModel(Model):
+    # Whether it can be fitted with no predictor at all.
+    fits_a_constant: ClassVar[bool] = False
+
+    family: FamilyName | None = option(
+        None, "Family", "The response's distribution. Left automatic, it follows the values.", advanced=False
+    )
+    power: float = option(1.5, "Tweedie power", "Variance is the mean to this power.", gt=1, lt=2)
+
+    def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
+        """A model without a likelihood treats every count as Poisson."""
+        return family_of("poisson" if name == "negative_binomial" else name, power=self.power)
+
+    @abstractmethod
+    def fit(self, task: Task) -> Fit: ...
+
+
+class ReservingModel(Model):
+    @abstractmethod
+    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...

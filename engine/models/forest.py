@@ -1,0 +1,103 @@
+import math
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.learning.trees import Grower, Grown, TreeScorer, kernels
+from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.results import Chart, Findings, Mark, Page, Table, column, info, metric
+
+MOST_BINS = 255
+OUT_OF_BAG_ROWS = 150_000
+# The weights, in claims, that a node's parent may be given.
+CREDIBILITIES = (0.1, 0.5, 2, 8, 30, 100)
+
+
+class Forest(PortfolioModel):
+    """The average of many deep trees, each grown on a resample and offered a few predictors at each split."""
+
+    title = "Random forest"
+
+    trees: int = option(100, "Trees", "More trees are steadier and slower.", advanced=False, ge=1, le=5000)
+    predictor_share: float = option(
+        0.5, "Predictors per split", "The share offered to each split. 1 is bagging.", gt=0, le=1
+    )
+    max_depth: int = option(30, "Greatest depth", "The most questions on the way to a leaf.", ge=1, le=30)
+    min_leaf: int | None = option(
+        None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1
+    )
+
+    def prepare(self) -> None:
+        kernels().load()
+
+    def fit(self, task: Task) -> Fit:
+        portfolio, family, rows = task.portfolio, task.family, len(task.portfolio)
+        grower = Grower(portfolio, family, MOST_BINS)
+        least = self.min_leaf or int(max(2, min(1.5 * grower.rows_per_event, rows / 20), rows / 8000))
+        offered = math.ceil(self.predictor_share * len(portfolio.predictors))
+        watched = np.sort(np.random.default_rng(task.recipe.seed).permutation(rows)[:OUT_OF_BAG_ROWS])
+        groups = task.groups()
+
+        def grow(number: int) -> tuple[Grown, Array, Array]:
+            random = np.random.default_rng([task.recipe.seed, number])
+            size = groups.max() + 1
+            counts = np.bincount(random.integers(size, size=size), minlength=size)[groups]
+            grown = grower.grow(counts, least, self.max_depth, offered, int(random.integers(1, 2**31 - 1)))
+            unused = np.flatnonzero(counts[watched] == 0).astype(np.int32)
+            return grown, unused, grown.tree.leaves(grower.codes, watched[unused])
+
+        forest = task.progress.map(grow, range(self.trees), "Tree")
+        claim = grower.rows_per_event * portfolio.volume.mean()
+        y, weight = portfolio.rate[watched], portfolio.volume[watched]
+
+        def means(grown: Grown, credibility: float) -> Array:
+            return np.asarray(kernels().credible_means(grown.tree.nodes, grown.stats, credibility * claim))
+
+        def out_of_bag(credibility: float, sizes: list[int]) -> list[float]:
+            sums, votes, errors = np.zeros(len(y)), np.zeros(len(y)), []
+            for size, (grown, unused, leaves) in enumerate(forest, 1):
+                task.progress.check()
+                sums[unused] += means(grown, credibility)[leaves]
+                votes[unused] += 1
+                if size in sizes:
+                    mean = np.where(votes > 0, sums / np.maximum(votes, 1), grown.tree.means[0])
+                    errors.append(np.average(family.unit_deviance(y, mean), weights=weight))
+            return errors
+
+        errors = task.progress.map(lambda each: out_of_bag(each, [self.trees])[0], CREDIBILITIES)
+        credibility = CREDIBILITIES[int(np.argmin(errors))]
+        trees = [grown.with_means(means(grown, credibility)) for grown, _, _ in forest]
+
+        def describe(expected: Array) -> Findings:
+            sizes = np.unique(np.linspace(min(5, self.trees), self.trees, 20).astype(int)).tolist()
+            title = "Mean out-of-bag deviance"
+            columns = [
+                column("trees", "Trees", "count", sizes),
+                column("error", title, "number", out_of_bag(credibility, sizes)),
+            ]
+            chart = Chart(
+                title="Out-of-bag error", x="trees", y_title=title, marks=[Mark(kind="line", y="error")]
+            )
+            sampled = f"The out-of-bag error is measured on a sample of {OUT_OF_BAG_ROWS:,} training rows."
+            return Findings(
+                metrics=[
+                    metric("out_of_bag_deviance", title, "number", min(errors)),
+                    metric("credibility", "Weight of a node's parent, in claims", "number", credibility),
+                    metric("min_leaf", "Smallest leaf allowed", "count", least),
+                ],
+                pages=[
+                    Page(
+                        tab="Out of bag",
+                        chart=chart,
+                        tables=[Table(key="out_of_bag", title=chart.title, columns=columns)],
+                    )
+                ],
+                notes=[info(sampled)] if rows > OUT_OF_BAG_ROWS else [],
+            )
+
+        def gains() -> Array:
+            return np.asarray(
+                np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0)
+            )
+
+        return Fit(TreeScorer(bins=grower.bins, trees=trees), family.unlinked(), describe, gains)

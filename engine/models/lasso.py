@@ -1,0 +1,147 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from engine.arrays import Array
+from engine.errors import listing
+from engine.glm.scoring import LinearScorer
+from engine.models.contract import Fit, Task, option
+from engine.models.linear import LinearModel, coefficient_page, column_names, column_title, relativity_pages
+from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
+from engine.results import Chart, Findings, Handle, Mark, Note, Page, Table, column, info, metric, warning
+
+if TYPE_CHECKING:
+    from engine.glm.path import PathFit
+
+Lambdas = (
+    Annotated[int, Field(ge=2, le=1000)]
+    | Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1)]
+)
+MOST_CURVES = 120
+
+
+class Lasso(LinearModel):
+    """A GLM whose coefficients are shrunk by a penalty, with its strength chosen by cross-validation."""
+
+    title = "LASSO, ridge and elastic net"
+
+    alpha: float = option(
+        1.0,
+        "Alpha",
+        "1 is the LASSO, 0 is ridge, and between is the elastic net.",
+        advanced=False,
+        ge=0,
+        le=1,
+    )
+    folds: int = option(10, "Folds", "How many parts the training rows are split into.", ge=2, le=1000)
+    lambdas: Lambdas = option(100, "Lambdas", "How many penalties to try, or a list of them.")
+    rule: Rule = option(
+        "one_se", "Rule", "The lowest CV error, or the simplest model within one standard error of it."
+    )
+    chosen_lambda: float | None = option(
+        None, "Chosen lambda", "Overrides the rule. Dragging the line sets it.", ge=0
+    )
+
+    def fit(self, task: Task) -> Fit:
+        from engine.glm.path import fit_path
+        from engine.glm.problem import pose
+
+        def follow() -> "PathFit":
+            problem = pose(task.portfolio, task.family, task.recipe.data.base_levels, task.progress)
+            return fit_path(problem, self.alpha, self.lambdas, task.folds(self.folds))
+
+        fit = task.remembered(follow, "chosen_lambda", "rule")
+        fit = replace(fit, problem=replace(fit.problem, progress=task.progress))
+        curve, design = Curve.of(fit.fold_deviances, fit.fold_volumes), fit.problem.design
+        at, notes = self._choose(fit, curve)
+        scorer = LinearScorer(terms=design.terms, coefficients=design.unscale(fit.betas[at]))
+        return Fit(
+            scorer,
+            fit.problem.family,
+            lambda expected: _describe(task, fit, curve, at, scorer.coefficients, notes),
+            lambda: fit.losses_without_terms(at),
+        )
+
+    def _choose(self, fit: "PathFit", curve: Curve) -> tuple[int, list[Note]]:
+        if self.chosen_lambda is not None:
+            at = int(np.abs(fit.lambdas - self.chosen_lambda).argmin())
+            return at, [info(f"Lambda was picked by hand: {fit.lambdas[at]:.6g}, the nearest on the path.")]
+        at = curve.choice(self.rule)
+        if not fit.betas[at, 1:].any() and fit.betas[curve.minimum, 1:].any():
+            return curve.minimum, [
+                info("The one-standard-error rule keeps no predictor, so the minimum is used instead.")
+            ]
+        return at, []
+
+
+def _describe(
+    task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: Array, notes: list[Note]
+) -> Findings:
+    lambdas, names = fit.lambdas, column_names(fit.problem)
+    active = np.count_nonzero(fit.betas[:, 1:], axis=1)
+    # A lambda of zero is drawn just beyond the smallest of the others.
+    logs = np.log(np.where(lambdas > 0, lambdas, lambdas[lambdas > 0].min(initial=1) / 10))
+    along = [
+        column("lambda", "Lambda", "number", lambdas),
+        column("log_lambda", "Log lambda", "number", logs),
+        column("active", "Active terms", "count", active),
+    ]
+    standardised = fit.betas * fit.path.deviations
+    sizes = np.abs(standardised).sum(axis=0)
+    entered = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    curves = [column(f"term_{j}", column_title(names[j]), "number", standardised[:, j]) for j in entered]
+
+    def chart(title: str, y_title: str, marks: list[Mark]) -> Chart:
+        handle = Handle(label="Chosen", row=at, column="lambda", section="options", setting="chosen_lambda")
+        return Chart(
+            title=title,
+            x="log_lambda",
+            y_title=y_title,
+            marks=marks,
+            guides=curve.guides(logs),
+            handle=handle,
+            top="active",
+        )
+
+    marks = [Mark(kind="line", y=each.key) for each in curves[:MOST_CURVES]]
+    pages = [
+        Page(
+            tab="Path",
+            chart=chart("Coefficient path", "Standardised coefficient", marks),
+            tables=[
+                Table(key="path", title="Standardised coefficients along the path", columns=along + curves)
+            ],
+        ),
+        Page(
+            tab="CV error",
+            chart=chart(f"Error in {len(fit.fold_volumes)}-fold cross-validation", CV_TITLE, [CV_MARK]),
+            tables=[Table(key="cv", title="Cross-validation", columns=along + curve.columns())],
+        ),
+        *relativity_pages(task, fit.problem, coefficients, None),
+        coefficient_page(fit.problem, coefficients, None),
+    ]
+    metrics = [
+        metric("lambda", "Lambda used", "number", lambdas[at]),
+        metric("lambda_min", "Lambda at the minimum", "number", lambdas[curve.minimum]),
+        metric("lambda_1se", "Lambda at one standard error", "number", lambdas[curve.one_se]),
+        metric("active_terms", "Active terms", "count", active[at]),
+    ]
+    if fit.problem.family.theta:
+        metrics.append(metric("theta", "Theta", "number", fit.problem.family.theta))
+    pairs = zip(fit.problem.cells.predictors, fit.problem.extremes, strict=True)
+    bare = [
+        f"{own.name} {own.levels[level]}" for own, extreme in pairs for level in np.flatnonzero(extreme < 0)
+    ]
+    if bare:
+        notes = [
+            *notes,
+            info(f"These levels have no claims, so the penalty alone sets them: {listing(bare, 30)}."),
+        ]
+    if not fit.converged[at]:
+        notes = [
+            *notes,
+            warning("The fit did not converge at this lambda. Try the default link, or a larger lambda."),
+        ]
+    return Findings(metrics=metrics, pages=pages, notes=notes)

@@ -1,0 +1,189 @@
+from dataclasses import replace
+
+import numpy as np
+
+from engine.arrays import Array, StoredArray
+from engine.data.portfolio import Portfolio
+from engine.data.predictors import Predictor
+from engine.glm.scoring import Scorer
+from engine.learning.calibration import Calibration, balancing_shift, calibrate
+from engine.learning.features import Scaling
+from engine.learning.machine import Kernel, KernelName, Machine, slices
+from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.selection import CV_MARK, CV_TITLE, Curve
+from engine.progress import Progress
+from engine.results import Chart, Findings, Page, Table, column, info, metric
+
+EXACT_ROWS = 1_000
+LANDMARKS = 500
+MOST_ROWS = 100_000
+COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
+
+
+class MachineScorer(Scorer):
+    scaling: Scaling
+    kernel: Kernel
+    coefficients: StoredArray
+    bias: float
+    calibration: Calibration
+    shift: float = 0
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        positions = np.arange(rows)
+
+        def score(part: slice) -> Array:
+            return (
+                self.kernel.similarities(self.scaling.matrix(predictors, positions[part])) @ self.coefficients
+            )
+
+        return (
+            self.calibration.linear(np.concatenate(progress.map(score, slices(rows))) + self.bias)
+            + self.shift
+        )
+
+
+class Svm(PortfolioModel):
+    """A support vector machine. Its score is not a mean, so it is calibrated out of fold into one."""
+
+    title = "Support vector machine"
+
+    kernel: KernelName = option(
+        "rbf", "Kernel", "Linear draws a flat boundary; the others can bend.", advanced=False
+    )
+    cost: float | None = option(
+        None,
+        "Cost",
+        "Higher follows the data more closely. Automatic is cross-validated.",
+        advanced=False,
+        gt=0,
+    )
+    gamma: float | None = option(
+        None, "Gamma", "Higher makes the kernel more local. Automatic follows the spread.", gt=0
+    )
+    degree: int = option(3, "Degree", "Of the polynomial kernel.", ge=2, le=6)
+    epsilon: float = option(0.0, "Epsilon", "Errors within this many standard deviations cost nothing.", ge=0)
+    folds: int = option(4, "Folds", "For calibration and for choosing the cost.", ge=2, le=20)
+
+    def prepare(self) -> None:
+        import scipy.optimize  # noqa: F401
+
+        from engine.glm import kernels, path  # noqa: F401
+
+        kernels.load()
+
+    def fit(self, task: Task) -> Fit:
+        family, progress, random = task.family, task.progress, np.random.default_rng(task.recipe.seed)
+        sample, drawn = _sample(task.portfolio, random)
+        scaling = Scaling.learn(task.portfolio.predictors)
+        points = scaling.matrix(sample.predictors, np.arange(len(sample)))
+        exact = len(points) <= EXACT_ROWS or self.kernel == "linear"
+        kernel = Kernel(
+            name=self.kernel,
+            gamma=self.gamma or 1 / (2 * points.var(axis=0).sum() or 1),
+            degree=self.degree,
+            landmarks=points[: 0 if self.kernel == "linear" else None]
+            if exact
+            else random.choice(points, LANDMARKS, replace=False),
+        )
+        whitening = kernel.whitening()
+        features = np.ones((len(points), whitening.shape[1] + 1))
+
+        def fill(part: slice) -> None:
+            features[part, :-1] = kernel.similarities(points[part]) @ whitening
+
+        progress.map(fill, slices(len(points)), "Kernel, part")
+        weight = sample.volume / sample.volume.mean()
+        centre = np.average(sample.rate, weights=weight)
+        spread = np.sqrt(np.average((sample.rate - centre) ** 2, weights=weight)) or 1
+        low, high = ((sample.rate - centre) / spread + side * self.epsilon for side in (-1, 1))
+        if family.is_binary and np.isin(sample.rate, (0, 1)).all():
+            low, high = np.where(sample.rate == 1, 1, -np.inf), np.where(sample.rate == 1, np.inf, -1)
+        costs, folds = (
+            (self.cost,) if self.cost else COSTS,
+            np.unique(task.folds(self.folds)[drawn], return_inverse=True)[1],
+        )
+
+        def held_out(fold: int) -> Array:
+            machine = Machine(features, low, high, weight * (folds != fold), progress)
+            return np.asarray(features[folds == fold] @ np.array([machine.solve(cost) for cost in costs]).T)
+
+        scores = np.empty((len(sample), len(costs)))
+        for fold, part in enumerate(progress.map(held_out, range(folds.max() + 1), "Fold")):
+            scores[folds == fold] = centre + spread * part
+        calibrations = [calibrate(own, sample, family, progress) for own in scores.T]
+        deviances = [
+            np.bincount(
+                folds, family.deviances(sample, family.expected(calibration.linear(own), sample.exposure))
+            )
+            for calibration, own in zip(calibrations, scores.T, strict=True)
+        ]
+        curve = Curve.of(np.array(deviances).T, np.bincount(folds, sample.volume))
+        progress.report("Fitting all training rows")
+        machine = Machine(features, low, high, weight, progress)
+        solved = spread * machine.solve(costs[curve.minimum])
+        scorer = MachineScorer(
+            scaling=scaling,
+            kernel=kernel,
+            coefficients=whitening @ solved[:-1],
+            bias=centre + solved[-1],
+            calibration=calibrations[curve.minimum],
+        )
+        shift = balancing_shift(
+            scorer.linear(task.portfolio.predictors, len(task.portfolio), progress), task.portfolio, family
+        )
+        notes = [
+            info(
+                "The machine's scores are calibrated on rows held out in turn, then balanced to the actual total."
+            )
+        ]
+        if not exact:
+            notes.append(
+                info(f"Past {EXACT_ROWS:,} rows the kernel is approximated from {LANDMARKS} landmark rows.")
+            )
+        if not drawn.all():
+            notes.append(
+                info(
+                    f"The machine is fitted on a weighted sample of {len(sample):,} rows that favours claims."
+                )
+            )
+        findings = Findings(
+            metrics=[
+                metric("cost", "Cost", "number", costs[curve.minimum]),
+                metric("support_vectors", "Support vectors", "count", machine.support.sum()),
+            ],
+            pages=[_cost_page(curve)] if len(costs) > 1 else [],
+            notes=notes,
+        )
+        return Fit(scorer.model_copy(update={"shift": shift}), family, lambda expected: findings)
+
+
+def _sample(portfolio: Portfolio, random: np.random.Generator) -> tuple[Portfolio, Array]:
+    """About MOST_ROWS rows, up to half of them with claims, weighted to stand for all."""
+    if len(portfolio) <= MOST_ROWS:
+        return portfolio, np.ones(len(portfolio), bool)
+    claimed = portfolio.response != 0
+    claims, others = claimed.sum(), (~claimed).sum()
+    kept = min(claims, max(MOST_ROWS / 2, MOST_ROWS - others))
+    chances = np.where(claimed, kept / claims, (MOST_ROWS - kept) / max(others, 1))
+    drawn = random.random(len(portfolio)) < chances
+    return replace(portfolio, weight=portfolio.prior / np.where(drawn, chances, 1)).take(drawn), drawn
+
+
+def _cost_page(curve: Curve) -> Page:
+    logs = np.log10(COSTS)
+    columns = [
+        column("cost", "Cost", "number", COSTS),
+        column("log_cost", "Cost, as a power of ten", "number", logs),
+    ]
+    chart = Chart(
+        title="Cross-validated error by cost",
+        x="log_cost",
+        y_title=CV_TITLE,
+        marks=[CV_MARK],
+        guides=curve.guides(logs)[:1],
+    )
+    return Page(
+        tab="CV error",
+        chart=chart,
+        tables=[Table(key="costs", title="Cross-validation", columns=columns + curve.columns())],
+    )

@@ -1,0 +1,62 @@
+"""Progress reports, cancelling, and the threads that independent tasks share."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Cancelled(Exception):
+    pass
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """Threads go to folds and trees. Spinning BLAS threads would slow them and reorder sums."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+class Progress:
+    def __init__(self, listener: Callable[[str, float | None], None] = lambda text, done: None) -> None:
+        self._listener = listener
+        self._cancelled = threading.Event()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def report(self, text: str, done: float | None = None) -> None:
+        self.check()
+        self._listener(text, done)
+
+    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str = "") -> list[Outcome]:
+        """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""
+
+        def checked(item: Item) -> Outcome:
+            self.check()
+            return task(item)
+
+        outcomes: list[Outcome] = []
+        with ThreadPoolExecutor(THREADS) as pool:
+            for outcome in pool.map(checked, items):
+                outcomes.append(outcome)
+                if noun:
+                    self.report(f"{noun} {len(outcomes):,} of {len(items):,}", len(outcomes) / len(items))
+        return outcomes

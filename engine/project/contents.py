@@ -1,0 +1,39 @@
+"""What a project holds. It is immutable, so undo is a matter of keeping the earlier ones."""
+
+from dataclasses import dataclass, replace
+
+from engine.data.dataset import Dataset
+from engine.run import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    dataset: Dataset
+    result: Result
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    datasets: tuple[Dataset, ...] = ()
+    runs: tuple[Run, ...] = ()
+
+    def with_data(self, *datasets: Dataset) -> "Project":
+        return replace(self, datasets=tuple(dict.fromkeys((*self.datasets, *datasets))))
+
+    def with_run(self, dataset: Dataset, result: Result, instead_of: Run | None = None) -> "Project":
+        """Add a run under a name of its own, or put it in the place of another."""
+        taken = {run.result.name for run in self.runs if run is not instead_of}
+        name, copy = result.name, 1
+        while name in taken:
+            copy += 1
+            name = f"{result.name} {copy}"
+        new = Run(dataset, result.model_copy(update={"recipe": result.recipe.but(name=name)}))
+        runs = [new if run is instead_of else run for run in self.runs]
+        return replace(self.with_data(dataset), runs=(*runs, *([] if new in runs else [new])))
+
+    def without(self, item: Dataset | Run) -> "Project":
+        """A data set takes its runs with it."""
+        return Project(
+            tuple(dataset for dataset in self.datasets if dataset is not item),
+            tuple(run for run in self.runs if item not in (run, run.dataset)),
+        )

@@ -1,0 +1,156 @@
+"""The recipe: an immutable statement of one analysis, and its TOML form."""
+
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import tomli_w
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from engine import SAMPLES
+from engine.errors import InputError
+from engine.files import replacing
+
+Basis = Literal["paid", "reported", "count"]
+ColumnType = Literal["number", "text", "date"]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+    def but(self, **changes: Any) -> Self:
+        return checked(type(self), dict(self) | changes)
+
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def checked(kind: type[Checked], values: dict[str, Any], section: str = "") -> Checked:
+    """Validate `values`, and word the first fault for the user."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        keys = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
+        name = ".".join(filter(None, [section, *keys]))
+        if fault["type"] == "extra_forbidden":
+            known = f" Known settings: {', '.join(kind.model_fields)}." if len(keys) == 1 else ""
+            message = f"'{name}' is not a known setting. Check its spelling and its section.{known}"
+        elif fault["type"] == "missing":
+            message = f"The setting '{name}' is missing. Please give it."
+        else:
+            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+            message = f"'{name}' cannot be {fault['input']!r}. {reason}." if keys else f"{reason}."
+        raise InputError(message, keys[0] if keys else "") from None
+
+
+class Source(Value):
+    """A file and how to read it. Whatever is left unset is worked out from the file."""
+
+    path: str = Field(title="File")
+    sheet: str | None = Field(None, title="Sheet", description="The worksheet to read.")
+    block: str | None = Field(None, title="Cells", description="The cells to read, such as C5:M15.")
+    header_row: int | None = Field(
+        None, ge=0, title="Header row", description="The row that names the columns; 0 if there is none."
+    )
+    separator: Literal[",", ";", "\t", "|"] | None = Field(
+        None, title="Separator", description="What stands between the columns of a text file."
+    )
+    encoding: str | None = Field(
+        None, title="Encoding", description="The character set of a text file, such as utf-8 or cp1250."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, title="Decimal mark", description="The mark in 0.5 or 0,5. The other one groups thousands."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, title="Date order", description="Whether 01/02/2026 is in February (dmy) or January (mdy)."
+    )
+    types: dict[str, ColumnType] = Field({}, title="Column types")
+    keep_apart: Names = Field((), title="Columns whose spellings stay apart")
+
+    @property
+    def is_sample(self) -> bool:
+        return self.path in SAMPLES
+
+
+class Data(Source):
+    """The source, and what its values stand for."""
+
+    categorical: Names = ()
+    base_levels: dict[str, str] = {}
+    cumulative: bool | None = None
+    basis: Basis | None = None
+
+    def source(self) -> Source:
+        return Source(**{name: getattr(self, name) for name in Source.model_fields})
+
+
+class Roles(Value):
+    response: str | None = Field(None, title="Response", description="What the model predicts.")
+    exposure: str | None = Field(
+        None, title="Exposure", description="The response is a total over this much exposure."
+    )
+    weight: str | None = Field(None, title="Weight", description="The response is an average of this many.")
+    predictors: Names | None = Field(None, title="Predictors", description="The rating factors.")
+    policy: str | None = Field(
+        None, title="Policy id", description="Rows of one policy stay together in every split and fold."
+    )
+    holdout: str | None = Field(
+        None, title="Holdout column", description="Rows where this is 1 are only scored."
+    )
+    fold: str | None = Field(None, title="Fold column", description="The cross-validation fold of each row.")
+    origin: str | None = Field(None, title="Origin", description="The accident or underwriting period.")
+    age: str | None = Field(None, title="Age", description="The development age or valuation date.")
+    value: str | None = Field(None, title="Value", description="The amount or count that develops.")
+    premium: str | None = Field(None, title="Premium", description="The premium of each origin.")
+    segment: Names = Field((), title="Segments", description="Each combination is a triangle of its own.")
+
+
+class Split(Value):
+    holdout: float = Field(
+        0, ge=0, le=0.9, description="The share of policies drawn by the seed to hold out."
+    )
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="The probability from which a row is a yes."
+    )
+
+
+class Recipe(Value):
+    model: str
+    name: str = ""
+    seed: int = Field(1, ge=0, lt=2**31)
+    data: Data
+    roles: Roles = Roles()
+    split: Split = Split()
+    options: dict[str, Any] = {}
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Could not read the recipe {path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path.name} is not a recipe in TOML, saved as UTF-8: {error}.") from None
+    recipe = checked(Recipe, values)
+    data = recipe.data
+    if not data.is_sample:
+        data = data.but(path=os.path.abspath(path.parent / data.path))
+    return recipe.but(name=recipe.name or path.stem, data=data)
+
+
+def write_recipe(recipe: Recipe, path: Path) -> None:
+    values = recipe.model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
+    values["options"] = {key: value for key, value in recipe.options.items() if value is not None}
+    if not recipe.data.is_sample:
+        with suppress(ValueError):  # Windows has no relative path to another drive.
+            values["data"]["path"] = Path(os.path.relpath(recipe.data.path, path.parent)).as_posix()
+    with replacing(path) as stream:
+        tomli_w.dump(values, stream)

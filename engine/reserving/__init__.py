@@ -1,0 +1,1 @@
+"""Development of claims triangles."""

@@ -1,0 +1,171 @@
+"""A result is described once, as blocks that the window, the workbook and the JSON all render."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value"]
+Cell = float | int | str | None
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def cell(value: Any) -> Cell:
+    """A plain Python value; None stands for whatever is undefined."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(plain, float) and not math.isfinite(plain) else plain
+
+
+class Column(Block):
+    key: str
+    title: str
+    meaning: Meaning
+    values: list[Cell]
+    total: Cell = None
+
+
+def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:
+    cells = [cell(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+    return Column.model_construct(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
+
+
+class Table(Block):
+    key: str
+    title: str
+    columns: list[Column]
+    # For each row, the first column that is projected and not observed.
+    projected_from: list[int] = []
+
+    def __getitem__(self, key: str) -> Column:
+        return {column.key: column for column in self.columns}[key]
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].values)
+
+    @property
+    def has_totals(self) -> bool:
+        return any(column.total is not None for column in self.columns)
+
+    def is_projected(self, row: int, position: int) -> bool:
+        return bool(self.projected_from) and position >= self.projected_from[row]
+
+
+class Mark(Block):
+    """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
+
+    kind: Literal["line", "dashed", "points", "bars", "links", "labels"]
+    y: str
+    # Columns that hold the distance from y down to, and up to, the ends of its error bar.
+    below: str = ""
+    above: str = ""
+    text: str = ""
+    # A backdrop, such as exposure, is drawn in grey behind the rest on an axis of its own.
+    backdrop: bool = False
+    # Marks that give the same number share a colour and a legend entry.
+    colour: int | None = None
+
+
+class Guide(Block):
+    label: str
+    x: float
+
+
+class Handle(Block):
+    """A line to drag from row to row. The row's value in `column` becomes the recipe's `setting`."""
+
+    label: str
+    row: int
+    column: str
+    section: Literal["options", "split"]
+    setting: str
+
+
+class Chart(Block):
+    """Marks over the columns of its page's first table. A text column as x gives categories."""
+
+    title: str
+    x: str
+    y_title: str
+    marks: list[Mark]
+    guides: list[Guide] = []
+    handle: Handle | None = None
+    # A column read off along the top edge, such as the number of active terms.
+    top: str = ""
+    horizontal: bool = False
+    axes: bool = True
+
+    def styled_marks(self) -> list[tuple[Mark, int, bool]]:
+        """Each mark with its place in the palette, and whether it is the first to use it."""
+        places: dict[int | str, int] = {}
+        styled = []
+        for mark in self.marks:
+            group = mark.y if mark.colour is None else mark.colour
+            first = group not in places
+            styled.append((mark, 0 if mark.backdrop else places.setdefault(group, len(places)), first))
+        return styled
+
+    def verticals(self, table: Table) -> list[tuple[str, Cell]]:
+        handle = [(self.handle.label, table[self.x].values[self.handle.row])] if self.handle else []
+        return [*((guide.label, guide.x) for guide in self.guides), *handle]
+
+
+class Page(Block):
+    """A chart and its tables. Pages with the same `tab` are chosen between by `name`."""
+
+    tab: str
+    name: str = ""
+    chart: Chart | None = None
+    tables: list[Table]
+
+
+class Metric(Block):
+    key: str
+    title: str
+    meaning: Meaning
+    value: Cell
+
+
+def metric(key: str, title: str, meaning: Meaning, value: Any) -> Metric:
+    return Metric(key=key, title=title, meaning=meaning, value=cell(value))
+
+
+class Note(Block):
+    level: Literal["info", "warning"]
+    text: str
+
+
+def info(text: str) -> Note:
+    return Note(level="info", text=text)
+
+
+def warning(text: str) -> Note:
+    return Note(level="warning", text=text)
+
+
+class Findings(Block):
+    metrics: list[Metric] = []
+    pages: list[Page] = []
+    notes: list[Note] = []
+    # What the figures rest on, as pairs of label and text.
+    assumptions: list[tuple[str, str]] = []
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings.model_construct(**{name: part + getattr(other, name) for name, part in self})
+
+    def value(self, key: str) -> Cell:
+        return {metric.key: metric.value for metric in self.metrics}[key]
+
+    def table(self, key: str) -> Table:
+        return {table.key: table for page in self.pages for table in page.tables}[key]
+
+    def tabs(self) -> dict[str, list[Page]]:
+        tabs: dict[str, list[Page]] = {}
+        for page in self.pages:
+            tabs.setdefault(page.tab, []).append(page)
+        return tabs

@@ -1,0 +1,1 @@
+"""The splits, metrics and diagnostics that judge every portfolio model alike."""

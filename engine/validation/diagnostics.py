@@ -1,0 +1,173 @@
+"""The measures and charts that every portfolio model gets."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Array, ratio
+from engine.data.portfolio import Portfolio
+from engine.data.predictors import Predictor, banded
+from engine.glm.families import Family
+from engine.glm.links import LINKS
+from engine.models.contract import Task
+from engine.progress import Progress
+from engine.results import Chart, Column, Mark, Metric, Page, Table, column, metric
+from engine.validation.ranking import Ranking
+
+MOST_LEVELS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The fitted or the held-out rows, with their predictions."""
+
+    task: Task
+    family: Family
+    portfolio: Portfolio
+    eta: Array
+    held_out: bool
+
+    @property
+    def name(self) -> str:
+        return "held-out rows" if self.held_out else "fitted rows"
+
+    @cached_property
+    def expected(self) -> Array:
+        return self.family.expected(self.eta, self.portfolio.exposure)
+
+    @cached_property
+    def expected_total(self) -> Array:
+        return self.expected if self.portfolio.weight is None else self.expected * self.portfolio.weight
+
+    @property
+    def volume(self) -> Array:
+        return self.portfolio.prior if self.family.is_binary else self.portfolio.volume
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        rates = self.expected if self.family.is_binary else LINKS[self.family.link].mean(self.eta)
+        return Ranking.of(rates, self.volume, self.portfolio.actual)
+
+    def metrics(self, flat_eta: float) -> list[Metric]:
+        key, rows = ("holdout_", "Held-out") if self.held_out else ("", "Fitted")
+        portfolio, family = self.portfolio, self.family
+        actual, expected = portfolio.actual.sum(), self.expected_total.sum()
+        flat = family.expected(np.full(len(portfolio), flat_eta), portfolio.exposure)
+        metrics = [
+            metric(f"{key}rows", f"{rows} rows", "count", len(portfolio)),
+            metric(f"{key}actual", f"{rows} actual", "money", actual),
+            metric(f"{key}expected", f"{rows} expected", "money", expected),
+            metric(
+                f"{key}actual_over_expected",
+                f"{rows} actual / expected",
+                "factor",
+                actual / (expected or np.nan),
+            ),
+            metric(
+                f"{key}deviance",
+                f"{rows} deviance",
+                "number",
+                family.deviances(portfolio, self.expected).sum(),
+            ),
+            metric(
+                f"{key}null_deviance",
+                f"{rows} deviance of the flat model",
+                "number",
+                family.deviances(portfolio, flat).sum(),
+            ),
+            metric(f"{key}gini", f"{rows} Gini", "factor", self.ranking.gini(family.is_binary)),
+        ]
+        if family.is_binary:
+            metrics.append(metric(f"{key}auc", f"{rows} AUC", "factor", self.ranking.auc()))
+        elif portfolio.exposure is not None:
+            metrics.insert(1, metric(f"{key}exposure", f"{rows} exposure", "money", self.volume.sum()))
+            metrics.insert(
+                4,
+                metric(
+                    f"{key}rate",
+                    f"{rows} expected per unit of exposure",
+                    "rate",
+                    expected / self.volume.sum(),
+                ),
+            )
+        return metrics
+
+    def _comparison(
+        self, tab: str, key: str, title: str, levels: Column, totals: list[Array], name: str
+    ) -> Page:
+        volume, actual, expected = totals
+        rate = self.task.rate_title
+
+        def share(key: str, title: str, top: Array, bottom: Array) -> Column:
+            return column(key, title, "rate", ratio(top, bottom), top.sum() / (bottom.sum() or np.nan))
+
+        columns = [
+            levels,
+            column("exposure", self.task.volume_title, "money", volume, volume.sum()),
+            column("actual", "Actual total", "money", actual, actual.sum()),
+            column("expected", "Expected total", "money", expected, expected.sum()),
+            share("actual_rate", f"Actual {rate.lower()}", actual, volume),
+            share("expected_rate", f"Expected {rate.lower()}", expected, volume),
+            share("actual_over_expected", "Actual / expected", actual, expected),
+        ]
+        marks = [
+            Mark(kind="bars", y="exposure", backdrop=True),
+            Mark(kind="line", y="expected_rate"),
+            Mark(kind="points", y="actual_rate"),
+        ]
+        title = f"{title}, {self.name}"
+        chart = Chart(title=title, x="level", y_title=rate, marks=marks)
+        table = Table(key=f"{'holdout_' * self.held_out}{key}", title=title, columns=columns)
+        return Page(tab=tab, name=name, chart=chart, tables=[table])
+
+    def factor_page(self, predictor: Predictor) -> Page:
+        shown = banded(predictor, self.volume)
+        totals = np.array(
+            [shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)]
+        )
+        largest = np.argsort(-totals[0], kind="stable")[: np.count_nonzero(totals[0])]
+        kept, rest = np.sort(largest[:MOST_LEVELS_SHOWN]), largest[MOST_LEVELS_SHOWN:]
+        labels, parts = [shown.levels[at] for at in kept], totals[:, kept]
+        if len(rest):
+            labels, parts = (
+                [*labels, f"{len(rest):,} others"],
+                np.column_stack([parts, totals[:, rest].sum(axis=1)]),
+            )
+        name = predictor.name
+        levels = column("level", name, "text", labels)
+        return self._comparison(
+            "Factors",
+            f"factor:{name}",
+            f"Actual and expected by {name}",
+            levels,
+            list(parts),
+            f"{name}, {self.name}",
+        )
+
+    def lift_page(self) -> Page:
+        ranking, bands = self.ranking, self.ranking.bands()
+        totals = [
+            np.bincount(bands, part)
+            for part in (ranking.volume, ranking.actual, ranking.volume * ranking.rates)
+        ]
+        levels = column(
+            "level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2))
+        )
+        return self._comparison("Lift", "lift", "Lift", levels, totals, self.name.capitalize())
+
+
+def flat_linear_predictor(training: Portfolio, family: Family) -> float:
+    """The model with no predictors. With exposure as an offset it has no closed form."""
+    eta = float(
+        LINKS[family.link].linear(
+            training.actual.sum() / (training.prior if family.is_binary else training.volume).sum()
+        )
+    )
+    if not family.takes_offset or training.exposure is None:
+        return eta
+    from engine.glm.problem import pose
+
+    problem = pose(replace(training, predictors=[]), family, {}, Progress())
+    solver = problem.solver()
+    return float(solver.solve(solver.start(), problem.intercept_only()).beta[0])

@@ -1,0 +1,60 @@
+"""Which distribution a response can have."""
+
+import numpy as np
+
+from engine.data.dataset import Dataset
+from engine.data.names import is_amount, is_count
+from engine.data.portfolio import Portfolio
+from engine.errors import InputError, counted
+from engine.glm.families import Family, FamilyName
+
+LARGEST_COUNT = 50
+
+
+def likely_family(portfolio: Portfolio, name: str) -> FamilyName:
+    response = portfolio.response
+    lowest, highest = response.min(), response.max()
+    if lowest < 0:
+        return "gaussian"
+    if not (response % 1).any() and not is_amount(name):
+        if highest <= 1 and not (is_count(name) and portfolio.exposure is not None):
+            return "binomial"
+        if is_count(name) or (highest <= LARGEST_COUNT and (lowest == 0 or portfolio.exposure is not None)):
+            return "poisson"
+    if lowest == 0:
+        return "tweedie" if (response == 0).mean() > 0.1 else "gaussian"
+    return "gamma" if response.mean() > 1.15 * np.median(response) or is_amount(name) else "gaussian"
+
+
+def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name: str) -> None:
+    response = portfolio.response
+    if family.is_binary:
+        need, cure = "0 or 1 (or a share, with a weight)", "Recode it as yes/no, or choose another family"
+        invalid = (response < 0) | (response > 1)
+    elif family.allows_zero:
+        need, cure, invalid = "zero or more", "Correct or remove those rows, or choose gaussian", response < 0
+    else:
+        need, cure = "above zero", "Keep only the rows with claims, or choose tweedie"
+        invalid = (response <= 0) & (family.power > 0)
+    if invalid.any():
+        first = int(invalid.argmax())
+        raise InputError(
+            f"The {family.name.replace('_', ' ')} family needs '{name}' to be {need}, but {counted(invalid.sum(), 'row')} "
+            f"of {dataset.name} break this, first row {dataset.file_rows[portfolio.rows[first]]} with "
+            f"{response[first]:g}. {cure}.",
+            "family",
+        )
+
+
+def check_varies(training: Portfolio, family: Family, name: str) -> None:
+    response = training.response
+    if not response.any() or (family.is_binary and response.min() == 1):
+        raise InputError(
+            f"'{name}' is {response[0]:g} on every fitted row, so there is nothing to model. "
+            "Check the response and the holdout.",
+            "response",
+        )
+    if family.link == "log" and family.power == 0 and training.actual.sum() <= 0:
+        raise InputError(
+            f"The mean of '{name}' is not above zero, so it has no log. Choose the identity link.", "link"
+        )

@@ -1,0 +1,84 @@
+"""Which rows are held out, and the folds of the rest. Rows of one policy stay together."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.data.portfolio import Portfolio
+from engine.data.predictors import categories
+from engine.data.roles import policy_column
+from engine.errors import InputError
+from engine.recipe import Recipe
+
+
+class Splitter:
+    def __init__(self, dataset: Dataset, recipe: Recipe) -> None:
+        self.dataset, self.recipe = dataset, recipe
+        self.policy = recipe.roles.policy or policy_column(dataset)
+
+    @cached_property
+    def policies(self) -> Array:
+        """Each row's policy, numbered from 0. A row without an id is a policy of its own."""
+        rows = len(self.dataset.frame)
+        if self.policy is None:
+            return np.arange(rows)
+        column = self.dataset.column(self.policy, "policy")
+        if self.dataset.is_number(self.policy) and (np.diff(column.to_numpy()) > 0).all():
+            return np.arange(rows)
+        codes = pd.factorize(column)[0]
+        return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+
+    def held_out(self) -> Array:
+        name, share = self.recipe.roles.holdout, self.recipe.split.holdout
+        if name:
+            flags = np.nan_to_num(self.dataset.numbers(name, "holdout"))
+            for row in np.flatnonzero((flags != 0) & (flags != 1))[:1]:
+                raise InputError(
+                    f"Column '{name}' marks held-out rows with 1 and others with 0, but row "
+                    f"{self.dataset.file_rows[row]} holds {flags[row]:g}. Correct it, or choose another column.",
+                    "holdout",
+                )
+            return np.asarray(flags == 1)
+        if not share:
+            return np.zeros(len(self.dataset.frame), bool)
+        count = self.policies.max() + 1
+        held = np.zeros(count, bool)
+        held[
+            np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)
+        ] = True
+        return np.asarray(held[self.policies])
+
+    def groups(self, portfolio: Portfolio) -> Array:
+        """The policies of some rows, numbered from 0."""
+        own = self.policies[portfolio.rows]
+        return np.asarray((np.cumsum(np.bincount(own) > 0) - 1)[own])
+
+    def folds(self, portfolio: Portfolio, wanted: int) -> Array:
+        name = self.recipe.roles.fold
+        if name:
+            column = self.dataset.column(name, "fold").iloc[portfolio.rows]
+            if column.hasnans:
+                row = self.dataset.file_rows[portfolio.rows[column.isna().to_numpy().argmax()]]
+                raise InputError(
+                    f"Row {row} has no fold in column '{name}'. Give every fitted row one.", "fold"
+                )
+            coded = categories(name, column)
+            folds = (np.cumsum(coded.totals() > 0) - 1)[coded.codes]
+        else:
+            groups = self.groups(portfolio)
+            shuffled = np.random.default_rng([self.recipe.seed, 1]).permutation(groups.max() + 1)
+            # Policies with claims are dealt first, so that every fold gets its share of them.
+            claimed = np.bincount(groups, portfolio.response != 0)[shuffled] > 0
+            dealt = np.empty(len(shuffled), int)
+            dealt[np.concatenate([shuffled[claimed], shuffled[~claimed]])] = np.arange(len(shuffled)) % wanted
+            folds = dealt[groups]
+        if not 0 < folds.max() < 1000:
+            raise InputError(
+                f"Cross-validation needs from 2 to 1,000 folds, and these rows give {folds.max() + 1:,}. "
+                "Check the fold column and the policy id.",
+                "fold",
+            )
+        return np.asarray(folds)
