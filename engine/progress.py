@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -38,13 +38,32 @@ class Progress:
     def cancel(self) -> None:
         self._cancelled.set()
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
     def check(self) -> None:
-        if self._cancelled.is_set():
+        if self.cancelled:
             raise Cancelled
 
     def report(self, text: str, done: float | None = None) -> None:
         self.check()
         self._listener(text, done)
+
+    def wait_for(self, task: Callable[[], Outcome]) -> Outcome:
+        """Run a library call that cannot be cancelled on a thread that Cancel can walk away from."""
+        future: Future[Outcome] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(task())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        while not wait([future], timeout=0.05).done:
+            self.check()
+        return future.result()
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str = "") -> list[Outcome]:
         """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""

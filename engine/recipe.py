@@ -85,8 +85,12 @@ class Data(Source):
 
     categorical: Names = ()
     base_levels: dict[str, str] = {}
-    cumulative: bool | None = None
-    basis: Basis | None = None
+    cumulative: bool | None = Field(
+        None, title="Cumulative", description="Whether each figure includes the earlier ones."
+    )
+    basis: Basis | None = Field(
+        None, title="Basis", description="Paid leaves an unpaid reserve, and reported leaves IBNR."
+    )
 
     def source(self) -> Source:
         return Source(**{name: getattr(self, name) for name in Source.model_fields})
@@ -125,7 +129,9 @@ class Split(Value):
 class Recipe(Value):
     model: str
     name: str = ""
-    seed: int = Field(1, ge=0, lt=2**31)
+    seed: int = Field(
+        1, ge=0, lt=2**31, title="Seed", description="The same seed gives the same splits and figures."
+    )
     data: Data
     roles: Roles = Roles()
     split: Split = Split()

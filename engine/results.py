@@ -27,6 +27,11 @@ class Column(Block):
     meaning: Meaning
     values: list[Cell]
     total: Cell = None
+    # Only there to place marks on a chart, so the window leaves it out of the table.
+    for_drawing: bool = False
+
+    def hidden(self) -> "Column":
+        return self.model_copy(update={"for_drawing": True})
 
 
 def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:

@@ -1,5 +1,6 @@
 """From a recipe to a result. The window and the command line both come through here."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -35,6 +36,9 @@ class Result(Block):
     def name(self) -> str:
         return self.recipe.name or MODELS[self.recipe.model].title
 
+    def named(self, name: str) -> "Result":
+        return self.model_copy(update={"recipe": self.recipe.but(name=name)})
+
     def with_threshold(self, page: Page, row: int) -> "Result":
         pages = [at_threshold(own, row) if own.tab == page.tab else own for own in self.findings.pages]
         recipe = self.recipe.but(
@@ -49,8 +53,15 @@ def is_reserving(model: str) -> bool:
     return issubclass(MODELS[model], ReservingModel)
 
 
-def suggest(model: str, dataset: Dataset) -> Recipe:
-    """The recipe that the window starts from."""
+def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Recipe:
+    """The recipe that the window starts from. It keeps the last one's roles and split, so that runs compare."""
+    for recipe in reversed(earlier):
+        if is_reserving(recipe.model) == is_reserving(model):
+            shared = {name: value for name, value in recipe.options.items() if name in ("family", "power")}
+            options = {name: value for name, value in shared.items() if name in MODELS[model].model_fields}
+            return recipe.but(
+                model=model, name="", options=options, split=Split(holdout=recipe.split.holdout)
+            )
     data = Data(**dict(dataset.source))
     if is_reserving(model):
         return Recipe(model=model, data=data, roles=guess_triangle_roles(dataset))
@@ -101,7 +112,7 @@ def run(recipe: Recipe, dataset: Dataset, progress: Progress, memory: dict[str, 
     """`memory` lets a rerun on the same data set reuse what a small change to the recipe leaves valid."""
     model = model_of(recipe)
     progress.report("Preparing")
-    model.prepare()
+    progress.wait_for(model.prepare)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
     heading = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset))
     if isinstance(model, ReservingModel):

@@ -8,10 +8,11 @@ import pandas as pd
 
 from engine.arrays import Array
 from engine.data.numbers import MISSING
+from engine.data.predictors import categories
 from engine.data.sheet import matches, texts
-from engine.errors import InputError, unknown
+from engine.errors import InputError, counted, unknown
 from engine.recipe import Source
-from engine.results import Note
+from engine.results import Note, warning
 
 YES_AND_NO = (
     ("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("ja", "nein"), ("oui", "non"),
@@ -39,6 +40,19 @@ class Dataset:
     def name(self) -> str:
         part = (self.title if self.source.block else "") or self.source.block
         return " · ".join(filter(None, [Path(self.source.path).name, self.source.sheet, part]))
+
+    @property
+    def extent(self) -> str:
+        if self.is_grid:
+            return f"{counted(len(self.frame), 'origin')} by {counted(sum(name[0].isdigit() for name in self.names), 'age')}"
+        return f"{counted(len(self.frame), 'row')}, {counted(len(self.names), 'column')}"
+
+    @property
+    def remarks(self) -> list[Note]:
+        return [*map(warning, self.doubts.values()), *self.notes]
+
+    def levels(self, name: str) -> tuple[str, ...]:
+        return categories(name, self.column(name)).levels
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Spreadsheet files to sheets of cells."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -26,15 +27,15 @@ CELLS_AT_A_TIME = 20_000
 def read_workbook(path: Path, wanted: str | None, progress: Progress) -> list[Sheet]:
     try:
         _check_size(path)
-        with CalamineWorkbook.from_path(path) as book:
-            if wanted is not None and wanted not in book.sheet_names:
-                raise unknown("sheet", wanted, book.sheet_names, "sheet")
-            shown = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-            ]
-            return [_sheet(book, path, name, progress) for name in ([wanted] if wanted else shown)]
+        book = progress.wait_for(lambda: CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())))
+        if wanted is not None and wanted not in book.sheet_names:
+            raise unknown("sheet", wanted, book.sheet_names, "sheet")
+        shown = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+        return [_sheet(book, path, name, progress) for name in ([wanted] if wanted else shown)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path.name} cannot be read as a workbook ({error}). It may be damaged or have a password. "
@@ -52,7 +53,7 @@ def _check_size(path: Path) -> None:
 def _sheet(book: CalamineWorkbook, path: Path, name: str, progress: Progress) -> Sheet:
     progress.report(f"Reading sheet {name}")
     jobs = [lambda: book.get_sheet_by_name(name), lambda: _faulty_cells(path, name)]
-    read: list[Any] = progress.map(lambda job: job(), jobs)
+    read: list[Any] = progress.wait_for(lambda: progress.map(lambda job: job(), jobs))
     sheet: CalamineSheet = read[0]
     faults: dict[int, dict[int, str]] = read[1]
     height, width = (sheet.end[0] + 1, sheet.end[1] + 1) if sheet.end else (0, 0)

@@ -194,7 +194,6 @@ def write_workbook(
             workbook.rows(f"{prefix}Scored rows", scored_rows(dataset, result.predictions))
         workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
     progress.report("Packing the workbook")
-    workbook.book.close()
-    progress.check()
+    progress.wait_for(workbook.book.close)
     with replacing(path) as stream:
         stream.write(content.getbuffer())

@@ -90,13 +90,13 @@ def tree_pages(grown: Grown, bins: Bins, predictors: list[Predictor], volume: st
         columns=[
             column("rule", "Rule", "text", map(rules.rule, shown)),
             column("rate", rate, "rate", means[shown]),
-            column("label", "Label", "text", map(label, shown)),
-            column("depth", "Depth", "count", nodes[shown, DEPTH]),
-            column("parent_depth", "Parent's depth", "count", nodes[rules.parents[shown], DEPTH]),
-            column("height", "Height", "number", [heights[node] for node in shown]),
+            column("label", "Label", "text", map(label, shown)).hidden(),
+            column("depth", "Depth", "count", nodes[shown, DEPTH]).hidden(),
+            column("parent_depth", "Parent's depth", "count", nodes[rules.parents[shown], DEPTH]).hidden(),
+            column("height", "Height", "number", [heights[node] for node in shown]).hidden(),
             column(
                 "parent_height", "Parent's height", "number", [heights[rules.parents[node]] for node in shown]
-            ),
+            ).hidden(),
         ],
     )
     leaves = np.flatnonzero(nodes[:, LEFT] == 0)

@@ -23,9 +23,9 @@ MOST_CURVES = 120
 
 
 class Lasso(LinearModel):
-    """A GLM whose coefficients are shrunk by a penalty, with its strength chosen by cross-validation."""
+    """A GLM whose coefficients are shrunk by an elastic-net penalty, chosen by cross-validation."""
 
-    title = "LASSO, ridge and elastic net"
+    title = "LASSO and ridge"
 
     alpha: float = option(
         1.0,

@@ -113,8 +113,8 @@ def relativity_pages(
         if errors is not None:
             middle, lower, upper = (np.array(each.values, float) for each in columns)
             columns += [
-                column("below", "Below", "factor", middle - lower),
-                column("above", "Above", "factor", upper - middle),
+                column("below", "Below", "factor", middle - lower).hidden(),
+                column("above", "Above", "factor", upper - middle).hidden(),
             ]
             mark = Mark(kind="points", y="relativity", below="below", above="above")
         columns = [

@@ -39,8 +39,8 @@ class Manifest(Block):
     format: int
     saved_by: str
     datasets: list[StoredDataset]
-    # The position of each run's data set.
-    runs: list[int]
+    # The position of each run's data set, and its colour.
+    runs: list[tuple[int, int]]
 
 
 def save_project(project: Project, path: Path, progress: Progress) -> None:
@@ -52,7 +52,7 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
             StoredDataset(**{name: getattr(own, name) for name in StoredDataset.model_fields})
             for own in project.datasets
         ],
-        runs=[project.datasets.index(run.dataset) for run in project.runs],
+        runs=[(project.datasets.index(run.dataset), run.colour) for run in project.runs],
     )
     with (
         replacing(path) as stream,
@@ -112,7 +112,8 @@ def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
         Run(
             datasets[position],
             Result.model_validate(json.loads(package.read(f"runs/{at}.json")), context=arrays),
+            colour,
         )
-        for at, position in enumerate(manifest.runs)
+        for at, (position, colour) in enumerate(manifest.runs)
     ]
     return Project(tuple(datasets), tuple(runs))

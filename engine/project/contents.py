@@ -10,12 +10,22 @@ from engine.run import Result
 class Run:
     dataset: Dataset
     result: Result
+    # Its place in the palette, which it keeps through every refit and which no other run shares.
+    colour: int
 
 
 @dataclass(frozen=True, eq=False)
 class Project:
     datasets: tuple[Dataset, ...] = ()
     runs: tuple[Run, ...] = ()
+
+    @property
+    def latest(self) -> Dataset | Run | None:
+        return (None, *self.datasets, *self.runs)[-1]
+
+    def successor(self, run: Run) -> Run | None:
+        """The same run as it stands in this project."""
+        return next((own for own in self.runs if own.colour == run.colour), None)
 
     def with_data(self, *datasets: Dataset) -> "Project":
         return replace(self, datasets=tuple(dict.fromkeys((*self.datasets, *datasets))))
@@ -27,7 +37,8 @@ class Project:
         while name in taken:
             copy += 1
             name = f"{result.name} {copy}"
-        new = Run(dataset, result.model_copy(update={"recipe": result.recipe.but(name=name)}))
+        colour = instead_of.colour if instead_of else max((run.colour + 1 for run in self.runs), default=0)
+        new = Run(dataset, result.named(name), colour)
         runs = [new if run is instead_of else run for run in self.runs]
         return replace(self.with_data(dataset), runs=(*runs, *([] if new in runs else [new])))
 

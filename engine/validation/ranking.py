@@ -62,7 +62,7 @@ def roc_page(ranking: Ranking, rows: str, threshold: float) -> Page:
             column("threshold", "Threshold", "factor", thresholds),
             column("false_positive_rate", "False positive rate", "percent", no[at] / no[0]),
             column("true_positive_rate", "True positive rate", "percent", yes[at] / yes[0]),
-            column("chance", "Chance", "percent", no[at] / no[0]),
+            column("chance", "Chance", "percent", no[at] / no[0]).hidden(),
             column("true_yes", "True yes", "count", yes[at]),
             column("false_yes", "False yes", "count", no[at]),
             column("false_no", "False no", "count", yes[0] - yes[at]),

@@ -13,6 +13,8 @@ from engine.data.roles import policy_column
 from engine.errors import InputError
 from engine.recipe import Recipe
 
+SCARCE_PER_FOLD = 10
+
 
 class Splitter:
     def __init__(self, dataset: Dataset, recipe: Recipe) -> None:
@@ -70,10 +72,13 @@ class Splitter:
         else:
             groups = self.groups(portfolio)
             shuffled = np.random.default_rng([self.recipe.seed, 1]).permutation(groups.max() + 1)
-            # Policies with claims are dealt first, so that every fold gets its share of them.
             claimed = np.bincount(groups, portfolio.response != 0)[shuffled] > 0
+            # Scarce claims are dealt evenly, so that no fold lacks them. Doing so always would understate
+            # the standard error between folds.
+            if min(claimed.sum(), (~claimed).sum()) < SCARCE_PER_FOLD * wanted:
+                shuffled = shuffled[np.argsort(claimed, kind="stable")]
             dealt = np.empty(len(shuffled), int)
-            dealt[np.concatenate([shuffled[claimed], shuffled[~claimed]])] = np.arange(len(shuffled)) % wanted
+            dealt[shuffled] = np.arange(len(shuffled)) % wanted
             folds = dealt[groups]
         if not 0 < folds.max() < 1000:
             raise InputError(

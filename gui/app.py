@@ -1,0 +1,38 @@
+"""Starting the window."""
+
+import gc
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from gui import theme
+from gui.window import MainWindow
+
+
+def configure(app: QApplication) -> None:
+    app.setOrganizationName("Lossworks")
+    app.setApplicationName("Lossworks")
+    theme.apply(app)
+    # A busy engine thread hands over the interpreter ten times as often as by default.
+    sys.setswitchinterval(0.0005)
+    # Run on the engine thread, the cycle collector would destroy Qt objects there and crash.
+    gc.disable()
+    collector = QTimer(app)
+    collector.timeout.connect(_collect)
+    collector.start(250)
+
+
+def _collect() -> None:
+    _, young, middle = gc.get_count()
+    gc.collect(2 if middle > 10 else 1 if young > 10 else 0)
+
+
+def main(arguments: list[str]) -> int:
+    app = QApplication(sys.argv[:1])
+    configure(app)
+    window = MainWindow()
+    window.show()
+    window.open_paths([Path(argument) for argument in arguments])
+    return app.exec()

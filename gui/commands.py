@@ -1,0 +1,77 @@
+"""The one table of menu commands. The Models and Reserving menus come from the engine's list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gui.workspace import Workspace
+
+MENUS = ("&File", "&Edit", "&Data", "&Models", "&Reserving", "&Help")
+
+
+@dataclass(frozen=True)
+class Command:
+    menu: str
+    text: str
+    run: Callable[["Workspace"], object]
+    shortcut: str = ""
+    # Without a condition it is always offered, even before the engine has loaded.
+    needs: Callable[["Workspace"], object] | None = None
+    starts_group: bool = False
+
+
+def _has_data(space: "Workspace") -> object:
+    return space.session.project.datasets
+
+
+def _has_run(space: "Workspace") -> object:
+    return space.run
+
+
+COMMANDS = (
+    Command("File", "&Open…", lambda space: space.files.choose(), "Ctrl+O"),
+    Command("File", "&New project", lambda space: space.files.new(), "Ctrl+N", _has_data, starts_group=True),
+    Command("File", "&Save project", lambda space: space.files.save(), "Ctrl+S", _has_data),
+    Command("File", "Save project &as…", lambda space: space.files.save(ask=True), "Ctrl+Shift+S", _has_data),
+    Command(
+        "File",
+        "&Export run to Excel…",
+        lambda space: space.exports.run(),
+        "Ctrl+E",
+        _has_run,
+        starts_group=True,
+    ),
+    Command(
+        "File",
+        "Export run with scored &rows…",
+        lambda space: space.exports.run(with_rows=True),
+        "",
+        lambda space: space.run and space.run.result.fitted,
+    ),
+    Command(
+        "File",
+        "Export a&ll runs to Excel…",
+        lambda space: space.exports.everything(),
+        "Ctrl+Shift+E",
+        lambda space: space.session.project.runs,
+    ),
+    Command("File", "Save re&cipe…", lambda space: space.exports.recipe(), "", lambda space: space.form),
+    Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
+    Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
+    Command(
+        "Edit",
+        "&Redo",
+        lambda space: space.session.redo(),
+        "Ctrl+Shift+Z",
+        lambda space: space.session.future,
+    ),
+    Command(
+        "Edit", "&Fit", lambda space: space.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True
+    ),
+    Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
+    Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
+    Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", _has_data),
+    Command("Data", "&Show the data", lambda space: space.select(space.dataset), "", _has_data),
+    Command("Help", "&About Lossworks", lambda space: space.about()),
+)

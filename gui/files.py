@@ -1,0 +1,111 @@
+"""Opening data, recipes and projects, and saving the project."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMessageBox
+
+from engine.data.dataset import Dataset
+from engine.data.load import load
+from engine.progress import Progress
+from engine.project.archive import open_project, save_project
+from engine.project.contents import Project
+from engine.recipe import Recipe, Source, read_recipe
+from engine.run import read_data
+from gui.dialogs import DATA_FILES, ask_open, ask_save
+from gui.recent import remember
+
+if TYPE_CHECKING:
+    from gui.workspace import Workspace
+
+PROJECT = ".lossworks"
+Answer = QMessageBox.StandardButton
+
+
+class Files:
+    def __init__(self, space: "Workspace") -> None:
+        self.space, self.session, self.engine = space, space.session, space.engine
+
+    def choose(self) -> None:
+        for path in ask_open(self.space, "Open", f"{DATA_FILES} *.toml *{PROJECT}"):
+            self.open(path)
+
+    def open(self, path: Path) -> None:
+        title = f"Opening {path.name}"
+        if path.suffix.lower() == PROJECT:
+            if self.may_leave(then=lambda: self.open(path)):
+                self.engine.submit(
+                    title,
+                    lambda progress: open_project(path, progress),
+                    lambda project: self._start(project, path),
+                )
+        elif path.suffix.lower() == ".toml":
+            self._open_recipe(path)
+        else:
+            source = Source(path=str(path.absolute()))
+            self.engine.submit(
+                title, lambda progress: load(source, progress), lambda found: self._add(found, path)
+            )
+
+    def open_sample(self, name: str) -> None:
+        self.engine.submit(f"Opening {name}", lambda progress: load(Source(path=name), progress), self._add)
+
+    def _open_recipe(self, path: Path) -> None:
+        def read(progress: Progress) -> tuple[Recipe, Dataset]:
+            recipe = read_recipe(path)
+            return recipe, read_data(recipe, progress)
+
+        def show(opened: tuple[Recipe, Dataset]) -> None:
+            self._add([opened[1]], path)
+            self.space.edit(*opened)
+            self.space.fit()
+
+        self.engine.submit(f"Opening {path.name}", read, show)
+
+    def _add(self, datasets: list[Dataset], path: Path | None = None) -> None:
+        if path:
+            remember(path)
+        self.session.change(self.session.project.with_data(*datasets))
+        self.space.select(max(datasets, key=lambda dataset: dataset.frame.size))
+
+    def _start(self, project: Project, path: Path | None) -> None:
+        if path:
+            remember(path)
+        self.engine.cancel_all()
+        self.session.start(project, path)
+
+    def new(self) -> None:
+        if self.may_leave(then=self.new):
+            self._start(Project(), None)
+
+    def save(self, ask: bool = False, then: Callable[[], object] = lambda: None) -> None:
+        path, project = self.session.path, self.session.project
+        if ask or path is None:
+            name = path.stem if path else Path(project.datasets[0].source.path).stem
+            path = ask_save(self.space, "Save project", name, {PROJECT: "Lossworks project"})
+        if path is None:
+            return
+
+        def saved(_: None) -> None:
+            remember(path)
+            self.session.mark_saved(project, path)
+            then()
+
+        self.engine.submit(
+            f"Saving {path.name}", lambda progress: save_project(project, path, progress), saved
+        )
+
+    def may_leave(self, then: Callable[[], object]) -> bool:
+        """Whether the project can be dropped now. If the user saves it first, `then` follows the save."""
+        if not self.session.is_modified or not self.session.project.datasets:
+            return True
+        answer = QMessageBox.question(
+            self.space,
+            "Unsaved work",
+            "Save the changes to this project?",
+            Answer.Save | Answer.Discard | Answer.Cancel,
+        )
+        if answer == Answer.Save:
+            self.save(then=then)
+        return answer == Answer.Discard

@@ -1,0 +1,160 @@
+"""The form for one recipe: roles, split and the model's own options."""
+
+from inspect import cleandoc
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.models import MODELS, model_of
+from engine.recipe import Data, Recipe, Roles
+from engine.run import is_reserving
+from gui.forms.column_list import ColumnList, PredictorList
+from gui.forms.fields import Field, Fields, choice
+from gui.widgets import button, down, holding, label
+
+HOLDOUTS = {0: "None", 0.1: "10%", 0.2: "20%", 0.25: "25%", 0.3: "30%", 0.5: "50%"}
+SINGLE_ROLES = (
+    "response",
+    "exposure",
+    "weight",
+    "policy",
+    "holdout",
+    "fold",
+    "origin",
+    "age",
+    "value",
+    "premium",
+)
+
+
+class RecipeForm(QWidget):
+    submitted = Signal()
+    edited = Signal()
+
+    def __init__(self, recipe: Recipe, dataset: Dataset) -> None:
+        super().__init__()
+        self._recipe, self._dataset, model = recipe, dataset, MODELS[recipe.model]
+        self._options = model.model_json_schema()["properties"]
+        self.basic, self.advanced = Fields(self._changed), Fields(self._changed)
+        self.columns: ColumnList | None = None
+        if is_reserving(recipe.model):
+            self._add_triangle_fields()
+        else:
+            self._add_portfolio_fields()
+        for name, schema in self._options.items():
+            group = self.advanced if schema["advanced"] else self.basic
+            group.add_typed(name, schema, recipe.options.get(name, schema.get("default")))
+        self.advanced.add_typed("seed", Recipe.model_json_schema()["properties"]["seed"], recipe.seed)
+        self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
+        self.fit_button = button("Fit", self.submitted.emit, "primary")
+        about = label(" ".join(cleandoc(model.__doc__ or "").split()), "quiet", wrap=True)
+        self._scroll = QScrollArea()
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        body = down(about, self.basic, self.more, self.advanced, None)
+        body.setContentsMargins(0, 0, 4, 0)
+        self._scroll.setWidget(holding(body))
+        self.setLayout(
+            down(label(model.title, "heading", wrap=True), self._scroll, self.fit_button, margin=8)
+        )
+        self.setMinimumWidth(290)
+        self.advanced.hide()
+        self._withhold()
+
+    def _add_roles(self, group: Fields, *roles: str) -> None:
+        for role in roles:
+            about = Roles.model_fields[role]
+            names = {None: "(none)"} | {name: name for name in self._dataset.names}
+            group.add(
+                role,
+                about.title or "",
+                about.description or "",
+                choice(names, getattr(self._recipe.roles, role)),
+            )
+
+    def _add_columns(self, role: str, columns: ColumnList) -> None:
+        self.columns = columns
+        self.basic.add(
+            role,
+            "",
+            Roles.model_fields[role].description or "",
+            Field(columns, columns.ticked, columns.edited),
+        )
+
+    def _add_portfolio_fields(self) -> None:
+        self._add_roles(self.basic, "response", "exposure", "weight")
+        self._add_columns("predictors", PredictorList(self._dataset, self._recipe))
+        about = "The share of policies kept back to judge the model. A holdout column under Advanced overrides it."
+        self.basic.add("share", "Holdout", about, choice(HOLDOUTS, self._recipe.split.holdout))
+        self._add_roles(self.advanced, "policy", "holdout", "fold")
+
+    def _add_triangle_fields(self) -> None:
+        if not self._dataset.is_grid:
+            self._add_roles(self.basic, "origin", "age", "value", "premium")
+            self._add_columns(
+                "segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments")
+            )
+        schemas = Data.model_json_schema()["properties"]
+        for name in ("cumulative", "basis"):
+            self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
+
+    def _expand(self, show: bool) -> None:
+        self.advanced.setVisible(show)
+        self.more.setText("▾ Advanced" if show else "▸ Advanced")
+
+    def _values(self) -> dict[str, Any]:
+        return self.basic.values() | self.advanced.values()
+
+    def _withhold(self) -> None:
+        values = self._values()
+        if self.columns is not None:
+            self.columns.withhold(values.get(role) for role in SINGLE_ROLES)
+        if "share" in values:
+            self.basic.fields["share"].widget.setEnabled(values["holdout"] is None)
+
+    def _changed(self) -> None:
+        self._withhold()
+        self.edited.emit()
+
+    def _read(self) -> Recipe:
+        values, recipe = self._values(), self._recipe
+        data = {name: values[name] for name in ("cumulative", "basis") if name in values}
+        if isinstance(self.columns, PredictorList):
+            data |= {"categorical": self.columns.categorical, "base_levels": self.columns.base_levels}
+        recipe = recipe.but(
+            seed=values["seed"],
+            data=recipe.data.but(**data),
+            roles=recipe.roles.but(**{name: values[name] for name in Roles.model_fields if name in values}),
+            split=recipe.split.but(holdout=values.get("share", 0)),
+            options={name: values[name] for name in self._options},
+        )
+        return recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
+
+    def recipe(self) -> Recipe | None:
+        """The recipe as it stands, or None after showing what is wrong with it."""
+        for group in (self.basic, self.advanced):
+            group.show_problem("", "")
+        try:
+            return self._read()
+        except InputError as error:
+            self.show_problem(error)
+            return None
+
+    def shows(self, recipe: Recipe) -> bool:
+        try:
+            return self._read() == recipe.but(
+                options=model_of(recipe).model_dump(mode="json", exclude_defaults=True)
+            )
+        except InputError:
+            return False
+
+    def show_problem(self, error: InputError) -> None:
+        group = self.advanced if error.field in self.advanced.fields else self.basic
+        if group is self.advanced:
+            self._expand(True)
+        group.show_problem(error.field, str(error))
+        QTimer.singleShot(30, self, lambda: self._scroll.ensureWidgetVisible(group.problem))

@@ -1,0 +1,73 @@
+"""The list of the project's data sets and runs."""
+
+from html import escape
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from engine.data.dataset import Dataset
+from engine.formats import PALETTE
+from engine.project.contents import Project, Run
+from engine.run import is_reserving
+
+
+def _dot(colour: str) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setBrush(QColor(colour))
+        painter.setPen(QColor("white"))
+        painter.drawEllipse(6, 6, 20, 20)
+    return QIcon(pixmap)
+
+
+class Navigator(QTreeWidget):
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("navigator")
+        self.setAccessibleName("Data and runs")
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setItemsExpandable(False)
+        self.setIndentation(6)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.entries: dict[QTreeWidgetItem, Dataset | Run] = {}
+        self.itemSelectionChanged.connect(self._announce)
+
+    def _announce(self) -> None:
+        for item in self.selectedItems():
+            self.chosen.emit(self.entries[item])
+
+    def show_project(self, project: Project) -> None:
+        with QSignalBlocker(self):
+            self.entries.clear()
+            self.clear()
+            groups = {title: QTreeWidgetItem(self, [title]) for title in ("DATA", "MODELS", "RESERVES")}
+            for dataset in project.datasets:
+                self._add(groups["DATA"], dataset, dataset.name, dataset.source.path)
+            for run in project.runs:
+                group = groups["RESERVES" if is_reserving(run.result.recipe.model) else "MODELS"]
+                item = self._add(group, run, run.result.name, run.dataset.name)
+                item.setIcon(0, _dot(PALETTE[run.colour % len(PALETTE)]))
+            for group in groups.values():
+                group.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                group.setForeground(0, QColor("#7A8591"))
+                group.setHidden(not group.childCount())
+            self.expandAll()
+
+    def _add(self, group: QTreeWidgetItem, entry: Dataset | Run, name: str, origin: str) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(group, [name])
+        item.setToolTip(0, f"<b>{escape(name)}</b><br>{escape(origin)}")
+        self.entries[item] = entry
+        return item
+
+    def mark(self, entry: Dataset | Run | None) -> None:
+        with QSignalBlocker(self):
+            self.clearSelection()
+            for item, own in self.entries.items():
+                if own is entry:
+                    self.setCurrentItem(item)

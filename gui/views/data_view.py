@@ -1,0 +1,118 @@
+"""A data set's rows, and a summary of its columns."""
+
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget, QWidget
+from shiboken6 import isValid
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.data.names import is_id
+from engine.data.summary import sorted_rows, summarise
+from engine.results import Cell, Table
+from gui.engine_thread import Engine
+from gui.views.summary_view import NoteList
+from gui.views.table_view import BlockModel, CellModel, Role, TableView
+from gui.widgets import Slot, down, label
+
+
+class FrameModel(CellModel):
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(
+            dataset.names, [not dataset.is_number(name) for name in dataset.names], len(dataset.frame)
+        )
+        self.dataset = dataset
+        self.order: Array | None = None
+        self._columns: dict[int, tuple[Array, Any, str]] = {}
+
+    def _column(self, at: int) -> tuple[Array, Any, str]:
+        """Its values or codes, its levels, and how its numbers are written."""
+        if at not in self._columns:
+            values = self.dataset.frame.iloc[:, at]
+            if isinstance(values.dtype, pd.CategoricalDtype):
+                self._columns[at] = values.cat.codes.to_numpy(), values.cat.categories, ""
+            else:
+                self._columns[at] = values.to_numpy(), None, "" if self.is_text[at] else _style(values)
+        return self._columns[at]
+
+    def _row(self, row: int) -> int:
+        return row if self.order is None else int(self.order[row])
+
+    def value(self, row: int, column: int) -> Cell:
+        values, levels, style = self._column(column)
+        value = values[self._row(row)]
+        if levels is not None:
+            return str(levels[value]) if value >= 0 else None
+        return None if value != value else float(value) if style else str(value)[:10]
+
+    def text(self, row: int, column: int) -> str:
+        value = self.value(row, column)
+        return format(value, self._column(column)[2]) if isinstance(value, float) else str(value or "")
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical and role == Role.DisplayRole:
+            return str(self.dataset.file_rows[self._row(section)])
+        return super().headerData(section, orientation, role)
+
+    def reorder(self, order: Array | None) -> None:
+        self.beginResetModel()
+        self.order = order
+        self.endResetModel()
+
+
+def _style(values: pd.Series) -> str:
+    """As many decimals as the column uses, up to six. Ids and years get no separators."""
+    sample = values.iloc[:: len(values) // 2000 + 1].dropna().to_numpy()
+    decimals = next((places for places in range(6) if (sample.round(places) == sample).all()), 6)
+    plain = is_id(str(values.name)) or ((sample > 1800) & (sample < 2200)).all()
+    return f"{'' if plain else ','}.{decimals}f" if decimals or not (values.dropna() % 1).any() else ",.10g"
+
+
+class DataView(QWidget):
+    def __init__(self, dataset: Dataset, engine: Engine) -> None:
+        super().__init__()
+        self.dataset, self._engine = dataset, engine
+        self.cells = FrameModel(dataset)
+        self.grid = TableView(self.cells)
+        self.grid.verticalHeader().setVisible(not dataset.is_grid)
+        header = self.grid.horizontalHeader()
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._sort)
+        self.summary = Slot()
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.grid, "Triangle" if dataset.is_grid else "Rows")
+        self.tabs.addTab(self.summary, "Columns")
+        self.tabs.currentChanged.connect(self._summarise)
+        menu = "Reserving" if dataset.is_grid else "Models or Reserving"
+        hint = label(f"{dataset.extent}. Choose a model from the {menu} menu.", "quiet", wrap=True)
+        self.setLayout(
+            down(
+                label(dataset.name, "heading", wrap=True),
+                hint,
+                NoteList(dataset.remarks[:4]),
+                self.tabs,
+                margin=8,
+            )
+        )
+
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        dataset, descending = self.dataset, order == Qt.SortOrder.DescendingOrder
+        self._engine.submit(
+            "Sorting",
+            lambda _: sorted_rows(dataset, dataset.names[column], descending) if column >= 0 else None,
+            self.cells.reorder,
+            key="sort",
+        )
+
+    def _summarise(self) -> None:
+        def show(table: Table) -> None:
+            if isValid(self):
+                self.summary.put(TableView(BlockModel(table)))
+
+        if self.tabs.currentWidget() is self.summary and self.summary.content is None:
+            dataset = self.dataset
+            self._engine.submit("Summarising", lambda _: summarise(dataset), show, key="summary")

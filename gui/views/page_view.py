@@ -1,0 +1,88 @@
+"""One tab of a result: the chart, large, over the tables behind it."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox, QSplitter, QToolButton, QWidget
+
+from engine.errors import InputError
+from engine.results import Page
+from gui.dialogs import ask_save
+from gui.views.chart_view import ChartView
+from gui.views.pictures import KINDS, image_of, save_picture
+from gui.views.table_view import BlockModel, TableView
+from gui.widgets import Slot, across, down, holding, label
+
+
+class PageView(QWidget):
+    dragged = Signal(object, int)
+    dropped = Signal(object, int)
+
+    def __init__(self, pages: list[Page], name: str) -> None:
+        super().__init__()
+        self.pages, names = pages, [page.name for page in pages]
+        self.chart: ChartView | None = None
+        self.tables: list[TableView] = []
+        self.chooser = QComboBox()
+        self.chooser.setAccessibleName("Page")
+        self.chooser.setMaxVisibleItems(24)
+        self.chooser.addItems(names)
+        self.chooser.setCurrentIndex(names.index(name) if name in names else 0)
+        self.chooser.currentIndexChanged.connect(self._show_page)
+        self.tools = {text: QAction(text, self) for text in ("Reset zoom", "Copy chart", "Save chart…")}
+        for action, act in zip(self.tools.values(), (self._reset, self._copy, self._save), strict=True):
+            action.triggered.connect(act)
+        self._body, bar = Slot(), across(self.chooser, None)
+        self.setLayout(down(bar, self._body))
+        bar.setContentsMargins(0, 4, 0, 0)
+        for action in self.tools.values() if any(page.chart for page in pages) else ():
+            tool = QToolButton()
+            tool.setDefaultAction(action)
+            tool.setAutoRaise(True)
+            bar.addWidget(tool)
+        self.chooser.setVisible(len(pages) > 1)
+        self._show_page()
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.chooser.currentIndex()]
+
+    def _show_page(self) -> None:
+        page, body = self.page, QSplitter(Qt.Orientation.Vertical)
+        self.chart = None
+        if page.chart:
+            self.chart = ChartView(page.chart, page.tables[0])
+            self.chart.addActions(list(self.tools.values()))
+            self.chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+            self.chart.dragged.connect(lambda row: self.dragged.emit(page, row))
+            self.chart.dropped.connect(lambda row: self.dropped.emit(page, row))
+            body.addWidget(self.chart)
+        self.tables = [TableView(BlockModel(table)) for table in page.tables]
+        self._titles = [label(table.title, "section") for table in page.tables]
+        parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
+        body.addWidget(holding(across(*parts[::-1]) if page.chart else down(*parts)))
+        self._titles[0].setVisible(not page.chart or len(parts) > 1)
+        body.setSizes([1000, 380] if not page.chart or page.chart.axes else [1000, 150])
+        for action in self.tools.values():
+            action.setEnabled(bool(page.chart))
+        self._body.put(body)
+
+    def update_tables(self, page: Page) -> None:
+        """While a handle is dragged, without redrawing the chart under the mouse."""
+        for view, title, table in list(zip(self.tables, self._titles, page.tables, strict=True))[1:]:
+            view.show_cells(BlockModel(table))
+            title.setText(table.title)
+
+    def _reset(self) -> None:
+        if self.chart is not None:
+            self.chart.reset_zoom()
+
+    def _copy(self) -> None:
+        if self.chart is not None:
+            QApplication.clipboard().setImage(image_of(self.chart))
+
+    def _save(self) -> None:
+        if self.chart is not None and (path := ask_save(self, "Save chart", self.chart.chart.title, KINDS)):
+            try:
+                save_picture(self.chart, path)
+            except InputError as error:
+                QMessageBox.warning(self, "Save chart", str(error))

@@ -1,0 +1,95 @@
+"""A result as tabs. Each is built when it is first opened."""
+
+from PySide6.QtCore import QEvent, QSignalBlocker, Signal
+from PySide6.QtWidgets import QTabBar, QWidget
+
+from engine.results import Page
+from engine.run import Result
+from engine.validation.ranking import at_threshold
+from gui.views.page_view import PageView
+from gui.views.summary_view import SummaryView
+from gui.widgets import Slot, down, label, say
+
+SUMMARY = "Summary"
+LONGEST_BANNER = 240
+
+
+class ResultView(QWidget):
+    # A recipe to refit with, and a result that needed no refit.
+    revised = Signal(object)
+    replaced = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.result: Result | None = None
+        self.stale, self.banner = label(look="banner", wrap=True), label(look="banner", wrap=True)
+        self.tabs = QTabBar()
+        self.tabs.setExpanding(False)
+        self.tabs.setDrawBase(False)
+        self.tabs.currentChanged.connect(self._show_tab)
+        self._body = Slot()
+        self._page_names: dict[str, str] = {}
+        layout = down(self.stale, self.tabs, self.banner, self._body, margin=6)
+        layout.setStretch(3, 1)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+
+    @property
+    def tab(self) -> str:
+        return self.tabs.tabText(self.tabs.currentIndex())
+
+    @property
+    def page_view(self) -> PageView | None:
+        return self._body.content if isinstance(self._body.content, PageView) else None
+
+    def show_result(self, result: Result) -> None:
+        """A refit stays on the tab and page that were open. A new run opens on its first chart."""
+        self.result, names, wanted = result, [SUMMARY, *result.findings.tabs()], self.tab
+        with QSignalBlocker(self.tabs):
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for name in names:
+                self.tabs.addTab(name)
+            self.tabs.setCurrentIndex(names.index(wanted) if wanted in names else min(1, len(names) - 1))
+        self.mark_stale(False)
+        self._show_tab()
+
+    def mark_stale(self, stale: bool) -> None:
+        say(self.stale, "The form has changed since this result. Press Fit to bring it up to date." * stale)
+
+    def _show_tab(self) -> None:
+        assert self.result is not None
+        findings = self.result.findings
+        if self.page_view:
+            self._page_names[self.page_view.page.tab] = self.page_view.page.name
+        warnings = [note.text for note in findings.notes if note.level == "warning" and self.tab != SUMMARY]
+        brief = len(warnings) > 1 or any(len(text) > LONGEST_BANNER for text in warnings)
+        say(self.banner, "".join(warnings[:1])[:LONGEST_BANNER] + " … More in the Summary." * brief)
+        if self.tab == SUMMARY:
+            self._body.put(SummaryView(findings))
+            return
+        view = PageView(findings.tabs()[self.tab], self._page_names.get(self.tab, ""))
+        view.dragged.connect(self._preview)
+        view.dropped.connect(self._pick)
+        self._body.put(view)
+
+    def _preview(self, page: Page, row: int) -> None:
+        if self.page_view and page.chart and page.chart.handle and page.chart.handle.section == "split":
+            self.page_view.update_tables(at_threshold(page, row))
+
+    def _pick(self, page: Page, row: int) -> None:
+        assert self.result is not None and page.chart is not None and page.chart.handle is not None
+        handle, recipe = page.chart.handle, self.result.recipe
+        if handle.section == "split":
+            self.replaced.emit(self.result.with_threshold(page, row))
+        else:
+            self.revised.emit(
+                recipe.but(
+                    options=recipe.options | {handle.setting: page.tables[0][handle.column].values[row]}
+                )
+            )
+
+    def changeEvent(self, event: QEvent) -> None:
+        """Charts take their colours when drawn, so a switch to dark redraws them."""
+        if event.type() == QEvent.Type.PaletteChange and self.result is not None and self.isVisible():
+            self._show_tab()

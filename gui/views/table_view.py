@@ -1,0 +1,153 @@
+"""Tables on screen. They copy straight into Excel."""
+
+import csv
+import io
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QAction, QFont, QKeySequence
+from PySide6.QtWidgets import QApplication, QHeaderView, QMessageBox, QTableView
+
+from engine.formats import format_for
+from engine.results import Cell, Table
+from gui import theme
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+MOST_CELLS_COPIED = 300_000
+WIDEST = 460
+
+
+class CellModel(QAbstractTableModel):
+    """Subclasses give each cell's value, and its text."""
+
+    def __init__(self, titles: list[str], is_text: list[bool], rows: int) -> None:
+        super().__init__()
+        self.titles, self.is_text, self.rows = titles, is_text, rows
+
+    def value(self, row: int, column: int) -> Cell:
+        raise NotImplementedError
+
+    def text(self, row: int, column: int) -> str:
+        raise NotImplementedError
+
+    def decoration(self, row: int, column: int, role: int) -> Any:
+        return None
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return self.rows
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.titles)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role == Role.DisplayRole:
+            return self.text(index.row(), index.column())
+        if role == Role.TextAlignmentRole:
+            return LEFT if self.is_text[index.column()] else RIGHT
+        return self.decoration(index.row(), index.column(), role)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical:
+            return section + 1 if role == Role.DisplayRole else None
+        if role == Role.TextAlignmentRole:
+            return LEFT if self.is_text[section] else RIGHT
+        return self.titles[section] if role == Role.DisplayRole else None
+
+
+class BlockModel(CellModel):
+    def __init__(self, table: Table) -> None:
+        self._columns = columns = [own for own in table.columns if not own.for_drawing]
+        super().__init__(
+            [own.title for own in columns],
+            [own.meaning == "text" for own in columns],
+            table.rows + table.has_totals,
+        )
+        self.table = table
+        self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
+
+    def value(self, row: int, column: int) -> Cell:
+        own = self._columns[column]
+        return own.values[row] if row < len(own.values) else own.total if column else "Total"
+
+    def text(self, row: int, column: int) -> str:
+        return self._formats[column].text(self.value(row, column)).replace("\n", " ")
+
+    def decoration(self, row: int, column: int, role: int) -> Any:
+        if role not in (Role.FontRole, Role.BackgroundRole):
+            return None
+        total = row == self.table.rows
+        if not total and not self.table.is_projected(row, column):
+            return None
+        if role == Role.BackgroundRole:
+            return None if total else theme.PROJECTED
+        font = QFont()
+        font.setBold(total)
+        font.setItalic(not total)
+        return font
+
+
+class TableView(QTableView):
+    def __init__(self, cells: CellModel) -> None:
+        super().__init__()
+        self.setAlternatingRowColors(True)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().setHighlightSections(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        copy = QAction("Copy", self)
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy.triggered.connect(self.copy)
+        self.addAction(copy)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.show_cells(cells)
+
+    def show_cells(self, cells: CellModel) -> None:
+        self.cells = cells
+        self.setModel(cells)
+        # Qt's own fitting asks for every role of a thousand rows, which stalls the window.
+        sample = (
+            {*range(min(cells.rows, 600 // len(cells.titles) + 1)), cells.rows // 2, cells.rows - 1}
+            if cells.rows
+            else ()
+        )
+        measure = self.fontMetrics().horizontalAdvance
+        for at, title in enumerate(cells.titles):
+            longest = max((cells.text(row, at) for row in sample), key=len, default="")
+            self.setColumnWidth(at, min(max(round(measure(longest) * 1.12), measure(title), 36) + 18, WIDEST))
+
+    def copy(self) -> None:
+        """The selected block at full precision, or with nothing selected the whole table and its header."""
+        text, cells = io.StringIO(), self.cells
+        writer = csv.writer(text, "excel-tab", lineterminator="\n")
+        ranges = [
+            self.selectionModel().selection().at(at)
+            for at in range(self.selectionModel().selection().count())
+        ]
+        rows = sorted({row for own in ranges for row in range(own.top(), own.bottom() + 1)}) or range(
+            cells.rows
+        )
+        columns = sorted({at for own in ranges for at in range(own.left(), own.right() + 1)}) or range(
+            len(cells.titles)
+        )
+        if len(rows) * len(columns) > MOST_CELLS_COPIED:
+            QMessageBox.information(
+                self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel."
+            )
+            return
+        if len(rows) == cells.rows:
+            writer.writerow(self._pasted(cells.titles[at]) for at in columns)
+        writer.writerows([self._pasted(cells.value(row, at)) for at in columns] for row in rows)
+        QApplication.clipboard().setText(text.getvalue())
+
+    def _pasted(self, value: Cell) -> Cell:
+        """Excel reads pasted numbers by the computer's decimal mark, and text that starts with = as a formula."""
+        if isinstance(value, str):
+            return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
+        return value if value is None else f"{value:.15g}".replace(".", self.locale().decimalPoint())

@@ -1,0 +1,140 @@
+"""The main window. It shows at once, and the engine's libraries load behind it."""
+
+import gc
+import threading
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedWidget
+
+from engine import SAMPLES
+from gui.commands import COMMANDS, MENUS, Command
+from gui.engine_thread import Engine
+from gui.recent import recent_files
+from gui.status import StatusBar
+from gui.welcome import Welcome
+from gui.widgets import literal
+
+if TYPE_CHECKING:
+    from gui.workspace import Workspace
+
+
+class MainWindow(QMainWindow):
+    _imported = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.engine = Engine()
+        self.engine.failed.connect(self._show_failure)
+        self.workspace: Workspace | None = None
+        self._waiting: list[Callable[[Workspace], object]] = []
+        self._actions: list[tuple[QAction, Command]] = []
+        self.status = StatusBar(self.engine)
+        self.setStatusBar(self.status)
+        self.welcome = Welcome(
+            partial(self._do, COMMANDS[0].run), self._open_sample, lambda path: self.open_paths([path])
+        )
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(self._pages)
+        self.menus = {title.replace("&", ""): self.menuBar().addMenu(title) for title in MENUS}
+        self._add(COMMANDS[0])
+        self._add_openers(self.menus["File"])
+        for command in COMMANDS[1:]:
+            self._add(command)
+        self.setWindowTitle("Lossworks")
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1366, 740)))
+        self._imported.connect(self._build_workspace, Qt.ConnectionType.QueuedConnection)
+        threading.Thread(target=self._warm_up, daemon=True).start()
+
+    def _warm_up(self) -> None:
+        """Import and compile while the user is still choosing a file."""
+        import_module("gui.workspace")
+        self._imported.emit()
+        for model in import_module("engine.models").MODELS.values():
+            model().prepare()
+        # Modules never die, so the collector need not keep visiting them.
+        if not gc.get_freeze_count():
+            gc.freeze()
+
+    def _build_workspace(self) -> None:
+        from gui.workspace import Workspace, model_commands
+
+        self.workspace = Workspace(self.engine, self.status)
+        self._pages.addWidget(self.workspace)
+        self.workspace.changed.connect(self._refresh)
+        for command in model_commands():
+            self._add(command)
+        self._refresh()
+        for action in self._waiting:
+            action(self.workspace)
+        self._waiting.clear()
+
+    def _do(self, action: Callable[["Workspace"], object]) -> None:
+        if self.workspace is None:
+            self._waiting.append(action)
+        else:
+            action(self.workspace)
+
+    def _add(self, command: Command) -> None:
+        menu = self.menus[command.menu]
+        if command.starts_group:
+            menu.addSeparator()
+        action = menu.addAction(command.text)
+        action.setShortcut(command.shortcut)
+        action.setEnabled(command.needs is None)
+        action.triggered.connect(lambda: self._do(command.run))
+        self._actions.append((action, command))
+
+    def _add_openers(self, menu: QMenu) -> None:
+        recent, samples = menu.addMenu("Open recen&t"), menu.addMenu("Open sa&mple")
+        for name in SAMPLES:
+            samples.addAction(name, partial(self._open_sample, name))
+
+        def list_recent() -> None:
+            recent.clear()
+            for path in recent_files():
+                recent.addAction(literal(str(path)), partial(self.open_paths, [path]))
+
+        recent.aboutToShow.connect(list_recent)
+
+    def _refresh(self) -> None:
+        assert self.workspace is not None
+        session = self.workspace.session
+        for action, command in self._actions:
+            action.setEnabled(command.needs is None or bool(command.needs(self.workspace)))
+        self._pages.setCurrentIndex(int(bool(session.project.datasets)))
+        self.setWindowTitle(f"{session.path.stem if session.path else 'Untitled'}[*] - Lossworks")
+        self.setWindowModified(session.is_modified)
+
+    def _open_sample(self, name: str) -> None:
+        self._do(lambda space: space.files.open_sample(name))
+
+    def open_paths(self, paths: list[Path]) -> None:
+        self._do(lambda space: [space.files.open(path) for path in paths])
+
+    def _show_failure(self, title: str, message: str, details: str) -> None:
+        box = QMessageBox(QMessageBox.Icon.Warning, title, message, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setDetailedText(details)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.workspace is None or self.workspace.files.may_leave(then=self.close):
+            self.engine.stop()
+        else:
+            event.ignore()

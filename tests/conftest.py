@@ -1,0 +1,17 @@
+import os
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+import pytest
+
+from engine.data.samples import motor_portfolio
+
+
+@pytest.fixture(scope="session")
+def motor():
+    return motor_portfolio(policies=3000, seed=5)
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

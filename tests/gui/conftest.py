@@ -1,0 +1,98 @@
+import gc
+
+import pytest
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from gui.app import configure
+from gui.window import MainWindow
+
+
+class Analyst:
+    """Works the real widgets, and waits for the engine as a person would."""
+
+    def __init__(self, qtbot, monkeypatch):
+        self.qtbot, self.monkeypatch, self.failures = qtbot, monkeypatch, []
+        self.window = MainWindow()
+        self.window.engine.failed.connect(lambda *parts: self.failures.append(" ".join(parts)))
+        self.window.show()
+        self.wait()
+        self.space = self.window.workspace
+
+    def wait(self):
+        self.qtbot.waitUntil(
+            lambda: self.window.workspace is not None and not self.window.engine.jobs, timeout=120_000
+        )
+        self.qtbot.wait(1)
+
+    def click(self, widget):
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+        self.wait()
+
+    def menu(self, title, entry, file=None):
+        if file is not None:
+            self.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(file)], ""))
+            self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(file), ""))
+        menu = self.window.menus[title]
+        action = next(action for action in menu.actions() if action.text().replace("&", "").startswith(entry))
+        assert action.isEnabled()
+        menu.popup(self.window.pos())
+        self.qtbot.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
+        self.wait()
+
+    def open(self, path):
+        self.menu("File", "Open…", path)
+
+    def enter(self, fields, **entries):
+        for name, text in entries.items():
+            widget = fields.fields[name].widget
+            if hasattr(widget, "setCurrentText"):
+                assert widget.findText(text) >= 0
+                widget.setCurrentText(text)
+            else:
+                widget.clear()
+                self.qtbot.keyClicks(widget, text)
+
+    def fit(self, title=None, model=None, **entries):
+        if title:
+            self.menu(title, model)
+        self.enter(self.space.form.basic, **entries)
+        self.click(self.space.form.fit_button)
+        return self.space.run and self.space.run.result
+
+    def tab(self, name):
+        tabs = self.space.view.tabs
+        tabs.setCurrentIndex([tabs.tabText(at) for at in range(tabs.count())].index(name))
+        self.wait()
+        return getattr(self.space.view, "page_view", None)
+
+    def drag(self, chart, start, end):
+        start, end = (chart.mapFromScene(chart.box.mapViewToScene(point)) for point in (start, end))
+        self.qtbot.mouseMove(chart.viewport(), start)
+        self.qtbot.wait(20)
+        self.qtbot.mousePress(chart.viewport(), Qt.MouseButton.LeftButton, pos=start)
+        for point in ((start + end) / 2, end):
+            self.qtbot.wait(20)
+            self.qtbot.mouseMove(chart.viewport(), point)
+        self.qtbot.mouseRelease(chart.viewport(), Qt.MouseButton.LeftButton, pos=end)
+        self.wait()
+
+
+@pytest.fixture(scope="session")
+def _configured(qapp):
+    configure(qapp)
+
+
+@pytest.fixture
+def analyst(qtbot, monkeypatch, tmp_path, _configured):
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+    analyst = Analyst(qtbot, monkeypatch)
+    yield analyst
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+    analyst.window.close()
+    analyst.window.deleteLater()
+    qtbot.wait(1)
+    gc.collect()
+    assert not analyst.failures
