@@ -15,8 +15,7 @@ from engine.progress import Progress
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "lossworks",
-        description="With no command, opens the window, optionally on a data file, recipe or project.",
+        "lossworks", description="With no command, opens the window, optionally on a data file, recipe or project."
     )
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True)
@@ -27,12 +26,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("recipes", nargs="+", type=Path, metavar="RECIPE")
     run.add_argument("--json", action="store_true", help="print one line of JSON for each recipe")
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
-    run.add_argument(
-        "--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions"
-    )
-    run.add_argument(
-        "--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project"
-    )
+    run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
+    run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
     run.set_defaults(command=_run)
     return parser
 
@@ -88,12 +83,7 @@ def _run(options: argparse.Namespace) -> None:
         preparing = threading.Thread(target=model.prepare, daemon=True)
         preparing.start()
         try:
-            key = (
-                recipe.data.source().model_dump_json(),
-                recipe.data.basis,
-                recipe.roles.response,
-                recipe.roles.value,
-            )
+            key = (recipe.data.source().model_dump_json(), recipe.data.basis, recipe.roles.response, recipe.roles.value)
             if key not in datasets:
                 datasets[key] = read_data(recipe, progress)
         finally:
@@ -104,9 +94,7 @@ def _run(options: argparse.Namespace) -> None:
     if options.predictions:
         from engine.export.predictions import scored_rows, write_csv
 
-        write_csv(
-            scored_rows(project.runs[0].dataset, project.runs[0].result.predictions), options.predictions
-        )
+        write_csv(scored_rows(project.runs[0].dataset, project.runs[0].result.predictions), options.predictions)
     if options.excel:
         from engine.export.workbook import write_workbook
 
@@ -122,7 +110,5 @@ def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     for name in ("excel", "predictions", "project"):
         if path := getattr(options, name, None):
             if path.resolve() in taken:
-                raise InputError(
-                    f"--{name} would overwrite {path}, which this command also uses. Choose another name."
-                )
+                raise InputError(f"--{name} would overwrite {path}, which this command also uses. Choose another name.")
             taken.add(path.resolve())

@@ -47,8 +47,8 @@ class Progress:
             raise Cancelled
 
     def report(self, text: str, done: float | None = None) -> None:
-        self.check()
         self._listener(text, done)
+        self.check()
 
     def wait_for(self, task: Callable[[], Outcome]) -> Outcome:
         """Run a library call that cannot be cancelled on a thread that Cancel can walk away from."""

@@ -15,9 +15,7 @@ from engine.files import replacing
 
 Basis = Literal["paid", "reported", "count"]
 ColumnType = Literal["number", "text", "date"]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
-]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 
 
 class Value(BaseModel):
@@ -98,17 +96,13 @@ class Data(Source):
 
 class Roles(Value):
     response: str | None = Field(None, title="Response", description="What the model predicts.")
-    exposure: str | None = Field(
-        None, title="Exposure", description="The response is a total over this much exposure."
-    )
+    exposure: str | None = Field(None, title="Exposure", description="The response is a total over this much exposure.")
     weight: str | None = Field(None, title="Weight", description="The response is an average of this many.")
     predictors: Names | None = Field(None, title="Predictors", description="The rating factors.")
     policy: str | None = Field(
         None, title="Policy id", description="Rows of one policy stay together in every split and fold."
     )
-    holdout: str | None = Field(
-        None, title="Holdout column", description="Rows where this is 1 are only scored."
-    )
+    holdout: str | None = Field(None, title="Holdout column", description="Rows where this is 1 are only scored.")
     fold: str | None = Field(None, title="Fold column", description="The cross-validation fold of each row.")
     origin: str | None = Field(None, title="Origin", description="The accident or underwriting period.")
     age: str | None = Field(None, title="Age", description="The development age or valuation date.")
@@ -118,20 +112,14 @@ class Roles(Value):
 
 
 class Split(Value):
-    holdout: float = Field(
-        0, ge=0, le=0.9, description="The share of policies drawn by the seed to hold out."
-    )
-    threshold: float | None = Field(
-        None, ge=0, le=1, description="The probability from which a row is a yes."
-    )
+    holdout: float = Field(0, ge=0, le=0.9, description="The share of policies drawn by the seed to hold out.")
+    threshold: float | None = Field(None, ge=0, le=1, description="The probability from which a row is a yes.")
 
 
 class Recipe(Value):
     model: str
     name: str = ""
-    seed: int = Field(
-        1, ge=0, lt=2**31, title="Seed", description="The same seed gives the same splits and figures."
-    )
+    seed: int = Field(1, ge=0, lt=2**31, title="Seed", description="The same seed gives the same splits and figures.")
     data: Data
     roles: Roles = Roles()
     split: Split = Split()
@@ -153,7 +141,7 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
-    values = recipe.model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
+    values: dict[str, Any] = recipe.model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
     values["options"] = {key: value for key, value in recipe.options.items() if value is not None}
     if not recipe.data.is_sample:
         with suppress(ValueError):  # Windows has no relative path to another drive.

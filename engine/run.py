@@ -41,12 +41,8 @@ class Result(Block):
 
     def with_threshold(self, page: Page, row: int) -> "Result":
         pages = [at_threshold(own, row) if own.tab == page.tab else own for own in self.findings.pages]
-        recipe = self.recipe.but(
-            split=self.recipe.split.but(threshold=page.tables[0]["threshold"].values[row])
-        )
-        return self.model_copy(
-            update={"recipe": recipe, "findings": self.findings.model_copy(update={"pages": pages})}
-        )
+        recipe = self.recipe.but(split=self.recipe.split.but(threshold=page.tables[0]["threshold"].values[row]))
+        return self.model_copy(update={"recipe": recipe, "findings": self.findings.model_copy(update={"pages": pages})})
 
 
 def is_reserving(model: str) -> bool:
@@ -59,9 +55,7 @@ def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Rec
         if is_reserving(recipe.model) == is_reserving(model):
             shared = {name: value for name, value in recipe.options.items() if name in ("family", "power")}
             options = {name: value for name, value in shared.items() if name in MODELS[model].model_fields}
-            return recipe.but(
-                model=model, name="", options=options, split=Split(holdout=recipe.split.holdout)
-            )
+            return recipe.but(model=model, name="", options=options, split=Split(holdout=recipe.split.holdout))
     data = Data(**dict(dataset.source))
     if is_reserving(model):
         return Recipe(model=model, data=data, roles=guess_triangle_roles(dataset))
@@ -78,13 +72,9 @@ def read_data(recipe: Recipe, progress: Progress) -> Dataset:
     if wants_grid:
         found = [own for own in found if own.is_grid] or found
         basis = recipe.data.basis
-        found = [
-            own for own in found if basis and basis_named([own.title, own.source.sheet or ""]) == basis
-        ] or found
+        found = [own for own in found if basis and basis_named([own.title, own.source.sheet or ""]) == basis] or found
     else:
-        wanted = {
-            name.casefold() for name in (roles.response, roles.value, *(roles.predictors or ())) if name
-        }
+        wanted = {name.casefold() for name in (roles.response, roles.value, *(roles.predictors or ())) if name}
         shared = [len(wanted & {name.casefold() for name in own.names}) for own in found]
         found = [own for own, count in zip(found, shared, strict=True) if count == max(shared)]
     if len(found) > 1:
@@ -103,7 +93,8 @@ def read_data(recipe: Recipe, progress: Progress) -> Dataset:
         ]
         kind = "triangles" if found[0].is_grid else "tables"
         raise InputError(
-            f"The file holds {len(found)} {kind}. Choose one under [data]: {listing((f'({place})' for place in places), 30)}."
+            f"The file holds {len(found)} {kind}. Choose one under [data]: "
+            f"{listing((f'({place})' for place in places), 30)}."
         )
     return found[0]
 

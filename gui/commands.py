@@ -34,14 +34,7 @@ COMMANDS = (
     Command("File", "&New project", lambda space: space.files.new(), "Ctrl+N", _has_data, starts_group=True),
     Command("File", "&Save project", lambda space: space.files.save(), "Ctrl+S", _has_data),
     Command("File", "Save project &as…", lambda space: space.files.save(ask=True), "Ctrl+Shift+S", _has_data),
-    Command(
-        "File",
-        "&Export run to Excel…",
-        lambda space: space.exports.run(),
-        "Ctrl+E",
-        _has_run,
-        starts_group=True,
-    ),
+    Command("File", "&Export run to Excel…", lambda space: space.exports.run(), "Ctrl+E", _has_run, starts_group=True),
     Command(
         "File",
         "Export run with scored &rows…",
@@ -59,16 +52,8 @@ COMMANDS = (
     Command("File", "Save re&cipe…", lambda space: space.exports.recipe(), "", lambda space: space.form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
     Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
-    Command(
-        "Edit",
-        "&Redo",
-        lambda space: space.session.redo(),
-        "Ctrl+Shift+Z",
-        lambda space: space.session.future,
-    ),
-    Command(
-        "Edit", "&Fit", lambda space: space.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True
-    ),
+    Command("Edit", "&Redo", lambda space: space.session.redo(), "Ctrl+Shift+Z", lambda space: space.session.future),
+    Command("Edit", "&Fit", lambda space: space.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True),
     Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
     Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", _has_data),

@@ -30,9 +30,6 @@ def ask_save(parent: QWidget, title: str, name: str, kinds: dict[str, str]) -> P
         return Path(chosen) if chosen else None
     path = Path(chosen + filters.get(kind, next(iter(kinds))))
     # The dialog asked about the name without its suffix.
-    if (
-        path.exists()
-        and QMessageBox.question(parent, title, f"Replace {path.name}?") != QMessageBox.StandardButton.Yes
-    ):
+    if path.exists() and QMessageBox.question(parent, title, f"Replace {path.name}?") != QMessageBox.StandardButton.Yes:
         return None
     return path

@@ -43,9 +43,7 @@ class Exports:
 
     def recipe(self) -> None:
         recipe = self.space.form.recipe() if self.space.form else None
-        if recipe and (
-            path := ask_save(self.space, "Save recipe", recipe.name or recipe.model, {".toml": "Recipe"})
-        ):
+        if recipe and (path := ask_save(self.space, "Save recipe", recipe.name or recipe.model, {".toml": "Recipe"})):
             self.space.engine.submit(
                 f"Saving {path.name}", lambda _: write_recipe(recipe, path), lambda _: self._written(path)
             )

@@ -28,25 +28,24 @@ class Files:
         self.space, self.session, self.engine = space, space.session, space.engine
 
     def choose(self) -> None:
-        for path in ask_open(self.space, "Open", f"{DATA_FILES} *.toml *{PROJECT}"):
-            self.open(path)
+        self.open(*ask_open(self.space, "Open", f"{DATA_FILES} *.toml *{PROJECT}"))
 
-    def open(self, path: Path) -> None:
+    def open(self, *paths: Path) -> None:
+        for path in paths:
+            self._open(path)
+
+    def _open(self, path: Path) -> None:
         title = f"Opening {path.name}"
         if path.suffix.lower() == PROJECT:
             if self.may_leave(then=lambda: self.open(path)):
                 self.engine.submit(
-                    title,
-                    lambda progress: open_project(path, progress),
-                    lambda project: self._start(project, path),
+                    title, lambda progress: open_project(path, progress), lambda project: self._start(project, path)
                 )
         elif path.suffix.lower() == ".toml":
             self._open_recipe(path)
         else:
             source = Source(path=str(path.absolute()))
-            self.engine.submit(
-                title, lambda progress: load(source, progress), lambda found: self._add(found, path)
-            )
+            self.engine.submit(title, lambda progress: load(source, progress), lambda found: self._add(found, path))
 
     def open_sample(self, name: str) -> None:
         self.engine.submit(f"Opening {name}", lambda progress: load(Source(path=name), progress), self._add)
@@ -92,9 +91,7 @@ class Files:
             self.session.mark_saved(project, path)
             then()
 
-        self.engine.submit(
-            f"Saving {path.name}", lambda progress: save_project(project, path, progress), saved
-        )
+        self.engine.submit(f"Saving {path.name}", lambda progress: save_project(project, path, progress), saved)
 
     def may_leave(self, then: Callable[[], object]) -> bool:
         """Whether the project can be dropped now. If the user saves it first, `then` follows the save."""

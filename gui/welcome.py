@@ -13,10 +13,7 @@ from gui.widgets import across, button, down, label
 
 class Welcome(QWidget):
     def __init__(
-        self,
-        choose: Callable[[], None],
-        open_sample: Callable[[str], None],
-        open_path: Callable[[Path], None],
+        self, choose: Callable[[], None], open_sample: Callable[[str], None], open_path: Callable[[Path], None]
     ) -> None:
         super().__init__()
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]

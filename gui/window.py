@@ -117,7 +117,7 @@ class MainWindow(QMainWindow):
         self._do(lambda space: space.files.open_sample(name))
 
     def open_paths(self, paths: list[Path]) -> None:
-        self._do(lambda space: [space.files.open(path) for path in paths])
+        self._do(lambda space: space.files.open(*paths))
 
     def _show_failure(self, title: str, message: str, details: str) -> None:
         box = QMessageBox(QMessageBox.Icon.Warning, title, message, parent=self)

@@ -44,8 +44,11 @@ class Workspace(QSplitter):
 
     def __init__(self, engine: Engine, status: StatusBar) -> None:
         super().__init__()
-        self.engine, self.status, self.session = engine, status, Session()
-        self.files, self.exports = Files(self), Exports(self)
+        self.engine: Engine = engine
+        self.status: StatusBar = status
+        self.session: Session = Session()
+        self.files: Files = Files(self)
+        self.exports: Exports = Exports(self)
         self.dataset: Dataset | None = None
         self.run: Run | None = None
         self._memory: tuple[Dataset | None, dict[str, Any]] = (None, {})
@@ -72,8 +75,7 @@ class Workspace(QSplitter):
         self.navigator.show_project(project)
         if self.run is not None and self.run not in project.runs:
             self.select(
-                project.successor(self.run)
-                or (self.dataset if self.dataset in project.datasets else project.latest)
+                project.successor(self.run) or (self.dataset if self.dataset in project.datasets else project.latest)
             )
         elif self.dataset not in project.datasets:
             self.select(project.latest)
@@ -91,7 +93,7 @@ class Workspace(QSplitter):
         else:
             self.dataset, self.run = entry, None
             self._form.put(None)
-            self._view.put(entry and DataView(entry, self.engine))
+            self._view.put(DataView(entry, self.engine) if entry else None)
         self._announce()
 
     def _show_run(self, entry: Run) -> None:
@@ -124,9 +126,7 @@ class Workspace(QSplitter):
     def start(self, model: str) -> None:
         if dataset := self.dataset_for(is_reserving(model)):
             earlier = [
-                own.result.recipe
-                for own in (*self.session.project.runs, self.run)
-                if own and own.dataset is dataset
+                own.result.recipe for own in (*self.session.project.runs, self.run) if own and own.dataset is dataset
             ]
             self.engine.submit(
                 "Guessing roles",
@@ -200,5 +200,8 @@ class Workspace(QSplitter):
             self.session.change(self.session.project.without(entry))
 
     def about(self) -> None:
-        text = f"Lossworks {VERSION}\n\nPricing and reserving models for actuarial analysts.\nMIT licence. Uses Qt under the LGPL."
+        text = (
+            f"Lossworks {VERSION}\n\nPricing and reserving models for actuarial analysts.\nMIT licence. "
+            "Uses Qt under the LGPL."
+        )
         QMessageBox.about(self, "About Lossworks", text)

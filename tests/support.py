@@ -81,9 +81,7 @@ def read(content, name="data.csv", **settings):
 def recipe_for(model, content, roles=None, data=None, seed=1, split=None, steps=None, **options):
     path = content if isinstance(content, Path) else write(content)
     values = {"model": model, "seed": seed, "data": {"path": str(path), **(data or {})}, "options": options}
-    return checked(
-        Recipe, values | {"roles": roles or {}, "split": split or {}} | ({"steps": steps} if steps else {})
-    )
+    return checked(Recipe, values | {"roles": roles or {}, "split": split or {}} | ({"steps": steps} if steps else {}))
 
 
 def fit(*arguments, **more):

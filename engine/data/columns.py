@@ -104,13 +104,11 @@ class ColumnReader:
                     "empty those cells, or mark the column as categories."
                 )
             return None
-        spelt = (
-            spelling.missing & ~matches(self.cells.words, f"^$|{ERROR_CELL}") if not spelling.plain else []
-        )
-        if np.any(spelt):
-            self.notes.append(
-                info(f"In column '{self.name}' these are read as missing: {self._where(spelt)}.")
-            )
+        if (
+            spelling.missing.any()
+            and (spelt := spelling.missing & ~matches(self.cells.words, f"^$|{ERROR_CELL}")).any()
+        ):
+            self.notes.append(info(f"In column '{self.name}' these are read as missing: {self._where(spelt)}."))
         numbers = values[self.cells.codes]
         if self.cells.numbers is not None:
             numbers = np.where(np.isnan(self.cells.numbers), numbers, self.cells.numbers)
@@ -196,11 +194,7 @@ def natural_order(levels: Any) -> Array:
     def key(level: str) -> tuple[list[Any], int, str]:
         edge = -1 if level.startswith("<") else int(level.startswith(">"))
         parts = re.split(r"(\d+(?:\.\d+)?)", level.lstrip("<>= [(").casefold())
-        return (
-            [float(part) if place % 2 else part for place, part in enumerate(parts[:2])],
-            edge,
-            parts_key(parts),
-        )
+        return ([float(part) if place % 2 else part for place, part in enumerate(parts[:2])], edge, parts_key(parts))
 
     def parts_key(parts: list[str]) -> str:
         return "".join(part.zfill(20) if place % 2 else part for place, part in enumerate(parts))

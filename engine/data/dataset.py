@@ -44,7 +44,10 @@ class Dataset:
     @property
     def extent(self) -> str:
         if self.is_grid:
-            return f"{counted(len(self.frame), 'origin')} by {counted(sum(name[0].isdigit() for name in self.names), 'age')}"
+            return (
+                f"{counted(len(self.frame), 'origin')} by "
+                f"{counted(sum(name[0].isdigit() for name in self.names), 'age')}"
+            )
         return f"{counted(len(self.frame), 'row')}, {counted(len(self.names), 'column')}"
 
     @property
@@ -89,9 +92,7 @@ class Dataset:
         levels = [level.casefold() for level in column.cat.categories]
         unknowns = matches(texts(levels), MISSING)
         answers = {word: float(word == pair[0]) for pair in YES_AND_NO for word in pair}
-        if unknowns.all() or not all(
-            blank or level in answers for level, blank in zip(levels, unknowns, strict=True)
-        ):
+        if unknowns.all() or not all(blank or level in answers for level, blank in zip(levels, unknowns, strict=True)):
             return None
         return np.asarray(np.array([answers.get(level, np.nan) for level in [*levels, ""]])[column.cat.codes])
 

@@ -76,10 +76,7 @@ def _split(text: str, separator: str, width: int, name: str) -> list[Any]:
         pa.py_buffer(text.encode()),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
         pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
@@ -87,9 +84,7 @@ def _split(text: str, separator: str, width: int, name: str) -> list[Any]:
         return list(table.columns)
     for number, row in uneven.items():
         if row[-1].count("\n") > 1 and row[-1].count(separator) >= width:
-            raise InputError(
-                f"Row {number + 1:,} of {name} opens a quotation mark and never closes it. Fix it."
-            )
+            raise InputError(f"Row {number + 1:,} of {name} opens a quotation mark and never closes it. Fix it.")
     set_apart = np.zeros(table.num_rows + len(uneven), bool)
     set_apart[list(uneven)] = True
     order = np.where(set_apart, table.num_rows + np.cumsum(set_apart), np.cumsum(~set_apart)) - 1

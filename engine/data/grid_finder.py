@@ -61,9 +61,7 @@ def find_grids(sheet: Sheet) -> list[Grid]:
     labels = sorted(set(text.flat))
     ages = {label: parse_age(label) for label in labels}
     periods = dict(zip(labels, parse_periods(labels), strict=True))
-    found = [
-        grid for turned in (False, True) for grid in _scan(text.T if turned else text, turned, ages, periods)
-    ]
+    found = [grid for turned in (False, True) for grid in _scan(text.T if turned else text, turned, ages, periods)]
     grids: list[Grid] = []
     for grid in sorted(found, key=Grid.plausibility, reverse=True):
         if not any(grid.overlaps(other) for other in grids):
@@ -71,9 +69,7 @@ def find_grids(sheet: Sheet) -> list[Grid]:
     return sorted(grids, key=Grid.corners)
 
 
-def _scan(
-    text: Array, turned: bool, ages: dict[str, float | None], periods: dict[str, Period | None]
-) -> list[Grid]:
+def _scan(text: Array, turned: bool, ages: dict[str, float | None], periods: dict[str, Period | None]) -> list[Grid]:
     grids = []
     age_values = np.array([[ages[label] for label in row] for row in text], float)
     dates = {label: period.start for label, period in periods.items() if period and period.length}
@@ -104,41 +100,27 @@ def _even_runs(values: Array, dated: bool) -> list[list[int]]:
     return [run for run in runs if len(run) > 1 and even(run)]
 
 
-def _beside(
-    text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool
-) -> Grid | None:
+def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool) -> Grid | None:
     for labels in range(columns[0] - 1, max(columns[0] - 4, -1), -1):
         if says(text[header, labels], PREMIUM):
             continue
         rows, origins = _origins(text, header, labels, columns)
         if len(rows) < 2 or not _is_triangular(text, header, rows, columns, origins):
             continue
-        valuations = [period for period in parse_periods(text[header, columns]) if period] if dated else None
+        valuations = [period for period in parse_periods(list(text[header, columns])) if period] if dated else None
         if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
             continue
-        touching = [
-            *range(labels + 1, columns[0]),
-            *range(columns[-1] + 1, min(columns[-1] + 4, text.shape[1])),
-        ]
+        touching = [*range(labels + 1, columns[0]), *range(columns[-1] + 1, min(columns[-1] + 4, text.shape[1]))]
         premium = next((at for at in touching if says(text[header, at], PREMIUM)), None)
         return Grid(
-            text,
-            turned,
-            header,
-            labels,
-            rows,
-            columns,
-            origins,
-            None if dated else ages.tolist(),
-            valuations,
-            premium,
+            text, turned, header, labels, rows, columns, origins, None if dated else ages.tolist(), valuations, premium
         )
     return None
 
 
 def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple[list[int], list[Period]]:
     """The rows below the header whose labels keep climbing, or keep falling."""
-    rows = []
+    rows: list[int] = []
     for row in range(header + 1, len(text)):
         if text[row, labels] or any(text[row, columns]):
             if not re.search(r"\d|prior", text[row, labels], re.IGNORECASE):
@@ -164,9 +146,7 @@ def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple
     return rows[: len(origins)], origins
 
 
-def _is_triangular(
-    text: Array, header: int, rows: list[int], columns: list[int], origins: list[Period]
-) -> bool:
+def _is_triangular(text: Array, header: int, rows: list[int], columns: list[int], origins: list[Period]) -> bool:
     """Rule out a chance run of numbers in the middle of a policy file."""
     cells = text[np.ix_(rows, columns)]
     written = [cell for cell in cells.flat if cell]
@@ -175,14 +155,8 @@ def _is_triangular(
     if header == 0:
         return True
     above = text[header - 1, columns]
-    unknown_future = any(
-        not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0])
-    )
-    return (
-        not all(above)
-        or len(set(above)) == 1
-        or (unknown_future and origins[0].length > 0 and len(columns) > 2)
-    )
+    unknown_future = any(not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0]))
+    return not all(above) or len(set(above)) == 1 or (unknown_future and origins[0].length > 0 and len(columns) > 2)
 
 
 def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:

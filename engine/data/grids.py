@@ -31,15 +31,13 @@ def _holds_ratios(dataset: Dataset) -> bool:
     cells = dataset.frame.drop(columns=[ORIGIN, PREMIUM], errors="ignore").to_numpy()
     known = cells[~np.isnan(cells)]
     near_one = len(known) > 0 and 0.9 < np.median(known) < 2.5 and bool((known % 1).any())
-    return near_one and (
-        bool(re.search(RATIOS, dataset.title, re.IGNORECASE)) or np.nanmax(cells[:, -1]) < 1.2
-    )
+    return near_one and (bool(re.search(RATIOS, dataset.title, re.IGNORECASE)) or np.nanmax(cells[:, -1]) < 1.2)
 
 
 def _title(sheet: Sheet, grid: Grid) -> str:
     """The lines of words just above the block, and any in its corner."""
     (top, left), (_, right) = grid.corners()
-    lines = []
+    lines: list[str] = []
     for row in range(top - 1, max(top - 5, -1), -1):
         line = [cell for cell in sheet.row(row)[max(left - 1, 0) : right + 1] if cell]
         if len(set(line)) > 2 or (not line and lines):
@@ -120,9 +118,7 @@ def _amounts(
                 f"{example} could have a decimal mark or a thousands mark. "
                 'Set the decimal mark (`decimal = "."` or `","` under [data]).'
             )
-        notes.append(
-            info(f"The mark in {example} is read as grouping thousands. If not, set the decimal mark.")
-        )
+        notes.append(info(f"The mark in {example} is read as grouping thousands. If not, set the decimal mark."))
     numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in stored])
     values = np.where(np.isnan(numbers), spelling.values(mark or "."), numbers)
     return values.reshape(len(rows), -1), np.array(words, object).reshape(len(rows), -1), mark or "."
@@ -141,8 +137,8 @@ def _flags(words: Array, pattern: str) -> Array:
 
 def known_region(seen: Array) -> Array:
     """The smallest staircase that covers the cells seen: all that lies on or before the latest diagonal."""
-    rows, positions = np.indices(seen.shape)
-    diagonals = [rows * slope + positions for slope in (1, 2, 3, 4, 12)]
+    rows, positions = np.arange(len(seen))[:, None], np.arange(seen.shape[1])
+    diagonals: list[Array] = [rows * slope + positions for slope in (1, 2, 3, 4, 12)]
     stairs = [each <= max(each[seen].max(initial=0), each[-1, 0]) for each in diagonals]
     return np.asarray(min(stairs, key=np.count_nonzero))
 

@@ -21,9 +21,7 @@ def is_id(name: str) -> bool:
 
 
 def is_count(name: str) -> bool:
-    return not is_amount(name) and says(
-        name, r"\b(nb|num|n|no|count|cnt|number)\b|^n(um|b)?claims?|count$|^claims$"
-    )
+    return not is_amount(name) and says(name, r"\b(nb|num|n|no|count|cnt|number)\b|^n(um|b)?claims?|count$|^claims$")
 
 
 def is_amount(name: str) -> bool:

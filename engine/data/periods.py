@@ -11,8 +11,12 @@ from engine.data.dates import MONTHS, full_year, parse_dates, proved_order
 from engine.data.sheet import texts
 
 _YEAR = r"((?:19|20)\d\d)"
-_PREFIX = r"^(?:(?:accident|underwriting|policy|report|origin|calendar)\s*|[aupfrco]y|uwy?|year|yr|period|as at|at)+[\s_.:]*"
-_PRIOR = r"\s*(?:&|and|\+|or)?\s*(?:prior|before|earlier|older)(?: years)?$|^(?:<=?|≤|pre[- ]?|up to|prior to|before)\s*"
+_PREFIX = (
+    r"^(?:(?:accident|underwriting|policy|report|origin|calendar)\s*|[aupfrco]y|uwy?|year|yr|period|as at|at)+[\s_.:]*"
+)
+_PRIOR = (
+    r"\s*(?:&|and|\+|or)?\s*(?:prior|before|earlier|older)(?: years)?$|^(?:<=?|≤|pre[- ]?|up to|prior to|before)\s*"
+)
 
 
 @dataclass(frozen=True)

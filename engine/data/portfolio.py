@@ -54,9 +54,7 @@ class Portfolio:
         return self.response if self.exposure is None else self.response / self.exposure
 
 
-def read_predictors(
-    dataset: Dataset, names: tuple[str, ...], categorical: tuple[str, ...]
-) -> list[Predictor]:
+def read_predictors(dataset: Dataset, names: tuple[str, ...], categorical: tuple[str, ...]) -> list[Predictor]:
     coded = {dataset.find(name, "categorical") for name in categorical}
     predictors = []
     for name in names:
@@ -72,9 +70,7 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
         raise InputError("Choose the response: the column that the model is to predict.", "response")
     names = tuple(dict.fromkeys(roles.predictors or ()))
     if dataset.find(roles.response, "response") in [dataset.find(name, "predictors") for name in names]:
-        raise InputError(
-            f"'{roles.response}' is the response, so remove it from the predictors.", "predictors"
-        )
+        raise InputError(f"'{roles.response}' is the response, so remove it from the predictors.", "predictors")
     if roles.exposure and roles.exposure in (roles.weight, roles.response):
         raise InputError(f"'{roles.exposure}' is the exposure, so it cannot have a second role.", "exposure")
     return Portfolio(
@@ -88,7 +84,7 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
 
 def unusable(portfolio: Portfolio, roles: Roles) -> dict[str, Array]:
     """The rows that cannot be fitted, each under the first reason that applies."""
-    tests = {}
+    tests: dict[str, Array] = {}
     for name, values in ((roles.exposure, portfolio.exposure), (roles.weight, portfolio.weight)):
         if values is not None and not values.min(initial=1) > 0:
             tests |= {

@@ -38,9 +38,7 @@ def _smallest(codes: Array, size: int) -> Array:
 def numbers(name: str, values: Array) -> Predictor:
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     order = np.argsort(distinct)
-    return Predictor(
-        name, _smallest(np.argsort(order), len(order))[codes], values=np.asarray(distinct)[order]
-    )
+    return Predictor(name, _smallest(np.argsort(order), len(order))[codes], values=np.asarray(distinct)[order])
 
 
 def categories(name: str, column: pd.Series) -> Predictor:
@@ -53,9 +51,7 @@ def categories(name: str, column: pd.Series) -> Predictor:
     coded = numbers(name, column.to_numpy())
     assert coded.values is not None
     label = number_label if coded.values.dtype.kind == "f" else lambda date: str(date)[:10]
-    return Predictor(
-        name, coded.codes, tuple(MISSING if np.isnan(value) else label(value) for value in coded.values)
-    )
+    return Predictor(name, coded.codes, tuple(MISSING if np.isnan(value) else label(value) for value in coded.values))
 
 
 def of_column(name: str, column: pd.Series, as_categories: bool) -> Predictor:
@@ -90,6 +86,4 @@ def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
 
 
 def _short(value: float) -> str:
-    return (
-        f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"
-    )
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -7,14 +7,12 @@ from engine.data.names import is_amount, is_count, is_id, says
 from engine.recipe import Roles
 
 EXPOSURE = r"^expo|exposure|^(policy|vehicle|car|risk|earned) ?years?$|^holders$|^insured$"
-TARGET = (
-    r"^(y|class|target|label|response|outcome|status|default)$|fraud|lapse|churn|conver|fail|cancel|renewed"
-)
+TARGET = r"^(y|class|target|label|response|outcome|status|default)$|fraud|lapse|churn|conver|fail|cancel|renewed"
 CLAIMS = r"claim|^clm|\bclm|sinistre|schaden|frequency|pure prem|burning|loss ratio"
-HISTORY = r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
-SPLITS = (
-    r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
+HISTORY = (
+    r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
 )
+SPLITS = r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
 MOST_LEVELS = 200
 SAMPLE_ROWS = 50_000
 
@@ -22,9 +20,7 @@ SAMPLE_ROWS = 50_000
 def _is_outcome(name: str) -> bool:
     if says(name, HISTORY):
         return False
-    return says(name, f"{CLAIMS}|{TARGET}") or (
-        is_amount(name) and not says(name, r"credit|insured|loan|vehicle|new")
-    )
+    return says(name, f"{CLAIMS}|{TARGET}") or (is_amount(name) and not says(name, r"credit|insured|loan|vehicle|new"))
 
 
 def _is_key(dataset: Dataset, name: str) -> bool:

@@ -62,7 +62,7 @@ def liability_triangle(reported: bool) -> pd.DataFrame:
     case = (paid[:, -1:] - paid) * np.linspace(0.55, 0.95, 10) * random.normal(1, 0.06, (10, 10))
     cells = np.where(years[:, None] + years < 10, (paid + case * reported).round(), np.nan)
     ages = {str(12 * (age + 1)): cells[:, age] for age in years}
-    return pd.DataFrame({ORIGIN: pd.Categorical(map(str, 2017 + years))} | ages | {PREMIUM: premium})
+    return pd.DataFrame({ORIGIN: pd.Categorical([str(2017 + year) for year in years])} | ages | {PREMIUM: premium})
 
 
 def sample(name: str) -> Dataset:

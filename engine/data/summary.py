@@ -33,14 +33,12 @@ def _line(name: str, values: pd.Series) -> list[Cell]:
         return [*line, known.min(), known.mean(), known.max(), known.sum(), None]
     if type_of(values) == "date":
         return [*line, str(known.min())[:10], None, str(known.max())[:10], None, None]
-    return [*line, None, None, None, None, known.cat.categories[np.bincount(known.cat.codes).argmax()]]
+    return [*line, None, None, None, None, known.cat.categories[int(np.bincount(known.cat.codes).argmax())]]
 
 
 def summarise(dataset: Dataset) -> Table:
     lines = [_line(name, dataset.frame[name]) for name in dataset.names]
-    columns = [
-        column(*about, values) for about, values in zip(_COLUMNS, zip(*lines, strict=True), strict=True)
-    ]
+    columns = [column(*about, values) for about, values in zip(_COLUMNS, zip(*lines, strict=True), strict=True)]
     return Table(key="columns", title="Columns", columns=columns)
 
 

@@ -43,9 +43,7 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
         [" ".join(titles[at].split()) or f"Column {column_letters(sheet.left + at)}" for at in used], notes
     )
     for name in {*source.types, *source.keep_apart} - set(names):
-        raise InputError(
-            f"The import settings name a column '{name}' that is not among {listing(names, 20)}."
-        )
+        raise InputError(f"The import settings name a column '{name}' that is not among {listing(names, 20)}.")
 
     def address(position: int, row: int) -> str:
         return sheet.address(rows[row], position)
@@ -113,9 +111,7 @@ def _header(sheet: Sheet, filled: Array, rows: Array) -> int:
     return int(sample[start])
 
 
-def _without_trimmings(
-    sheet: Sheet, filled: Array, rows: Array, titles: list[str]
-) -> tuple[Array, list[Note]]:
+def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -> tuple[Array, list[Note]]:
     named = [at for at, title in enumerate(titles) if title]
     dropped: dict[int, str] = {}
     if len(named) > 1:
@@ -152,23 +148,14 @@ def _is_total(sheet: Sheet, filled: Array, row: int, rows: Array) -> bool:
         labels = sheet.columns[first].codes
         return not (labels[above] == labels[row]).any() or not filled[filled[:, above].all(axis=1), row].all()
     # Without a label, it is blank where all other rows are filled, and its numbers are their sums.
-    if (
-        len(above) < 3
-        or filled[filled[:, above].all(axis=1), row].all()
-        or not _is_number(line)[filled[:, row]].all()
-    ):
+    if len(above) < 3 or filled[filled[:, above].all(axis=1), row].all() or not _is_number(line)[filled[:, row]].all():
         return False
     for at in np.flatnonzero(filled[:, row]):
         reader = ColumnReader("", sheet.columns[at].take(np.append(above, row)), str)
         values = reader.read(None, reader.spelling.mark() or ".", None, keep_apart=True)
-        if (
-            reader.is_numeric
-            and not reader.doubt
-            and values.dtype.kind == "f"
-            and np.count_nonzero(values) > 2
-        ):
-            if np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
-                return True
+        several = values.dtype.kind == "f" and np.count_nonzero(values) > 2
+        if several and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
+            return True
     return False
 
 
@@ -177,7 +164,7 @@ def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str])
     if sheet.separator is None or not any(titles):
         return
     last = max(at for at, title in enumerate(titles) if title)
-    spilt = rows[filled[last + 1 :, rows].any(axis=0)] if last + 1 < len(titles) else []
+    spilt = rows[filled[last + 1 :, rows].any(axis=0)]
     if len(spilt):
         raise InputError(
             f"Row {spilt[0] + 1} has more values than the header has names, so its columns may have shifted. "

@@ -97,12 +97,10 @@ def _is_cumulative(cells: Array, clues: list[str], name: str) -> bool:
     for clue in clues[:3]:
         if says(clue, r"\bincr") != says(clue, r"\bcum"):
             return says(clue, r"\bcum")
-    known = ~np.isnan(cells).all(axis=0)
+    known = np.asarray(~np.isnan(cells).all(axis=0))
     lengths = known.sum(axis=1)
     mature = (lengths >= 0.6 * lengths.max()) & (lengths > 0)
-    rows = [
-        np.abs(row[seen]) for row, seen in zip(np.nansum(cells, axis=0)[mature], known[mature], strict=True)
-    ]
+    rows = [np.abs(row[seen]) for row, seen in zip(np.nansum(cells, axis=0)[mature], known[mature], strict=True)]
     peak = sum(row.max() for row in rows)
     if peak == 0:
         return True
@@ -123,7 +121,7 @@ def _is_cumulative(cells: Array, clues: list[str], name: str) -> bool:
 def _accumulated(cells: Array, origins: list[str], ages: Array, omits_zeros: bool) -> Array:
     seen = ~np.isnan(cells)
     if omits_zeros:
-        within = known_region(seen.any(axis=0)) & (np.cumsum(seen.any(axis=2), axis=1) > 0)[:, :, None]
+        within = known_region(np.asarray(seen.any(axis=0))) & (np.cumsum(seen.any(axis=2), axis=1) > 0)[:, :, None]
         return np.where(within, np.nancumsum(cells, axis=2), np.nan)
     holes = ~seen & (np.cumsum(seen[:, :, ::-1], axis=2)[:, :, ::-1] > 0)
     for _, row, position in np.argwhere(holes)[:1]:
@@ -153,27 +151,19 @@ def _pivot(
     segments = [categories(name, dataset.column(name, "segment")) for name in roles.segment]
     codes = np.array([segment.codes for segment in segments]).reshape(len(segments), len(row_ages))
     combinations, segment_codes = np.unique(codes.T, axis=0, return_inverse=True)
-    keys = [
-        tuple(part.levels[code] for part, code in zip(segments, row, strict=True)) for row in combinations
-    ]
+    keys = [tuple(part.levels[code] for part, code in zip(segments, row, strict=True)) for row in combinations]
     shape = (len(keys), len(origins), len(ages))
     if np.prod(shape, dtype=float) > MOST_CELLS:
-        raise InputError(
-            f"These columns give {shape[1]:,} origins by {shape[2]:,} ages. Check the roles.", "age"
-        )
+        raise InputError(f"These columns give {shape[1]:,} origins by {shape[2]:,} ages. Check the roles.", "age")
     places = np.ravel_multi_index((segment_codes, origin_codes, np.searchsorted(ages, row_ages)), shape)
 
     def summed(values: Array) -> Array:
         known = ~np.isnan(values)
         present = np.bincount(places[known], minlength=np.prod(shape)) > 0
-        return np.where(present, np.bincount(places[known], values[known], len(present)), np.nan).reshape(
-            shape
-        )
+        return np.where(present, np.bincount(places[known], values[known], len(present)), np.nan).reshape(shape)
 
     if shared := len(places) - len(np.unique(places)):
-        notes.append(
-            info(f"{counted(shared, 'row')} share an origin and age with another row, and were added up.")
-        )
+        notes.append(info(f"{counted(shared, 'row')} share an origin and age with another row, and were added up."))
     premiums = None
     if roles.premium:
         premiums = np.fmax.reduce(summed(dataset.numbers(roles.premium, "premium")), axis=2)
@@ -209,7 +199,5 @@ def _ages(dataset: Dataset, name: str, starts: Array) -> Array:
         ages = np.array(ends)[column.codes] - starts
         ages[ages <= 0] = np.nan
     if np.isnan(ages).any():
-        raise _unreadable(
-            dataset, name, np.isnan(ages), "an age, or a valuation date after the origin", "age"
-        )
+        raise _unreadable(dataset, name, np.isnan(ages), "an age, or a valuation date after the origin", "age")
     return np.asarray(ages)

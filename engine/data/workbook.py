@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -52,7 +52,10 @@ def _check_size(path: Path) -> None:
 
 def _sheet(book: CalamineWorkbook, path: Path, name: str, progress: Progress) -> Sheet:
     progress.report(f"Reading sheet {name}")
-    jobs = [lambda: book.get_sheet_by_name(name), lambda: _faulty_cells(path, name)]
+    jobs: list[Callable[[], Any]] = [
+        lambda: book.get_sheet_by_name(name, load_merged_cells=False),
+        lambda: _faulty_cells(path, name),
+    ]
     read: list[Any] = progress.wait_for(lambda: progress.map(lambda job: job(), jobs))
     sheet: CalamineSheet = read[0]
     faults: dict[int, dict[int, str]] = read[1]

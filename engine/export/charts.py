@@ -49,9 +49,7 @@ def guide_table(chart: Chart, table: Table) -> Table | None:
     lines = chart.verticals(table)
     if not lines:
         return None
-    heights = [
-        value for mark in chart.marks for value in table[mark.y].values if isinstance(value, float | int)
-    ]
+    heights = [value for mark in chart.marks for value in table[mark.y].values if isinstance(value, float | int)]
     columns = [
         column("line", "Line", "text", [label for label, _ in lines for _ in range(2)]),
         column("x", table[chart.x].title, "number", [x for _, x in lines for _ in range(2)]),
@@ -113,27 +111,17 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
     by_category = table[chart.x].meaning == "text"
     backdrop = next((mark for mark in chart.marks if mark.backdrop), None)
     layers: dict[str, Any] = {}
-    hidden = []
+    hidden: list[int] = []
     for at, (mark, colour, named) in enumerate(chart.styled_marks()):
         kind = (
-            "scatter"
-            if not by_category
-            else "line"
-            if mark.kind != "bars"
-            else "bar"
-            if chart.horizontal
-            else "column"
+            "scatter" if not by_category else "line" if mark.kind != "bars" else "bar" if chart.horizontal else "column"
         )
         if kind not in layers:
-            layers[kind] = book.add_chart(
-                {"type": kind} | ({"subtype": "straight"} if kind == "scatter" else {})
-            )
+            layers[kind] = book.add_chart({"type": kind} | ({"subtype": "straight"} if kind == "scatter" else {}))
         if mark.kind in ("links", "labels"):
             _add_diagram(layers[kind], chart, mark, placed)
         else:
-            layers[kind].add_series(
-                _series(chart, mark, placed, PALETTE[colour % len(PALETTE)], backdrop is not None)
-            )
+            layers[kind].add_series(_series(chart, mark, placed, PALETTE[colour % len(PALETTE)], backdrop is not None))
         if not named or at - len(hidden) >= MOST_IN_LEGEND:
             hidden.append(at)
     main, *others = layers.values()
@@ -156,19 +144,11 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
         ends = placed.guide_cells(at)
         line = {"color": "#555555", "width": 1, "dash_type": GUIDE_DASHES[at % len(GUIDE_DASHES)]}
         main.add_series(
-            {
-                "name": label,
-                "categories": ends[0],
-                "values": ends[1],
-                "line": line,
-                "marker": {"type": "none"},
-            }
+            {"name": label, "categories": ends[0], "values": ends[1], "line": line, "marker": {"type": "none"}}
         )
     main.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
     alone = not chart.axes or len(chart.marks) + len(chart.verticals(table)) == 1
-    main.set_legend(
-        {"none": alone, "position": "right" if len(chart.marks) > 4 else "bottom", "delete_series": hidden}
-    )
+    main.set_legend({"none": alone, "position": "right" if len(chart.marks) > 4 else "bottom", "delete_series": hidden})
     main.set_size({"width": WIDTH, "height": HEIGHT})
     return main
 
@@ -177,25 +157,13 @@ def _add_diagram(layer: Any, chart: Chart, mark: Mark, placed: Placed) -> None:
     x, y = placed.position(chart.x), placed.position(mark.y)
     if mark.kind == "links":
         for row in range(1, placed.table.rows):
-            ends = {
-                "categories": placed.range(row, x, row, x + 1),
-                "values": placed.range(row, y, row, y + 1),
-            }
+            ends = {"categories": placed.range(row, x, row, x + 1), "values": placed.range(row, y, row, y + 1)}
             layer.add_series(ends | {"line": {"color": BACKDROP}, "marker": {"type": "none"}})
         return
     texts = [{"value": _literal(str(text))} for text in placed.table[mark.text].values]
-    look = {
-        "position": "center",
-        "font": {"size": 7},
-        "fill": {"color": "#EAF3FA"},
-        "border": {"color": PALETTE[0]},
-    }
+    look = {"position": "center", "font": {"size": 7}, "fill": {"color": "#EAF3FA"}, "border": {"color": PALETTE[0]}}
     points = {"categories": placed.cells(chart.x), "values": placed.cells(mark.y)}
     layer.add_series(
         points
-        | {
-            "line": {"none": True},
-            "marker": {"type": "none"},
-            "data_labels": look | {"value": True, "custom": texts},
-        }
+        | {"line": {"none": True}, "marker": {"type": "none"}, "data_labels": look | {"value": True, "custom": texts}}
     )

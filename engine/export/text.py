@@ -35,9 +35,7 @@ def as_text(result: Result) -> str:
     ]
     width = max(len(label) for label, _ in pairs)
     parts = [result.name, "\n".join(f"{label:{width}}  {text}" for label, text in pairs)]
-    parts += [
-        _table(table) for page in findings.pages for table in page.tables if table.key in HEADLINE_TABLES
-    ]
+    parts += [_table(table) for page in findings.pages for table in page.tables if table.key in HEADLINE_TABLES]
     parts += [f"{note.level.capitalize()}: {note.text}" for note in findings.notes]
     return "\n\n".join(parts) + "\n"
 
@@ -48,9 +46,7 @@ def _table(table: Table) -> str:
         values = column.values[:MOST_ROWS] + [column.total] * table.has_totals
         texts = [column.title, *map(format_for(column.meaning, column.values).text, values)]
         width = max(map(len, texts))
-        columns.append(
-            [text.ljust(width) if column.meaning == "text" else text.rjust(width) for text in texts]
-        )
+        columns.append([text.ljust(width) if column.meaning == "text" else text.rjust(width) for text in texts])
     extent = f" (first {MOST_ROWS} of {table.rows:,} rows)" if table.rows > MOST_ROWS else ""
     return "\n".join([table.title + extent, *("  ".join(row).rstrip() for row in zip(*columns, strict=True))])
 

@@ -79,20 +79,12 @@ class Workbook:
             self.progress.check()
             for at, own in enumerate(table.columns):
                 self.put(
-                    sheet,
-                    top + 2 + row,
-                    at,
-                    own.values[row],
-                    (projected if table.is_projected(row, at) else plain)[at],
+                    sheet, top + 2 + row, at, own.values[row], (projected if table.is_projected(row, at) else plain)[at]
                 )
         if table.has_totals:
             for at, own in enumerate(table.columns):
                 self.put(
-                    sheet,
-                    top + 2 + table.rows,
-                    at,
-                    own.total if at else "Total",
-                    self.style(**looks[at], **TOTAL),
+                    sheet, top + 2 + table.rows, at, own.total if at else "Total", self.style(**looks[at], **TOTAL)
                 )
         return top + table.rows + table.has_totals + 3
 
@@ -103,9 +95,7 @@ class Workbook:
             tables = list(page.tables)
             if page.chart and page.chart.marks:
                 placed = Placed(tables[0], sheet.name, row + CHART_ROWS + 1)
-                sheet.insert_chart(
-                    row, 0, native_chart(self.book, page.chart, placed), {"object_position": 3}
-                )
+                sheet.insert_chart(row, 0, native_chart(self.book, page.chart, placed), {"object_position": 3})
                 row += CHART_ROWS
                 if guides := guide_table(page.chart, tables[0]):
                     tables.insert(1, guides)
@@ -113,9 +103,7 @@ class Workbook:
                 row = self.table(sheet, row, table)
                 for at, own in enumerate(table.columns):
                     longest = max(
-                        map(
-                            len, map(format_for(own.meaning, own.values).text, [*own.values[:500], own.total])
-                        )
+                        map(len, map(format_for(own.meaning, own.values).text, [*own.values[:500], own.total]))
                     )
                     widths[at] = max(widths.get(at, 12), min(longest + 3, 70), min(len(own.title), 17) + 2)
             row += 1
@@ -130,11 +118,7 @@ class Workbook:
         prose = self.style(text_wrap=True, valign="top")
         sections: dict[str, list[tuple[str, Cell, Any]]] = {
             "Results": [
-                (
-                    own.title,
-                    own.value,
-                    self.style(align="left", num_format=format_for(own.meaning, [own.value]).excel),
-                )
+                (own.title, own.value, self.style(align="left", num_format=format_for(own.meaning, [own.value]).excel))
                 for own in findings.metrics
                 if own.value is not None
             ],
@@ -166,12 +150,8 @@ class Workbook:
             for at, name in enumerate(frame.columns):
                 self.put(sheet, 0, at, name, self.style(**HEADER))
             for first in range(0, len(part), 2_000):
-                self.progress.report(
-                    f"Writing row {start + first:,} of {len(frame):,}", (start + first) / len(frame)
-                )
-                for row, values in enumerate(
-                    part.iloc[first : first + 2_000].itertuples(index=False), first + 1
-                ):
+                self.progress.report(f"Writing row {start + first:,} of {len(frame):,}", (start + first) / len(frame))
+                for row, values in enumerate(part.iloc[first : first + 2_000].itertuples(index=False), first + 1):
                     for at, value in enumerate(values):
                         if isinstance(value, pd.Timestamp):
                             sheet.write_datetime(row, at, value, date)

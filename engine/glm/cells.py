@@ -31,7 +31,7 @@ class Cells:
     def total(self, amounts: Array) -> Array:
         size = len(self.predictors[0].codes) if self.predictors else int(self.of_row.max()) + 1
         # numba compiles afresh for a read-only array, which is what pandas hands out.
-        return kernels.totals(self.of_row, np.require(amounts, float, "CW"), size)
+        return kernels.totals(self.of_row, np.require(amounts, float, ["C", "W"]), size)
 
     def load(self, rows: Array | None = None) -> Load:
         def total(amounts: Array) -> Array:
@@ -50,11 +50,9 @@ def merge(portfolio: Portfolio, family: Family) -> Cells:
         if span * digit.size >= 1 << 62:
             renumbered, firsts = kernels.number_keys(keys, span)
             keys, span = renumbered.astype(np.int64), len(firsts)
-        kernels.append_digit(keys, np.require(digit.codes, requirements="CW"), digit.size)
+        kernels.append_digit(keys, np.require(digit.codes, requirements=["C", "W"]), digit.size)
         span *= digit.size
     of_row, firsts = kernels.number_keys(keys, span)
     firsts = firsts.astype(np.intp)
     predictors = [predictor.take(firsts) for predictor in portfolio.predictors]
-    return Cells(
-        portfolio, family, of_row, predictors, None if exposure is None else np.log(exposure[firsts])
-    )
+    return Cells(portfolio, family, of_row, predictors, None if exposure is None else np.log(exposure[firsts]))

@@ -102,7 +102,7 @@ def build_design(terms: list[Term], predictors: list[Predictor], volume: Array) 
         )
     centre, scale = np.zeros(width), np.ones(width)
     coded: list[_Coded] = []
-    dense, dense_columns = [np.empty((0, len(volume)))], []
+    dense, dense_columns = [np.empty((0, len(volume)))], list[int]()
     for term, predictor, span in zip(terms, predictors, spans, strict=True):
         if isinstance(term, Levels):
             columns = term.columns_of(predictor)[:, None]
@@ -121,9 +121,7 @@ def build_design(terms: list[Term], predictors: list[Predictor], volume: Array) 
             coded.append(_Coded(predictor.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis))
     intercept = _Coded(np.zeros(len(volume), np.uint8), np.zeros((1, 1), int), np.ones((1, 1)))
     slots, expansion = _grouped([*coded, intercept], width)
-    return Design(
-        terms, spans, slots, expansion, np.concatenate(dense), np.array(dense_columns, int), centre, scale
-    )
+    return Design(terms, spans, slots, expansion, np.concatenate(dense), np.array(dense_columns, int), centre, scale)
 
 
 @dataclass(frozen=True)
@@ -137,8 +135,7 @@ class _Coded:
     def crossed(self, other: "_Coded") -> "_Coded":
         mine, theirs = np.divmod(np.arange(len(self.values) * len(other.values)), len(other.values))
         return _Coded(
-            self.codes.astype(np.uint32, copy=False) * np.uint32(len(other.values))
-            + other.codes.astype(np.uint32),
+            self.codes.astype(np.uint32, copy=False) * np.uint32(len(other.values)) + other.codes.astype(np.uint32),
             np.hstack([self.columns[mine], other.columns[theirs]]),
             np.hstack([self.values[mine], other.values[theirs]]),
         )

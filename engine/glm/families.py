@@ -10,14 +10,7 @@ from engine.data.portfolio import Portfolio
 from engine.glm.links import EDGE, LINKS, LinkName
 
 FamilyName = Literal[
-    "gaussian",
-    "poisson",
-    "quasipoisson",
-    "negative_binomial",
-    "gamma",
-    "inverse_gaussian",
-    "tweedie",
-    "binomial",
+    "gaussian", "poisson", "quasipoisson", "negative_binomial", "gamma", "inverse_gaussian", "tweedie", "binomial"
 ]
 # The variance is the mean to this power. The negative binomial is a Poisson until its theta is known.
 POWERS: dict[FamilyName, float] = {
@@ -97,9 +90,7 @@ class Family:
         if self.is_binary:
             return np.asarray(-actual * np.log(mean) - (weight - actual) * np.log1p(-mean))
         if self.theta:
-            return np.asarray(
-                (actual + weight * self.theta) * np.log1p(mean / self.theta) - actual * np.log(mean)
-            )
+            return np.asarray((actual + weight * self.theta) * np.log1p(mean / self.theta) - actual * np.log(mean))
         return np.asarray(weight * _integral(mean, 2 - self.power) - actual * _integral(mean, 1 - self.power))
 
     def unit_deviance(self, y: Array, mean: Array) -> Array:
@@ -142,9 +133,7 @@ class Family:
             return float(np.log(weight).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
         shape = weight.sum() / deviance
         if self.name == "gamma":
-            return float(
-                weight @ (shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape))
-            )
+            return float(weight @ (shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape)))
         return float(-(weight.sum() * (np.log(2 * np.pi / shape) + 1) + 3 * weight @ np.log(y)) / 2)
 
 

@@ -79,9 +79,7 @@ def cross_tabs(slots: Array, weight: Array, size: int) -> Array:
 
 
 @kernel
-def descend(
-    gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolerance: float, sweeps: int
-) -> bool:
+def descend(gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolerance: float, sweeps: int) -> bool:
     """Coordinate descent on a quadratic, updating `beta` and `slope`. True once nothing moves."""
     for _ in range(sweeps):
         moved = 0.0

@@ -122,8 +122,6 @@ def _held_out_deviances(problem: Problem, alpha: float, lambdas: Array, held: Ar
     deviances = []
     for solution in Path(problem, alpha, cells.load(~held)).follow(lambdas, FOLD_TOLERANCE):
         with np.errstate(over="ignore"):
-            mean = family.valid(
-                LINKS[family.link].mean(design.times(solution.beta) + offset), PROBABILITY_EDGE
-            )
+            mean = family.valid(LINKS[family.link].mean(design.times(solution.beta) + offset), PROBABILITY_EDGE)
         deviances.append(constant + 2 * family.loss(weight, actual, mean).sum())
     return np.array(deviances)

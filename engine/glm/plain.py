@@ -58,9 +58,7 @@ class PlainFit:
 
 def _extreme_columns(problem: Problem) -> Array:
     signs = np.zeros(problem.design.width)
-    parts = zip(
-        problem.design.terms, problem.design.spans, problem.cells.predictors, problem.extremes, strict=True
-    )
+    parts = zip(problem.design.terms, problem.design.spans, problem.cells.predictors, problem.extremes, strict=True)
     for term, span, predictor, extreme in parts:
         if isinstance(term, Levels) and not extreme[predictor.levels.index(term.base)]:
             signs[span.start + term.columns_of(predictor)[extreme != 0]] = extreme[extreme != 0]

@@ -30,7 +30,7 @@ class Problem:
         return Solver(self.design, self.family, load or self.load, self.cells.offset, self.progress)
 
     def intercept_only(self) -> Array:
-        return np.arange(self.design.width) == 0
+        return np.asarray(np.arange(self.design.width) == 0)
 
     def with_theta(self, mean: Array) -> tuple["Problem", float]:
         """With the negative binomial's theta at its maximum likelihood given the cells' means, and its error."""
@@ -68,6 +68,4 @@ def pose(portfolio: Portfolio, family: Family, base_levels: dict[str, str], prog
                 extreme[(actual >= predictor.totals(load.weight)) & (volume > 0)] = 1
         terms.append(learn_term(predictor, volume, extreme == 0, base_levels.get(predictor.name)))
         extremes.append(extreme)
-    return Problem(
-        cells, load, build_design(terms, cells.predictors, load.volume), family, progress, extremes
-    )
+    return Problem(cells, load, build_design(terms, cells.predictors, load.volume), family, progress, extremes)

@@ -53,9 +53,7 @@ class Penalised:
         self.means = gram[0, 1:] / self.total
         self.centred = np.ascontiguousarray(gram[1:, 1:] - np.outer(gram[0, 1:], self.means))
 
-    def step(
-        self, score: Array, beta: Array, l1: Array, l2: Array, tolerance: float, progress: Progress
-    ) -> Array:
+    def step(self, score: Array, beta: Array, l1: Array, l2: Array, tolerance: float, progress: Progress) -> Array:
         slope, new = score[1:] - self.means * score[0], beta[1:].copy()
         sweeps = 4 + len(new) // 16
         for _ in range(200):

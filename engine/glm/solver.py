@@ -63,21 +63,15 @@ class Point:
 
 
 class Solver:
-    def __init__(
-        self, design: Design, family: Family, load: Load, offset: Array | None, progress: Progress
-    ) -> None:
-        self.design, self.family, self.load, self.offset, self.progress = (
-            design,
-            family,
-            load,
-            offset,
-            progress,
-        )
+    def __init__(self, design: Design, family: Family, load: Load, offset: Array | None, progress: Progress) -> None:
+        self.design, self.family, self.load, self.offset, self.progress = (design, family, load, offset, progress)
         self.gram: Array | None = None
         self._factor: tuple[bytes, Array] | None = None
         self._penalised: quadratic.Penalised | None = None
         # How much of the error the last step with this X'WX left behind.
         self._contraction = 1.0
+        # The most that X'WX has held. It drains away where outcomes are separated.
+        self._information = 0.0
 
     @cached_property
     def _unit(self) -> float:
@@ -110,22 +104,19 @@ class Solver:
     ) -> Solution:
         """Move the `free` coefficients, or all of them under the L1 and L2 weights of `penalty`."""
         point, last, stale = self.at(beta), np.inf, self.gram is None
-        none = np.zeros(len(beta), bool)
         for _ in range(MOST_STEPS):
             self.progress.check()
             gram = self.refresh(point) if stale or self.gram is None else self.gram
-            step = self._step(
-                gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance
-            )
-            size = float(np.sqrt(max(step @ gram @ step, 0) / gram[0, 0])) / self._unit
+            self._information = max(self._information, gram[0, 0])
+            step = self._step(gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance)
+            size = float(np.sqrt(max(step @ gram @ step, 0) / self._information)) / self._unit
             if not np.isfinite(size):
                 break
             if np.isfinite(last):
                 self._contraction = size / last
-            if size * np.clip(self._contraction, 0.02, 1) <= tolerance:
-                return Solution(beta + step, True, none)
             moving = np.abs(step) > 0.05 * self._unit
-            if stale and size < 1e-6 and self._contraction > 0.4 and moving.any():
+            running_away = stale and size < 1e-6 and self._contraction > 0.4 and moving.any()
+            if running_away or size * np.clip(self._contraction, 0.02, 1) <= tolerance:
                 return Solution(beta + step, True, moving)
             before = point.loss + _charge(beta, penalty)
             for halvings in range(40):
@@ -137,7 +128,7 @@ class Solver:
             else:
                 break
             beta, last = beta + step, size
-        return Solution(beta, False, none)
+        return Solution(beta, False, np.zeros(len(beta), bool))
 
     def _step(
         self,

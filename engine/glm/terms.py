@@ -62,9 +62,7 @@ def learn_term(predictor: Predictor, volume: Array, informative: Any, base: str 
     name = predictor.name
     if predictor.values is not None:
         if base is not None:
-            raise InputError(
-                f"'{name}' has a base level but enters as a number. Mark it as categories.", "predictors"
-            )
+            raise InputError(f"'{name}' has a base level but enters as a number. Mark it as categories.", "predictors")
         known = ~np.isnan(predictor.values) & (volume > 0)
         centre = np.average(predictor.values[known], weights=volume[known]) if known.any() else 0
         return Line(predictor=name, centre=centre, has_missing=bool(volume[~known].any()))

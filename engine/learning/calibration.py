@@ -37,19 +37,14 @@ def calibrate(scores: Array, portfolio: Portfolio, family: Family, progress: Pro
             lowest,
             0.2
             * min(
-                portfolio.actual.sum() / portfolio.volume.sum(),
-                np.quantile(portfolio.rate[portfolio.rate > 0], 0.1),
+                portfolio.actual.sum() / portfolio.volume.sum(), np.quantile(portfolio.rate[portfolio.rate > 0], 0.1)
             ),
         )
     raw = Calibration(logged=family.link == "log", lowest=lowest, highest=max(lowest, highest))
-    problem = pose(
-        replace(portfolio, predictors=[numbers("score", raw.linear(scores))]), family, {}, progress
-    )
+    problem = pose(replace(portfolio, predictors=[numbers("score", raw.linear(scores))]), family, {}, progress)
     # A touch of ridge keeps the slope finite where the score separates yes from no.
     path = Path(problem, 0, problem.load)
-    intercept, slope = problem.design.unscale(
-        path.solve(family.is_binary / 10 / path.total, path.null, 1e-7).beta
-    )
+    intercept, slope = problem.design.unscale(path.solve(family.is_binary / 10 / path.total, path.null, 1e-7).beta)
     if slope < 0:
         intercept, slope = path.null[0], 0
     return raw.model_copy(update={"intercept": float(intercept), "slope": float(slope)})
@@ -60,9 +55,7 @@ def balancing_shift(eta: Array, portfolio: Portfolio, family: Family) -> float:
     from scipy.optimize import brentq
 
     def excess(shift: float) -> float:
-        return float(
-            portfolio.prior @ family.expected(eta + shift, portfolio.exposure) - portfolio.actual.sum()
-        )
+        return float(portfolio.prior @ family.expected(eta + shift, portfolio.exposure) - portfolio.actual.sum())
 
     if family.link == "identity":
         return -excess(0) / float(portfolio.volume.sum())

@@ -39,9 +39,7 @@ class Scaling(Block):
 
     def matrix(self, predictors: list[Predictor], rows: Array) -> Array:
         parts = []
-        for predictor, centre, scale, flags in zip(
-            predictors, self.centres, self.scales, self.flags, strict=True
-        ):
+        for predictor, centre, scale, flags in zip(predictors, self.centres, self.scales, self.flags, strict=True):
             codes = predictor.codes[rows, None]
             if predictor.values is None:
                 parts.append((codes == flags) * 1.0)

@@ -88,10 +88,7 @@ class Machine:
             if -(slope @ step) <= 1e-10 * before:
                 break
             share = 1.0
-            while (
-                share > 1e-9
-                and objective(self.coefficients + share * step, self.scores + share * moved) > before
-            ):
+            while share > 1e-9 and objective(self.coefficients + share * step, self.scores + share * moved) > before:
                 share /= 2
             self.coefficients, self.scores = self.coefficients + share * step, self.scores + share * moved
         return self.coefficients

@@ -40,8 +40,7 @@ def pruned(grown: Grown, keep: Array) -> Grown:
     nodes = nodes.copy()
     nodes[:, LEFT] = np.where(keep, (np.cumsum(reached) - 1)[nodes[:, LEFT]], 0)
     return Grown(
-        Tree(nodes=nodes[reached], sets=grown.tree.sets, means=grown.tree.means[reached]),
-        grown.stats[reached],
+        Tree(nodes=nodes[reached], sets=grown.tree.sets, means=grown.tree.means[reached]), grown.stats[reached]
     )
 
 
@@ -55,6 +54,4 @@ def held_out_losses(grown: Grown, leaves: Array, amounts: Array, family: Family,
     changes = losses[lefts[splits]] + losses[lefts[splits] + 1] - losses[splits]
     costs = collapse_costs(grown)[splits]
     order = np.argsort(-costs)
-    return np.asarray(
-        losses[0] + np.append(0, np.cumsum(changes[order]))[np.searchsorted(-costs[order], -prices)]
-    )
+    return np.asarray(losses[0] + np.append(0, np.cumsum(changes[order]))[np.searchsorted(-costs[order], -prices)])

@@ -158,10 +158,7 @@ def grow(
             lefts += 1 - right
         for at in range(rights):
             own[lefts + at] = spare_rows[at]
-            own_amounts[lefts + at, 0], own_amounts[lefts + at, 1] = (
-                spare_amounts[at, 0],
-                spare_amounts[at, 1],
-            )
+            own_amounts[lefts + at, 0], own_amounts[lefts + at, 1] = (spare_amounts[at, 0], spare_amounts[at, 1])
         # What this node never saw follows the majority.
         for at in range(width):
             if sets[used + at] == 2:
@@ -212,17 +209,13 @@ def credible_means(nodes: Array, stats: Array, credibility: float) -> Array:
     for node in range(len(nodes)):
         if nodes[node, LEFT]:
             for child in range(nodes[node, LEFT], nodes[node, LEFT] + 2):
-                means[child] = (stats[child, ACTUAL] + credibility * means[node]) / (
-                    stats[child, WEIGHT] + credibility
-                )
+                means[child] = (stats[child, ACTUAL] + credibility * means[node]) / (stats[child, WEIGHT] + credibility)
     return means
 
 
 def load() -> None:
     """Compile each kernel, or read it from the cache, before anyone is waiting for it."""
     codes, rows = np.zeros((1, 1), np.uint16), np.zeros(1, np.uint32)
-    nodes, stats, sets = grow(
-        codes, np.ones(1, np.int64), np.ones(1, bool), rows, np.ones((1, 2)), 0.0, 1, 1, 1, 1
-    )
+    nodes, stats, sets = grow(codes, np.ones(1, np.int64), np.ones(1, bool), rows, np.ones((1, 2)), 0.0, 1, 1, 1, 1)
     leaves(codes, nodes, sets, rows)
     credible_means(nodes, stats, 0.0)

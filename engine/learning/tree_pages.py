@@ -39,11 +39,7 @@ class Rules:
         return np.append(seen[np.isnan(predictor.values)].any(), np.ones(len(edges) + 1, bool))
 
     def condition(self, node: int, feature: int, most: int = 1000) -> str:
-        predictor, edges, allowed = (
-            self.predictors[feature],
-            self.bins.edges[feature],
-            self.limits[node][feature],
-        )
+        predictor, edges, allowed = (self.predictors[feature], self.bins.edges[feature], self.limits[node][feature])
         if edges is None:
             return f"{predictor.name}: {listing(np.array(predictor.levels)[allowed], most)}"
         known = np.flatnonzero(allowed[1:])
@@ -77,9 +73,7 @@ def tree_pages(grown: Grown, bins: Bins, predictors: list[Predictor], volume: st
         text = rules.condition(node, nodes[rules.parents[node], FEATURE], 3) if node else "All rows"
         more = " …" if nodes[node, LEFT] and node not in drawn else ""
         share = grown.stats[node, WEIGHT] / grown.stats[0, WEIGHT]
-        return (
-            f"{text if len(text) < 27 else text[:25] + '…'}\n{number.text(means[node])} on {share:.1%}{more}"
-        )
+        return f"{text if len(text) < 27 else text[:25] + '…'}\n{number.text(means[node])} on {share:.1%}{more}"
 
     place(0)
     number = format_for("rate", means.tolist())
@@ -105,18 +99,14 @@ def tree_pages(grown: Grown, bins: Bins, predictors: list[Predictor], volume: st
         key="leaves",
         title="Leaves",
         columns=[
-            column("rule", "Rule", "text", map(rules.rule, leaves)),
+            column("rule", "Rule", "text", map(rules.rule, leaves.tolist())),
             column("rows", "Rows", "count", nodes[leaves, ROWS], nodes[0, ROWS]),
             column("exposure", volume, "money", grown.stats[leaves, WEIGHT], grown.stats[0, WEIGHT]),
             column("actual", "Actual", "money", grown.stats[leaves, ACTUAL], grown.stats[0, ACTUAL]),
             column("rate", rate, "rate", means[leaves]),
         ],
     )
-    extent = (
-        ""
-        if len(drawn) == len(grown.splits)
-        else f": the {len(drawn)} strongest of {len(grown.splits)} splits"
-    )
+    extent = "" if len(drawn) == len(grown.splits) else f": the {len(drawn)} strongest of {len(grown.splits)} splits"
     marks = [Mark(kind="links", y="height"), Mark(kind="labels", y="height", text="label")]
     chart = Chart(title=f"Tree{extent}", x="depth", y_title="", marks=marks, axes=False)
     return [Page(tab="Tree", chart=chart, tables=[drawing]), Page(tab="Leaves", tables=[table])]

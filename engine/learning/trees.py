@@ -40,9 +40,7 @@ class Bins(Block):
         for predictor in predictors:
             if predictor.values is None:
                 if predictor.size > MOST_LEVELS:
-                    raise InputError(
-                        f"'{predictor.name}' has over {MOST_LEVELS:,} levels. Leave it out.", "predictors"
-                    )
+                    raise InputError(f"'{predictor.name}' has over {MOST_LEVELS:,} levels. Leave it out.", "predictors")
                 edges.append(None)
                 continue
             counts = predictor.totals()
@@ -61,9 +59,7 @@ class Bins(Block):
             if edges is None or predictor.values is None:
                 own[:] = predictor.codes
             else:
-                bins = np.where(
-                    np.isnan(predictor.values), 0, np.searchsorted(edges, predictor.values, "right") + 1
-                )
+                bins = np.where(np.isnan(predictor.values), 0, np.searchsorted(edges, predictor.values, "right") + 1)
                 own[:] = bins.astype(np.uint16).take(predictor.codes)
         return codes
 
@@ -90,7 +86,7 @@ class TreeScorer(Scorer):
             return np.asarray(sum(tree.means.take(tree.leaves(codes, chunk)) for tree in self.trees))
 
         chunks = np.array_split(np.arange(rows, dtype=np.uint32), rows // ROWS_AT_A_TIME + 2)
-        return np.concatenate(progress.map(score, chunks)) / len(self.trees)
+        return np.asarray(np.concatenate(progress.map(score, chunks)) / len(self.trees))
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,7 @@ class Grown:
         return np.flatnonzero(self.tree.nodes[:, LEFT])
 
     def gains(self, predictors: int) -> Array:
-        return np.bincount(self.tree.nodes[self.splits, FEATURE], self.stats[self.splits, GAIN], predictors)
+        return np.asarray(np.bincount(self.tree.nodes[self.splits, FEATURE], self.stats[self.splits, GAIN], predictors))
 
     def with_means(self, means: Array) -> Tree:
         return self.tree.model_copy(update={"means": means})
@@ -116,14 +112,12 @@ class Grower:
         self.codes = self.bins.codes(portfolio.predictors, len(portfolio))
         self.amounts = np.column_stack([portfolio.volume, portfolio.actual])
         pairs = zip(portfolio.predictors, self.bins.edges, strict=True)
-        self.sizes = np.array(
-            [own.size if edges is None else len(edges) + 2 for own, edges in pairs], np.int64
-        )
+        self.sizes = np.array([own.size if edges is None else len(edges) + 2 for own, edges in pairs], np.int64)
         self.ordered = np.array([edges is not None for edges in self.bins.edges], bool)
         # The events are the claims, or the rarer of yes and no.
-        events = np.count_nonzero(portfolio.actual)
+        events = int(np.count_nonzero(portfolio.actual))
         if family.is_binary:
-            events = min(events, np.count_nonzero(portfolio.response < 1))
+            events = min(events, int(np.count_nonzero(portfolio.response < 1)))
         self.rows_per_event = len(portfolio) / max(events, 1)
 
     def grow(self, counts: Array, least: int, deepest: int, offered: int, seed: int = 1) -> Grown:
@@ -132,15 +126,6 @@ class Grower:
         amounts = self.amounts.take(rows, axis=0) * counts[rows, None]
         power = BINARY if self.family.is_binary else float(self.family.power)
         nodes, stats, sets = kernels().grow(
-            self.codes,
-            self.sizes,
-            self.ordered,
-            rows.astype(np.uint32),
-            amounts,
-            power,
-            least,
-            deepest,
-            offered,
-            seed,
+            self.codes, self.sizes, self.ordered, rows.astype(np.uint32), amounts, power, least, deepest, offered, seed
         )
         return Grown(Tree(nodes=nodes, sets=sets, means=stats[:, ACTUAL] / stats[:, WEIGHT]), stats)

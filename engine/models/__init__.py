@@ -19,8 +19,7 @@ _ENTRIES = (
 
 # A model's id in recipes is the name of its file.
 MODELS: dict[str, type[Model]] = {
-    file: getattr(import_module(f"{__name__}.{file}"), name)
-    for file, name in (entry.split(".") for entry in _ENTRIES)
+    file: getattr(import_module(f"{__name__}.{file}"), name) for file, name in (entry.split(".") for entry in _ENTRIES)
 }
 
 

@@ -18,9 +18,7 @@ PREDICTIONS_AT_A_TIME = 10_000_000
 
 
 def _matrix(predictors: list[Predictor]) -> Array:
-    return np.column_stack(
-        [own.codes * 1.0 if own.values is None else own.values[own.codes] for own in predictors]
-    )
+    return np.column_stack([own.codes * 1.0 if own.values is None else own.values[own.codes] for own in predictors])
 
 
 class BoosterScorer(Scorer):
@@ -36,9 +34,7 @@ class BoosterScorer(Scorer):
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         scores = []
-        for part in np.array_split(
-            _matrix(predictors), rows * self.booster.num_trees() // PREDICTIONS_AT_A_TIME + 1
-        ):
+        for part in np.array_split(_matrix(predictors), rows * self.booster.num_trees() // PREDICTIONS_AT_A_TIME + 1):
             progress.check()
             scores.append(self.booster.predict(part, raw_score=True, num_threads=THREADS))
         return np.asarray(np.concatenate(scores) * self.scale + self.shift)
@@ -49,21 +45,12 @@ class Boosting(PortfolioModel):
 
     title = "Gradient boosting"
 
-    learning_rate: float = option(
-        0.05, "Learning rate", "How much of each tree is added.", advanced=False, gt=0, le=1
-    )
+    learning_rate: float = option(0.05, "Learning rate", "How much of each tree is added.", advanced=False, gt=0, le=1)
     leaves: int | None = option(
-        None,
-        "Leaves per tree",
-        "2 gives stumps. Automatic grows with the data.",
-        advanced=False,
-        ge=2,
-        le=1024,
+        None, "Leaves per tree", "2 gives stumps. Automatic grows with the data.", advanced=False, ge=2, le=1024
     )
     rounds: int = option(2000, "Most rounds", "The most trees to add.", ge=1, le=100_000)
-    patience: int = option(
-        50, "Patience", "Stop after this many rounds without gain. 0 runs every round.", ge=0
-    )
+    patience: int = option(50, "Patience", "Stop after this many rounds without gain. 0 runs every round.", ge=0)
     min_leaf: int | None = option(None, "Smallest leaf", "In rows. Automatic grows with the data.", ge=1)
     subsample: float = option(0.8, "Rows per tree", "The share of rows that each tree sees.", gt=0, le=1)
     predictor_share: float = option(
@@ -127,9 +114,7 @@ class Boosting(PortfolioModel):
 
         def train(data: Any, rounds: int, stage: str, *callbacks: Any, **more: Any) -> Any:
             def report(state: Any) -> None:
-                task.progress.report(
-                    f"{stage}, round {state.iteration + 1:,}", (state.iteration + 1) / rounds
-                )
+                task.progress.report(f"{stage}, round {state.iteration + 1:,}", (state.iteration + 1) / rounds)
 
             return lightgbm.train(
                 parameters, data, rounds, callbacks=[report, *callbacks], keep_training_booster=True, **more
@@ -149,12 +134,8 @@ class Boosting(PortfolioModel):
                 valid_sets=[watched],
             ).best_iteration
         booster = train(everything, rounds, "Fitting all training rows")
-        scorer = BoosterScorer(
-            text=booster.model_to_string(), scale=scale if family.link == "identity" else 1
-        )
-        shift = balancing_shift(
-            scorer.linear(portfolio.predictors, len(portfolio), task.progress), portfolio, family
-        )
+        scorer = BoosterScorer(text=booster.model_to_string(), scale=scale if family.link == "identity" else 1)
+        shift = balancing_shift(scorer.linear(portfolio.predictors, len(portfolio), task.progress), portfolio, family)
         gains = booster.feature_importance("gain")
         notes = (
             [info("LightGBM has no inverse Gaussian loss, so the trees follow the gamma's.")]
@@ -166,24 +147,15 @@ class Boosting(PortfolioModel):
                 metric("rounds", "Rounds", "count", rounds),
                 metric("leaves", "Leaves per tree", "count", parameters["num_leaves"]),
             ],
-            pages=[
-                _stopping_page(losses, rounds)
-                for measures in history.values()
-                for losses in measures.values()
-            ],
+            pages=[_stopping_page(losses, rounds) for measures in history.values() for losses in measures.values()],
             notes=notes,
         )
-        return Fit(
-            scorer.model_copy(update={"shift": shift}), family, lambda expected: findings, lambda: gains
-        )
+        return Fit(scorer.model_copy(update={"shift": shift}), family, lambda expected: findings, lambda: gains)
 
 
 def _stopping_page(losses: list[float], best: int) -> Page:
     title = "Loss on one fold of the training rows"
-    columns = [
-        column("round", "Round", "count", range(1, len(losses) + 1)),
-        column("loss", title, "number", losses),
-    ]
+    columns = [column("round", "Round", "count", range(1, len(losses) + 1)), column("loss", title, "number", losses)]
     chart = Chart(
         title="Early stopping",
         x="round",
@@ -191,6 +163,4 @@ def _stopping_page(losses: list[float], best: int) -> Page:
         marks=[Mark(kind="line", y="loss")],
         guides=[Guide(label="Stopped", x=best)],
     )
-    return Page(
-        tab="Rounds", chart=chart, tables=[Table(key="rounds", title="Early stopping", columns=columns)]
-    )
+    return Page(tab="Rounds", chart=chart, tables=[Table(key="rounds", title="Early stopping", columns=columns)])

@@ -66,9 +66,7 @@ class Task:
 
     @property
     def rate_title(self) -> str:
-        return (
-            "Probability" if self.family.is_binary else "Mean" if self.portfolio.exposure is None else "Rate"
-        )
+        return "Probability" if self.family.is_binary else "Mean" if self.portfolio.exposure is None else "Rate"
 
     def remembered(self, work: Callable[[], Costly], *unaffected_by: str) -> Costly:
         """Reuse the last run's work if its recipe differed only in the named options."""

@@ -23,9 +23,7 @@ class Forest(PortfolioModel):
         0.5, "Predictors per split", "The share offered to each split. 1 is bagging.", gt=0, le=1
     )
     max_depth: int = option(30, "Greatest depth", "The most questions on the way to a leaf.", ge=1, le=30)
-    min_leaf: int | None = option(
-        None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1
-    )
+    min_leaf: int | None = option(None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1)
 
     def prepare(self) -> None:
         kernels().load()
@@ -75,9 +73,7 @@ class Forest(PortfolioModel):
                 column("trees", "Trees", "count", sizes),
                 column("error", title, "number", out_of_bag(credibility, sizes)),
             ]
-            chart = Chart(
-                title="Out-of-bag error", x="trees", y_title=title, marks=[Mark(kind="line", y="error")]
-            )
+            chart = Chart(title="Out-of-bag error", x="trees", y_title=title, marks=[Mark(kind="line", y="error")])
             sampled = f"The out-of-bag error is measured on a sample of {OUT_OF_BAG_ROWS:,} training rows."
             return Findings(
                 metrics=[
@@ -96,8 +92,6 @@ class Forest(PortfolioModel):
             )
 
         def gains() -> Array:
-            return np.asarray(
-                np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0)
-            )
+            return np.asarray(np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0))
 
         return Fit(TreeScorer(bins=grower.bins, trees=trees), family.unlinked(), describe, gains)

@@ -88,9 +88,7 @@ def _notes(fit: "PlainFit") -> list[Note]:
         if aliased.any():
             others = dict.fromkeys(names[at][0] for at in np.flatnonzero(fit.aliases_of(aliased)) if at)
             cause = f"repeats what {listing(others)} already says" if others else "does not vary"
-            notes.append(
-                warning(f"'{term.predictor}' {cause}, so these are aliased and dropped: {named(aliased)}.")
-            )
+            notes.append(warning(f"'{term.predictor}' {cause}, so these are aliased and dropped: {named(aliased)}."))
     if fit.solution.runaway.any():
         notes.append(
             warning(
@@ -99,11 +97,7 @@ def _notes(fit: "PlainFit") -> list[Note]:
             )
         )
     if not fit.solution.converged:
-        notes.append(
-            warning("The fit did not converge, so do not rely on it. Try the default link, or fewer terms.")
-        )
+        notes.append(warning("The fit did not converge, so do not rely on it. Try the default link, or fewer terms."))
     if fit.problem.family.theta and np.isnan(fit.theta_error):
-        notes.append(
-            info("The counts are not over-dispersed: theta is at its limit, and the fit is the Poisson's.")
-        )
+        notes.append(info("The counts are not over-dispersed: theta is at its limit, and the fit is the Poisson's."))
     return notes

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from engine.glm.path import PathFit
 
 Lambdas = (
-    Annotated[int, Field(ge=2, le=1000)]
-    | Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1)]
+    Annotated[int, Field(ge=2, le=1000)] | Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1)]
 )
 MOST_CURVES = 120
 
@@ -28,21 +27,12 @@ class Lasso(LinearModel):
     title = "LASSO and ridge"
 
     alpha: float = option(
-        1.0,
-        "Alpha",
-        "1 is the LASSO, 0 is ridge, and between is the elastic net.",
-        advanced=False,
-        ge=0,
-        le=1,
+        1.0, "Alpha", "1 is the LASSO, 0 is ridge, and between is the elastic net.", advanced=False, ge=0, le=1
     )
     folds: int = option(10, "Folds", "How many parts the training rows are split into.", ge=2, le=1000)
     lambdas: Lambdas = option(100, "Lambdas", "How many penalties to try, or a list of them.")
-    rule: Rule = option(
-        "one_se", "Rule", "The lowest CV error, or the simplest model within one standard error of it."
-    )
-    chosen_lambda: float | None = option(
-        None, "Chosen lambda", "Overrides the rule. Dragging the line sets it.", ge=0
-    )
+    rule: Rule = option("one_se", "Rule", "The lowest CV error, or the simplest model within one standard error of it.")
+    chosen_lambda: float | None = option(None, "Chosen lambda", "Overrides the rule. Dragging the line sets it.", ge=0)
 
     def fit(self, task: Task) -> Fit:
         from engine.glm.path import fit_path
@@ -76,9 +66,7 @@ class Lasso(LinearModel):
         return at, []
 
 
-def _describe(
-    task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: Array, notes: list[Note]
-) -> Findings:
+def _describe(task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: Array, notes: list[Note]) -> Findings:
     lambdas, names = fit.lambdas, column_names(fit.problem)
     active = np.count_nonzero(fit.betas[:, 1:], axis=1)
     # A lambda of zero is drawn just beyond the smallest of the others.
@@ -110,9 +98,7 @@ def _describe(
         Page(
             tab="Path",
             chart=chart("Coefficient path", "Standardised coefficient", marks),
-            tables=[
-                Table(key="path", title="Standardised coefficients along the path", columns=along + curves)
-            ],
+            tables=[Table(key="path", title="Standardised coefficients along the path", columns=along + curves)],
         ),
         Page(
             tab="CV error",
@@ -131,17 +117,9 @@ def _describe(
     if fit.problem.family.theta:
         metrics.append(metric("theta", "Theta", "number", fit.problem.family.theta))
     pairs = zip(fit.problem.cells.predictors, fit.problem.extremes, strict=True)
-    bare = [
-        f"{own.name} {own.levels[level]}" for own, extreme in pairs for level in np.flatnonzero(extreme < 0)
-    ]
+    bare = [f"{own.name} {own.levels[level]}" for own, extreme in pairs for level in np.flatnonzero(extreme < 0)]
     if bare:
-        notes = [
-            *notes,
-            info(f"These levels have no claims, so the penalty alone sets them: {listing(bare, 30)}."),
-        ]
+        notes = [*notes, info(f"These levels have no claims, so the penalty alone sets them: {listing(bare, 30)}.")]
     if not fit.converged[at]:
-        notes = [
-            *notes,
-            warning("The fit did not converge at this lambda. Try the default link, or a larger lambda."),
-        ]
+        notes = [*notes, warning("The fit did not converge at this lambda. Try the default link, or a larger lambda.")]
     return Findings(metrics=metrics, pages=pages, notes=notes)

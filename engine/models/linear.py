@@ -23,10 +23,7 @@ Z95 = NormalDist().inv_cdf(0.975)
 
 class LinearModel(PortfolioModel):
     link: LinkName | None = option(
-        None,
-        "Link",
-        "Log makes a multiplicative tariff. Left automatic, it follows the family.",
-        advanced=False,
+        None, "Link", "Log makes a multiplicative tariff. Left automatic, it follows the family.", advanced=False
     )
 
     def prepare(self) -> None:
@@ -40,17 +37,12 @@ class LinearModel(PortfolioModel):
         if not family.is_binary and family.link not in ("identity", "log"):
             raise InputError(f"The {link} link is for yes/no responses. Choose log or identity.", "link")
         if name == "negative_binomial" and has_exposure and family.link != "log":
-            raise InputError(
-                "Negative binomial counts take exposure as a log offset. Choose the log link.", "link"
-            )
+            raise InputError("Negative binomial counts take exposure as a log offset. Choose the log link.", "link")
         return family
 
 
 def column_names(problem: "Problem") -> list[tuple[str, str]]:
-    return [
-        (INTERCEPT, ""),
-        *((term.predictor, label) for term in problem.design.terms for label in term.labels),
-    ]
+    return [(INTERCEPT, ""), *((term.predictor, label) for term in problem.design.terms for label in term.labels)]
 
 
 def column_title(name: tuple[str, str]) -> str:
@@ -86,9 +78,7 @@ def coefficient_page(problem: "Problem", estimates: Array, errors: Array | None,
     return Page(tab="Coefficients", tables=[Table(key="coefficients", title="Coefficients", columns=columns)])
 
 
-def relativity_pages(
-    task: Task, problem: "Problem", estimates: Array, covariance: Array | None
-) -> list[Page]:
+def relativity_pages(task: Task, problem: "Problem", estimates: Array, covariance: Array | None) -> list[Page]:
     pages = []
     design, volume = problem.design, problem.load.weight if problem.family.is_binary else problem.load.volume
     for term, span, predictor in zip(design.terms, design.spans, problem.cells.predictors, strict=True):

@@ -25,10 +25,7 @@ class Mack(ReservingModel):
         except InputError as error:
             notes.append(warning(f"The reserves stand, but have no standard error. {error}"))
             return Projection(
-                triangle,
-                development.completed,
-                lambda: Findings(pages=factor_pages(development)),
-                notes=notes,
+                triangle, development.completed, lambda: Findings(pages=factor_pages(development)), notes=notes
             )
 
         def describe() -> Findings:

@@ -25,9 +25,7 @@ class Curve:
         """Folds are averaged by their weight, and the standard error is glmnet's."""
         losses = deviances / volumes[:, None]
         mean = np.average(losses, axis=0, weights=volumes)
-        return cls(
-            mean, np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=volumes) / (len(volumes) - 1))
-        )
+        return cls(mean, np.sqrt(np.average((losses - mean) ** 2, axis=0, weights=volumes) / (len(volumes) - 1)))
 
     @property
     def minimum(self) -> int:
@@ -41,10 +39,7 @@ class Curve:
         return self.one_se if rule == "one_se" else self.minimum
 
     def columns(self) -> list[Column]:
-        return [
-            column("mean", CV_TITLE, "number", self.mean),
-            column("se", "Standard error", "number", self.error),
-        ]
+        return [column("mean", CV_TITLE, "number", self.mean), column("se", "Standard error", "number", self.error)]
 
     def guides(self, x: Array) -> list[Guide]:
         return [Guide(label="Minimum", x=x[self.minimum]), Guide(label="One SE", x=x[self.one_se])]

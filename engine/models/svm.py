@@ -32,14 +32,9 @@ class MachineScorer(Scorer):
         positions = np.arange(rows)
 
         def score(part: slice) -> Array:
-            return (
-                self.kernel.similarities(self.scaling.matrix(predictors, positions[part])) @ self.coefficients
-            )
+            return self.kernel.similarities(self.scaling.matrix(predictors, positions[part])) @ self.coefficients
 
-        return (
-            self.calibration.linear(np.concatenate(progress.map(score, slices(rows))) + self.bias)
-            + self.shift
-        )
+        return self.calibration.linear(np.concatenate(progress.map(score, slices(rows))) + self.bias) + self.shift
 
 
 class Svm(PortfolioModel):
@@ -47,15 +42,9 @@ class Svm(PortfolioModel):
 
     title = "Support vector machine"
 
-    kernel: KernelName = option(
-        "rbf", "Kernel", "Linear draws a flat boundary; the others can bend.", advanced=False
-    )
+    kernel: KernelName = option("rbf", "Kernel", "Linear draws a flat boundary; the others can bend.", advanced=False)
     cost: float | None = option(
-        None,
-        "Cost",
-        "Higher follows the data more closely. Automatic is cross-validated.",
-        advanced=False,
-        gt=0,
+        None, "Cost", "Higher follows the data more closely. Automatic is cross-validated.", advanced=False, gt=0
     )
     gamma: float | None = option(
         None, "Gamma", "Higher makes the kernel more local. Automatic follows the spread.", gt=0
@@ -112,9 +101,7 @@ class Svm(PortfolioModel):
             scores[folds == fold] = centre + spread * part
         calibrations = [calibrate(own, sample, family, progress) for own in scores.T]
         deviances = [
-            np.bincount(
-                folds, family.deviances(sample, family.expected(calibration.linear(own), sample.exposure))
-            )
+            np.bincount(folds, family.deviances(sample, family.expected(calibration.linear(own), sample.exposure)))
             for calibration, own in zip(calibrations, scores.T, strict=True)
         ]
         curve = Curve.of(np.array(deviances).T, np.bincount(folds, sample.volume))
@@ -132,19 +119,13 @@ class Svm(PortfolioModel):
             scorer.linear(task.portfolio.predictors, len(task.portfolio), progress), task.portfolio, family
         )
         notes = [
-            info(
-                "The machine's scores are calibrated on rows held out in turn, then balanced to the actual total."
-            )
+            info("The machine's scores are calibrated on rows held out in turn, then balanced to the actual total.")
         ]
         if not exact:
-            notes.append(
-                info(f"Past {EXACT_ROWS:,} rows the kernel is approximated from {LANDMARKS} landmark rows.")
-            )
+            notes.append(info(f"Past {EXACT_ROWS:,} rows the kernel is approximated from {LANDMARKS} landmark rows."))
         if not drawn.all():
             notes.append(
-                info(
-                    f"The machine is fitted on a weighted sample of {len(sample):,} rows that favours claims."
-                )
+                info(f"The machine is fitted on a weighted sample of {len(sample):,} rows that favours claims.")
             )
         findings = Findings(
             metrics=[
@@ -171,10 +152,7 @@ def _sample(portfolio: Portfolio, random: np.random.Generator) -> tuple[Portfoli
 
 def _cost_page(curve: Curve) -> Page:
     logs = np.log10(COSTS)
-    columns = [
-        column("cost", "Cost", "number", COSTS),
-        column("log_cost", "Cost, as a power of ten", "number", logs),
-    ]
+    columns = [column("cost", "Cost", "number", COSTS), column("log_cost", "Cost, as a power of ten", "number", logs)]
     chart = Chart(
         title="Cross-validated error by cost",
         x="log_cost",

@@ -19,13 +19,9 @@ class DecisionTree(PortfolioModel):
     max_depth: int = option(
         12, "Greatest depth", "The most questions on the way to a leaf.", advanced=False, ge=1, le=30
     )
-    min_leaf: int | None = option(
-        None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1
-    )
+    min_leaf: int | None = option(None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1)
     folds: int = option(10, "Folds", "How many parts the training rows are split into.", ge=2, le=1000)
-    rule: Rule = option(
-        "minimum", "Rule", "The lowest CV error, or the smallest tree within one standard error of it."
-    )
+    rule: Rule = option("minimum", "Rule", "The lowest CV error, or the smallest tree within one standard error of it.")
 
     def prepare(self) -> None:
         kernels().load()
@@ -33,9 +29,7 @@ class DecisionTree(PortfolioModel):
     def fit(self, task: Task) -> Fit:
         portfolio, family = task.portfolio, task.family
         grower = Grower(portfolio, family, MOST_BINS)
-        least = self.min_leaf or int(
-            max(5, min(3 * grower.rows_per_event, len(portfolio) / 20), len(portfolio) / 2000)
-        )
+        least = self.min_leaf or int(max(5, min(3 * grower.rows_per_event, len(portfolio) / 20), len(portfolio) / 2000))
         folds = task.folds(self.folds)
 
         def grow(fold: int) -> Grown:
@@ -64,10 +58,7 @@ class DecisionTree(PortfolioModel):
         kept = pruned(full, costs > steps[at])
 
         def describe(expected: Array) -> Findings:
-            columns = [
-                column("leaves", "Leaves", "count", sizes),
-                column("cost", "Cost of a leaf", "number", steps),
-            ]
+            columns = [column("leaves", "Leaves", "count", sizes), column("cost", "Cost of a leaf", "number", steps)]
             chart = Chart(
                 title="Cross-validated error by size of tree",
                 x="leaves",

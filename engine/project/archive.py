@@ -54,10 +54,7 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
         ],
         runs=[(project.datasets.index(run.dataset), run.colour) for run in project.runs],
     )
-    with (
-        replacing(path) as stream,
-        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package,
-    ):
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
         package.writestr("project.json", manifest.model_dump_json(context=arrays))
         for at, dataset in enumerate(project.datasets):
             progress.report(f"Saving {dataset.name}")
@@ -65,9 +62,7 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
             pyarrow.parquet.write_table(
                 pa.Table.from_pandas(dataset.frame, preserve_index=False), content, compression="zstd"
             )
-            package.writestr(
-                f"data/{at}.parquet", memoryview(content.getvalue()).cast("B"), zipfile.ZIP_STORED
-            )
+            package.writestr(f"data/{at}.parquet", memoryview(content.getvalue()).cast("B"), zipfile.ZIP_STORED)
         for at, run in enumerate(project.runs):
             progress.report(f"Saving {run.result.name}")
             package.writestr(f"runs/{at}.json", run.result.model_dump_json(context=arrays))
@@ -87,21 +82,15 @@ def open_project(path: Path, progress: Progress) -> Project:
             raise InputError(f"Could not read {path}: {error.strerror}. Check the path.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError):
         pass
-    raise InputError(
-        f"{path.name} is damaged, or is not a Lossworks project. Open a backup or an earlier copy."
-    )
+    raise InputError(f"{path.name} is damaged, or is not a Lossworks project. Open a backup or an earlier copy.")
 
 
 def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
     stored = json.loads(package.read("project.json"))
     if stored["format"] > FORMAT:
-        raise InputError(
-            f"{name} was saved by a newer version of Lossworks than {VERSION}. Upgrade to open it."
-        )
+        raise InputError(f"{name} was saved by a newer version of Lossworks than {VERSION}. Upgrade to open it.")
     count = sum(part.startswith("arrays/") for part in package.namelist())
-    arrays = [
-        np.load(io.BytesIO(package.read(f"arrays/{at}.npy")), allow_pickle=False) for at in range(count)
-    ]
+    arrays = [np.load(io.BytesIO(package.read(f"arrays/{at}.npy")), allow_pickle=False) for at in range(count)]
     manifest = Manifest.model_validate(stored, context=arrays)
     datasets = []
     for at, about in enumerate(manifest.datasets):

@@ -36,14 +36,12 @@ def _variances(development: Development, rule: SigmaRule) -> Array:
     squares = np.where(usable, earlier * (development.link_ratios - development.factors) ** 2, 0)
     variances = ratio(squares.sum(axis=0), np.maximum(usable.sum(axis=0) - 1, 0))
     positive = np.flatnonzero(variances > 0)
-    for age in np.flatnonzero(np.isnan(variances)):
+    for age in np.flatnonzero(np.isnan(variances)).tolist():
         if rule == "log_linear" and len(positive) > 1:
             variances[age] = np.exp(np.polyval(np.polyfit(positive, np.log(variances[positive]), 1), age))
         elif age:
             before, last = variances[max(age - 2, 0)], variances[age - 1]
-            variances[age] = (
-                last if np.isnan(before) else min(last**2 / before, before, last) if before else 0
-            )
+            variances[age] = last if np.isnan(before) else min(last**2 / before, before, last) if before else 0
     return np.where(development.silent, 0, variances)
 
 

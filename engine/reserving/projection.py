@@ -33,9 +33,7 @@ class Projection:
         return np.asarray(self.ultimates - self.triangle.latest)
 
 
-def grid_columns(
-    triangle: Triangle, cells: Array, meaning: Meaning, titles: list[str] | None = None
-) -> list[Column]:
+def grid_columns(triangle: Triangle, cells: Array, meaning: Meaning, titles: list[str] | None = None) -> list[Column]:
     titles = titles or [number_label(age) for age in triangle.ages]
     return [
         column("origin", "Origin", "text", triangle.origins),
@@ -58,10 +56,7 @@ def projection_pages(projection: Projection) -> list[Page]:
     ]
     return [
         _reserves(projection),
-        *(
-            Page(tab="Triangle", name=name, tables=[table])
-            for name, table in zip(views, triangles, strict=True)
-        ),
+        *(Page(tab="Triangle", name=name, tables=[table]) for name, table in zip(views, triangles, strict=True)),
         _curves(projection),
     ]
 
@@ -72,9 +67,7 @@ def _reserves(projection: Projection) -> Page:
     errors = np.full(len(latest), np.nan) if projection.errors is None else projection.errors
 
     def share(key: str, name: str, top: Array, bottom: Array, total: float) -> Column:
-        return column(
-            key, name, "percent", ratio(top, bottom), total / bottom.sum() if bottom.sum() else None
-        )
+        return column(key, name, "percent", ratio(top, bottom), total / bottom.sum() if bottom.sum() else None)
 
     columns = [
         column("origin", "Origin", "text", triangle.origins),
@@ -90,20 +83,14 @@ def _reserves(projection: Projection) -> Page:
         bar = "reserve_se"
     if triangle.premium is not None:
         columns.append(column("premium", "Premium", "money", triangle.premium, triangle.premium.sum()))
-        columns.append(
-            share("loss_ratio", "Ultimate / premium", ultimates, triangle.premium, ultimates.sum())
-        )
+        columns.append(share("loss_ratio", "Ultimate / premium", ultimates, triangle.premium, ultimates.sum()))
     chart = Chart(
         title=f"{title} by origin{', with one standard error each way' if bar else ''}",
         x="origin",
         y_title=title,
         marks=[Mark(kind="bars", y="reserve", below=bar, above=bar)],
     )
-    return Page(
-        tab="Reserves",
-        chart=chart,
-        tables=[Table(key="origins", title="Reserves by origin", columns=columns)],
-    )
+    return Page(tab="Reserves", chart=chart, tables=[Table(key="origins", title="Reserves by origin", columns=columns)])
 
 
 def _curves(projection: Projection) -> Page:
@@ -119,12 +106,8 @@ def _curves(projection: Projection) -> Page:
             columns.append(column(f"projected_{row}", f"{origin} projected", "money", projected))
             marks.append(Mark(kind="dashed", y=f"projected_{row}", colour=row))
     which = "origin" if len(shown) == len(triangle.origins) else f"origin, latest {MOST_CURVES}"
-    chart = Chart(
-        title=f"Development by {which} (dashed where projected)", x="age", y_title="Cumulative", marks=marks
-    )
-    return Page(
-        tab="Development", chart=chart, tables=[Table(key="curves", title="Development", columns=columns)]
-    )
+    chart = Chart(title=f"Development by {which} (dashed where projected)", x="age", y_title="Cumulative", marks=marks)
+    return Page(tab="Development", chart=chart, tables=[Table(key="curves", title="Development", columns=columns)])
 
 
 def factor_pages(development: Development, *more: Column) -> list[Page]:
@@ -140,16 +123,10 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
         column("developed", "Developed", "percent", ratio(np.ones(len(onward)), onward)),
         *more,
     ]
-    chart = Chart(
-        title="Age-to-age factors", x="age", y_title="Factor", marks=[Mark(kind="line", y="factor")]
-    )
+    chart = Chart(title="Age-to-age factors", x="age", y_title="Factor", marks=[Mark(kind="line", y="factor")])
     ratios = grid_columns(triangle, development.link_ratios, "factor", steps)
     return [
-        Page(
-            tab="Factors",
-            chart=chart,
-            tables=[Table(key="factors", title="Development factors", columns=factors)],
-        ),
+        Page(tab="Factors", chart=chart, tables=[Table(key="factors", title="Development factors", columns=factors)]),
         Page(tab="Link ratios", tables=[Table(key="link_ratios", title="Link ratios", columns=ratios)]),
     ]
 

@@ -29,7 +29,8 @@ def account(
         exposure = "" if exposures is None else f" and exposure {shown('money', exposures[at])}"
         notes.append(
             warning(
-                f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {response} {shown('money', actuals[at])}"
+                f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {response} "
+                f"{shown('money', actuals[at])}"
                 f"{exposure} (row {listing(dataset.file_rows[rows], 5)})."
             )
         )

@@ -58,18 +58,8 @@ class Scored:
             metric(f"{key}rows", f"{rows} rows", "count", len(portfolio)),
             metric(f"{key}actual", f"{rows} actual", "money", actual),
             metric(f"{key}expected", f"{rows} expected", "money", expected),
-            metric(
-                f"{key}actual_over_expected",
-                f"{rows} actual / expected",
-                "factor",
-                actual / (expected or np.nan),
-            ),
-            metric(
-                f"{key}deviance",
-                f"{rows} deviance",
-                "number",
-                family.deviances(portfolio, self.expected).sum(),
-            ),
+            metric(f"{key}actual_over_expected", f"{rows} actual / expected", "factor", actual / (expected or np.nan)),
+            metric(f"{key}deviance", f"{rows} deviance", "number", family.deviances(portfolio, self.expected).sum()),
             metric(
                 f"{key}null_deviance",
                 f"{rows} deviance of the flat model",
@@ -83,19 +73,11 @@ class Scored:
         elif portfolio.exposure is not None:
             metrics.insert(1, metric(f"{key}exposure", f"{rows} exposure", "money", self.volume.sum()))
             metrics.insert(
-                4,
-                metric(
-                    f"{key}rate",
-                    f"{rows} expected per unit of exposure",
-                    "rate",
-                    expected / self.volume.sum(),
-                ),
+                4, metric(f"{key}rate", f"{rows} expected per unit of exposure", "rate", expected / self.volume.sum())
             )
         return metrics
 
-    def _comparison(
-        self, tab: str, key: str, title: str, levels: Column, totals: list[Array], name: str
-    ) -> Page:
+    def _comparison(self, tab: str, key: str, title: str, levels: Column, totals: list[Array], name: str) -> Page:
         volume, actual, expected = totals
         rate = self.task.rate_title
 
@@ -123,37 +105,22 @@ class Scored:
 
     def factor_page(self, predictor: Predictor) -> Page:
         shown = banded(predictor, self.volume)
-        totals = np.array(
-            [shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)]
-        )
+        totals = np.array([shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)])
         largest = np.argsort(-totals[0], kind="stable")[: np.count_nonzero(totals[0])]
         kept, rest = np.sort(largest[:MOST_LEVELS_SHOWN]), largest[MOST_LEVELS_SHOWN:]
         labels, parts = [shown.levels[at] for at in kept], totals[:, kept]
         if len(rest):
-            labels, parts = (
-                [*labels, f"{len(rest):,} others"],
-                np.column_stack([parts, totals[:, rest].sum(axis=1)]),
-            )
+            labels, parts = ([*labels, f"{len(rest):,} others"], np.column_stack([parts, totals[:, rest].sum(axis=1)]))
         name = predictor.name
         levels = column("level", name, "text", labels)
         return self._comparison(
-            "Factors",
-            f"factor:{name}",
-            f"Actual and expected by {name}",
-            levels,
-            list(parts),
-            f"{name}, {self.name}",
+            "Factors", f"factor:{name}", f"Actual and expected by {name}", levels, list(parts), f"{name}, {self.name}"
         )
 
     def lift_page(self) -> Page:
         ranking, bands = self.ranking, self.ranking.bands()
-        totals = [
-            np.bincount(bands, part)
-            for part in (ranking.volume, ranking.actual, ranking.volume * ranking.rates)
-        ]
-        levels = column(
-            "level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2))
-        )
+        totals = [np.bincount(bands, part) for part in (ranking.volume, ranking.actual, ranking.volume * ranking.rates)]
+        levels = column("level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2)))
         return self._comparison("Lift", "lift", "Lift", levels, totals, self.name.capitalize())
 
 

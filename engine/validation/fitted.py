@@ -28,9 +28,7 @@ class Input(Block):
         if training.values is not None:
             unseen = [] if seen[np.isnan(training.values)].any() else [MISSING]
             return cls(name=training.name, levels=None, unseen=unseen)
-        return cls(
-            name=training.name, levels=list(training.levels), unseen=np.array(training.levels)[~seen].tolist()
-        )
+        return cls(name=training.name, levels=list(training.levels), unseen=np.array(training.levels)[~seen].tolist())
 
     def strangers(self, predictor: Predictor) -> Array:
         """Which of a predictor's levels or values the model has never seen."""

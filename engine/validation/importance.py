@@ -46,8 +46,6 @@ def importance(model: FittedModel, scored: Scored, gains: Array | None) -> Findi
     chart = Chart(
         title="Variable importance", x="predictor", y_title="Share of the total", marks=marks, horizontal=True
     )
-    page = Page(
-        tab="Importance", chart=chart, tables=[Table(key="importance", title=chart.title, columns=columns)]
-    )
+    page = Page(tab="Importance", chart=chart, tables=[Table(key="importance", title=chart.title, columns=columns)])
     sampled = f"Permutation importance is measured on a sample of {MOST_ROWS:,} {scored.name}."
     return Findings(pages=[page], notes=[info(sampled)] if rows > MOST_ROWS else [])

@@ -52,13 +52,9 @@ def run_portfolio(
     fitted = usable & ~held
     if fitted.sum() < 2:
         reasons = "".join(f" On {counted(rows.sum(), 'row')}, {reason}." for reason, rows in left_out.items())
-        raise InputError(
-            f"Fewer than two rows are left to fit.{reasons} Check the roles and the holdout.", "response"
-        )
+        raise InputError(f"Fewer than two rows are left to fit.{reasons} Check the roles and the holdout.", "response")
     training = as_read.take(fitted)
-    family = model.distribution(
-        model.family or likely_family(training, response), as_read.exposure is not None
-    )
+    family = model.distribution(model.family or likely_family(training, response), as_read.exposure is not None)
     check_response(replace(as_read, predictors=[]).take(usable), family, dataset, response)
     check_varies(training, family, response)
     everything = exposure_as_predictor(as_read, family, roles.exposure)
@@ -78,9 +74,7 @@ def run_portfolio(
     seconds = perf_counter() - started
 
     progress.report("Scoring")
-    stored = FittedModel(
-        scorer=fit.scorer, family=fit.family, inputs=[Input.of(own) for own in training.predictors]
-    )
+    stored = FittedModel(scorer=fit.scorer, family=fit.family, inputs=[Input.of(own) for own in training.predictors])
     eta = stored.linear(everything, progress)
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     sets = [Scored(task, fit.family, training, eta[fitted], held_out=False)]
@@ -88,16 +82,12 @@ def run_portfolio(
         sets.append(Scored(task, fit.family, everything.take(judged), eta[judged], held_out=True))
     progress.report("Drawing up diagnostics")
     flat = flat_linear_predictor(training, fit.family)
-    findings = Findings(
-        metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part]
-    )
+    findings = Findings(metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part])
     findings += fit.describe(sets[0].expected) + _common_pages(task, sets)
     if training.predictors:
         findings += importance(stored, sets[-1], fit.gains() if fit.gains else None)
     used = {"Fitted": fitted, "Held out": judged, "Held out, with a level never fitted": held & unpriced}
-    findings += account(
-        dataset, as_read, response, {fate: rows for fate, rows in used.items() if rows.any()}, left_out
-    )
+    findings += account(dataset, as_read, response, {fate: rows for fate, rows in used.items() if rows.any()}, left_out)
     findings += Findings(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         notes=notes + _notes(model, task, as_read),
@@ -134,22 +124,13 @@ def _notes(model: PortfolioModel, task: Task, as_read: Portfolio) -> list[Note]:
         notes.append(info("A yes/no response is not divided by exposure, so exposure enters as a predictor."))
     if model.family and model.family != task.family.name:
         notes.append(info(f"{model.title} fits counts by the Poisson deviance."))
-    if (
-        task.family.name == "poisson"
-        and (np.abs(task.portfolio.actual - task.portfolio.actual.round()) > 1e-6).any()
-    ):
-        notes.append(
-            info("The response is not a whole count. Quasi-Poisson gives the same rates with safer errors.")
-        )
+    if task.family.name == "poisson" and (np.abs(task.portfolio.actual - task.portfolio.actual.round()) > 1e-6).any():
+        notes.append(info("The response is not a whole count. Quasi-Poisson gives the same rates with safer errors."))
     for predictor in task.portfolio.predictors:
-        blank = (
-            np.array(predictor.levels) == MISSING if predictor.values is None else np.isnan(predictor.values)
-        )
+        blank = np.array(predictor.levels) == MISSING if predictor.values is None else np.isnan(predictor.values)
         if blank.any() and (rows := predictor.totals()[blank].sum()):
             notes.append(
-                info(
-                    f"'{predictor.name}' is missing on {counted(rows, 'fitted row')}, kept as a level of their own."
-                )
+                info(f"'{predictor.name}' is missing on {counted(rows, 'fitted row')}, kept as a level of their own.")
             )
     return notes
 
@@ -158,11 +139,7 @@ def _assumptions(model: PortfolioModel, task: Task, splitter: Splitter) -> list[
     recipe, family = task.recipe, task.family
     share = f"{recipe.split.holdout:.0%} of policies, drawn by the seed" if recipe.split.holdout else "none"
     grouped = splitter.policy and splitter.policies.max() + 1 < len(splitter.policies)
-    settled = {
-        "family": family.name,
-        "link": family.link,
-        "power": family.power if family.name == "tweedie" else None,
-    }
+    settled = {"family": family.name, "link": family.link, "power": family.power if family.name == "tweedie" else None}
     return [
         *([] if recipe.roles.holdout else [("Holdout", share)]),
         *([("Splits keep together", f"the rows of each {splitter.policy}")] if grouped else []),

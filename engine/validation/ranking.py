@@ -42,9 +42,7 @@ class Ranking:
 
     def bands(self) -> Array:
         middles = (np.cumsum(self.volume) - self.volume / 2) / self.volume.sum()
-        return np.unique(np.minimum((middles * LIFT_BANDS).astype(int), LIFT_BANDS - 1), return_inverse=True)[
-            1
-        ]
+        return np.unique(np.minimum((middles * LIFT_BANDS).astype(int), LIFT_BANDS - 1), return_inverse=True)[1]
 
 
 def roc_page(ranking: Ranking, rows: str, threshold: float) -> Page:
@@ -91,9 +89,7 @@ def _confusion(roc: Table, row: int) -> Table:
         called("called_no", "Called no", "false_no", "true_no"),
     ]
     threshold = roc["threshold"].values[row]
-    return Table(
-        key="confusion", title=f"Confusion matrix at a threshold of {threshold:.4f}", columns=columns
-    )
+    return Table(key="confusion", title=f"Confusion matrix at a threshold of {threshold:.4f}", columns=columns)
 
 
 def at_threshold(page: Page, row: int) -> Page:

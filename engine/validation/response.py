@@ -39,7 +39,8 @@ def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name:
     if invalid.any():
         first = int(invalid.argmax())
         raise InputError(
-            f"The {family.name.replace('_', ' ')} family needs '{name}' to be {need}, but {counted(invalid.sum(), 'row')} "
+            f"The {family.name.replace('_', ' ')} family needs '{name}' to be {need}, but "
+            f"{counted(invalid.sum(), 'row')} "
             f"of {dataset.name} break this, first row {dataset.file_rows[portfolio.rows[first]]} with "
             f"{response[first]:g}. {cure}.",
             "family",
@@ -55,6 +56,4 @@ def check_varies(training: Portfolio, family: Family, name: str) -> None:
             "response",
         )
     if family.link == "log" and family.power == 0 and training.actual.sum() <= 0:
-        raise InputError(
-            f"The mean of '{name}' is not above zero, so it has no log. Choose the identity link.", "link"
-        )
+        raise InputError(f"The mean of '{name}' is not above zero, so it has no log. Choose the identity link.", "link")

@@ -48,9 +48,7 @@ class Splitter:
             return np.zeros(len(self.dataset.frame), bool)
         count = self.policies.max() + 1
         held = np.zeros(count, bool)
-        held[
-            np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)
-        ] = True
+        held[np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)] = True
         return np.asarray(held[self.policies])
 
     def groups(self, portfolio: Portfolio) -> Array:
@@ -64,9 +62,7 @@ class Splitter:
             column = self.dataset.column(name, "fold").iloc[portfolio.rows]
             if column.hasnans:
                 row = self.dataset.file_rows[portfolio.rows[column.isna().to_numpy().argmax()]]
-                raise InputError(
-                    f"Row {row} has no fold in column '{name}'. Give every fitted row one.", "fold"
-                )
+                raise InputError(f"Row {row} has no fold in column '{name}'. Give every fitted row one.", "fold")
             coded = categories(name, column)
             folds = (np.cumsum(coded.totals() > 0) - 1)[coded.codes]
         else:

@@ -20,9 +20,7 @@ def run_triangles(model: ReservingModel, recipe: Recipe, dataset: Dataset, progr
 
     def project(triangle: Triangle) -> Projection:
         if len(triangle.origins) < 2 or len(triangle.ages) < 2:
-            raise InputError(
-                "A triangle needs figures for at least two origins and two ages. Check the data."
-            )
+            raise InputError("A triangle needs figures for at least two origins and two ages. Check the data.")
         return model.project(triangle, recipe.seed, progress)
 
     outcomes: list[Projection | str] = []
@@ -61,9 +59,7 @@ def _totals(projections: list[Projection]) -> list[Metric]:
         metric("latest", "Latest", "money", latest),
         metric("ultimate", "Ultimate", "money", ultimate),
         metric("reserve", projections[0].triangle.reserve_title, "money", ultimate - latest),
-        metric(
-            "reserve_se", "Standard error", "money", np.sqrt(sum(own.total_error**2 for own in projections))
-        ),
+        metric("reserve_se", "Standard error", "money", np.sqrt(sum(own.total_error**2 for own in projections))),
     ]
 
 
@@ -85,9 +81,7 @@ def _segments(book: Book, outcomes: list[Projection | str], title: str) -> Findi
     ]
     notes = []
     if len(outcomes) > 1 and any(own and own.errors is not None for own in done):
-        notes.append(
-            info("A total standard error takes the segments as independent, and needs one from each.")
-        )
+        notes.append(info("A total standard error takes the segments as independent, and needs one from each."))
     if failed := [" ".join(key) for key, own in zip(book.triangles, done, strict=True) if own is None]:
         notes.append(
             warning(
@@ -96,6 +90,5 @@ def _segments(book: Book, outcomes: list[Projection | str], title: str) -> Findi
             )
         )
     return Findings(
-        pages=[Page(tab="Segments", tables=[Table(key="segments", title="Segments", columns=columns)])],
-        notes=notes,
+        pages=[Page(tab="Segments", tables=[Table(key="segments", title="Segments", columns=columns)])], notes=notes
     )

@@ -35,9 +35,7 @@ class ColumnList(QTreeWidget):
         """In the recipe's order, which decides which of two aliased columns is dropped."""
         items = {name: self.entries[name] for name in [*self._order, *self.entries]}
         return tuple(
-            name
-            for name, item in items.items()
-            if item.checkState(0) == Qt.CheckState.Checked and not item.isHidden()
+            name for name, item in items.items() if item.checkState(0) == Qt.CheckState.Checked and not item.isHidden()
         )
 
     def withhold(self, names: Iterable[str | None]) -> None:
@@ -59,9 +57,7 @@ class PredictorList(ColumnList):
         for name in dataset.names:
             self._describe(name)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(
-            lambda point: self._offer(self.itemAt(point) or self.currentItem(), 1)
-        )
+        self.customContextMenuRequested.connect(lambda point: self._offer(self.itemAt(point) or self.currentItem(), 1))
         self.itemClicked.connect(self._offer)
 
     def _describe(self, name: str) -> None:

@@ -81,15 +81,9 @@ def from_schema(schema: dict[str, Any], value: Any, unset: str = AUTOMATIC) -> F
         if "string" in kinds:
             return line.text().strip() or None
         parts = [_number(part) for part in line.text().replace(";", " ").replace(", ", " ").split()]
-        single = len(parts) == 1 and (
-            "array" not in kinds or (isinstance(parts[0], int) and "integer" in kinds)
-        )
+        single = len(parts) == 1 and ("array" not in kinds or (isinstance(parts[0], int) and "integer" in kinds))
         return (
-            parts[0]
-            if single
-            else (parts or schema.get("default"))
-            if "array" in kinds or not parts
-            else line.text()
+            parts[0] if single else (parts or schema.get("default")) if "array" in kinds or not parts else line.text()
         )
 
     return Field(line, read, line.textChanged)
@@ -144,8 +138,6 @@ class Fields(QWidget):
         if self._rows.indexOf(self.problem) >= 0:
             self._rows.takeRow(self.problem)
         if text:
-            position: Any = (
-                self._rows.getWidgetPosition(self.fields[name].widget) if name in self.fields else (-1,)
-            )
+            position: Any = self._rows.getWidgetPosition(self.fields[name].widget) if name in self.fields else (-1,)
             self._rows.insertRow(position[0] + 1, self.problem)
         say(self.problem, text)

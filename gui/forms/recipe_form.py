@@ -16,18 +16,7 @@ from gui.forms.fields import Field, Fields, choice
 from gui.widgets import button, down, holding, label
 
 HOLDOUTS = {0: "None", 0.1: "10%", 0.2: "20%", 0.25: "25%", 0.3: "30%", 0.5: "50%"}
-SINGLE_ROLES = (
-    "response",
-    "exposure",
-    "weight",
-    "policy",
-    "holdout",
-    "fold",
-    "origin",
-    "age",
-    "value",
-    "premium",
-)
+SINGLE_ROLES = ("response", "exposure", "weight", "policy", "holdout", "fold", "origin", "age", "value", "premium")
 
 
 class RecipeForm(QWidget):
@@ -58,9 +47,7 @@ class RecipeForm(QWidget):
         body = down(about, self.basic, self.more, self.advanced, None)
         body.setContentsMargins(0, 0, 4, 0)
         self._scroll.setWidget(holding(body))
-        self.setLayout(
-            down(label(model.title, "heading", wrap=True), self._scroll, self.fit_button, margin=8)
-        )
+        self.setLayout(down(label(model.title, "heading", wrap=True), self._scroll, self.fit_button, margin=8))
         self.setMinimumWidth(290)
         self.advanced.hide()
         self._withhold()
@@ -70,19 +57,13 @@ class RecipeForm(QWidget):
             about = Roles.model_fields[role]
             names = {None: "(none)"} | {name: name for name in self._dataset.names}
             group.add(
-                role,
-                about.title or "",
-                about.description or "",
-                choice(names, getattr(self._recipe.roles, role)),
+                role, about.title or "", about.description or "", choice(names, getattr(self._recipe.roles, role))
             )
 
     def _add_columns(self, role: str, columns: ColumnList) -> None:
         self.columns = columns
         self.basic.add(
-            role,
-            "",
-            Roles.model_fields[role].description or "",
-            Field(columns, columns.ticked, columns.edited),
+            role, "", Roles.model_fields[role].description or "", Field(columns, columns.ticked, columns.edited)
         )
 
     def _add_portfolio_fields(self) -> None:
@@ -95,9 +76,7 @@ class RecipeForm(QWidget):
     def _add_triangle_fields(self) -> None:
         if not self._dataset.is_grid:
             self._add_roles(self.basic, "origin", "age", "value", "premium")
-            self._add_columns(
-                "segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments")
-            )
+            self._add_columns("segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments"))
         schemas = Data.model_json_schema()["properties"]
         for name in ("cumulative", "basis"):
             self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
@@ -122,7 +101,7 @@ class RecipeForm(QWidget):
 
     def _read(self) -> Recipe:
         values, recipe = self._values(), self._recipe
-        data = {name: values[name] for name in ("cumulative", "basis") if name in values}
+        data: dict[str, Any] = {name: values[name] for name in ("cumulative", "basis") if name in values}
         if isinstance(self.columns, PredictorList):
             data |= {"categorical": self.columns.categorical, "base_levels": self.columns.base_levels}
         recipe = recipe.but(
@@ -146,9 +125,7 @@ class RecipeForm(QWidget):
 
     def shows(self, recipe: Recipe) -> bool:
         try:
-            return self._read() == recipe.but(
-                options=model_of(recipe).model_dump(mode="json", exclude_defaults=True)
-            )
+            return self._read() == recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
         except InputError:
             return False
 

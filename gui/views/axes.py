@@ -32,8 +32,7 @@ class NumberAxis(pg.AxisItem):  # type: ignore[misc]
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         places = max(0, -math.floor(math.log10(spacing * (100 if self.percent else 1)) + 1e-9))
         return [
-            f"{value:z,.{places}{'%' if self.percent else 'f'}}" if places < 9 else f"{value:.3g}"
-            for value in values
+            f"{value:z,.{places}{'%' if self.percent else 'f'}}" if places < 9 else f"{value:.3g}" for value in values
         ]
 
 
@@ -60,9 +59,7 @@ class LabelAxis(pg.AxisItem):  # type: ignore[misc]
             for place in places:
                 centre = (place - low) / ((high - low) or 1) * size
                 half = (
-                    self.metrics.height() / 2
-                    if upright
-                    else self.metrics.horizontalAdvance(self.labels[place]) / 2 + 5
+                    self.metrics.height() / 2 if upright else self.metrics.horizontalAdvance(self.labels[place]) / 2 + 5
                 )
                 if centre - half >= edges[len(kept) % lines]:
                     edges[len(kept) % lines] = centre + half + 20 * (self.orientation == "top")
@@ -88,7 +85,7 @@ class CurveNames(pg.GraphicsWidget):  # type: ignore[misc]
         self.setFixedWidth(max(self.metrics.horizontalAdvance(name) for name, _, _ in self.names) + 22)
         box.sigRangeChanged.connect(lambda *_: self.update())
 
-    def paint(self, painter: QPainter, *_: Any) -> None:
+    def paint(self, painter: QPainter, *options: Any) -> None:
         line, bottom = self.metrics.height(), self.height()
         ends = [
             (self.mapFromScene(self.box.mapViewToScene(QPointF(0, y))).y(), name, colour)

@@ -52,16 +52,14 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         else:
             axes[along] = NumberAxis(along, x.meaning == "percent", whole=x.meaning == "count")
         if chart.top:
-            axes["top"] = LabelAxis(
-                "top", self.xs.tolist(), [str(value) for value in table[chart.top].values]
-            )
+            axes["top"] = LabelAxis("top", self.xs.tolist(), [str(value) for value in table[chart.top].values])
         return axes
 
     def _dress_axes(self) -> None:
         chart, table = self.chart, self.table
         along, up = ("left", "bottom") if chart.horizontal else ("bottom", "left")
         titles = {along: table[chart.x].title, up: chart.y_title}
-        titles |= {"right": table[mark.y].title for mark in chart.marks if mark.backdrop}
+        titles |= {"right": table[chart.marks[0].y].title} if chart.marks and chart.marks[0].backdrop else {}
         titles |= {"top": table[chart.top].title} if chart.top else {}
         for side in ("left", "bottom", "right", "top"):
             axis = self.plotItem.getAxis(side)
@@ -96,10 +94,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             self.plotItem.layout.addItem(legend, 4, 1, Qt.AlignmentFlag.AlignHCenter)
             legend.setFixedHeight(26)
             legend.setMaximumWidth(
-                sum(
-                    self.fontMetrics().horizontalAdvance(self.table[mark.y].title) + 60
-                    for mark, _, _ in named
-                )
+                sum(self.fontMetrics().horizontalAdvance(self.table[mark.y].title) + 60 for mark, _, _ in named)
             )
 
     def _end_of(self, mark: Mark) -> float:
@@ -116,10 +111,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         box.setXLink(self.box)
         box.setYRange(0, 2 * np.nanmax(numbers(self.table, mark.y)), padding=0)
         self.box.sigResized.connect(
-            lambda: (
-                box.setGeometry(self.box.sceneBoundingRect()),
-                box.linkedViewChanged(self.box, box.XAxis),
-            )
+            lambda: (box.setGeometry(self.box.sceneBoundingRect()), box.linkedViewChanged(self.box, box.XAxis))
         )
         return box
 
@@ -133,21 +125,13 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             return line
 
         for at, guide in enumerate(self.chart.guides):
-            vertical(
-                guide.x, guide.label, 0.96 - 0.08 * at, quiet, pen=pg.mkPen(quiet, style=Qt.PenStyle.DashLine)
-            )
+            vertical(guide.x, guide.label, 0.96 - 0.08 * at, quiet, pen=pg.mkPen(quiet, style=Qt.PenStyle.DashLine))
         if handle := self.chart.handle:
             colour = QColor(PALETTE[1])
             pens = {"pen": pg.mkPen(colour, width=2), "hoverPen": pg.mkPen(colour, width=4)}
             bounds = (self.xs.min(), self.xs.max())
             self.handle = vertical(
-                self.xs[handle.row],
-                f"{handle.label} (drag)",
-                0.06,
-                colour,
-                movable=True,
-                bounds=bounds,
-                **pens,
+                self.xs[handle.row], f"{handle.label} (drag)", 0.06, colour, movable=True, bounds=bounds, **pens
             )
             self.handle.setCursor(Qt.CursorShape.SizeHorCursor)
             self.handle.sigDragged.connect(lambda: self.dragged.emit(self._handle_row()))
@@ -174,9 +158,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
                 low = max(np.fmin.reduce(y - below, initial=low), values.min() - reach)
                 high = min(np.fmax.reduce(y + above, initial=high), values.max() + reach)
         margin = (
-            0.6
-            if self.table[self.chart.x].meaning == "text" or not self.chart.axes
-            else 0.02 * np.ptp(self.xs) or 1
+            0.6 if self.table[self.chart.x].meaning == "text" or not self.chart.axes else 0.02 * np.ptp(self.xs) or 1
         )
         room = 0.6 if not self.chart.axes else 0.06 * (high - low) or 0.1 * abs(high) or 1
         along, up = (
@@ -184,9 +166,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             (low - room * (low != 0 or not self.chart.horizontal), high + room),
         )
         self.box.setRange(
-            xRange=up if self.chart.horizontal else along,
-            yRange=along if self.chart.horizontal else up,
-            padding=0,
+            xRange=up if self.chart.horizontal else along, yRange=along if self.chart.horizontal else up, padding=0
         )
 
     def read_at(self, spot: QPointF) -> None:
@@ -196,9 +176,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             return
         point, (wide, tall) = self.box.mapSceneToView(spot), self.box.viewPixelSize()
         x, y, per_x, per_y = (
-            (point.y(), point.x(), tall, wide)
-            if self.chart.horizontal
-            else (point.x(), point.y(), wide, tall)
+            (point.y(), point.x(), tall, wide) if self.chart.horizontal else (point.x(), point.y(), wide, tall)
         )
         crowded = len(self.chart.marks) > MOST_IN_LEGEND
         heights = np.array([numbers(self.table, mark.y) for mark in self.front])
@@ -213,14 +191,10 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         keys += [key for key in (self.chart.handle and self.chart.handle.column, self.chart.top) if key]
         columns = [self.table[key] for key in keys] if self.chart.axes else self.table.columns[:2]
         self.readout.setText(
-            "\n".join(
-                f"{own.title}: {format_for(own.meaning, own.values).text(own.values[row])}" for own in columns
-            )
+            "\n".join(f"{own.title}: {format_for(own.meaning, own.values).text(own.values[row])}" for own in columns)
         )
         centre = self.box.sceneBoundingRect().center()
-        self.readout.setAnchor(
-            (1.05 if spot.x() > centre.x() else -0.08, 1.1 if spot.y() > centre.y() else -0.1)
-        )
+        self.readout.setAnchor((1.05 if spot.x() > centre.x() else -0.08, 1.1 if spot.y() > centre.y() else -0.1))
         self.readout.setPos(point)
         self.readout.show()
 

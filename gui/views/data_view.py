@@ -20,9 +20,7 @@ from gui.widgets import Slot, down, label
 
 class FrameModel(CellModel):
     def __init__(self, dataset: Dataset) -> None:
-        super().__init__(
-            dataset.names, [not dataset.is_number(name) for name in dataset.names], len(dataset.frame)
-        )
+        super().__init__(dataset.names, [not dataset.is_number(name) for name in dataset.names], len(dataset.frame))
         self.dataset = dataset
         self.order: Array | None = None
         self._columns: dict[int, tuple[Array, Any, str]] = {}
@@ -90,13 +88,7 @@ class DataView(QWidget):
         menu = "Reserving" if dataset.is_grid else "Models or Reserving"
         hint = label(f"{dataset.extent}. Choose a model from the {menu} menu.", "quiet", wrap=True)
         self.setLayout(
-            down(
-                label(dataset.name, "heading", wrap=True),
-                hint,
-                NoteList(dataset.remarks[:4]),
-                self.tabs,
-                margin=8,
-            )
+            down(label(dataset.name, "heading", wrap=True), hint, NoteList(dataset.remarks[:4]), self.tabs, margin=8)
         )
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:

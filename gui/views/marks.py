@@ -31,11 +31,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
         return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True)]
     known, whiskers = ~np.isnan(y), colour
     if mark.kind == "bars":
-        peers = (
-            [mark]
-            if mark.backdrop
-            else [own for own in chart.marks if own.kind == "bars" and not own.backdrop]
-        )
+        peers = [mark] if mark.backdrop else [own for own in chart.marks if own.kind == "bars" and not own.backdrop]
         width = 0.72 / len(peers) * np.abs(np.diff(x)).min(initial=np.ptp(x) or 1)
         x = x + width * (peers.index(mark) - (len(peers) - 1) / 2)
         shape = (
@@ -43,10 +39,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             if chart.horizontal
             else {"x": x[known], "width": width, "height": y[known]}
         )
-        items, whiskers = (
-            [pg.BarGraphItem(**shape, brush=colour, pen=pg.mkPen(None))],
-            theme.colour(theme.Role.Text),
-        )
+        items, whiskers = ([pg.BarGraphItem(**shape, brush=colour, pen=pg.mkPen(None))], theme.colour(theme.Role.Text))
     elif mark.kind == "points":
         items = [pg.ScatterPlotItem(x[known], y[known], size=8 if len(x) < 40 else 5, brush=colour, pen=None)]
     else:
@@ -74,10 +67,7 @@ def _links(chart: Chart, mark: Mark, table: Table) -> Any:
         [numbers(table, own) for own in keys[keys.index(key) :][:2]] for key in (chart.x, mark.y)
     )
     gap = np.full(len(x), np.nan)
-    elbows = (
-        np.column_stack([parent_x, parent_x, x, gap]).ravel(),
-        np.column_stack([parent_y, y, y, gap]).ravel(),
-    )
+    elbows = (np.column_stack([parent_x, parent_x, x, gap]).ravel(), np.column_stack([parent_y, y, y, gap]).ravel())
     return pg.PlotCurveItem(*elbows, pen=pg.mkPen(BACKDROP, width=2), connect="finite")
 
 

@@ -84,9 +84,7 @@ class ResultView(QWidget):
             self.replaced.emit(self.result.with_threshold(page, row))
         else:
             self.revised.emit(
-                recipe.but(
-                    options=recipe.options | {handle.setting: page.tables[0][handle.column].values[row]}
-                )
+                recipe.but(options=recipe.options | {handle.setting: page.tables[0][handle.column].values[row]})
             )
 
     def changeEvent(self, event: QEvent) -> None:

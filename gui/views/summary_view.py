@@ -14,12 +14,7 @@ class NoteList(QWidget):
     def __init__(self, notes: Sequence[Note]) -> None:
         super().__init__()
         self.setLayout(
-            down(
-                *(
-                    label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True)
-                    for note in notes
-                )
-            )
+            down(*(label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True) for note in notes))
         )
         if not notes:
             self.hide()
@@ -31,9 +26,7 @@ def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
     grid.setColumnStretch(1, 1)
     for row, (name, text) in enumerate(pairs):
         # A hash has no spaces at which to wrap.
-        value = label(
-            f"{text[:32]} {text[32:]}" if len(text) == 64 and text.isalnum() else text, wrap=not figures
-        )
+        value = label(f"{text[:32]} {text[32:]}" if len(text) == 64 and text.isalnum() else text, wrap=not figures)
         value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         value.setAlignment(Qt.AlignmentFlag.AlignRight if figures else Qt.AlignmentFlag.AlignLeft)
         grid.addWidget(label(name, "quiet"), row, 0, Qt.AlignmentFlag.AlignTop)
@@ -47,12 +40,8 @@ def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
 class SummaryView(QScrollArea):
     def __init__(self, findings: Findings) -> None:
         super().__init__()
-        figures = [
-            (own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None
-        ]
-        columns = across(
-            _pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False)
-        )
+        figures = [(own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None]
+        columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
         columns.setSpacing(32)
         columns.setStretch(1, 1)
         body = down(NoteList(findings.notes), columns, None, margin=10)

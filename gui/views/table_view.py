@@ -61,9 +61,7 @@ class BlockModel(CellModel):
     def __init__(self, table: Table) -> None:
         self._columns = columns = [own for own in table.columns if not own.for_drawing]
         super().__init__(
-            [own.title for own in columns],
-            [own.meaning == "text" for own in columns],
-            table.rows + table.has_totals,
+            [own.title for own in columns], [own.meaning == "text" for own in columns], table.rows + table.has_totals
         )
         self.table = table
         self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
@@ -126,20 +124,13 @@ class TableView(QTableView):
         """The selected block at full precision, or with nothing selected the whole table and its header."""
         text, cells = io.StringIO(), self.cells
         writer = csv.writer(text, "excel-tab", lineterminator="\n")
-        ranges = [
-            self.selectionModel().selection().at(at)
-            for at in range(self.selectionModel().selection().count())
-        ]
-        rows = sorted({row for own in ranges for row in range(own.top(), own.bottom() + 1)}) or range(
-            cells.rows
-        )
+        ranges = [self.selectionModel().selection().at(at) for at in range(self.selectionModel().selection().count())]
+        rows = sorted({row for own in ranges for row in range(own.top(), own.bottom() + 1)}) or range(cells.rows)
         columns = sorted({at for own in ranges for at in range(own.left(), own.right() + 1)}) or range(
             len(cells.titles)
         )
         if len(rows) * len(columns) > MOST_CELLS_COPIED:
-            QMessageBox.information(
-                self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel."
-            )
+            QMessageBox.information(self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel.")
             return
         if len(rows) == cells.rows:
             writer.writerow(self._pasted(cells.titles[at]) for at in columns)

@@ -13,7 +13,10 @@ from engine.models import MODELS
 from engine.recipe import read_recipe, write_recipe
 from tests.support import TABLE_T, grid, write
 
-GLM = 'model = "glm"\n[data]\npath = "data.csv"\n[roles]\nresponse = "claims"\nexposure = "exposure"\npredictors = ["zone"]\n'
+GLM = (
+    'model = "glm"\n[data]\npath = "data.csv"\n[roles]\nresponse = "claims"\nexposure = "exposure"\n'
+    'predictors = ["zone"]\n'
+)
 
 
 @pytest.fixture(autouse=True)
@@ -25,21 +28,12 @@ def _files(_work_in_a_scratch_folder):
 
 
 def test_each_recipe_gives_a_line_of_json():
-    command = [
-        sys.executable,
-        entry.__file__,
-        "run",
-        "glm.toml",
-        "mack.toml",
-        "--json",
-        "--excel",
-        "out.xlsx",
-    ]
+    command = [sys.executable, entry.__file__, "run", "glm.toml", "mack.toml", "--json", "--excel", "out.xlsx"]
     glm, mack = map(json.loads, subprocess.run(command, capture_output=True, check=True).stdout.splitlines())
     assert glm["metrics"]["deviance"] == approx(0.339798, abs=1e-6)
     assert glm["tables"]["coefficients"][1]["level"] == "B"
     assert mack["tables"]["factors"][1]["factor"] == approx(1.1)
-    assert {"1 Summary", "2 Triangle"} < set(pd.ExcelFile("out.xlsx").sheet_names)
+    assert {"1 Summary", "2 Triangle"} < set(pd.ExcelFile("out.xlsx", engine="openpyxl").sheet_names)
 
 
 def test_predictions_follow_the_input_rows(capsys):

@@ -20,9 +20,7 @@ class Analyst:
         self.space = self.window.workspace
 
     def wait(self):
-        self.qtbot.waitUntil(
-            lambda: self.window.workspace is not None and not self.window.engine.jobs, timeout=120_000
-        )
+        self.qtbot.waitUntil(lambda: self.window.workspace is not None and not self.window.engine.jobs, timeout=120_000)
         self.qtbot.wait(1)
 
     def click(self, widget):
@@ -67,6 +65,7 @@ class Analyst:
         return getattr(self.space.view, "page_view", None)
 
     def drag(self, chart, start, end):
+        self.qtbot.wait(50)
         start, end = (chart.mapFromScene(chart.box.mapViewToScene(point)) for point in (start, end))
         self.qtbot.mouseMove(chart.viewport(), start)
         self.qtbot.wait(20)

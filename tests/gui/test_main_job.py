@@ -43,11 +43,7 @@ def test_a_triangle_from_a_dropped_workbook_to_workbook(analyst):
     content.setUrls([QUrl.fromLocalFile(str(write_sheets({"Motor": rows})))])
     analyst.window.dropEvent(
         QDropEvent(
-            QPointF(),
-            Qt.DropAction.CopyAction,
-            content,
-            Qt.MouseButton.NoButton,
-            Qt.KeyboardModifier.NoModifier,
+            QPointF(), Qt.DropAction.CopyAction, content, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
         )
     )
     analyst.wait()
@@ -58,10 +54,7 @@ def test_a_triangle_from_a_dropped_workbook_to_workbook(analyst):
     book = openpyxl.load_workbook("out.xlsx")
     assert summary(book)["Standard error"] == approx(4.69228, abs=1e-5)
     assert "Unpaid" in summary(book)
-    assert (book["Triangle"]["E4"].value, book["Triangle"]["E4"].font.italic) == (
-        approx(180 * 170 / 165),
-        True,
-    )
+    assert (book["Triangle"]["E4"].value, book["Triangle"]["E4"].font.italic) == (approx(180 * 170 / 165), True)
 
 
 def test_four_clicks_reach_a_chart(analyst):
@@ -116,9 +109,7 @@ def test_dragging_lambda_picks_that_model_and_undo_restores(analyst, motor, tab)
 
 def test_dragging_the_threshold_changes_the_confusion_matrix(analyst, motor):
     analyst.open(
-        write(
-            motor.drop(columns=["ClaimCount", "ClaimAmount", "Exposure"]).assign(Fraud=motor.ClaimCount > 0)
-        )
+        write(motor.drop(columns=["ClaimCount", "ClaimAmount", "Exposure"]).assign(Fraud=motor.ClaimCount > 0))
     )
     before = analyst.fit("Models", "GLM")
     chart = analyst.tab("ROC").chart
@@ -136,7 +127,7 @@ def test_a_chart_reads_out_zooms_copies_and_saves(analyst, monkeypatch):
     chart, whole = page.chart, page.chart.box.viewRange()
     chart.read_at(chart.box.mapViewToScene(QPointF(1, 3)))
     assert "Relativity: 3.0000" in chart.readout.toPlainText()
-    chart.box.scaleBy(0.5)
+    chart.box.scaleBy((0.5, 0.5))
     page.tools["Reset zoom"].trigger()
     assert chart.box.viewRange() == whole
     page.tools["Copy chart"].trigger()

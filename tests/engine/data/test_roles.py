@@ -4,10 +4,7 @@ from tests.support import read
 
 def test_ids_and_other_outcomes_are_never_predictors(motor):
     frame = motor.assign(
-        Serial=motor.index + 1,
-        Schade=motor.ClaimAmount,
-        HadClaim=motor.ClaimCount > 0,
-        PriorClaims=motor.index % 3,
+        Serial=motor.index + 1, Schade=motor.ClaimAmount, HadClaim=motor.ClaimCount > 0, PriorClaims=motor.index % 3
     )
     roles = guess_roles(read(frame))
     assert (roles.response, roles.exposure, roles.policy) == ("ClaimCount", "Exposure", "PolicyId")

@@ -9,16 +9,12 @@ from tests.support import T_ROLES, TABLE_T, fit, read
 
 
 def exported(content, roles=T_ROLES):
-    workbook.write_workbook(
-        [(read(content), fit("glm", content, roles))], Path("out.xlsx"), Progress(), with_rows=True
-    )
+    workbook.write_workbook([(read(content), fit("glm", content, roles))], Path("out.xlsx"), Progress(), with_rows=True)
     return openpyxl.load_workbook("out.xlsx")
 
 
 def test_users_text_never_becomes_a_formula_or_a_link():
-    book = exported(
-        TABLE_T.replace("B,", "=1+1,").replace("zone", "=zone!A1"), T_ROLES | {"predictors": ["=zone!A1"]}
-    )
+    book = exported(TABLE_T.replace("B,", "=1+1,").replace("zone", "=zone!A1"), T_ROLES | {"predictors": ["=zone!A1"]})
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert "=1+1" in [cell.value for cell in cells]
     assert all(cell.data_type != "f" for cell in cells)

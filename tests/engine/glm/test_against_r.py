@@ -32,14 +32,12 @@ def test_glm(case):
     assert coefficients(result, "std_error") == approx(wanted["standard_errors"], rel=1e-6)
     for key in ("deviance", "null_deviance", "df_residual", "dispersion", "log_likelihood", "aic", "theta"):
         if key in wanted:
-            assert result.findings.value(key) == approx(wanted[key], rel=1e-6), key
+            assert result.findings.value(key) == (wanted[key] and approx(wanted[key], rel=1e-6)), key
     assert result.predictions[:5] == approx(wanted["fitted_first5"], rel=1e-6)
     assert not notes(result, "warning")
 
 
-@by_id(
-    [case for case in cases("penalised_path") if case["id"] not in ("prostate_ridge", "prostate_elastic_net")]
-)
+@by_id([case for case in cases("penalised_path") if case["id"] not in ("prostate_ridge", "prostate_elastic_net")])
 def test_penalised_path(case):
     for point in case["results"]["path"]:
         result = fit_case(
@@ -66,11 +64,7 @@ def test_cross_validation(case):
 
 def test_datacar_takes_the_minimum_where_one_se_keeps_nothing():
     result = fit("lasso", shared_frame("datacar.csv.gz"), {"response": "numclaims", "exposure": "exposure"})
-    assert (
-        result.findings.value("lambda")
-        == result.findings.value("lambda_min")
-        < result.findings.value("lambda_1se")
-    )
+    assert result.findings.value("lambda") == result.findings.value("lambda_min") < result.findings.value("lambda_1se")
     assert "keeps no predictor" in notes(result)
 
 
@@ -89,6 +83,4 @@ def test_glm1_of_the_french_benchmark():
     )
     roles = {"response": "ClaimNb", "exposure": "Exposure", "holdout": "test"}
     findings = fit("glm", frame, roles, {"categorical": ["VehPower", "VehAge", "DrivAge"]}).findings
-    assert 100 * findings.value("holdout_deviance") / findings.value("holdout_rows") == approx(
-        32.17123, abs=5e-6
-    )
+    assert 100 * findings.value("holdout_deviance") / findings.value("holdout_rows") == approx(32.17123, abs=5e-6)

@@ -23,9 +23,7 @@ def test_table_t():
 
 def test_exposure_is_neither_a_raw_offset_nor_a_plain_weight():
     rows = "A,1,1\n" + "A,1,0\n" * 3 + "B,0.25,1\n" + "B,0.25,0\n" * 3
-    assert values(fit("glm", "zone,exposure,claims\n" + rows, T_ROLES), "coefficients", "relativity")[
-        1
-    ] == approx(4)
+    assert values(fit("glm", "zone,exposure,claims\n" + rows, T_ROLES), "coefficients", "relativity")[1] == approx(4)
 
 
 def test_challenger_at_31_degrees():
@@ -33,9 +31,7 @@ def test_challenger_at_31_degrees():
     heat = [66, 70, 69, 68, 67, 72, 73, 70, 57, 63, 70, 78, 67, 53, 67, 75, 70, 81, 76, 79, 75, 76, 58, 31]
     failed = np.isin(np.arange(24), [1, 8, 9, 10, 13, 20, 22]) * 1
     frame = pd.DataFrame({"heat": heat, "failed": failed, "test": np.arange(24) == 23})
-    assert fit("glm", frame, {"response": "failed", "holdout": "test"}).predictions[-1] == approx(
-        0.9996088, abs=5e-8
-    )
+    assert fit("glm", frame, {"response": "failed", "holdout": "test"}).predictions[-1] == approx(0.9996088, abs=5e-8)
 
 
 @pytest.mark.parametrize(
@@ -69,9 +65,7 @@ def test_matches_statsmodels(family, link, peer):
     result = fit("glm", frame, roles, {"base_levels": {"zone": "A"}}, family=family, link=link)
     design = np.column_stack([np.ones(900), frame.zone == "B", frame.zone == "C", frame.x, frame.k])
     with warnings.catch_warnings(action="ignore"):
-        other = sm.GLM(frame.y, design, peer or FAMILIES.Poisson(LINKS.Identity()), var_weights=frame.w).fit(
-            tol=1e-13
-        )
+        other = sm.GLM(frame.y, design, peer or FAMILIES.Poisson(LINKS.Identity()), var_weights=frame.w).fit(tol=1e-13)
     assert values(result, "coefficients", "estimate") == approx(other.params.tolist(), abs=1e-6)
     assert values(result, "coefficients", "std_error") == approx(other.bse.tolist(), rel=1e-6)
     assert result.findings.value("deviance") == approx(other.deviance, rel=1e-9)
@@ -92,9 +86,7 @@ def test_no_penalty_gives_the_glm(motor, family):
     frame = motor.assign(ClaimCount=np.minimum(motor.ClaimCount, 1)) if family == "binomial" else motor
     plain = fit("glm", frame, FREQUENCY, family=family)
     free = fit("lasso", frame, FREQUENCY, family=family, lambdas=[0.01, 0], chosen_lambda=0, folds=3)
-    assert coefficients(free) == approx(
-        coefficients(plain), abs=1e-3 if family == "negative_binomial" else 1e-6
-    )
+    assert coefficients(free) == approx(coefficients(plain), abs=1e-3 if family == "negative_binomial" else 1e-6)
 
 
 @pytest.mark.parametrize(("family", "response"), [("poisson", "ClaimCount"), ("tweedie", "ClaimAmount")])

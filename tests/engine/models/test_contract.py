@@ -77,13 +77,14 @@ def test_cancel_stops_it(model, motor):
 @pytest.mark.parametrize("response", ["ClaimCount", "ClaimAmount"])
 def test_doubling_exposure_doubles_a_positive_balanced_total(model, response, motor):
     again = motor.assign(Exposure=2 * motor.Exposure, test=1)
-    result = fit(
-        model, pd.concat([motor.assign(test=0), again]), FREQUENCY | {"response": response, "holdout": "test"}
-    )
+    result = fit(model, pd.concat([motor.assign(test=0), again]), FREQUENCY | {"response": response, "holdout": "test"})
     once, twice = np.split(result.predictions, 2)
     assert twice == approx(2 * once)
     assert once.min() > 0
-    assert once.sum() == approx(motor[response].sum(), rel=0.04)
+    balance = result.findings.value("actual_over_expected")
+    assert balance == approx(motor[response].sum() / once.sum())
+    # Only the Poisson's score equation ties the expected total to the actual one.
+    assert response == "ClaimAmount" or balance == approx(1, abs=0.02)
 
 
 @portfolio_models
@@ -106,9 +107,7 @@ def test_it_finds_a_strong_signal_despite_missing_values(model, family, motor):
     frame = frame.assign(
         y=draws.get(family, random.gamma(6, 500 * mean)), DriverAge=frame.DriverAge.mask(frame.index % 9 == 0)
     )
-    result = fit(
-        model, frame, {"response": "y", "predictors": FACTORS}, split={"holdout": 0.25}, family=family
-    )
+    result = fit(model, frame, {"response": "y", "predictors": FACTORS}, split={"holdout": 0.25}, family=family)
     assert values(result, "importance", "predictor")[0] == "Area"
     assert result.findings.value("holdout_deviance") < 0.85 * result.findings.value("holdout_null_deviance")
 

@@ -22,9 +22,7 @@ def test_growth_and_pruning_match_scikit_learn(family, criterion):
     random = np.random.default_rng(4)
     x, exposure = random.random((600, 3)).astype(np.float32).astype(float), random.uniform(0.5, 2, 600)
     claims = random.poisson(exposure * (4 + 9 * x[:, 0] * x[:, 1])) * 1.0
-    portfolio = Portfolio(
-        claims, exposure, None, [numbers(str(at), x[:, at]) for at in range(3)], np.arange(600)
-    )
+    portfolio = Portfolio(claims, exposure, None, [numbers(str(at), x[:, at]) for at in range(3)], np.arange(600))
     grower = Grower(portfolio, family_of(family), 4096)
     grown = grower.grow(np.ones(600), least=15, deepest=6, offered=3)
     peer = DecisionTreeRegressor(criterion=criterion, min_samples_leaf=15, max_depth=6).fit(
@@ -33,9 +31,7 @@ def test_growth_and_pruning_match_scikit_learn(family, criterion):
     assert grown.tree.means[grown.tree.leaves(grower.codes, np.arange(600))] == approx(peer.predict(x))
     alphas = peer.cost_complexity_pruning_path(x, claims / exposure, exposure).ccp_alphas
     # scikit-learn's Poisson impurity is half the deviance.
-    assert np.unique(collapse_costs(grown)) == approx(
-        alphas * exposure.sum() * (2 if family == "poisson" else 1)
-    )
+    assert np.unique(collapse_costs(grown)) == approx(alphas * exposure.sum() * (2 if family == "poisson" else 1))
 
 
 @needs_shared
@@ -47,16 +43,12 @@ def test_tree_matches_rpart():
     table = case["results"]["cp_table"]
     assert values(result, "pruning", "leaves")[: len(table)] == [row["n_splits"] + 1 for row in table]
     rates = {node["n"]: node["rate"] for node in case["results"]["nodes"]}
-    assert values(result, "leaves", "rate") == approx(
-        [rates[rows] for rows in values(result, "leaves", "rows")]
-    )
+    assert values(result, "leaves", "rate") == approx([rates[rows] for rows in values(result, "leaves", "rows")])
 
 
 def test_categories_split_as_sets_and_missing_values_are_routed():
     random = np.random.default_rng(1)
-    frame = pd.DataFrame(
-        {"zone": random.choice(list("ABCD"), 400), "age": random.choice([20, 30, np.nan], 400)}
-    )
+    frame = pd.DataFrame({"zone": random.choice(list("ABCD"), 400), "age": random.choice([20, 30, np.nan], 400)})
     frame["y"] = 10.0 * frame.zone.isin(["A", "C"]) + frame.age.isna()
     result = fit("tree", frame, {"response": "y"}, family="gaussian")
     assert result.predictions == approx(frame.y)
@@ -97,11 +89,7 @@ def test_the_kernel_is_exact_when_every_row_is_a_landmark():
 def test_only_a_kernel_can_draw_a_ring(kernel, bends):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1600, 2)), columns=["a", "b"])
     result = fit(
-        "svm",
-        frame.assign(y=frame.a**2 + frame.b**2 < 1.4),
-        {"response": "y"},
-        split={"holdout": 0.2},
-        kernel=kernel,
+        "svm", frame.assign(y=frame.a**2 + frame.b**2 < 1.4), {"response": "y"}, split={"holdout": 0.2}, kernel=kernel
     )
     assert (result.findings.value("holdout_auc") > 0.98) == bends
     assert ("approximated" in notes(result)) == bends

@@ -44,9 +44,7 @@ def test_swedish_completes_to_its_printed_ultimates():
 @needs_shared
 def test_every_messy_segment_gives_figures_or_a_reason():
     result = fit("mack", SHARED / "triangles" / "clrd.csv", CLRD)
-    rows = list(
-        zip(*(values(result, "segments", key) for key in ("reserve", "reserve_se", "note")), strict=True)
-    )
+    rows = list(zip(*(values(result, "segments", key) for key in ("reserve", "reserve_se", "note")), strict=True))
     assert len(rows) == 779
     assert all(note or None not in (reserve, error) for reserve, error, note in rows)
 
@@ -91,14 +89,10 @@ def test_an_undefined_factor_names_its_cell():
         fit("chain_ladder", grid("0 150 165 / 0 60 / 80"))
 
 
-@pytest.mark.parametrize(
-    ("basis", "title"), [("paid", "Unpaid"), ("reported", "IBNR"), (None, "Future development")]
-)
+@pytest.mark.parametrize(("basis", "title"), [("paid", "Unpaid"), ("reported", "IBNR"), (None, "Future development")])
 def test_the_reserve_is_named_by_its_basis(basis, title):
     assert (
-        fit("chain_ladder", grid(TAYLOR_ASHE), data={"basis": basis})
-        .findings.table("origins")["reserve"]
-        .title
+        fit("chain_ladder", grid(TAYLOR_ASHE), data={"basis": basis}).findings.table("origins")["reserve"].title
         == title
     )
 
@@ -107,9 +101,7 @@ def test_the_reserve_is_named_by_its_basis(basis, title):
 def test_reserves_and_errors_scale_with_the_currency(seed):
     cells = np.random.default_rng(seed).gamma(5, 100 * 0.6 ** np.arange(7), (7, 7)).cumsum(axis=1)
     small, large = (
-        fit(
-            "mack", grid("/".join(" ".join(map(str, row[: 7 - at] * scale)) for at, row in enumerate(cells)))
-        ).findings
+        fit("mack", grid("/".join(" ".join(map(str, row[: 7 - at] * scale)) for at, row in enumerate(cells)))).findings
         for scale in (1, 1000)
     )
     for key in ("reserve", "reserve_se"):

@@ -19,7 +19,7 @@ def test_auc_and_confusion_match_scikit_learn_with_ties(seed):
     assert ranking.auc() == approx(roc_auc_score(yes, scores, sample_weight=weight))
     matrix = roc_page(ranking, "rows", 0.5).tables[1]
     wanted = confusion_matrix(yes, scores >= 0.5, sample_weight=weight, labels=[True, False])
-    assert np.array([matrix["called_yes"].values, matrix["called_no"].values]).T == approx(wanted)
+    assert approx(wanted) == np.array([matrix["called_yes"].values, matrix["called_no"].values]).T
 
 
 def test_a_flat_model_has_no_gini_and_one_lift_band(motor):

@@ -1,0 +1,36 @@
+from functools import cache
+from time import perf_counter
+
+from engine.progress import Progress
+from engine.run import read_data, run
+from tests.support import case_frame, cases, recipe_for, write
+
+
+def best_of(times, work):
+    """The shortest time, and the last outcome."""
+    seconds = []
+    for _ in range(times):
+        started = perf_counter()
+        outcome = work()
+        seconds.append(perf_counter() - started)
+    return min(seconds), outcome
+
+
+def fit_time(times, *arguments, **options):
+    """The shortest `fit_seconds`, and the last result."""
+    recipe = recipe_for(*arguments, **options)
+    dataset = read_data(recipe, Progress())
+    results = [run(recipe, dataset, Progress()) for _ in range(times)]
+    return min(result.findings.value("fit_seconds") for result in results), results[-1]
+
+
+def report(work, ours, peer, theirs, agreement=""):
+    print(f"| {work} | {ours:.3g} s | {peer} {theirs:.3g} s | {theirs / ours:.1f}x | {agreement} |", flush=True)
+
+
+@cache
+def banded():
+    """The French policies with eight banded factors: the reference case, its table, and the table's file."""
+    case = next(case for case in cases("glm") if case["id"] == "fremtpl2_poisson_banded")
+    frame = case_frame(case)
+    return case, frame, write(frame, "banded.csv")
