@@ -65,6 +65,9 @@ class Progress:
             self.check()
         return future.result()
 
+    def together(self, *tasks: Callable[[], Any]) -> list[Any]:
+        return self.map(lambda task: task(), tasks)
+
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str = "") -> list[Outcome]:
         """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""
 

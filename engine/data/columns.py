@@ -48,6 +48,8 @@ class ColumnReader:
         return np.empty(0) if numbers is None else numbers[~np.isnan(numbers)]
 
     def is_mostly(self, readable: Array, besides: int = 0) -> bool:
+        if readable.all() or not (besides or readable.any()):
+            return bool(readable.any())
         read = self.counts[readable].sum() + besides
         return bool(read > 0 and read >= self.counts[~readable & ~self.spelling.missing].sum())
 
@@ -68,7 +70,9 @@ class ColumnReader:
 
     def _holds_codes(self) -> bool:
         """Leading zeros and very long digit strings would not survive as numbers."""
-        return bool(matches(self.cells.words, r"^(0\d+|\d{16,})$").any())
+        lengths = pc.binary_length(self.cells.words).to_numpy()
+        padded = pc.starts_with(self.cells.words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
+        return bool((self.spelling.digits & (padded | (lengths > 15))).any())
 
     def _where(self, among: Array) -> str:
         rows = np.flatnonzero(among[self.cells.codes])
@@ -76,8 +80,7 @@ class ColumnReader:
         return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
     def _report_errors(self) -> None:
-        errors = matches(self.cells.words, ERROR_CELL)
-        if errors.any():
+        if self.spelling.missing.any() and (errors := matches(self.cells.words, ERROR_CELL)).any():
             cure = "Correct them in the file."
             if UNCALCULATED in self.cells.words.filter(errors).to_pylist():
                 cure = "Formulas were saved without their results: open the file in Excel and save it again."
@@ -109,7 +112,7 @@ class ColumnReader:
             and (spelt := spelling.missing & ~matches(self.cells.words, f"^$|{ERROR_CELL}")).any()
         ):
             self.notes.append(info(f"In column '{self.name}' these are read as missing: {self._where(spelt)}."))
-        numbers = values[self.cells.codes]
+        numbers = values.take(self.cells.codes)
         if self.cells.numbers is not None:
             numbers = np.where(np.isnan(self.cells.numbers), numbers, self.cells.numbers)
         return np.asarray(numbers)
@@ -154,21 +157,25 @@ class ColumnReader:
             codes[~np.isnan(self.cells.numbers)] = positions + len(words)
             words = pa.concat_arrays([words, pa.array(map(number_label, distinct), pa.string())])
         if not keep_apart and not is_id(self.name):
-            words = self._merged(words, np.bincount(codes, minlength=len(words)))
+            words = self._merged(words, codes)
         present = pc.if_else(matches(words, f"^$|{ERROR_CELL}"), None, words)
         levels = pc.unique(present).drop_null()
         levels = levels.take(natural_order(levels))
         positions = pc.index_in(present, levels).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(positions[codes], pd.Index(pd.array(levels, "str")), validate=False)
+        return pd.Categorical.from_codes(
+            positions.astype(np.min_scalar_type(-len(levels) - 2)).take(codes),
+            pd.Index(pd.array(levels, "str")),
+            validate=False,
+        )
 
-    def _merged(self, words: Any, counts: Array) -> Any:
+    def _merged(self, words: Any, codes: Array) -> Any:
         """Give each word its commonest spelling. Short codes and anything with a digit keep their case."""
         spaced = pc.replace_substring_regex(words, r"[\s\x{a0}]+", " ")
         wordy = matches(spaced, rf"^\D{{{SHORT_CODE + 1},}}$|^(yes|no)$")
         keys = pc.dictionary_encode(pc.if_else(wordy, pc.utf8_lower(spaced), spaced))
         if len(keys.dictionary) == len(words):
             return words
-        groups = keys.indices.to_numpy()
+        groups, counts = keys.indices.to_numpy(), np.bincount(codes, minlength=len(words))
         by_count = np.argsort(counts, kind="stable")
         commonest = np.empty(len(keys.dictionary), int)
         commonest[groups[by_count]] = by_count

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.recipe import Source
 
-MOST_TEXT_BYTES = 2 << 30
+MOST_BYTES = 2 << 30
 
 
 def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dataset]:
@@ -27,9 +28,15 @@ def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dat
     path = Path(source.path)
     progress.report(f"Reading {path.name}")
     try:
-        sheets = _sheets(path, source, progress)
-        with path.open("rb") as stream:
-            fingerprint = hashlib.file_digest(stream, "sha256").hexdigest()
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path.name} is over 2 GB. Split it, or keep only the columns you need.")
+        content = path.read_bytes()
+        # The readers are library calls that cannot be cancelled.
+        sheets, fingerprint = progress.wait_for(
+            lambda: progress.together(
+                lambda: _sheets(content, path, source, progress), lambda: hashlib.sha256(content).hexdigest()
+            )
+        )
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Could not read {path}: {reason}. Check the file and its path.", "path") from None
@@ -42,19 +49,16 @@ def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dat
     return [replace(dataset, fingerprint=fingerprint) for dataset in datasets]
 
 
-def _sheets(path: Path, source: Source, progress: Progress) -> list[Sheet]:
+def _sheets(content: bytes, path: Path, source: Source, progress: Progress) -> list[Sheet]:
     suffix = path.suffix.lower()
-    path.stat()
     if suffix in SUFFIXES:
-        return read_workbook(path, source.sheet, progress)
-    with gzip.open(path) if suffix == ".gz" else path.open("rb") as stream:
-        pieces = []
-        while piece := stream.read(1 << 24):
-            pieces.append(piece)
-            progress.check()
-            if len(pieces) << 24 > MOST_TEXT_BYTES:
-                raise InputError(f"{path.name} holds over 2 GB of text. Split it, or save it as Parquet.")
-    return [read_delimited(b"".join(pieces), path.name, source, progress)]
+        return read_workbook(content, path.name, source.sheet, progress)
+    if suffix == ".gz":
+        with gzip.open(io.BytesIO(content)) as stream:
+            content = stream.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise InputError(f"{path.name} unpacks to over 2 GB. Split it, or keep only the columns you need.")
+    return [read_delimited(content, path.name, source, progress)]
 
 
 def _on_sheet(sheet: Sheet, source: Source, progress: Progress, triangles: bool) -> list[Dataset]:

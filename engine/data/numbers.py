@@ -24,6 +24,12 @@ def _pattern(decimal: str, grouping: str) -> str:
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 
 
+def _also(known: Array, words: Any, pattern: str) -> Array:
+    found = known.copy()
+    found[~known] = matches(words.filter(~known), pattern)
+    return found
+
+
 @dataclass(frozen=True)
 class Spelling:
     """Some distinct texts, and which of them are numbers under each decimal mark."""
@@ -32,17 +38,16 @@ class Spelling:
     percent: Array
     fits: dict[str, Array]
     missing: Array
+    # Texts of nothing but digits, which need no closer look.
+    digits: Array
     plain: bool
 
     @classmethod
     def of(cls, words: Any) -> "Spelling":
-        plain = matches(words, _PLAIN)
-        if plain.all():
+        digits = pc.ascii_is_decimal(words).to_numpy(zero_copy_only=False)
+        if (plain := _also(digits, words, _PLAIN)).all():
             none = np.zeros(len(words), bool)
-            dotted = pc.match_substring(words, ".").to_numpy(zero_copy_only=False)
-            by_comma = ~dotted
-            by_comma[dotted] = matches(words.filter(dotted), _PATTERNS[","])
-            return cls(words, none, {".": plain, ",": by_comma}, none, plain=True)
+            return cls(words, none, {".": plain, ",": _also(digits, words, _PATTERNS[","])}, none, digits, plain=True)
         bare = words
         for pattern, replacement in (
             (rf"{_GAP}*(?:{_CURRENCY}|%){_GAP}*", ""),
@@ -52,7 +57,8 @@ class Spelling:
         ):
             bare = pc.replace_substring_regex(bare, pattern, replacement)
         fits = {mark: matches(bare, pattern) for mark, pattern in _PATTERNS.items()}
-        return cls(bare, matches(words, "%"), fits, matches(words, f"{MISSING}|{ERROR_CELL}"), plain=False)
+        missing = matches(words, f"{MISSING}|{ERROR_CELL}")
+        return cls(bare, matches(words, "%"), fits, missing, digits, plain=False)
 
     def mark(self) -> str | None:
         """The decimal mark that the texts themselves prove, if any."""
@@ -68,7 +74,7 @@ class Spelling:
 
     def doubtful(self) -> Any:
         """The texts, such as 1.234, that are different numbers under the two marks."""
-        either = self.bare.filter(self.fits["."] & self.fits[","])
+        either = self.bare.filter(self.fits["."] & self.fits[","] & ~self.digits)
         return either.filter(matches(either, "[.,]"))
 
     def values(self, mark: str) -> Array:
@@ -77,7 +83,9 @@ class Spelling:
             digits = pc.replace_substring_regex(digits, rf"{_GAP}|[{',' if mark == '.' else '.'}]", "")
             digits = pc.if_else(self.fits[mark], pc.replace_substring(digits, ",", "."), None)
         values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
-        return np.where(np.isinf(values), np.nan, np.where(self.percent, values / 100, values))
+        if self.percent.any():
+            values = np.where(self.percent, values / 100, values)
+        return np.where(np.isinf(values), np.nan, values)
 
 
 def file_mark(spellings: list[Spelling], separator: str | None) -> str | None:

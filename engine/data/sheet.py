@@ -34,14 +34,16 @@ class Cells:
     words: Any
     codes: Array
     numbers: Array | None = None
+    in_order: bool = False
 
     @classmethod
     def of(cls, texts: Any, numbers: Array | None = None) -> "Cells":
         coded = pc.dictionary_encode(texts).combine_chunks()
-        return cls(pc.utf8_trim_whitespace(coded.dictionary), coded.indices.to_numpy(), numbers)
+        return cls(pc.utf8_trim_whitespace(coded.dictionary), coded.indices.to_numpy(), numbers, in_order=True)
 
     def filled(self) -> Array:
-        written = (pc.binary_length(self.words).to_numpy() > 0)[self.codes]
+        blanks = np.flatnonzero(pc.binary_length(self.words).to_numpy() == 0)
+        written = ~np.isin(self.codes, blanks) if len(blanks) > 1 else self.codes != blanks.max(initial=-1)
         return np.asarray(written if self.numbers is None else written | ~np.isnan(self.numbers))
 
     def at(self, row: int) -> float | str:
@@ -61,10 +63,14 @@ class Cells:
 
     def take(self, rows: Array | slice) -> "Cells":
         codes = self.codes[rows]
+        numbers = None if self.numbers is None else self.numbers[rows]
+        # Texts are numbered as they first appear, so dropping a header mostly drops the first few.
+        first = int(codes.min(initial=len(self.words)))
+        if self.in_order and isinstance(rows, slice) and first == self.codes[: rows.start].max(initial=-1) + 1:
+            return Cells(self.words[first : codes.max(initial=-1) + 1], codes - first, numbers, in_order=True)
         used = np.zeros(len(self.words), bool)
         used[codes] = True
-        numbers = None if self.numbers is None else self.numbers[rows]
-        return Cells(self.words.filter(used), (np.cumsum(used, dtype=np.int32) - 1)[codes], numbers)
+        return Cells(self.words.filter(used), (np.cumsum(used, dtype=np.int32) - 1).take(codes), numbers)
 
 
 @dataclass(frozen=True)

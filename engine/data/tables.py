@@ -45,11 +45,13 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     for name in {*source.types, *source.keep_apart} - set(names):
         raise InputError(f"The import settings name a column '{name}' that is not among {listing(names, 20)}.")
 
+    body = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
+
     def address(position: int, row: int) -> str:
         return sheet.address(rows[row], position)
 
     def survey(at: int) -> ColumnReader:
-        reader = ColumnReader(names[used.index(at)], sheet.columns[at].take(rows), partial(address, at))
+        reader = ColumnReader(names[used.index(at)], sheet.columns[at].take(body), partial(address, at))
         reader.order  # noqa: B018  (the costly look at its texts, done here on all cores)
         return reader
 
@@ -118,7 +120,7 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
         repeats = rows
         for at in named:
             cells = sheet.columns[at]
-            repeats = repeats[cells.codes[repeats] == cells.words.index(titles[at]).as_py()]
+            repeats = repeats[cells.codes.take(repeats) == cells.words.index(titles[at]).as_py()]
         dropped |= dict.fromkeys(repeats.tolist(), "a repeated header")
     for row in rows[:-7:-1].tolist():
         written = [text for text in sheet.row(row) if text]
@@ -129,9 +131,9 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
         elif row not in dropped:
             break
     # Subtotals stand anywhere, and unlike a level named Total they leave other cells blank.
+    gappy = not filled[:, rows[0] : rows[-1] + 1].all()
     for cells in sheet.columns[:3]:
-        labelled = rows[matches(cells.words, TOTAL + r"|^.{1,30} total$")[cells.codes[rows]]]
-        if len(labelled):
+        if gappy and len(labelled := rows[matches(cells.words, TOTAL + r"|^.{1,30} total$")[cells.codes[rows]]]):
             always = filled[:, np.setdiff1d(rows[:SAMPLE_ROWS], labelled)].all(axis=1)
             dropped |= dict.fromkeys(labelled[~filled[always][:, labelled].all(axis=0)].tolist(), "a total")
     if not dropped:
@@ -141,8 +143,10 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
 
 
 def _is_total(sheet: Sheet, filled: Array, row: int, rows: Array) -> bool:
-    above = rows[rows < row]
     line = sheet.row(row)
+    if all(line) and not re.match(TOTAL, line[0], re.IGNORECASE):
+        return False
+    above = rows[rows < row]
     first = int(filled[:, row].argmax())
     if re.match(TOTAL, line[first], re.IGNORECASE):
         labels = sheet.columns[first].codes

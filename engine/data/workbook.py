@@ -3,10 +3,10 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
@@ -20,14 +20,14 @@ from engine.errors import InputError, unknown
 from engine.progress import Progress
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-MOST_UNPACKED_BYTES = 4 << 30
+MOST_UNPACKED_BYTES = 2 << 30
 CELLS_AT_A_TIME = 20_000
 
 
-def read_workbook(path: Path, wanted: str | None, progress: Progress) -> list[Sheet]:
+def read_workbook(content: bytes, file: str, wanted: str | None, progress: Progress) -> list[Sheet]:
     try:
-        _check_size(path)
-        book = progress.wait_for(lambda: CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())))
+        package = _package(content, file)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted is not None and wanted not in book.sheet_names:
             raise unknown("sheet", wanted, book.sheet_names, "sheet")
         shown = [
@@ -35,30 +35,29 @@ def read_workbook(path: Path, wanted: str | None, progress: Progress) -> list[Sh
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-        return [_sheet(book, path, name, progress) for name in ([wanted] if wanted else shown)]
+        return [_sheet(book, package, name, progress) for name in ([wanted] if wanted else shown)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). It may be damaged or have a password. "
+            f"{file} cannot be read as a workbook ({error}). It may be damaged or have a password. "
             "Open it in Excel and save a copy as .xlsx without one."
         ) from None
 
 
-def _check_size(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as package:
-            if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED_BYTES:
-                raise InputError(f"{path.name} unpacks to over 4 GB. Save the data as CSV or Parquet.")
+def _package(content: bytes, file: str) -> zipfile.ZipFile | None:
+    """Every format but .xls is a zip."""
+    if not content.startswith(b"PK"):
+        return None
+    package = zipfile.ZipFile(io.BytesIO(content))
+    if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED_BYTES:
+        raise InputError(f"{file} unpacks to over 2 GB. Save the data as CSV or Parquet.")
+    return package
 
 
-def _sheet(book: CalamineWorkbook, path: Path, name: str, progress: Progress) -> Sheet:
+def _sheet(book: CalamineWorkbook, package: zipfile.ZipFile | None, name: str, progress: Progress) -> Sheet:
     progress.report(f"Reading sheet {name}")
-    jobs: list[Callable[[], Any]] = [
-        lambda: book.get_sheet_by_name(name, load_merged_cells=False),
-        lambda: _faulty_cells(path, name),
-    ]
-    read: list[Any] = progress.wait_for(lambda: progress.map(lambda job: job(), jobs))
-    sheet: CalamineSheet = read[0]
-    faults: dict[int, dict[int, str]] = read[1]
+    sheet, faults = progress.together(
+        lambda: book.get_sheet_by_name(name, load_merged_cells=False), lambda: _faulty_cells(package, name)
+    )
     height, width = (sheet.end[0] + 1, sheet.end[1] + 1) if sheet.end else (0, 0)
     height = max([height, *(row + 1 for row in faults)])
     width = max([width, *(max(cells) + 1 for cells in faults.values())])
@@ -109,15 +108,15 @@ def _text(value: Any) -> str:
     return "" if isinstance(value, float | int) else str(value)
 
 
-def _faulty_cells(path: Path, name: str) -> dict[int, dict[int, str]]:
+def _faulty_cells(package: zipfile.ZipFile | None, name: str) -> dict[int, dict[int, str]]:
     """Error cells and formulas saved without a result, both of which calamine reports as blank.
 
     openpyxl sees them too, but takes ten times as long as the whole read.
     """
-    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
+    if package is None or "xl/workbook.xml" not in package.namelist():
         return {}
     faults: dict[int, dict[int, str]] = {}
-    with zipfile.ZipFile(path) as package, package.open(_part_name(package, name)) as stream:
+    with package.open(_part_name(package, name)) as stream:
         rest = b""
         while piece := stream.read(1 << 20):
             xml, end, rest = (rest + piece).rpartition(b"row>")

@@ -20,7 +20,7 @@ LEFT, FEATURE, CUT, SET, ROWS, DEPTH, START = range(7)
 # Columns of its statistics.
 WEIGHT, ACTUAL, GAIN = range(3)
 MOST_LEVELS = 2**16
-ROWS_AT_A_TIME = 65_536
+ROWS_AT_A_TIME = 32_768
 
 
 def kernels() -> ModuleType:
@@ -74,10 +74,11 @@ class Tree(Block):
 
 
 class TreeScorer(Scorer):
-    """The average of one or more trees."""
+    """The sum of one or more trees."""
 
     bins: Bins
     trees: list[Tree]
+    shift: float = 0
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         codes = self.bins.codes(predictors, rows)
@@ -86,7 +87,7 @@ class TreeScorer(Scorer):
             return np.asarray(sum(tree.means.take(tree.leaves(codes, chunk)) for tree in self.trees))
 
         chunks = np.array_split(np.arange(rows, dtype=np.uint32), rows // ROWS_AT_A_TIME + 2)
-        return np.asarray(np.concatenate(progress.map(score, chunks)) / len(self.trees))
+        return np.asarray(np.concatenate(progress.map(score, chunks)) + self.shift)
 
 
 @dataclass(frozen=True)

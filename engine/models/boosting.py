@@ -1,43 +1,17 @@
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.data.predictors import Predictor
-from engine.glm.scoring import Scorer
+from engine.learning.boosted import read_trees, training_matrix
 from engine.learning.calibration import balancing_shift
+from engine.learning.trees import Grower, TreeScorer, kernels
 from engine.models.contract import Fit, PortfolioModel, Task, option
-from engine.progress import THREADS, Progress
+from engine.progress import THREADS
 from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric
 
 # LightGBM's objective, and the measure that stops it, for each variance power.
 OBJECTIVES = {0: ("l2", "l2"), 1: ("poisson", "poisson"), 2: ("gamma", "gamma"), 3: ("gamma", "gamma")}
-# Rows times trees in one call, which cannot be cancelled.
-PREDICTIONS_AT_A_TIME = 10_000_000
-
-
-def _matrix(predictors: list[Predictor]) -> Array:
-    return np.column_stack([own.codes * 1.0 if own.values is None else own.values[own.codes] for own in predictors])
-
-
-class BoosterScorer(Scorer):
-    text: str
-    scale: float = 1
-    shift: float = 0
-
-    @cached_property
-    def booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
-
-    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
-        scores = []
-        for part in np.array_split(_matrix(predictors), rows * self.booster.num_trees() // PREDICTIONS_AT_A_TIME + 1):
-            progress.check()
-            scores.append(self.booster.predict(part, raw_score=True, num_threads=THREADS))
-        return np.asarray(np.concatenate(scores) * self.scale + self.shift)
+MOST_BINS = 250
 
 
 class Boosting(PortfolioModel):
@@ -62,6 +36,8 @@ class Boosting(PortfolioModel):
     def prepare(self) -> None:
         import lightgbm  # noqa: F401
         import scipy.optimize  # noqa: F401
+
+        kernels().load()
 
     def _parameters(self, task: Task) -> dict[str, Any]:
         portfolio, family = task.portfolio, task.family
@@ -103,12 +79,12 @@ class Boosting(PortfolioModel):
         weight = portfolio.volume / portfolio.volume.mean()
         if family.allows_zero and not family.is_binary:
             weight = weight * np.count_nonzero(portfolio.actual) / len(portfolio)
-        coded = [at for at, predictor in enumerate(portfolio.predictors) if predictor.values is None]
+        binned = Grower(portfolio, family, MOST_BINS)
         everything = lightgbm.Dataset(
-            _matrix(portfolio.predictors),
+            training_matrix(binned.codes, binned.ordered),
             portfolio.rate / scale,
             weight=weight,
-            categorical_feature=coded,
+            categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
             params=parameters,
         )
 
@@ -134,7 +110,8 @@ class Boosting(PortfolioModel):
                 valid_sets=[watched],
             ).best_iteration
         booster = train(everything, rounds, "Fitting all training rows")
-        scorer = BoosterScorer(text=booster.model_to_string(), scale=scale if family.link == "identity" else 1)
+        trees = read_trees(booster.model_to_string(), binned.sizes, scale if family.link == "identity" else 1)
+        scorer = TreeScorer(bins=binned.bins, trees=trees)
         shift = balancing_shift(scorer.linear(portfolio.predictors, len(portfolio), task.progress), portfolio, family)
         gains = booster.feature_importance("gain")
         notes = (

@@ -64,7 +64,7 @@ class Forest(PortfolioModel):
 
         errors = task.progress.map(lambda each: out_of_bag(each, [self.trees])[0], CREDIBILITIES)
         credibility = CREDIBILITIES[int(np.argmin(errors))]
-        trees = [grown.with_means(means(grown, credibility)) for grown, _, _ in forest]
+        trees = [grown.with_means(means(grown, credibility) / self.trees) for grown, _, _ in forest]
 
         def describe(expected: Array) -> Findings:
             sizes = np.unique(np.linspace(min(5, self.trees), self.trees, 20).astype(int)).tolist()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 from time import perf_counter, time
 
@@ -49,7 +50,7 @@ def watch(window, action, cancel_after=None):
     timer.start(2)
     QTimer.singleShot(0, action)
     loop.exec()
-    return idle[1] - origin, max(later - earlier for earlier, later in zip(ticks, ticks[1:], strict=False))
+    return idle[1] - origin, max(later - earlier for earlier, later in pairwise(ticks))
 
 
 def main():

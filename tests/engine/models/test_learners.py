@@ -1,3 +1,4 @@
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +9,12 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from engine.data.portfolio import Portfolio
-from engine.data.predictors import numbers
+from engine.data.predictors import categories, numbers
 from engine.glm.families import family_of
+from engine.learning.boosted import read_trees, training_matrix
 from engine.learning.machine import Kernel, Machine
 from engine.learning.pruning import collapse_costs
-from engine.learning.trees import Grower
+from engine.learning.trees import Grower, TreeScorer
 from engine.progress import Progress
 from tests.support import case_frame, cases, fit, needs_shared, notes, values
 
@@ -93,3 +95,16 @@ def test_only_a_kernel_can_draw_a_ring(kernel, bends):
     )
     assert (result.findings.value("holdout_auc") > 0.98) == bends
     assert ("approximated" in notes(result)) == bends
+
+
+def test_boosted_trees_as_arrays_predict_as_lightgbm_does():
+    random = np.random.default_rng(3)
+    x = np.where(random.random((2, 3000)) < 0.1, np.nan, random.normal(size=(2, 3000)))
+    zone = random.integers(0, 70, 3000)
+    y = np.nan_to_num(x[0], nan=2) * (zone % 3) + np.isnan(x[1]) + random.normal(size=3000)
+    predictors = [numbers("a", x[0]), numbers("b", x[1]), categories("zone", pd.Series(zone * 1.0))]
+    binned = Grower(Portfolio(y, None, None, predictors, np.arange(3000)), family_of("gaussian"), 250)
+    matrix = training_matrix(binned.codes, binned.ordered)
+    booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(matrix, y, categorical_feature=[2]), 30)
+    scorer = TreeScorer(bins=binned.bins, trees=read_trees(booster.model_to_string(), binned.sizes, 1))
+    assert scorer.linear(predictors, 3000, Progress()) == approx(booster.predict(matrix), abs=1e-12)
