@@ -8,6 +8,7 @@ from engine import VERSION
 from engine.arrays import StoredArray
 from engine.data.dataset import Dataset
 from engine.data.load import load
+from engine.data.names import squashed
 from engine.data.roles import default_predictors, guess_roles, guess_triangle_roles
 from engine.data.triangle import basis_named
 from engine.errors import InputError, listing
@@ -74,8 +75,8 @@ def read_data(recipe: Recipe, progress: Progress) -> Dataset:
         basis = recipe.data.basis
         found = [own for own in found if basis and basis_named([own.title, own.source.sheet or ""]) == basis] or found
     else:
-        wanted = {name.casefold() for name in (roles.response, roles.value, *(roles.predictors or ())) if name}
-        shared = [len(wanted & {name.casefold() for name in own.names}) for own in found]
+        wanted = {squashed(name) for name in (roles.response, roles.value, *(roles.predictors or ())) if name}
+        shared = [len(wanted & set(map(squashed, own.names))) for own in found]
         found = [own for own, count in zip(found, shared, strict=True) if count == max(shared)]
     if len(found) > 1:
         places = [

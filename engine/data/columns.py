@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from engine.arrays import Array
 from engine.data.dates import parse_dates, proved_order
-from engine.data.names import is_id
-from engine.data.numbers import Spelling
+from engine.data.names import is_amount, is_count, is_id, says
+from engine.data.numbers import DASH, Spelling
 from engine.data.sheet import ERROR_CELL, UNCALCULATED, Cells, matches, number_label
 from engine.errors import InputError, counted, listing
 from engine.results import Note, info, warning
@@ -64,6 +64,8 @@ class ColumnReader:
             values = self._numbers(mark, insist=wanted is not None)
         elif wanted == "date" or (wanted is None and not self.is_numeric):
             values = self._dates(order, insist=wanted is not None)
+        if wanted is None and values is not None and self._holds_day_counts(values):
+            values = _from_day_counts(values)
         if values is None and wanted in ("number", "date"):
             raise InputError(self.doubt, "types")
         return self._labels(keep_apart) if values is None else values
@@ -73,6 +75,25 @@ class ColumnReader:
         lengths = pc.binary_length(self.cells.words).to_numpy()
         padded = pc.starts_with(self.cells.words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
         return bool((self.spelling.digits & (padded | (lengths > 15))).any())
+
+    def _holds_day_counts(self, values: Array) -> bool:
+        """Excel's dates, where they have lost their format."""
+        if values.dtype.kind != "f" or not says(self.name, r"date\b|^(start|end|inception|expiry)$"):
+            return False
+        return bool(np.fmin.reduce(values) > 10_000 and np.fmax.reduce(values) < 80_000)
+
+    def _dash_is_zero(self, values: Array) -> bool:
+        """Accounting formats write no claim as a dash, and so never write 0."""
+        claims = is_amount(self.name) or is_count(self.name)
+        return claims and not (values == 0).any() and not (self.stored_numbers == 0).any()
+
+    def _with_stand_ins(self, values: Array) -> Array:
+        zeros = matches(self.cells.words, DASH) & self._dash_is_zero(values)
+        spelt = self.spelling.missing & ~zeros & ~matches(self.cells.words, f"^$|{ERROR_CELL}")
+        for words, meaning in ((zeros, "zero"), (spelt, "missing")):
+            if words.any():
+                self.notes.append(info(f"In column '{self.name}' these are read as {meaning}: {self._where(words)}."))
+        return np.where(zeros, 0, values)
 
     def _where(self, among: Array) -> str:
         rows = np.flatnonzero(among[self.cells.codes])
@@ -107,11 +128,8 @@ class ColumnReader:
                     "empty those cells, or mark the column as categories."
                 )
             return None
-        if (
-            spelling.missing.any()
-            and (spelt := spelling.missing & ~matches(self.cells.words, f"^$|{ERROR_CELL}")).any()
-        ):
-            self.notes.append(info(f"In column '{self.name}' these are read as missing: {self._where(spelt)}."))
+        if spelling.missing.any():
+            values = self._with_stand_ins(values)
         numbers = values.take(self.cells.codes)
         if self.cells.numbers is not None:
             numbers = np.where(np.isnan(self.cells.numbers), numbers, self.cells.numbers)
@@ -141,12 +159,10 @@ class ColumnReader:
                 'or the month first. Set the date order (`date_order = "dmy"` or `"mdy"` under [data]).'
             )
             return None
-        days = dates[self.cells.codes]
-        if self.cells.numbers is not None:
-            # A date cell that lost its format is a count of days.
-            serial = ~np.isnan(self.cells.numbers)
-            days[serial] = np.datetime64("1899-12-30") + self.cells.numbers[serial].astype("timedelta64[D]")
-        return np.asarray(days.astype("datetime64[s]"))
+        days = dates[self.cells.codes].astype("datetime64[s]")
+        return (
+            days if self.cells.numbers is None else np.where(np.isnat(days), _from_day_counts(self.cells.numbers), days)
+        )
 
     def _labels(self, keep_apart: bool) -> "pd.Categorical[str]":
         words, codes = self.cells.words, self.cells.codes
@@ -170,9 +186,9 @@ class ColumnReader:
 
     def _merged(self, words: Any, codes: Array) -> Any:
         """Give each word its commonest spelling. Short codes and anything with a digit keep their case."""
-        spaced = pc.replace_substring_regex(words, r"[\s\x{a0}]+", " ")
+        spaced = pc.replace_substring_regex(pc.utf8_normalize(words, "NFKD"), r"\s+", " ")
         wordy = matches(spaced, rf"^\D{{{SHORT_CODE + 1},}}$|^(yes|no)$")
-        keys = pc.dictionary_encode(pc.if_else(wordy, pc.utf8_lower(spaced), spaced))
+        keys = pc.dictionary_encode(pc.if_else(wordy, pc.utf8_rtrim(pc.utf8_lower(spaced), "."), spaced))
         if len(keys.dictionary) == len(words):
             return words
         groups, counts = keys.indices.to_numpy(), np.bincount(codes, minlength=len(words))
@@ -191,6 +207,10 @@ class ColumnReader:
                 )
             )
         return merged
+
+
+def _from_day_counts(counts: Array) -> Array:
+    return np.asarray((np.datetime64("1899-12-30") + counts.astype("timedelta64[D]")).astype("datetime64[s]"))
 
 
 def natural_order(levels: Any) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Array
+from engine.data.names import squashed
 from engine.data.numbers import MISSING
 from engine.data.predictors import categories
 from engine.data.sheet import matches, texts
@@ -65,7 +66,7 @@ class Dataset:
         """The column's own spelling, as next quarter's file may differ in case or spacing."""
         if name in self.frame.columns:
             return name
-        alike = [own for own in self.names if own.casefold().split() == name.casefold().split()]
+        alike = [own for own in self.names if squashed(own) == squashed(name)]
         if len(alike) != 1:
             raise unknown(f"column in {self.name} named", name, self.names, role)
         return alike[0]

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from engine.data.sheet import MOST_COLUMNS, Cells, Sheet
+from engine.data.sheet import MOST_COLUMNS, Cells, Sheet, matches
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.recipe import Source
@@ -33,12 +33,25 @@ def read_delimited(content: bytes, name: str, source: Source, progress: Progress
             raise InputError(f"{name} is empty. Choose a file that holds data.")
         if max(widths) > MOST_COLUMNS:
             raise InputError(f"{name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
-        columns = _split(text, separator, widths.most_common(1)[0][0], name)
+        columns = _split(text, separator, widths.most_common(1)[0][0])
     except (csv.Error, pa.ArrowInvalid):
         raise InputError(
             f"{name} cannot be split into columns. Look for a quotation mark that is never closed."
         ) from None
-    return Sheet("", progress.map(Cells.of, columns), separator, encoding)
+    sheet = Sheet("", progress.map(Cells.of, columns), separator, encoding)
+    if '"' in text:
+        _check_quotes(sheet, name)
+    return sheet
+
+
+def _check_quotes(sheet: Sheet, name: str) -> None:
+    """A quotation mark left open swallows the lines after it into one cell."""
+    mark = re.escape(sheet.separator or "")
+    whole_line = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(len(sheet.columns) - 1, 999)}}}"
+    for cells in sheet.columns:
+        if (swallowed := matches(cells.words, whole_line)).any():
+            row = swallowed[cells.codes].argmax() + 1
+            raise InputError(f"Row {row:,} of {name} opens a quotation mark and does not close it. Correct that row.")
 
 
 def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
@@ -63,7 +76,7 @@ def _separator(head: str) -> str:
     return max("\t;|,", key=lambda separator: sum(len(row) > 1 for row in _rows(head, separator)))
 
 
-def _split(text: str, separator: str, width: int, name: str) -> list[Any]:
+def _split(text: str, separator: str, width: int) -> list[Any]:
     """Every line becomes a row, so that row numbers are the ones Excel shows."""
     uneven: dict[int, list[str]] = {}
 
@@ -82,9 +95,6 @@ def _split(text: str, separator: str, width: int, name: str) -> list[Any]:
     )
     if not uneven:
         return list(table.columns)
-    for number, row in uneven.items():
-        if row[-1].count("\n") > 1 and row[-1].count(separator) >= width:
-            raise InputError(f"Row {number + 1:,} of {name} opens a quotation mark and never closes it. Fix it.")
     set_apart = np.zeros(table.num_rows + len(uneven), bool)
     set_apart[list(uneven)] = True
     order = np.where(set_apart, table.num_rows + np.cumsum(set_apart), np.cumsum(~set_apart)) - 1

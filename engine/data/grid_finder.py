@@ -74,11 +74,13 @@ def _scan(text: Array, turned: bool, ages: dict[str, float | None], periods: dic
     age_values = np.array([[ages[label] for label in row] for row in text], float)
     dates = {label: period.start for label, period in periods.items() if period and period.length}
     date_values = np.array([[dates.get(label, np.nan) for label in row] for row in text])
+    # Empty columns may space the ages out.
+    used = np.flatnonzero((text != "").any(axis=0))
     for values, dated in ((age_values, False), (date_values, True)):
-        rising = np.diff(values, axis=1) > 0
+        rising = np.diff(values[:, used], axis=1) > 0
         for header in np.flatnonzero(rising[:-1, 1:].any(axis=1)).tolist():
-            for columns in _even_runs(values[header], dated):
-                if grid := _beside(text, turned, header, columns, values[header, columns], dated):
+            for run in _even_runs(values[header, used], dated):
+                if grid := _beside(text, turned, header, used[run].tolist(), values[header, used[run]], dated):
                     grids.append(grid)
     return grids
 

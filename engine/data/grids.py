@@ -9,7 +9,8 @@ import pandas as pd
 from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.grid_finder import Grid, find_grids
-from engine.data.numbers import Spelling, file_mark
+from engine.data.names import says
+from engine.data.numbers import DASH, Spelling, file_mark
 from engine.data.periods import origin_starts
 from engine.data.sheet import ERROR_CELL, Sheet, matches, number_label, texts
 from engine.recipe import Source
@@ -17,6 +18,7 @@ from engine.results import Note, info, warning
 
 ORIGIN = "Origin"
 PREMIUM = "Premium"
+NEIGHBOURS = r"prem|^n?[eg]p$|expos|total|sum|av(era)?ge?|mean|select|ult|latest|tail|factor|ldf|cdf|weighted|volume"
 RATIOS = r"link|ratio|factor|age.to.age|\bldf|\bata\b"
 
 
@@ -67,8 +69,12 @@ def _dataset(sheet: Sheet, grid: Grid, source: Source, several: bool) -> Dataset
         ages = np.unique(elapsed[elapsed > 0]).tolist()
         cells, words, places = (_by_age(part, elapsed, ages) for part in (cells, words, places))
     assert ages is not None
-    cells = _without_future(cells, words, notes)
+    # A dash is an accountant's zero.
+    cells = np.where(_flags(words, DASH), 0.0, cells)
     _check_cells(cells, words, places, doubts)
+    cells = _without_future(cells, notes)
+    if not source.block:
+        _check_edges(sheet, grid, doubts)
     labels = [grid.text[row, grid.labels] for row in rows]
     if len(set(np.diff(starts[order][1:]))) > 1:
         gaps = [
@@ -143,10 +149,7 @@ def known_region(seen: Array) -> Array:
     return np.asarray(min(stairs, key=np.count_nonzero))
 
 
-def _without_future(cells: Array, words: Array, notes: list[Note]) -> Array:
-    """A dash is an accountant's zero, and both stand for nothing where they fill the future."""
-    dashes = _flags(words, r"^[$€£]? ?[-\x{2013}\x{2014}]+ ?€?$")
-    cells = np.where(dashes, 0.0, cells)
+def _without_future(cells: Array, notes: list[Note]) -> Array:
     if cells[-1, -1] != 0:
         return cells
     future = ~known_region(np.nan_to_num(cells) != 0)
@@ -165,3 +168,27 @@ def _check_cells(cells: Array, words: Array, places: Array, doubts: dict[str, st
             f"Cell {places[faulty][0]} holds '{words[faulty][0]}', which is not an amount. Correct it, or empty "
             "it if the amount is unknown. If it is a formula, open the file in Excel and save it again."
         )
+
+
+def _check_edges(sheet: Sheet, grid: Grid, doubts: dict[str, str]) -> None:
+    """Figures that carry on the staircase beyond the block mean that a label could not be read."""
+    text, rows, columns = grid.text, grid.rows, grid.columns
+
+    def figures(cells: Array) -> Array:
+        return np.array([bool(re.fullmatch(r"[^a-zA-Z]*[1-9][^a-zA-Z]*", cell)) for cell in cells])
+
+    counts = [figures(text[rows, at]).sum() for at in columns]
+    suspects = [(grid.header, at) for at in range(grid.labels + 1, columns[0]) if figures(text[rows, at]).any()]
+    if columns[-1] + 1 < text.shape[1] and 0 < figures(text[rows, columns[-1] + 1]).sum() <= counts[-1] < len(rows):
+        suspects.append((grid.header, columns[-1] + 1))
+    if rows[-1] + 1 < len(text):
+        below, last = (figures(text[row, columns]).sum() for row in (rows[-1] + 1, rows[-1]))
+        newest_first = grid.origins[0].start > grid.origins[-1].start
+        if last < below if newest_first else 0 < below < last:
+            suspects.append((rows[-1] + 1, grid.labels))
+    for row, position in suspects:
+        if not says(text[row, position], NEIGHBOURS):
+            doubts[ORIGIN] = (
+                f"Cell {sheet.address(*grid.on_sheet(row, position))} holds '{text[row, position]}', which is not the "
+                "next origin or age, yet figures go with it. Correct it, or name the triangle's cells as the `block`."
+            )

@@ -1,11 +1,16 @@
 """What a column's name says about it."""
 
 import re
+import unicodedata
 
 
 def words_of(name: str) -> str:
     """`ClaimNb`, `claim_nb` and `CLAIM NB` all give `claim nb`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def squashed(name: str) -> str:
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def says(name: str, pattern: str) -> bool:

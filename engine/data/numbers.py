@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from engine.arrays import Array
 from engine.data.sheet import ERROR_CELL, matches
 
-MISSING = r"^(|na|n/a|n\.a\.?|nan|null|none|missing|\\N|\.|\?|[$€£]? ?[-\x{2013}\x{2014}]+ ?€?)$"
+DASH = r"^[$€£]? ?[-\x{2013}\x{2014}]+ ?€?$"
+MISSING = r"^(|na|n/a|n\.a\.?|nan|null|none|missing|\\N|\.|\?)$|" + DASH
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
-_GAP = r"[ '\x{2019}\x{a0}\x{202f}\x{2009}]"
+_GAP = r"[ '\x{2019}]"
 _CURRENCY = r"[$€£¥₹]|\b(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|CAD|AUD|kr\.?)(?:\b|$)"
 
 
@@ -48,7 +49,7 @@ class Spelling:
         if (plain := _also(digits, words, _PLAIN)).all():
             none = np.zeros(len(words), bool)
             return cls(words, none, {".": plain, ",": _also(digits, words, _PATTERNS[","])}, none, digits, plain=True)
-        bare = words
+        bare = pc.utf8_normalize(words, "NFKC")
         for pattern, replacement in (
             (rf"{_GAP}*(?:{_CURRENCY}|%){_GAP}*", ""),
             (r"\x{2212}", "-"),

@@ -81,7 +81,7 @@ def parse_age(label: str) -> float | None:
     """12, 12m, Dev 1 and Lag 0 are ages, and so is the end of 12-24."""
     found = re.fullmatch(
         r"(?:(?:dev(?:elopment)?|dy|dq|lag|age|year|yr|month|quarter|period|[dmqyx])[\s_.]*)*"
-        r"(?:\d+\s*(?:-|\u2013|to|:)\s*)?(\d{1,3}(?:[.,]\d+)?)\s*(?:m|mo|mos|mths?|months?|q|y|yrs?|years?)?",
+        r"(?:\d+\s*(?:-|\u2013|to|:)\s*)?(\d{1,3}(?:[.,]\d+)?(?:e\+?0?[0-2])?)\s*(?:m|mo|mos|mths?|months?|q|y|yrs?|years?)?",
         label.strip().lower(),
     )
     return float(found[1].replace(",", ".")) if found else None

@@ -9,8 +9,8 @@ import pandas as pd
 from engine.arrays import Array
 from engine.data.columns import ColumnReader
 from engine.data.dataset import Dataset
-from engine.data.numbers import Spelling, file_mark
-from engine.data.sheet import Sheet, column_letters, matches, texts
+from engine.data.numbers import MISSING, Spelling, file_mark
+from engine.data.sheet import ERROR_CELL, Sheet, column_letters, matches, texts
 from engine.errors import InputError, listing
 from engine.progress import Progress
 from engine.recipe import Source
@@ -122,11 +122,13 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
             cells = sheet.columns[at]
             repeats = repeats[cells.codes.take(repeats) == cells.words.index(titles[at]).as_py()]
         dropped |= dict.fromkeys(repeats.tolist(), "a repeated header")
+    if len(rows) > 2 and _holds_units(sheet.row(rows[0]), sheet.row(rows[1])):
+        dropped[int(rows[0])] = "units"
     for row in rows[:-7:-1].tolist():
         written = [text for text in sheet.row(row) if text]
         if _is_total(sheet, filled, row, rows):
             dropped[row] = "a total"
-        elif len(written) == 1 < len(named) and re.search(r"^[#*]|[a-z]{2}.* .*\w|\d rows", written[0]):
+        elif len(written) == 1 < len(named) and re.search(r"^[#*]|[a-z]{2}.* .*\w|\d rows|^\W+$", written[0]):
             dropped[row] = "a footnote"
         elif row not in dropped:
             break
@@ -140,6 +142,12 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
         return rows, []
     reasons = listing(f"row {row + sheet.top + 1} ({why})" for row, why in sorted(dropped.items()))
     return rows[~np.isin(rows, list(dropped))], [info(f"Not read as data: {reasons}.")]
+
+
+def _holds_units(line: list[str], below: list[str]) -> bool:
+    numeric = _is_number(below)
+    written = ~matches(texts(line), f"{MISSING}|{ERROR_CELL}")
+    return bool(numeric.sum() > 1 and not _is_number(line).any() and (numeric & written).any())
 
 
 def _is_total(sheet: Sheet, filled: Array, row: int, rows: Array) -> bool:

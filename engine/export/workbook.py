@@ -73,6 +73,7 @@ class Workbook:
             for own in table.columns
         ]
         plain, projected = ([self.style(**look, **more) for look in looks] for more in ({}, PROJECTED))
+        sheet.set_row(top + 1, 15 * min(max(len(own.title) for own in table.columns) // 18 + 1, 3) + 2)
         for at, own in enumerate(table.columns):
             self.put(sheet, top + 1, at, own.title, self.style(**HEADER, align=looks[at]["align"]))
         for row in range(table.rows):
