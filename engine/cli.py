@@ -9,8 +9,10 @@ from pathlib import Path
 from time import monotonic
 
 from engine import VERSION
-from engine.errors import InputError
+from engine.errors import InputError, listing
 from engine.progress import Progress
+
+READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -29,6 +31,25 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
     run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
     run.set_defaults(command=_run)
+    score = commands.add_parser("score", help="price a file with a model saved in a project")
+    score.add_argument("saved", type=Path, metavar="PROJECT")
+    score.add_argument("data", type=Path, metavar="DATA")
+    score.add_argument("--predictions", type=Path, metavar="OUT.csv", required=True, help="where to write the rows")
+    score.add_argument("--model", metavar="NAME", help="the run to use, if the project has several")
+    score.add_argument(
+        "--map",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("COLUMN", "UNSEEN", "FITTED"),
+        help="price an unseen level as a fitted one",
+    )
+    score.add_argument(
+        "--fall-back", action="store_true", help="price other unseen levels as the one with most exposure"
+    )
+    for name in READING:
+        score.add_argument(f"--{name.replace('_', '-')}", help=f"as `{name}` in a recipe")
+    score.set_defaults(command=_score)
     return parser
 
 
@@ -68,33 +89,52 @@ def _models(options: argparse.Namespace) -> None:
 def _run(options: argparse.Namespace) -> None:
     from engine.export.text import as_json, as_text
     from engine.models import model_of
+    from engine.models.contract import PortfolioModel
+    from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.recipe import read_recipe
-    from engine.run import is_reserving, read_data, run
+    from engine.run import read_data, run
 
     progress, project = _progress(), Project()
     recipes = [read_recipe(path) for path in options.recipes]
     models = [model_of(recipe) for recipe in recipes]
-    if options.predictions and (len(recipes) > 1 or is_reserving(recipes[0].model)):
+    if options.predictions and (len(recipes) > 1 or not isinstance(models[0], PortfolioModel)):
         raise InputError("--predictions takes one portfolio recipe at a time.")
-    _check_outputs(options, [*options.recipes, *(Path(recipe.data.path) for recipe in recipes)])
+    _check_outputs(
+        options,
+        [
+            *options.recipes,
+            *(Path(str(part["path"])) for own in recipes for part in (dict(own.data), *own.steps) if "path" in part),
+        ],
+    )
     datasets = {}
     for recipe, model in zip(recipes, models, strict=True):
         preparing = threading.Thread(target=model.prepare, daemon=True)
         preparing.start()
         try:
-            key = (recipe.data.source().model_dump_json(), recipe.data.basis, recipe.roles.response, recipe.roles.value)
+            key = (
+                recipe.data.source().model_dump_json(),
+                recipe.data.basis,
+                recipe.roles.response,
+                recipe.roles.value,
+                repr(recipe.steps),
+            )
             if key not in datasets:
                 datasets[key] = read_data(recipe, progress)
         finally:
             preparing.join()
-        result = run(recipe, datasets[key], progress)
+        dataset = prepared_for(recipe, datasets[key], progress)
+        result = run(recipe, dataset, progress)
         print(as_json(result) if options.json else as_text(result), flush=True)
-        project = project.with_run(datasets[key], result)
+        project = project.with_run(dataset, result)
     if options.predictions:
-        from engine.export.predictions import scored_rows, write_csv
+        from engine.export.rows import write_csv
+        from engine.score import with_predictions
 
-        write_csv(scored_rows(project.runs[0].dataset, project.runs[0].result.predictions), options.predictions)
+        assert result.fitted is not None and result.predictions is not None
+        write_csv(
+            with_predictions(dataset, result.predictions, result.fitted.family.is_binary).frame, options.predictions
+        )
     if options.excel:
         from engine.export.workbook import write_workbook
 
@@ -103,6 +143,37 @@ def _run(options: argparse.Namespace) -> None:
         from engine.project.archive import save_project
 
         save_project(project, options.project, progress)
+
+
+def _score(options: argparse.Namespace) -> None:
+    from engine.export.rows import write_csv
+    from engine.project.archive import open_project
+    from engine.recipe import Source, checked
+    from engine.score import Unseen, read_new_file, score
+
+    _check_outputs(options, [options.saved, options.data])
+    progress = _progress()
+    runs = [run for run in open_project(options.saved, progress).runs if run.result.fitted]
+    named = [run for run in runs if options.model in (None, run.result.name)]
+    named = named or [run for run in runs if run.result.recipe.model == options.model]
+    if len(named) != 1:
+        names = listing((run.result.name for run in runs), 30)
+        raise InputError(
+            f"Choose one of the project's models with --model: {names}."
+            if runs
+            else "The project has no portfolio model. Fit one first."
+        )
+    mapping: dict[str, dict[str, str]] = {}
+    for name, unseen, fitted in options.map:
+        mapping.setdefault(name, {})[unseen] = fitted
+    source = checked(Source, {"path": str(options.data)} | {name: getattr(options, name) for name in READING})
+    new = read_new_file(source, named[0].result, progress)
+    scores = score(named[0].dataset, named[0].result, new, Unseen(mapping, options.fall_back), progress)
+    write_csv(scores.dataset.frame, options.predictions)
+    for note in scores.dataset.notes:
+        print(f"{note.level.capitalize()}: {note.text}", file=sys.stderr)
+    if scores.strangers:
+        print("To price those rows, use --map COLUMN UNSEEN FITTED or --fall-back.", file=sys.stderr)
 
 
 def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:

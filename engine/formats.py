@@ -49,3 +49,8 @@ def format_for(meaning: Meaning, values: Iterable[Cell]) -> Format:
 
 def shown(meaning: Meaning, value: Cell) -> str:
     return format_for(meaning, [value]).text(value)
+
+
+def heat_colour(heat: float) -> tuple[str, float]:
+    """A colour, and how strongly to lay it over the background."""
+    return PALETTE[heat > 0], round(min(abs(heat), 1) * 10) / 20

@@ -2,8 +2,10 @@
 
 import os
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from datetime import date
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
@@ -14,6 +16,7 @@ from engine.errors import InputError
 from engine.files import replacing
 
 Basis = Literal["paid", "reported", "count"]
+Grain = Literal["year", "quarter", "month"]
 ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 
@@ -42,11 +45,26 @@ def checked(kind: type[Checked], values: dict[str, Any], section: str = "") -> C
             known = f" Known settings: {', '.join(kind.model_fields)}." if len(keys) == 1 else ""
             message = f"'{name}' is not a known setting. Check its spelling and its section.{known}"
         elif fault["type"] == "missing":
-            message = f"The setting '{name}' is missing. Please give it."
+            message = f"'{name}' is missing. Please give it."
         else:
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
             message = f"'{name}' cannot be {fault['input']!r}. {reason}." if keys else f"{reason}."
         raise InputError(message, keys[0] if keys else "") from None
+
+
+def setting(
+    title: str,
+    about: str,
+    default: Any = ...,
+    *,
+    advanced: bool = False,
+    picks: str = "",
+    guess: str = "",
+    **limits: Any,
+) -> Any:
+    """A field of a form. `picks` says that it names columns or a file, and `guess` matches the likely column."""
+    extra: dict[str, Any] = {"advanced": advanced, "picks": picks, "guess": guess}
+    return Field(default, title=title, description=about, json_schema_extra=extra, **limits)
 
 
 class Source(Value):
@@ -74,6 +92,11 @@ class Source(Value):
     keep_apart: Names = Field((), title="Columns whose spellings stay apart")
 
     @property
+    def file_name(self) -> str:
+        """Whichever system wrote the path."""
+        return PureWindowsPath(self.path).name
+
+    @property
     def is_sample(self) -> bool:
         return self.path in SAMPLES
 
@@ -88,6 +111,16 @@ class Data(Source):
     )
     basis: Basis | None = Field(
         None, title="Basis", description="Paid leaves an unpaid reserve, and reported leaves IBNR."
+    )
+
+    grain: Grain | None = Field(None, title="Origin grain", description="For dated transactions. Automatic is a year.")
+    age_grain: Grain | None = Field(
+        None, title="Age grain", description="For dated transactions. Automatic is the origins'."
+    )
+    valuation: date | None = Field(
+        None,
+        title="Valuation date",
+        description="As 2026-12-31. Automatic is the end of the last transaction's quarter.",
     )
 
     def source(self) -> Source:
@@ -121,6 +154,7 @@ class Recipe(Value):
     name: str = ""
     seed: int = Field(1, ge=0, lt=2**31, title="Seed", description="The same seed gives the same splits and figures.")
     data: Data
+    steps: tuple[dict[str, Any], ...] = ()
     roles: Roles = Roles()
     split: Split = Split()
     options: dict[str, Any] = {}
@@ -134,17 +168,24 @@ def read_recipe(path: Path) -> Recipe:
     except ValueError as error:
         raise InputError(f"{path.name} is not a recipe in TOML, saved as UTF-8: {error}.") from None
     recipe = checked(Recipe, values)
-    data = recipe.data
-    if not data.is_sample:
-        data = data.but(path=os.path.abspath(path.parent / data.path))
-    return recipe.but(name=recipe.name or path.stem, data=data)
+    return _with_paths(recipe, lambda own: os.path.abspath(path.parent / own)).but(name=recipe.name or path.stem)
+
+
+def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
+    steps = [
+        step | {"path": move(step["path"])} if isinstance(step.get("path"), str) else step for step in recipe.steps
+    ]
+    return recipe.but(
+        steps=steps, data=recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
+    )
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
-    values: dict[str, Any] = recipe.model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
-    values["options"] = {key: value for key, value in recipe.options.items() if value is not None}
-    if not recipe.data.is_sample:
+    def relative(own: str) -> str:
         with suppress(ValueError):  # Windows has no relative path to another drive.
-            values["data"]["path"] = Path(os.path.relpath(recipe.data.path, path.parent)).as_posix()
+            return Path(os.path.relpath(own, path.parent)).as_posix()
+        return own
+
+    values = _with_paths(recipe, relative).model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
     with replacing(path) as stream:
         tomli_w.dump(values, stream)

@@ -45,6 +45,8 @@ class Table(Block):
     columns: list[Column]
     # For each row, the first column that is projected and not observed.
     projected_from: list[int] = []
+    # For each cell, how cool (-1) or warm (1) to shade it.
+    heat: list[list[float]] = []
 
     def __getitem__(self, key: str) -> Column:
         return {column.key: column for column in self.columns}[key]
@@ -91,6 +93,13 @@ class Handle(Block):
     setting: str
 
 
+class Edges(Block):
+    """Band edges to drag between categories. `column` holds the lowest value of each category."""
+
+    at: tuple[float, ...]
+    column: str
+
+
 class Chart(Block):
     """Marks over the columns of its page's first table. A text column as x gives categories."""
 
@@ -100,6 +109,7 @@ class Chart(Block):
     marks: list[Mark]
     guides: list[Guide] = []
     handle: Handle | None = None
+    edges: Edges | None = None
     # A column read off along the top edge, such as the number of active terms.
     top: str = ""
     horizontal: bool = False

@@ -1,6 +1,7 @@
 """From a recipe to a result. The window and the command line both come through here."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -12,11 +13,14 @@ from engine.data.names import squashed
 from engine.data.roles import default_predictors, guess_roles, guess_triangle_roles
 from engine.data.triangle import basis_named
 from engine.errors import InputError, listing
-from engine.models import MODELS, model_of
-from engine.models.contract import PortfolioModel, ReservingModel
+from engine.models import ANALYSES, model_of
+from engine.models.contract import PortfolioModel, ReservingModel, Study
+from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Data, Recipe, Roles, Split
 from engine.results import Block, Findings, Page
+from engine.validation.accounting import ledger
+from engine.validation.changes import changes
 from engine.validation.fitted import FittedModel
 from engine.validation.portfolio_run import run_portfolio
 from engine.validation.ranking import at_threshold
@@ -35,7 +39,7 @@ class Result(Block):
 
     @property
     def name(self) -> str:
-        return self.recipe.name or MODELS[self.recipe.model].title
+        return self.recipe.name or ANALYSES[self.recipe.model].title
 
     def named(self, name: str) -> "Result":
         return self.model_copy(update={"recipe": self.recipe.but(name=name)})
@@ -47,28 +51,36 @@ class Result(Block):
 
 
 def is_reserving(model: str) -> bool:
-    return issubclass(MODELS[model], ReservingModel)
+    return issubclass(ANALYSES[model], ReservingModel)
 
 
 def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Recipe:
     """The recipe that the window starts from. It keeps the last one's roles and split, so that runs compare."""
     for recipe in reversed(earlier):
-        if is_reserving(recipe.model) == is_reserving(model):
+        if ANALYSES[recipe.model].menu == ANALYSES[model].menu and recipe.steps == dataset.steps:
             shared = {name: value for name, value in recipe.options.items() if name in ("family", "power")}
-            options = {name: value for name, value in shared.items() if name in MODELS[model].model_fields}
-            return recipe.but(model=model, name="", options=options, split=Split(holdout=recipe.split.holdout))
+            options = {name: value for name, value in shared.items() if name in ANALYSES[model].model_fields}
+            return on_data(recipe, dataset).but(
+                model=model, name="", options=options, split=Split(holdout=recipe.split.holdout)
+            )
     data = Data(**dict(dataset.source))
     if is_reserving(model):
-        return Recipe(model=model, data=data, roles=guess_triangle_roles(dataset))
-    roles = guess_roles(dataset)
-    share = 0.2 if len(dataset.frame) >= HOLDOUT_FROM_ROWS and not roles.holdout else 0
-    return Recipe(model=model, data=data, roles=roles, split=Split(holdout=share))
+        return Recipe(model=model, data=data, steps=dataset.steps, roles=guess_triangle_roles(dataset))
+    roles, offered = guess_roles(dataset), ANALYSES[model].roles
+    roles = Roles(**{role: getattr(roles, role) for role in offered})
+    share = 0.2 if len(dataset.frame) >= HOLDOUT_FROM_ROWS and "holdout" in offered and not roles.holdout else 0
+    return Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=share))
+
+
+def on_data(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """The recipe with a data set's file and steps in place of its own."""
+    return recipe.but(data=recipe.data.but(**dict(dataset.source)), steps=dataset.steps)
 
 
 def read_data(recipe: Recipe, progress: Progress) -> Dataset:
     """The one table or triangle in the recipe's file that the recipe can mean."""
     roles = recipe.roles
-    wants_grid = isinstance(model_of(recipe), ReservingModel) and not roles.value
+    wants_grid = isinstance(model_of(recipe), ReservingModel) and not roles.value and not recipe.steps
     found = load(recipe.data.source(), progress, triangles=wants_grid)
     if wants_grid:
         found = [own for own in found if own.is_grid] or found
@@ -97,7 +109,7 @@ def read_data(recipe: Recipe, progress: Progress) -> Dataset:
             f"The file holds {len(found)} {kind}. Choose one under [data]: "
             f"{listing((f'({place})' for place in places), 30)}."
         )
-    return found[0]
+    return prepared_for(recipe, found[0], progress)
 
 
 def run(recipe: Recipe, dataset: Dataset, progress: Progress, memory: dict[str, Any] | None = None) -> Result:
@@ -105,16 +117,31 @@ def run(recipe: Recipe, dataset: Dataset, progress: Progress, memory: dict[str, 
     model = model_of(recipe)
     progress.report("Preparing")
     progress.wait_for(model.prepare)
+    dataset = prepared_for(recipe, dataset, progress)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
+    fitted = predictions = None
+    with one_blas_thread() if isinstance(model, PortfolioModel) else nullcontext():
+        if isinstance(model, PortfolioModel):
+            findings, fitted, predictions = run_portfolio(
+                model, recipe, dataset, progress, {} if memory is None else memory
+            )
+        elif isinstance(model, ReservingModel):
+            findings = run_triangles(model, recipe, dataset, progress)
+        elif isinstance(model, Study):
+            findings = model.study(recipe, dataset, progress)
+    if fitted is None and not dataset.is_grid:
+        findings += Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
     heading = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset))
-    if isinstance(model, ReservingModel):
-        return Result(recipe=recipe, findings=heading + run_triangles(model, recipe, dataset, progress))
-    assert isinstance(model, PortfolioModel)
-    with one_blas_thread():
-        findings, fitted, predictions = run_portfolio(
-            model, recipe, dataset, progress, {} if memory is None else memory
-        )
-    return Result(recipe=recipe, findings=heading + findings, fitted=fitted, predictions=predictions)
+    findings = heading + findings + (dataset.preparation.findings if dataset.preparation else Findings())
+    return Result(recipe=recipe, findings=findings, fitted=fitted, predictions=predictions)
+
+
+def rerun(result: Result, dataset: Dataset, progress: Progress) -> tuple[Dataset, Result]:
+    """On the data as it now stands, with the old figures beside the new."""
+    recipe = on_data(result.recipe, dataset)
+    dataset = prepared_for(recipe, dataset, progress)
+    new = run(recipe, dataset, progress)
+    return dataset, new.model_copy(update={"findings": changes(result.findings, new.findings) + new.findings})
 
 
 def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:
@@ -132,10 +159,13 @@ def _provenance(recipe: Recipe, dataset: Dataset) -> list[tuple[str, str]]:
         for role, name in recipe.roles
         if name
     ]
+    done = dataset.preparation
     lines = [
-        ("Model", MODELS[recipe.model].title),
+        ("Model", ANALYSES[recipe.model].title),
         ("Data", dataset.name),
         ("SHA-256 of the file", dataset.fingerprint),
+        *((f"SHA-256 of {own.name}", own.fingerprint) for own in (done.attached if done else ())),
+        *((f"Step {at}", step_of(step).describe()) for at, step in enumerate(done.learned if done else (), 1)),
         *roles,
         ("Numbers read as categories", ", ".join(recipe.data.categorical)),
         ("Base levels", ", ".join(f"{name} {level}" for name, level in recipe.data.base_levels.items())),

@@ -25,6 +25,23 @@ def _has_data(space: "Workspace") -> object:
     return space.session.project.datasets
 
 
+def has_table(space: "Workspace") -> object:
+    return space.dataset and not space.dataset.is_grid
+
+
+def _has_file(space: "Workspace") -> object:
+    return space.dataset and not space.dataset.source.is_sample and not space.dataset.label
+
+
+def _has_stale_run(space: "Workspace") -> object:
+    return any(map(space.session.project.is_stale, space.session.project.runs))
+
+
+def _import_settings(space: "Workspace") -> None:
+    if space.dataset:
+        space.refreshing.import_settings(space.dataset.source, space.dataset)
+
+
 def _has_run(space: "Workspace") -> object:
     return space.run
 
@@ -49,14 +66,26 @@ COMMANDS = (
         "Ctrl+Shift+E",
         lambda space: space.session.project.runs,
     ),
+    Command("File", "Export the &data…", lambda space: space.exports.data(), "", _has_data),
     Command("File", "Save re&cipe…", lambda space: space.exports.recipe(), "", lambda space: space.form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
     Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
     Command("Edit", "&Redo", lambda space: space.session.redo(), "Ctrl+Shift+Z", lambda space: space.session.future),
+    Command("Edit", "Paste as &data", lambda space: space.files.paste(), "Ctrl+V", starts_group=True),
     Command("Edit", "&Fit", lambda space: space.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True),
     Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
     Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", _has_data),
-    Command("Data", "&Show the data", lambda space: space.select(space.dataset), "", _has_data),
+    Command("Data", "&Show the data and its steps", lambda space: space.select(space.dataset), "", _has_data),
+    Command("Data", "&Import settings…", _import_settings, "", _has_file),
+    Command("Data", "&Replace the data and rerun…", lambda space: space.refreshing.replace_data(), "", _has_data),
+    Command("Data", "Rer&un stale runs", lambda space: space.refreshing.rerun(), "F9", _has_stale_run),
+    Command(
+        "Data",
+        "S&core a file…",
+        lambda space: space.refreshing.score(),
+        "",
+        lambda space: space.run and space.run.result.fitted,
+    ),
     Command("Help", "&About Lossworks", lambda space: space.about()),
 )

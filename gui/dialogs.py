@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from gui.recent import recent_files
 
-DATA_FILES = "*.csv *.tsv *.txt *.gz *.xlsx *.xlsm *.xls *.xlsb *.ods"
+DATA_FILES = "*.csv *.tsv *.txt *.gz *.parquet *.xlsx *.xlsm *.xls *.xlsb *.ods"
 
 
 def _folder() -> Path:

@@ -1,11 +1,12 @@
 """Exporting runs as workbooks and recipes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import InputError
-from engine.export.workbook import write_workbook
+from engine.export.rows import write_csv
+from engine.export.workbook import write_rows, write_workbook
 from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import write_recipe
@@ -29,24 +30,38 @@ class Exports:
         self._workbook(self.space.session.project.runs, "All runs", with_rows=False)
 
     def _workbook(self, runs: Sequence[Run], name: str, with_rows: bool) -> None:
-        path = ask_save(self.space, "Export to Excel", name, WORKBOOK)
-        sources = [Path(dataset.source.path) for dataset in self.space.session.project.datasets]
+        if path := ask_save(self.space, "Export to Excel", name, WORKBOOK):
+            pairs = [(run.dataset, run.result) for run in runs]
+            self._write(path, lambda progress: write_workbook(pairs, path, progress, with_rows))
 
-        def write(progress: Progress) -> None:
-            assert path is not None
-            if any(source.resolve() == path.resolve() for source in sources):
+    def data(self) -> None:
+        dataset = self.space.dataset
+        if dataset and (
+            path := ask_save(self.space, "Export the data", f"{dataset.name} rows", WORKBOOK | {".csv": "CSV"})
+        ):
+            as_text = path.suffix.lower() == ".csv"
+            self._write(
+                path,
+                lambda progress: write_csv(dataset.frame, path) if as_text else write_rows(dataset, path, progress),
+            )
+
+    def _write(self, path: Path, write: Callable[[Progress], None]) -> None:
+        datasets = self.space.session.project.datasets
+        read = [
+            *datasets,
+            *(own for dataset in datasets if dataset.preparation for own in dataset.preparation.attached),
+        ]
+
+        def guarded(progress: Progress) -> None:
+            if any(Path(dataset.source.path).resolve() == path.resolve() for dataset in read):
                 raise InputError(f"{path.name} is where this project's data comes from. Choose another name.")
-            write_workbook([(run.dataset, run.result) for run in runs], path, progress, with_rows)
+            write(progress)
 
-        if path:
-            self.space.engine.submit(f"Exporting {path.name}", write, lambda _: self._written(path))
+        self.space.engine.submit(
+            f"Writing {path.name}", guarded, lambda _: self.space.status.showMessage(f"Wrote {path}", 8000)
+        )
 
     def recipe(self) -> None:
         recipe = self.space.form.recipe() if self.space.form else None
         if recipe and (path := ask_save(self.space, "Save recipe", recipe.name or recipe.model, {".toml": "Recipe"})):
-            self.space.engine.submit(
-                f"Saving {path.name}", lambda _: write_recipe(recipe, path), lambda _: self._written(path)
-            )
-
-    def _written(self, path: Path) -> None:
-        self.space.status.showMessage(f"Wrote {path}", 8000)
+            self._write(path, lambda _: write_recipe(recipe, path))

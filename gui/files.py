@@ -1,24 +1,31 @@
 """Opening data, recipes and projects, and saving the project."""
 
 from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from engine.data.dataset import Dataset
 from engine.data.load import load
+from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
 from engine.recipe import Recipe, Source, read_recipe
 from engine.run import read_data
 from gui.dialogs import DATA_FILES, ask_open, ask_save
+from gui.forms.import_dialog import SETTINGS
 from gui.recent import remember
+from gui.recovery import Autosave, own_folder
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
+AUTOSAVE_AFTER_MS = 20_000
 PROJECT = ".lossworks"
 Answer = QMessageBox.StandardButton
 
@@ -26,6 +33,49 @@ Answer = QMessageBox.StandardButton
 class Files:
     def __init__(self, space: "Workspace") -> None:
         self.space, self.session, self.engine = space, space.session, space.engine
+        self.autosave = Autosave()
+        self.autosave_timer = QTimer(space, singleShot=True, interval=AUTOSAVE_AFTER_MS)
+        self.autosave_timer.timeout.connect(self._autosave)
+        self.session.changed.connect(self._schedule_autosave)
+
+    def _schedule_autosave(self) -> None:
+        if not self.session.is_modified:
+            self.autosave.clear()
+        elif not self.autosave_timer.isActive():
+            self.autosave_timer.start()
+
+    def _autosave(self) -> None:
+        if self.session.is_modified:
+            work = partial(save_project, self.session.project, self.autosave.path)
+            self.engine.submit(
+                "Autosaving",
+                work,
+                lambda _: None,
+                lambda error: self.space.status.showMessage(str(error)),
+                key="autosave",
+            )
+
+    def recover(self, path: Path) -> None:
+        """The recovered file becomes this window's autosave, so it lasts until the work is saved or discarded."""
+
+        def done(project: Project) -> None:
+            self.close()
+            self._start(Project(), None)
+            self.autosave = Autosave(path)
+            self.session.change(project)
+
+        self.engine.submit("Recovering", partial(open_project, path), done)
+
+    def close(self) -> None:
+        self.autosave_timer.stop()
+        self.autosave.clear()
+        self.autosave.release()
+
+    def paste(self) -> None:
+        """A pasted block becomes a file, so that it has import settings and a recipe can name it."""
+        path = own_folder("pasted") / f"Pasted {datetime.now():%Y-%m-%d %H.%M.%S}.tsv"
+        path.write_text(QApplication.clipboard().text(), encoding="utf-8", newline="")
+        self.open(path)
 
     def choose(self) -> None:
         self.open(*ask_open(self.space, "Open", f"{DATA_FILES} *.toml *{PROJECT}"))
@@ -45,10 +95,22 @@ class Files:
             self._open_recipe(path)
         else:
             source = Source(path=str(path.absolute()))
-            self.engine.submit(title, lambda progress: load(source, progress), lambda found: self._add(found, path))
+
+            def done(found: list[Dataset]) -> None:
+                self.add(found, path)
+                if self.space.dataset and self.space.dataset.is_ambiguous:
+                    self.space.refreshing.import_settings(self.space.dataset.source, self.space.dataset)
+
+            def refused(error: InputError) -> None:
+                if error.field in SETTINGS:
+                    self.space.refreshing.import_settings(source)
+                else:
+                    self.space.refuse(title, error, None)
+
+            self.engine.submit(title, lambda progress: load(source, progress), done, refused)
 
     def open_sample(self, name: str) -> None:
-        self.engine.submit(f"Opening {name}", lambda progress: load(Source(path=name), progress), self._add)
+        self.engine.submit(f"Opening {name}", lambda progress: load(Source(path=name), progress), self.add)
 
     def _open_recipe(self, path: Path) -> None:
         def read(progress: Progress) -> tuple[Recipe, Dataset]:
@@ -56,13 +118,13 @@ class Files:
             return recipe, read_data(recipe, progress)
 
         def show(opened: tuple[Recipe, Dataset]) -> None:
-            self._add([opened[1]], path)
+            self.add([opened[1]], path)
             self.space.edit(*opened)
             self.space.fit()
 
         self.engine.submit(f"Opening {path.name}", read, show)
 
-    def _add(self, datasets: list[Dataset], path: Path | None = None) -> None:
+    def add(self, datasets: list[Dataset], path: Path | None = None) -> None:
         if path:
             remember(path)
         self.session.change(self.session.project.with_data(*datasets))

@@ -52,6 +52,8 @@ class Navigator(QTreeWidget):
             for run in project.runs:
                 group = groups["RESERVES" if is_reserving(run.result.recipe.model) else "MODELS"]
                 item = self._add(group, run, run.result.name, run.dataset.name)
+                if project.is_stale(run):
+                    item.setText(0, f"{run.result.name} (stale)")
                 item.setIcon(0, _dot(PALETTE[run.colour % len(PALETTE)]))
             for group in groups.values():
                 group.setFlags(Qt.ItemFlag.ItemIsEnabled)

@@ -1,6 +1,7 @@
 """What the empty window offers: Open, the samples and recent files."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -8,12 +9,17 @@ from PySide6.QtWidgets import QWidget
 
 from engine import SAMPLES
 from gui.recent import recent_files
+from gui.recovery import abandoned
 from gui.widgets import across, button, down, label
 
 
 class Welcome(QWidget):
     def __init__(
-        self, choose: Callable[[], None], open_sample: Callable[[str], None], open_path: Callable[[Path], None]
+        self,
+        choose: Callable[[], None],
+        open_sample: Callable[[str], None],
+        open_path: Callable[[Path], None],
+        recover: Callable[[Path], None],
     ) -> None:
         super().__init__()
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]
@@ -27,4 +33,11 @@ class Welcome(QWidget):
         for part in (across(button("Open a file…", choose, "primary"), None), lists):
             column.addSpacing(22)
             column.addLayout(part)
+        self.recoveries = []
+        for path in abandoned()[:3]:
+            when = datetime.fromtimestamp(path.stat().st_mtime)
+            offer = button(f"Recover the unsaved work of {when:%d %B, %H:%M}", partial(recover, path), "link")
+            offer.clicked.connect(offer.hide)
+            column.addWidget(offer)
+            self.recoveries.append(offer)
         self.setLayout(across(None, down(None, column, None, None), None))

@@ -37,7 +37,10 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.engine)
         self.setStatusBar(self.status)
         self.welcome = Welcome(
-            partial(self._do, COMMANDS[0].run), self._open_sample, lambda path: self.open_paths([path])
+            partial(self._do, COMMANDS[0].run),
+            self._open_sample,
+            lambda path: self.open_paths([path]),
+            lambda path: self._do(lambda space: space.files.recover(path)),
         )
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -64,12 +67,12 @@ class MainWindow(QMainWindow):
             gc.freeze()
 
     def _build_workspace(self) -> None:
-        from gui.workspace import Workspace, model_commands
+        from gui.workspace import Workspace, engine_commands
 
         self.workspace = Workspace(self.engine, self.status)
         self._pages.addWidget(self.workspace)
         self.workspace.changed.connect(self._refresh)
-        for command in model_commands():
+        for command in engine_commands():
             self._add(command)
         self._refresh()
         for action in self._waiting:
@@ -136,5 +139,6 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.workspace is None or self.workspace.files.may_leave(then=self.close):
             self.engine.stop()
+            self._do(lambda space: space.files.close())
         else:
             event.ignore()

@@ -1,24 +1,28 @@
 """The three panes, what is selected in them, and fitting."""
 
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter
+from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 
 from engine import VERSION
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.models import MODELS
+from engine.models import ANALYSES
+from engine.prepare.replay import STEPS, prepared_for
+from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import Recipe
-from engine.run import Result, is_reserving, run, suggest
-from gui.commands import Command
+from engine.run import Result, is_reserving, on_data, run, suggest
+from gui.commands import Command, has_table
 from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.files import Files
 from gui.forms.recipe_form import RecipeForm
+from gui.forms.step_form import StepList
 from gui.navigator import Navigator
+from gui.preparing import Preparing
+from gui.refreshing import Refreshing
 from gui.session import Session
 from gui.status import StatusBar
 from gui.views.data_view import DataView
@@ -26,17 +30,21 @@ from gui.views.result_view import ResultView
 from gui.widgets import Slot
 
 
-def model_commands() -> list[Command]:
-    def command(name: str) -> Command:
-        reserving = is_reserving(name)
+def engine_commands() -> list[Command]:
+    """A menu entry for each step and each model."""
+
+    def step(kind: str) -> Command:
+        first = kind == next(iter(STEPS))
+        return Command("Data", STEPS[kind].title, lambda space: space.preparing.add(kind), "", has_table, first)
+
+    def analysis(name: str) -> Command:
+        reserving, own = is_reserving(name), ANALYSES[name]
+        first = own.menu == "Data" and name == next(other for other in ANALYSES if ANALYSES[other].menu == "Data")
         return Command(
-            "Reserving" if reserving else "Models",
-            MODELS[name].title,
-            lambda space: space.start(name),
-            needs=lambda space: space.dataset_for(reserving),
+            own.menu, own.title, lambda space: space.start(name), "", lambda space: space.dataset_for(reserving), first
         )
 
-    return [command(name) for name in MODELS]
+    return [*map(step, STEPS), *map(analysis, ANALYSES)]
 
 
 class Workspace(QSplitter):
@@ -49,6 +57,9 @@ class Workspace(QSplitter):
         self.session: Session = Session()
         self.files: Files = Files(self)
         self.exports: Exports = Exports(self)
+        self.preparing: Preparing = Preparing(self)
+        self.refreshing: Refreshing = Refreshing(self)
+        # Always the data as it now stands. A run may have seen an earlier version.
         self.dataset: Dataset | None = None
         self.run: Run | None = None
         self._memory: tuple[Dataset | None, dict[str, Any]] = (None, {})
@@ -66,6 +77,10 @@ class Workspace(QSplitter):
         return self._form.content if isinstance(self._form.content, RecipeForm) else None
 
     @property
+    def pane(self) -> Any:
+        return self._form.content
+
+    @property
     def view(self) -> Any:
         return self._view.content
 
@@ -73,12 +88,9 @@ class Workspace(QSplitter):
         """Keep the selection, or move it to whatever took its place."""
         project = self.session.project
         self.navigator.show_project(project)
-        if self.run is not None and self.run not in project.runs:
-            self.select(
-                project.successor(self.run) or (self.dataset if self.dataset in project.datasets else project.latest)
-            )
-        elif self.dataset not in project.datasets:
-            self.select(project.latest)
+        dataset, run = project.current(self.dataset), self.run and project.successor(self.run)
+        if dataset is None or dataset is not self.dataset or run is not self.run:
+            self.select(run or dataset or project.latest)
         else:
             self._announce()
 
@@ -90,33 +102,41 @@ class Workspace(QSplitter):
     def select(self, entry: Dataset | Run | None) -> None:
         if isinstance(entry, Run):
             self._show_run(entry)
+            self._announce()
         else:
-            self.dataset, self.run = entry, None
-            self._form.put(None)
-            self._view.put(DataView(entry, self.engine) if entry else None)
+            self.show_panes(entry, self.preparing.step_list(entry) if entry and not entry.is_grid else None)
+
+    def show_panes(self, dataset: Dataset | None, form: QWidget | None, view: QWidget | None = None) -> None:
+        """Without a view of its own, a form stands beside the data."""
+        self.dataset, self.run = dataset, None
+        self._form.put(form)
+        if view or not (isinstance(self.view, DataView) and self.view.dataset is dataset):
+            self._view.put(view or (DataView(dataset, self.engine) if dataset else None))
         self._announce()
 
     def _show_run(self, entry: Run) -> None:
-        same = self.run is not None and self.run.colour == entry.colour and self.dataset is entry.dataset
-        self.dataset, self.run = entry.dataset, entry
-        if not (same and self.form and self.form.shows(entry.result.recipe)):
-            self._put_form(entry.result.recipe, entry.dataset)
-        if not (same and isinstance(self.view, ResultView)):
+        dataset = self.session.project.current(entry.dataset) or entry.dataset
+        recipe, same = on_data(entry.result.recipe, dataset), self.run is not None and self.run.colour == entry.colour
+        if not (same and dataset is self.dataset and self.form and self.form.shows(recipe)):
+            self._form.put(self._new_form(recipe, dataset))
+        self.dataset, self.run = dataset, entry
+        if not same:
             view = ResultView()
             view.revised.connect(self._revise)
             view.replaced.connect(self._keep)
             self._view.put(view)
         self.view.show_result(entry.result)
+        self._mark_stale()
 
-    def _put_form(self, recipe: Recipe, dataset: Dataset) -> None:
+    def _new_form(self, recipe: Recipe, dataset: Dataset) -> RecipeForm:
         form = RecipeForm(recipe, dataset)
         form.submitted.connect(self.fit)
         form.edited.connect(self._mark_stale)
-        self._form.put(form)
+        return form
 
     def _mark_stale(self) -> None:
         if self.run and self.form:
-            self.view.mark_stale(not self.form.shows(self.run.result.recipe))
+            self.view.mark_stale(self.session.project.is_stale(self.run) or not self.form.shows(self.run.result.recipe))
 
     def dataset_for(self, reserving: bool) -> Dataset | None:
         """The selected data if the model can take it, or else the latest that it can."""
@@ -126,7 +146,9 @@ class Workspace(QSplitter):
     def start(self, model: str) -> None:
         if dataset := self.dataset_for(is_reserving(model)):
             earlier = [
-                own.result.recipe for own in (*self.session.project.runs, self.run) if own and own.dataset is dataset
+                own.result.recipe
+                for own in (*self.session.project.runs, self.run)
+                if own and own.dataset.key == dataset.key
             ]
             self.engine.submit(
                 "Guessing roles",
@@ -137,12 +159,8 @@ class Workspace(QSplitter):
 
     def edit(self, recipe: Recipe, dataset: Dataset) -> None:
         """Show a recipe that has no run yet, beside its data."""
-        if dataset not in self.session.project.datasets:
-            return
-        if self.run or dataset is not self.dataset:
-            self.select(dataset)
-        self._put_form(recipe, dataset)
-        self._announce()
+        if dataset in self.session.project.datasets:
+            self.show_panes(dataset, self._new_form(recipe, dataset))
 
     def fit(self) -> None:
         if self.form and (recipe := self.form.recipe()):
@@ -151,7 +169,8 @@ class Workspace(QSplitter):
     def _revise(self, recipe: Recipe) -> None:
         """A change made on a chart, which refits at once."""
         assert self.dataset is not None
-        self._put_form(recipe, self.dataset)
+        recipe = on_data(recipe, self.dataset)
+        self._form.put(self._new_form(recipe, self.dataset))
         self._submit(recipe)
 
     def _submit(self, recipe: Recipe) -> None:
@@ -159,23 +178,30 @@ class Workspace(QSplitter):
         assert dataset is not None
         if self._memory[0] is not dataset:
             self._memory = dataset, {}
-        title = f"Fitting {recipe.name or MODELS[recipe.model].title}"
+        title = f"Fitting {recipe.name or ANALYSES[recipe.model].title}"
 
-        def done(result: Result) -> None:
+        memory = self._memory[1]
+
+        def work(progress: Progress) -> tuple[Dataset, Result]:
+            prepared = prepared_for(recipe, dataset, progress)
+            return prepared, run(recipe, prepared, progress, memory)
+
+        def done(outcome: tuple[Dataset, Result]) -> None:
             project = self.session.project
-            if dataset in project.datasets:
-                self.session.change(project.with_run(dataset, result, earlier and project.successor(earlier)))
+            if project.current(dataset):
+                self.session.change(project.with_run(*outcome, earlier and project.successor(earlier)))
                 if self.form is form and earlier is None:
                     self.select(self.session.project.runs[-1])
 
-        def refused(error: InputError) -> None:
-            if form is not None and self.form is form:
-                form.show_problem(error)
-            else:
-                self.engine.failed.emit(title, str(error), "")
+        key = ("run", earlier.colour) if earlier else form
+        self.engine.submit(title, work, done, lambda error: self.refuse(title, error, form), key)
 
-        work = partial(run, recipe, dataset, memory=self._memory[1])
-        self.engine.submit(title, work, done, refused, key=("run", earlier.colour) if earlier else form)
+    def refuse(self, title: str, error: InputError, form: QWidget | None) -> None:
+        """Beside its field, if the form that it came from is still showing."""
+        if form is not None and self.pane is form:
+            self.pane.show_problem(error)
+        else:
+            self.engine.failed.emit(title, str(error), "")
 
     def _keep(self, result: Result) -> None:
         if self.run:
@@ -194,7 +220,7 @@ class Workspace(QSplitter):
                 self._keep(result.named(name.strip()))
 
     def delete(self) -> None:
-        if self.form and not self.run:
+        if self.pane is not None and not self.run and not isinstance(self.pane, StepList):
             self.select(self.dataset)
         elif entry := self.run or self.dataset:
             self.session.change(self.session.project.without(entry))

@@ -174,15 +174,7 @@ class ColumnReader:
             words = pa.concat_arrays([words, pa.array(map(number_label, distinct), pa.string())])
         if not keep_apart and not is_id(self.name):
             words = self._merged(words, codes)
-        present = pc.if_else(matches(words, f"^$|{ERROR_CELL}"), None, words)
-        levels = pc.unique(present).drop_null()
-        levels = levels.take(natural_order(levels))
-        positions = pc.index_in(present, levels).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(
-            positions.astype(np.min_scalar_type(-len(levels) - 2)).take(codes),
-            pd.Index(pd.array(levels, "str")),
-            validate=False,
-        )
+        return _in_order(pc.if_else(matches(words, f"^$|{ERROR_CELL}"), None, words), codes)
 
     def _merged(self, words: Any, codes: Array) -> Any:
         """Give each word its commonest spelling. Short codes and anything with a digit keep their case."""
@@ -207,6 +199,18 @@ class ColumnReader:
                 )
             )
         return merged
+
+
+def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
+    levels = pc.unique(words).drop_null()
+    levels = levels.take(natural_order(levels))
+    positions = pc.index_in(words, levels).fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(levels) - 2))
+    return pd.Categorical.from_codes(positions.take(codes), pd.Index(pd.array(levels, "str")), validate=False)
+
+
+def categorical(texts: Array) -> "pd.Categorical[str]":
+    codes, words = pd.factorize(texts)
+    return _in_order(pa.array([*words, None], pa.string()), codes)
 
 
 def _from_day_counts(counts: Array) -> Array:

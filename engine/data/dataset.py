@@ -1,7 +1,9 @@
 """A table that has been read, and what is known about where it came from."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,35 @@ from engine.data.predictors import categories
 from engine.data.sheet import matches, texts
 from engine.errors import InputError, counted, unknown
 from engine.recipe import Source
-from engine.results import Note, warning
+from engine.results import Block, Findings, Note, warning
 
 YES_AND_NO = (
     ("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("ja", "nein"), ("oui", "non"),
     ("wahr", "falsch"), ("vrai", "faux"),
 )  # fmt: skip
+
+
+class Movement(Block):
+    """One line of the ledger: how a step changed the number of rows, and the total of each numeric column."""
+
+    label: str
+    rows: int
+    totals: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    raw: "Dataset"
+    # The other files that the steps read.
+    attached: tuple["Dataset", ...]
+    steps: tuple[dict[str, Any], ...]
+    # The steps with what they learned written into them, and the roles and split that they learned it from.
+    learned: tuple[dict[str, Any], ...]
+    basis: str
+    # Each row's position in the raw table.
+    parents: Array
+    movements: tuple[Movement, ...]
+    findings: Findings
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +61,25 @@ class Dataset:
     is_grid: bool = False
     notes: list[Note] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
+    # All the worksheets of its file.
+    sheets: tuple[str, ...] = ()
+    label: str = ""
+    preparation: Preparation | None = None
+    # The same through every change of steps or file, which is how a run finds its data again.
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def raw(self) -> "Dataset":
+        return self.preparation.raw if self.preparation else self
+
+    @property
+    def steps(self) -> tuple[dict[str, Any], ...]:
+        return self.preparation.steps if self.preparation else ()
 
     @property
     def name(self) -> str:
         part = (self.title if self.source.block else "") or self.source.block
-        return " · ".join(filter(None, [Path(self.source.path).name, self.source.sheet, part]))
+        return " · ".join(filter(None, [self.source.file_name, self.source.sheet, part, self.label]))
 
     @property
     def extent(self) -> str:
@@ -52,8 +91,17 @@ class Dataset:
         return f"{counted(len(self.frame), 'row')}, {counted(len(self.names), 'column')}"
 
     @property
+    def is_ambiguous(self) -> bool:
+        """Whether an import setting, and not a correction to the file, would settle a doubt."""
+        return any("under [data]" in doubt for doubt in self.doubts.values())
+
+    @property
     def remarks(self) -> list[Note]:
-        return [*map(warning, self.doubts.values()), *self.notes]
+        return [
+            *map(warning, self.doubts.values()),
+            *self.notes,
+            *(self.preparation.findings.notes if self.preparation else []),
+        ]
 
     def levels(self, name: str) -> tuple[str, ...]:
         return categories(name, self.column(name)).levels
@@ -96,6 +144,32 @@ class Dataset:
         if unknowns.all() or not all(blank or level in answers for level, blank in zip(levels, unknowns, strict=True)):
             return None
         return np.asarray(np.array([answers.get(level, np.nan) for level in [*levels, ""]])[column.cat.codes])
+
+    def totals(self, rows: Array | None, names: Iterable[str] | None = None) -> dict[str, float]:
+        numeric = [
+            name for name in (self.names if names is None else names) if name in self.frame and self.is_number(name)
+        ]
+        return {name: float(np.nansum(self.numbers(name)[slice(None) if rows is None else rows])) for name in numeric}
+
+    def with_column(self, name: str, values: Array) -> "Dataset":
+        """A new data set. An earlier column of that name is kept under another."""
+        earlier = name
+        while earlier in self.frame:
+            earlier = f"earlier {earlier}"
+        frame = self.frame.rename(columns={name: earlier}).assign(**{name: values})
+        return replace(self, frame=frame, preparation=None, key=uuid4().hex)
+
+    def dates(self, name: str, role: str = "") -> Array:
+        column = self.trusted(name, role)
+        if column.dtype.kind != "M" and not column.isna().all():
+            raise InputError(
+                f"Column '{name}' of {self.name} does not hold dates. Choose another, or set its type to date.", role
+            )
+        return (
+            column.to_numpy("datetime64[D]")
+            if column.dtype.kind == "M"
+            else np.full(len(column), "NaT", "datetime64[D]")
+        )
 
     def numbers(self, name: str, role: str = "") -> Array:
         column = self.trusted(name, role)

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,8 @@ from engine.data import samples
 from engine.data.dataset import Dataset
 from engine.data.delimited import read_delimited
 from engine.data.grids import read_grids
+from engine.data.names import squashed
+from engine.data.parquet import read_parquet
 from engine.data.sheet import Sheet
 from engine.data.tables import read_table
 from engine.data.workbook import SUFFIXES, read_workbook
@@ -43,16 +46,44 @@ def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dat
     datasets: list[Dataset] = []
     for sheet in sheets:
         own = source.but(sheet=sheet.name) if len(sheets) > 1 else source
-        datasets += _on_sheet(sheet, own, progress, triangles and source.header_row is None)
+        for dataset in _on_sheet(sheet, own, progress, triangles and source.header_row is None):
+            reading = dataset.reading.but(sheet=sheet.name or None)
+            datasets.append(replace(dataset, reading=reading, sheets=sheet.siblings, fingerprint=fingerprint))
     if not datasets:
         raise InputError(f"{path.name} has no rows of data. Check the file, its sheet and its header row.")
-    return [replace(dataset, fingerprint=fingerprint) for dataset in datasets]
+    return datasets
+
+
+def counterpart(old: Dataset, path: Path, progress: Progress) -> Dataset:
+    """The table or triangle of a new file that stands for an old one. Sheets get renamed, and triangles grow."""
+    found = load(old.source.but(path=str(path), sheet=None, block=None), progress, triangles=old.is_grid)
+    wanted = set(map(squashed, old.raw.names))
+
+    def likeness(new: Dataset) -> tuple[bool, int, bool, bool, bool]:
+        shared = 0 if old.is_grid else len(wanted & set(map(squashed, new.names)))
+        worded = [re.sub(r"q?\d", "", own.title.casefold()) for own in (new, old)]
+        return (
+            new.is_grid == old.is_grid,
+            shared,
+            new.reading.sheet == old.reading.sheet,
+            worded[0] == worded[1],
+            new.title == old.title,
+        )
+
+    best = [own for own in found if likeness(own) == max(map(likeness, found))]
+    if len(best) > 1 or best[0].is_grid != old.is_grid:
+        raise InputError(
+            f"Nothing in {path.name} clearly stands for {old.name}. Give its sheet and title the same names."
+        )
+    return best[0]
 
 
 def _sheets(content: bytes, path: Path, source: Source, progress: Progress) -> list[Sheet]:
     suffix = path.suffix.lower()
     if suffix in SUFFIXES:
         return read_workbook(content, path.name, source.sheet, progress)
+    if suffix == ".parquet":
+        return [read_parquet(content, path.name, progress)]
     if suffix == ".gz":
         with gzip.open(io.BytesIO(content)) as stream:
             content = stream.read(MOST_BYTES + 1)

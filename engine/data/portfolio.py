@@ -11,6 +11,8 @@ from engine.data.predictors import Predictor, of_column
 from engine.errors import InputError
 from engine.recipe import Data, Roles
 
+MOST_LEVELS = 50_000
+
 
 @dataclass(frozen=True)
 class Portfolio:
@@ -61,6 +63,12 @@ def read_predictors(dataset: Dataset, names: tuple[str, ...], categorical: tuple
         as_categories = dataset.find(name, "predictors") in coded
         column = dataset.column(name) if as_categories else dataset.trusted(name, "predictors")
         predictors.append(of_column(name, column, as_categories))
+        if len(predictors[-1].levels) > MOST_LEVELS:
+            raise InputError(
+                f"'{name}' has {len(predictors[-1].levels):,} levels, and the limit is {MOST_LEVELS:,}. "
+                "Group them, or leave it out if it is an id.",
+                "predictors",
+            )
     return predictors
 
 

@@ -1,6 +1,7 @@
 """A predictor as small integer codes, which is the form that every model works from."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -71,9 +72,7 @@ def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
     known = predictor.values[~np.isnan(predictor.values)]
     bands = np.arange(len(known))
     if len(known) > most:
-        weights = predictor.totals(weight)[: len(known)]
-        middle = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
-        bands = np.unique(np.minimum((middle * most).astype(int), most - 1), return_inverse=True)[1]
+        bands = _equal_bands(predictor.totals(weight)[: len(known)], most)
     firsts = np.flatnonzero(np.diff(bands, prepend=-1))
     lasts = np.append(firsts[1:], len(known))[: len(firsts)] - 1
     levels = [
@@ -87,3 +86,41 @@ def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
 
 def _short(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def largest_levels(predictor: Predictor, weight: Array, most: int) -> Predictor:
+    """Only the levels that have rows, with any beyond the `most` heaviest put together."""
+    present = np.flatnonzero(predictor.totals())
+    kept = np.sort(present[np.argsort(-predictor.totals(weight)[present], kind="stable")[:most]])
+    levels = [predictor.levels[at] for at in kept] + [f"{len(present) - most:,} others"] * (len(present) > most)
+    positions = np.full(predictor.size, len(kept))
+    positions[kept] = np.arange(len(kept))
+    return Predictor(predictor.name, _smallest(positions, len(levels) + 1).take(predictor.codes), tuple(levels))
+
+
+def _equal_bands(weights: Array, most: int) -> Array:
+    middles = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
+    return np.unique(np.minimum((middles * most).astype(int), most - 1), return_inverse=True)[1]
+
+
+def equal_edges(predictor: Predictor, weight: Array, most: int) -> Array:
+    """Where each band after the first begins, for bands of about equal weight."""
+    assert predictor.values is not None
+    weights = predictor.totals(weight)
+    seen = (weights > 0) & ~np.isnan(predictor.values)
+    return np.asarray(predictor.values[seen][1:][np.diff(_equal_bands(weights[seen], most)) > 0])
+
+
+def band_labels(edges: Array) -> list[str]:
+    cuts = [f"{edge:.10g}" for edge in edges]
+    return (
+        [f"< {cuts[0]}", *(f"{low} to < {high}" for low, high in pairwise(cuts)), f"{cuts[-1]}+"] if cuts else ["All"]
+    )
+
+
+def band_starts(predictor: Predictor, bands: Predictor) -> Array:
+    """The lowest value in each of a number's bands."""
+    assert predictor.values is not None
+    starts = np.full(bands.size, np.nan)
+    np.fmin.at(starts, bands.codes, predictor.values[predictor.codes])
+    return starts

@@ -1,5 +1,7 @@
 """Guessing each column's role from its name and values."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from engine.data.dataset import Dataset
@@ -17,7 +19,7 @@ MOST_LEVELS = 200
 SAMPLE_ROWS = 50_000
 
 
-def _is_outcome(name: str) -> bool:
+def is_outcome(name: str) -> bool:
     if says(name, HISTORY):
         return False
     return says(name, f"{CLAIMS}|{TARGET}") or (is_amount(name) and not says(name, r"credit|insured|loan|vehicle|new"))
@@ -37,7 +39,28 @@ def policy_column(dataset: Dataset) -> str | None:
     return next((name for name in dataset.names if is_id(name) and says(name, r"pol|contract|^id$")), None)
 
 
-def guess_roles(dataset: Dataset) -> Roles:
+@dataclass(frozen=True)
+class Measures:
+    exposure: str | None
+    count: str | None
+    amount: str | None
+    premium: str | None
+
+
+def measures(dataset: Dataset) -> Measures:
+    """The columns whose totals mean something. The last of a kind wins, as steps add theirs at the end."""
+    names = [name for name in dataset.names[::-1] if dataset.is_number(name) and not is_id(name)]
+    totals = [name for name in names if not says(name, r"\b(avg|average|mean|per|rate|ratio|severity|pure|log)\b")]
+    outcomes = list(filter(is_outcome, totals))
+    return Measures(
+        next((name for name in totals if says(name, EXPOSURE)), None),
+        next(filter(is_count, outcomes), None),
+        next(filter(is_amount, outcomes), None),
+        next((name for name in totals if says(name, "prem")), None),
+    )
+
+
+def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
     if dataset.is_grid:
         return Roles()
     keys = [name for name in dataset.names if _is_key(dataset, name)]
@@ -48,14 +71,17 @@ def guess_roles(dataset: Dataset) -> Roles:
     ]
     exposure = next((name for name in usable if says(name, EXPOSURE)), None)
     candidates = [name for name in usable if name != exposure and not says(name, SPLITS)]
-    outcomes = sorted(filter(_is_outcome, candidates), key=lambda name: (not is_count(name), is_amount(name)))
+    outcomes = sorted(
+        filter(is_outcome, candidates[:: -1 if dataset.preparation else 1]),
+        key=lambda name: (not is_count(name), is_amount(name)),
+    )
     roles = Roles(
         response=next(iter(outcomes or candidates[::-1]), None),
         exposure=exposure,
         policy=policy_column(dataset),
         holdout=next((name for name in usable if says(name, r"^(is )?(test|holdout|hold out)$")), None),
     )
-    return roles.but(predictors=default_predictors(dataset, roles))
+    return roles.but(predictors=default_predictors(dataset, roles)) if predictors else roles
 
 
 def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
@@ -65,7 +91,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
 
     def suits(name: str) -> bool:
         column = dataset.column(name)
-        if name in taken or name in dataset.doubts or _is_outcome(name) or _is_key(dataset, name):
+        if name in taken or name in dataset.doubts or is_outcome(name) or _is_key(dataset, name):
             return False
         if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or column.dtype.kind == "M":
             return False
@@ -92,7 +118,9 @@ def guess_triangle_roles(dataset: Dataset) -> Roles:
         return next((name for name in dataset.names if name not in besides and says(name, pattern)), None)
 
     origin = first(r"origin|accident|underwriting|^(ay|uy|uwy)$|loss (year|date)|occurr")
-    age = first(r"\blag", origin) or first(r"^age$|\bdev|^dy$|valuation|calendar|delay|maturity", origin)
+    age = first(r"\blag", origin) or first(
+        r"^age$|\bdev|^dy$|valuation|calendar|delay|maturity|(pay(ment)?|paid|trans\w*) date", origin
+    )
     value = first(r"paid", origin, age) or first(r"incurred|reported|amount|value|loss|claims", origin, age)
     roles = Roles(origin=origin, age=age, value=value, premium=first(r"prem"))
     if origin and age and dataset.frame.duplicated([origin, age]).any():

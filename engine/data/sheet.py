@@ -79,6 +79,9 @@ class Sheet:
     columns: list[Cells]
     separator: str | None = None
     encoding: str | None = None
+    # Its first row is a header, and all the rest is data.
+    is_typed: bool = False
+    siblings: tuple[str, ...] = ()
     top: int = 0
     left: int = 0
 

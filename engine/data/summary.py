@@ -5,6 +5,8 @@ import pandas as pd
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
+from engine.data.roles import measures, policy_column
+from engine.errors import listing
 from engine.results import Cell, Meaning, Table, column
 
 _COLUMNS: list[tuple[str, str, Meaning]] = [
@@ -48,3 +50,28 @@ def sorted_rows(dataset: Dataset, name: str, descending: bool) -> Array:
     keys = values.cat.codes.to_numpy(float) if dataset.is_text(name) else values.to_numpy().astype(float)
     keys = np.where(values.isna(), np.nan, -keys if descending else keys)
     return np.argsort(keys, kind="stable")
+
+
+def quality(dataset: Dataset, exposure: str | None) -> Table:
+    named, policy = measures(dataset), policy_column(dataset)
+    checks = {"Rows that repeat an earlier one exactly": dataset.frame.duplicated().to_numpy()}
+    if policy:
+        checks[f"Rows that repeat an earlier {policy}"] = dataset.column(policy).duplicated().to_numpy()
+    if exposure:
+        checks[f"{exposure} is zero or less"] = dataset.numbers(exposure) <= 0
+        checks[f"{exposure} is over 1"] = dataset.numbers(exposure) > 1
+    checks |= {
+        f"{name} is negative": dataset.numbers(name) < 0 for name in (named.count, named.amount, named.premium) if name
+    }
+    if named.count and named.amount:
+        claimed, paid = (np.nan_to_num(dataset.numbers(name)) != 0 for name in (named.count, named.amount))
+        checks |= {"Claims without an amount": claimed & ~paid, "An amount without claims": paid & ~claimed}
+    checks["Rows with a missing value"] = dataset.frame.isna().any(axis=1).to_numpy()
+    columns = [
+        column("check", "Check", "text", checks),
+        column("rows", "Rows", "count", [rows.sum() for rows in checks.values()]),
+        column(
+            "first", "In the file", "text", [listing(dataset.file_rows[rows][:5]) or None for rows in checks.values()]
+        ),
+    ]
+    return Table(key="quality", title="Data quality", columns=columns)

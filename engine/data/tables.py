@@ -27,12 +27,20 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     rows = np.flatnonzero(filled.any(axis=0))
     if not len(rows):
         return None
-    header = _header(sheet, filled, rows) if source.header_row is None else source.header_row - 1 - sheet.top
+    header = (
+        0
+        if sheet.is_typed
+        else _header(sheet, filled, rows)
+        if source.header_row is None
+        else source.header_row - 1 - sheet.top
+    )
+    if header >= sheet.height:
+        return None
     rows = rows[rows > header]
     if not len(rows):
         return None
     titles = sheet.row(header) if header >= 0 else [""] * len(sheet.columns)
-    rows, notes = _without_trimmings(sheet, filled, rows, titles)
+    rows, notes = (rows, []) if sheet.is_typed else _without_trimmings(sheet, filled, rows, titles)
     if not len(rows):
         return None
     if header < 0:
@@ -56,7 +64,9 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
         return reader
 
     readers = progress.map(survey, used, "Reading column")
-    mark = source.decimal or file_mark([r.spelling for r in readers if r.is_numeric], sheet.separator)
+    mark = source.decimal or file_mark(
+        [r.spelling for r in readers if r.is_numeric], "," if sheet.is_typed else sheet.separator
+    )
     orders = {reader.order for reader in readers} - {None}
     order = source.date_order or (orders.pop() if len(orders) == 1 else None)
 
@@ -180,7 +190,8 @@ def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str])
     if len(spilt):
         raise InputError(
             f"Row {spilt[0] + 1} has more values than the header has names, so its columns may have shifted. "
-            f"Put quotation marks round any value that contains '{sheet.separator}', or name every column."
+            f"Put quotation marks round any value that contains '{sheet.separator}', or name every column.",
+            "separator",
         )
 
 

@@ -12,6 +12,7 @@ from engine.data.grids import ORIGIN, PREMIUM, known_region
 from engine.data.names import says
 from engine.data.periods import origin_starts, parse_age, parse_periods
 from engine.data.predictors import categories
+from engine.data.transactions import MONTHS, holds_transactions, place_transactions
 from engine.errors import InputError, counted
 from engine.recipe import Basis, Data, Roles
 from engine.results import Note, info, warning
@@ -55,6 +56,7 @@ class Book:
 
 def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
     notes: list[Note] = []
+    omits_zeros = not dataset.is_grid
     if dataset.is_grid:
         origins = [str(label) for label in dataset.trusted(ORIGIN)]
         grid = dataset.frame.drop(columns=[ORIGIN, PREMIUM], errors="ignore")
@@ -62,11 +64,13 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
         premiums = dataset.numbers(PREMIUM)[None] if PREMIUM in dataset.names else None
         keys: list[tuple[str, ...]] = [()]
     else:
-        origins, ages, cells, premiums, keys = _pivot(dataset, roles, notes)
+        origins, ages, cells, premiums, keys = _pivot(dataset, data, roles, notes)
+        if holds_transactions(dataset, data, roles):
+            data, omits_zeros = data.but(cumulative=False), False
     clues = [roles.value or "", dataset.title, dataset.source.sheet or "", Path(dataset.source.path).stem]
     cumulative = _is_cumulative(cells, clues, dataset.name) if data.cumulative is None else data.cumulative
     if not cumulative:
-        cells = _accumulated(cells, origins, ages, omits_zeros=not dataset.is_grid)
+        cells = _accumulated(cells, origins, ages, omits_zeros)
     basis = data.basis or basis_named(clues)
     triangles = {}
     for at, key in enumerate(keys):
@@ -133,7 +137,7 @@ def _accumulated(cells: Array, origins: list[str], ages: Array, omits_zeros: boo
 
 
 def _pivot(
-    dataset: Dataset, roles: Roles, notes: list[Note]
+    dataset: Dataset, data: Data, roles: Roles, notes: list[Note]
 ) -> tuple[list[str], Array, Array, Array | None, list[tuple[str, ...]]]:
     if not (roles.origin and roles.age and roles.value):
         role = next(role for role in ("origin", "age", "value") if not getattr(roles, role))
@@ -142,11 +146,16 @@ def _pivot(
             f"ages along its top. For a long table, choose the {role} column.",
             role,
         )
-    origin_codes, origins, starts = _origins(dataset, roles.origin)
-    row_ages = _ages(dataset, roles.age, starts[origin_codes])
-    ages = np.unique(row_ages)
+    latest = None
+    if holds_transactions(dataset, data, roles):
+        origin_codes, origins, row_ages, latest = place_transactions(dataset, data, roles, notes)
+        ages = np.arange(latest[0], 0, -MONTHS[data.age_grain or data.grain or "year"], dtype=float)[::-1]
+    else:
+        origin_codes, origins, starts = _origins(dataset, roles.origin)
+        row_ages = _ages(dataset, roles.age, starts[origin_codes])
+        ages = np.unique(row_ages)
     step = np.diff(ages).min(initial=np.inf)
-    if len(ages) > 1 and not ((ages - ages[0]) % step).any():
+    if len(ages) > 1 and not ((ages - ages[0]) % step).any() and np.ptp(ages) / step < 10_000:
         ages = np.arange(ages[0], ages[-1] + step / 2, step)
     segments = [categories(name, dataset.column(name, "segment")) for name in roles.segment]
     codes = np.array([segment.codes for segment in segments]).reshape(len(segments), len(row_ages))
@@ -155,19 +164,27 @@ def _pivot(
     shape = (len(keys), len(origins), len(ages))
     if np.prod(shape, dtype=float) > MOST_CELLS:
         raise InputError(f"These columns give {shape[1]:,} origins by {shape[2]:,} ages. Check the roles.", "age")
-    places = np.ravel_multi_index((segment_codes, origin_codes, np.searchsorted(ages, row_ages)), shape)
+    places = np.ravel_multi_index(
+        (segment_codes, origin_codes, np.searchsorted(ages, np.fmin(row_ages, ages[-1]))), shape
+    )
 
     def summed(values: Array) -> Array:
-        known = ~np.isnan(values)
+        known = ~np.isnan(values + row_ages)
         present = np.bincount(places[known], minlength=np.prod(shape)) > 0
         return np.where(present, np.bincount(places[known], values[known], len(present)), np.nan).reshape(shape)
 
-    if shared := len(places) - len(np.unique(places)):
+    if latest is None and (shared := len(places) - len(np.unique(places))):
         notes.append(info(f"{counted(shared, 'row')} share an origin and age with another row, and were added up."))
     premiums = None
     if roles.premium:
         premiums = np.fmax.reduce(summed(dataset.numbers(roles.premium, "premium")), axis=2)
-    return origins, ages, summed(dataset.numbers(roles.value, "value")), premiums, keys
+    values = dataset.numbers(roles.value, "value")
+    cells = summed(values)
+    if latest is not None:
+        if blank := int(np.isnan(values).sum()):
+            notes.append(warning(f"'{roles.value}' is missing on {counted(blank, 'row')}, which add nothing."))
+        cells = np.where(ages <= latest[:, None], np.nan_to_num(cells), np.nan)
+    return origins, ages, cells, premiums, keys
 
 
 def _unreadable(dataset: Dataset, name: str, rows: Array, what: str, role: str) -> InputError:

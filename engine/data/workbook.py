@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 from itertools import islice
 from pathlib import PurePosixPath
@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from engine.arrays import Array
 from engine.data.sheet import UNCALCULATED, Cells, Sheet, column_position
@@ -21,6 +21,10 @@ from engine.progress import Progress
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_UNPACKED_BYTES = 2 << 30
+MOST_CELLS = 100_000_000
+_BARE_FORMULA = re.compile(
+    rb'c r="([A-Z]+)(\d+)"([^>/]*)><(?:\w+:)?f(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)(?!<(?:\w+:)?v>[^<])'
+)
 CELLS_AT_A_TIME = 20_000
 
 
@@ -36,7 +40,7 @@ def read_workbook(content: bytes, file: str, wanted: str | None, progress: Progr
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         return [_sheet(book, package, name, progress) for name in ([wanted] if wanted else shown)]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, KeyError, ElementTree.ParseError) as error:
         raise InputError(
             f"{file} cannot be read as a workbook ({error}). It may be damaged or have a password. "
             "Open it in Excel and save a copy as .xlsx without one."
@@ -55,8 +59,9 @@ def _package(content: bytes, file: str) -> zipfile.ZipFile | None:
 
 def _sheet(book: CalamineWorkbook, package: zipfile.ZipFile | None, name: str, progress: Progress) -> Sheet:
     progress.report(f"Reading sheet {name}")
+    _check_extent(package, name)
     sheet, faults = progress.together(
-        lambda: book.get_sheet_by_name(name, load_merged_cells=False), lambda: _faulty_cells(package, name)
+        lambda: book.get_sheet_by_name(name, load_merged_cells=False), lambda: _uncalculated(package, name)
     )
     height, width = (sheet.end[0] + 1, sheet.end[1] + 1) if sheet.end else (0, 0)
     height = max([height, *(row + 1 for row in faults)])
@@ -74,12 +79,12 @@ def _sheet(book: CalamineWorkbook, package: zipfile.ZipFile | None, name: str, p
         Cells.of(pa.chunked_array([text for text, _ in part]), np.concatenate([number for _, number in part]))
         for part in parts
     ]
-    return Sheet(name, columns)
+    return Sheet(name, columns, siblings=tuple(book.sheet_names))
 
 
 def _rows(sheet: CalamineSheet, faults: dict[int, dict[int, str]], height: int, width: int) -> Iterator[Any]:
     # The library keeps empty rows above the data, but not empty columns to its left.
-    stored = sheet.iter_rows() if sheet.end else iter(())
+    stored = sheet.iter_rows(preserve_errors=True) if sheet.end else iter(())
     margin: list[Any] = [""] * (sheet.start[1] if sheet.start else 0)
     for number in range(height):
         row: list[Any] = next(stored, [])
@@ -101,6 +106,8 @@ def _texts_and_numbers(values: tuple[Any, ...]) -> tuple[Any, Array]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():
@@ -108,33 +115,43 @@ def _text(value: Any) -> str:
     return "" if isinstance(value, float | int) else str(value)
 
 
-def _faulty_cells(package: zipfile.ZipFile | None, name: str) -> dict[int, dict[int, str]]:
-    """Error cells and formulas saved without a result, both of which calamine reports as blank.
-
-    openpyxl sees them too, but takes ten times as long as the whole read.
-    """
-    if package is None or "xl/workbook.xml" not in package.namelist():
-        return {}
+def _uncalculated(package: zipfile.ZipFile | None, name: str) -> dict[int, dict[int, str]]:
+    """Formulas saved without a result, which calamine reports as blank. openpyxl sees them, but slowly."""
     faults: dict[int, dict[int, str]] = {}
-    with package.open(_part_name(package, name)) as stream:
-        rest = b""
-        while piece := stream.read(1 << 20):
-            xml, end, rest = (rest + piece).rpartition(b"row>")
-            if b't="e"' not in xml and not re.search(rb"<(\w+:)?f[ >]", xml):
-                continue
-            for letters, row, rest_of_tag, inner in _CELL.findall(xml + end):
-                value = re.search(rb"v>([^<]+)<", inner)
-                if b't="e"' in rest_of_tag and value:
-                    fault = value[1].decode()
-                elif not value and re.match(rb"<(\w+:)?f[ >]", inner) and b't="str"' not in rest_of_tag:
-                    fault = UNCALCULATED
-                else:
-                    continue
-                faults.setdefault(int(row) - 1, {})[column_position(letters.decode())] = fault
+    for xml in _xml_pieces(package, name):
+        if b"<f" in xml or b":f" in xml:
+            for letters, row, rest_of_tag in _BARE_FORMULA.findall(xml):
+                if b't="str"' not in rest_of_tag:
+                    faults.setdefault(int(row) - 1, {})[column_position(letters.decode())] = UNCALCULATED
     return faults
 
 
-_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"([^>/]*)>(.*?)</(?:\w+:)?c>', re.DOTALL)
+def _check_extent(package: zipfile.ZipFile | None, name: str) -> None:
+    """calamine makes room for every cell up to the last, so one stray value far away exhausts the memory."""
+
+    def cells(rows: Iterable[bytes], columns: Iterable[bytes]) -> int:
+        return max(map(int, rows), default=0) * max((column_position(own.decode()) + 1 for own in columns), default=0)
+
+    stated = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', next(_xml_pieces(package, name), b""))
+    if stated and cells([stated[2]], [stated[1]]) <= MOST_CELLS:
+        return
+    rows, columns = set(), set()
+    for xml in _xml_pieces(package, name):
+        written = re.findall(rb'c r="([A-Z]+)(\d+)"[^>/]*>', xml)
+        rows |= {row for _, row in written[-1:]}
+        columns |= {letters for letters, _ in written}
+    if cells(rows, columns) > MOST_CELLS:
+        raise InputError(f"Sheet {name} spans over {MOST_CELLS:,} cells. Clear any stray cells far from the data.")
+
+
+def _xml_pieces(package: zipfile.ZipFile | None, name: str) -> Iterator[bytes]:
+    """An .xlsx sheet, some whole rows at a time."""
+    if package is not None and "xl/workbook.xml" in package.namelist():
+        with package.open(_part_name(package, name)) as stream:
+            rest = b""
+            while piece := stream.read(1 << 20):
+                xml, _, rest = (rest + piece).rpartition(b"row>")
+                yield xml
 
 
 def _part_name(package: zipfile.ZipFile, name: str) -> str:

@@ -5,11 +5,12 @@ from inspect import cleandoc
 from typing import Any
 
 from engine.formats import format_for, shown
-from engine.models import MODELS
+from engine.models import ANALYSES, MODELS
+from engine.models.contract import Model
 from engine.results import Table
 from engine.run import Result, is_reserving
 
-HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments")
+HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments", "ledger")
 MOST_ROWS = 80
 
 
@@ -51,7 +52,7 @@ def _table(table: Table) -> str:
     return "\n".join([table.title + extent, *("  ".join(row).rstrip() for row in zip(*columns, strict=True))])
 
 
-def model_list() -> list[dict[str, Any]]:
+def model_list(models: dict[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
     return [
         {
             "id": name,
@@ -60,13 +61,13 @@ def model_list() -> list[dict[str, Any]]:
             "about": cleandoc(model.__doc__ or ""),
             "options": model.model_json_schema()["properties"],
         }
-        for name, model in MODELS.items()
+        for name, model in models.items()
     ]
 
 
 def model_text() -> str:
     lines = []
-    for model in model_list():
+    for model in model_list(ANALYSES):
         lines += [f"{model['id']}: {model['title']}", f"  {model['about']}"]
         for name, option in model["options"].items():
             default = "automatic" if option.get("default") is None else json.dumps(option["default"])

@@ -13,12 +13,12 @@ from xlsxwriter.utility import quote_sheetname
 
 from engine.data.dataset import Dataset
 from engine.export.charts import Placed, guide_table, native_chart
-from engine.export.predictions import scored_rows
 from engine.files import replacing
-from engine.formats import format_for
+from engine.formats import format_for, heat_colour
 from engine.progress import Progress
 from engine.results import Cell, Page, Table
 from engine.run import Result
+from engine.score import PREDICTION
 
 SHEET_ROWS = 1_048_576
 CHART_ROWS = 23
@@ -28,12 +28,23 @@ PROJECTED = {"bg_color": "#FFF1D6", "italic": True}
 TOTAL = {"bold": True, "top": 1}
 
 
+def _on_white(colour: str, strength: float) -> str:
+    return "#" + bytes(round(255 - (255 - part) * strength) for part in bytes.fromhex(colour[1:])).hex()
+
+
 class Workbook:
-    def __init__(self, stream: io.BytesIO, progress: Progress) -> None:
+    def __init__(self, progress: Progress) -> None:
+        self._content = io.BytesIO()
         # Rows are written out as they are made, so each sheet must be filled from the top down.
-        self.book = xlsxwriter.Workbook(stream, {"constant_memory": True, "use_zip64": True})
+        self.book = xlsxwriter.Workbook(self._content, {"constant_memory": True, "use_zip64": True})
         self.progress = progress
         self._styles: dict[str, Any] = {}
+
+    def save(self, path: Path) -> None:
+        self.progress.report("Packing the workbook")
+        with replacing(path) as stream:
+            self.progress.wait_for(self.book.close)
+            stream.write(self._content.getbuffer())
 
     def style(self, **properties: Any) -> Any:
         key = repr(sorted(properties.items()))
@@ -79,9 +90,10 @@ class Workbook:
         for row in range(table.rows):
             self.progress.check()
             for at, own in enumerate(table.columns):
-                self.put(
-                    sheet, top + 2 + row, at, own.values[row], (projected if table.is_projected(row, at) else plain)[at]
-                )
+                style = (projected if table.is_projected(row, at) else plain)[at]
+                if table.heat and table.heat[row][at]:
+                    style = self.style(**looks[at], bg_color=_on_white(*heat_colour(table.heat[row][at])))
+                self.put(sheet, top + 2 + row, at, own.values[row], style)
         if table.has_totals:
             for at, own in enumerate(table.columns):
                 self.put(
@@ -163,8 +175,7 @@ class Workbook:
 def write_workbook(
     runs: Sequence[tuple[Dataset, Result]], path: Path, progress: Progress, with_rows: bool = False
 ) -> None:
-    content = io.BytesIO()
-    workbook = Workbook(content, progress)
+    workbook = Workbook(progress)
     for number, (dataset, result) in enumerate(runs, 1):
         prefix = f"{number} " if len(runs) > 1 else ""
         summary, first = workbook.sheet(f"{prefix}Summary"), len(workbook.book.sheetnames)
@@ -172,9 +183,12 @@ def write_workbook(
             progress.report(f"Writing {result.name}: {tab}", (number - 1) / len(runs))
             workbook.pages(workbook.sheet(prefix + tab), pages)
         if with_rows and result.predictions is not None:
-            workbook.rows(f"{prefix}Scored rows", scored_rows(dataset, result.predictions))
+            workbook.rows(f"{prefix}Scored rows", dataset.with_column(PREDICTION, result.predictions).frame)
         workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
-    progress.report("Packing the workbook")
-    progress.wait_for(workbook.book.close)
-    with replacing(path) as stream:
-        stream.write(content.getbuffer())
+    workbook.save(path)
+
+
+def write_rows(dataset: Dataset, path: Path, progress: Progress) -> None:
+    workbook = Workbook(progress)
+    workbook.rows("Rows", dataset.frame)
+    workbook.save(path)

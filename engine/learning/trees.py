@@ -8,7 +8,6 @@ import numpy as np
 from engine.arrays import Array, StoredArray
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
-from engine.errors import InputError
 from engine.glm.families import Family
 from engine.glm.scoring import Scorer
 from engine.progress import Progress
@@ -19,7 +18,6 @@ BINARY = -1.0
 LEFT, FEATURE, CUT, SET, ROWS, DEPTH, START = range(7)
 # Columns of its statistics.
 WEIGHT, ACTUAL, GAIN = range(3)
-MOST_LEVELS = 2**16
 ROWS_AT_A_TIME = 32_768
 
 
@@ -39,8 +37,6 @@ class Bins(Block):
         edges: list[Array | None] = []
         for predictor in predictors:
             if predictor.values is None:
-                if predictor.size > MOST_LEVELS:
-                    raise InputError(f"'{predictor.name}' has over {MOST_LEVELS:,} levels. Leave it out.", "predictors")
                 edges.append(None)
                 continue
             counts = predictor.totals()

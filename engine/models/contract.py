@@ -8,27 +8,29 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, cast
 
-from pydantic import Field
-
 from engine.arrays import Array
+from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
 from engine.data.triangle import Triangle
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.scoring import Scorer
 from engine.progress import Progress
-from engine.recipe import Recipe, Value
+from engine.recipe import Recipe, Value, setting
 from engine.reserving.projection import Projection
 from engine.results import Findings
 
 Costly = TypeVar("Costly")
 
 
-def option(default: Any, title: str, about: str, *, advanced: bool = True, **limits: Any) -> Any:
-    return Field(default, title=title, description=about, json_schema_extra={"advanced": advanced}, **limits)
+def option(default: Any, title: str, about: str, *, advanced: bool = True, **more: Any) -> Any:
+    return setting(title, about, default, advanced=advanced, **more)
 
 
 class Model(Value):
     title: ClassVar[str]
+    menu: ClassVar[str]
+    # The roles that its form offers.
+    roles: ClassVar[tuple[str, ...]]
 
     def prepare(self) -> None:
         """Load the libraries and kernels that a fit needs."""
@@ -90,6 +92,8 @@ class Fit:
 
 
 class PortfolioModel(Model):
+    menu = "Models"
+    roles = ("response", "exposure", "weight", "predictors", "policy", "holdout", "fold")
     # Whether it can be fitted with no predictor at all.
     fits_a_constant: ClassVar[bool] = False
 
@@ -107,5 +111,15 @@ class PortfolioModel(Model):
 
 
 class ReservingModel(Model):
+    menu = "Reserving"
+    roles = ("origin", "age", "value", "premium", "segment")
+
     @abstractmethod
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...
+
+
+class Study(Model):
+    """Looks at a table without fitting anything that could score it."""
+
+    @abstractmethod
+    def study(self, recipe: Recipe, dataset: Dataset, progress: Progress) -> Findings: ...

@@ -28,7 +28,15 @@ class Project:
         return next((own for own in self.runs if own.colour == run.colour), None)
 
     def with_data(self, *datasets: Dataset) -> "Project":
-        return replace(self, datasets=tuple(dict.fromkeys((*self.datasets, *datasets))))
+        """Add data sets, or put new versions in the place of the old. Runs keep the version that they saw."""
+        return replace(self, datasets=tuple({own.key: own for own in (*self.datasets, *datasets)}.values()))
+
+    def current(self, dataset: Dataset | None) -> Dataset | None:
+        return next((own for own in self.datasets if dataset and own.key == dataset.key), None)
+
+    def is_stale(self, run: Run) -> bool:
+        current = self.current(run.dataset) or run.dataset
+        return current.raw is not run.dataset.raw or current.steps != run.dataset.steps
 
     def with_run(self, dataset: Dataset, result: Result, instead_of: Run | None = None) -> "Project":
         """Add a run under a name of its own, or put it in the place of another."""
@@ -40,11 +48,13 @@ class Project:
         colour = instead_of.colour if instead_of else max((run.colour + 1 for run in self.runs), default=0)
         new = Run(dataset, result.named(name), colour)
         runs = [new if run is instead_of else run for run in self.runs]
-        return replace(self.with_data(dataset), runs=(*runs, *([] if new in runs else [new])))
+        return replace(
+            self if self.current(dataset) else self.with_data(dataset), runs=(*runs, *([] if new in runs else [new]))
+        )
 
     def without(self, item: Dataset | Run) -> "Project":
         """A data set takes its runs with it."""
         return Project(
             tuple(dataset for dataset in self.datasets if dataset is not item),
-            tuple(run for run in self.runs if item not in (run, run.dataset)),
+            tuple(run for run in self.runs if run is not item and self.current(run.dataset) is not item),
         )

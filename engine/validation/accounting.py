@@ -1,40 +1,50 @@
-"""Where every row went, with its exposure and claims."""
+"""The ledger: rows, exposure and claims, followed from the raw files to the fitted rows."""
 
 import numpy as np
 
 from engine.arrays import Array
-from engine.data.dataset import Dataset
-from engine.data.portfolio import Portfolio
+from engine.data.dataset import Dataset, Movement
+from engine.data.roles import measures
 from engine.errors import counted, listing
 from engine.formats import shown
+from engine.recipe import Roles
 from engine.results import Findings, Page, Table, column, warning
 
 
-def account(
-    dataset: Dataset, everything: Portfolio, response: str, used: dict[str, Array], left_out: dict[str, Array]
-) -> Findings:
-    fates = used | {f"Left out: {reason}": rows for reason, rows in left_out.items()}
-
-    def totals(key: str, title: str, values: Array) -> list[float]:
-        sums = [float(np.nansum(values[rows])) for rows in fates.values()]
-        columns.append(column(key, title, "money", sums, sum(sums)))
-        return sums
-
-    counts = [rows.sum() for rows in fates.values()]
-    columns = [column("fate", "Rows", "text", fates), column("rows", "Count", "count", counts, sum(counts))]
-    exposures = None if everything.exposure is None else totals("exposure", "Exposure", everything.exposure)
-    actuals = totals("actual", response, everything.actual)
-    notes = []
-    for at, (reason, rows) in enumerate(left_out.items(), len(used)):
-        exposure = "" if exposures is None else f" and exposure {shown('money', exposures[at])}"
-        notes.append(
-            warning(
-                f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {response} "
-                f"{shown('money', actuals[at])}"
-                f"{exposure} (row {listing(dataset.file_rows[rows], 5)})."
-            )
-        )
-    return Findings(
-        pages=[Page(tab="Ledger", tables=[Table(key="rows", title="Where the rows went", columns=columns)])],
-        notes=notes,
+def ledger(dataset: Dataset, roles: Roles, set_aside: dict[str, Array], closing: str) -> Page:
+    """The last line is counted afresh from the rows that remain, so the lines above it can be checked."""
+    named = measures(dataset)
+    wanted = (
+        roles.exposure or named.exposure,
+        named.count,
+        named.amount,
+        roles.weight or roles.response or roles.value,
     )
+    names = list(dict.fromkeys(dataset.find(name) for name in wanted if name and dataset.is_number(name)))
+    raw, remaining = dataset.raw, np.ones(len(dataset.frame), bool)
+    lines = [Movement(label=f"Read from {raw.name}", rows=len(raw.frame), totals=raw.totals(None, names))]
+    if dataset.preparation:
+        lines += [own for own in dataset.preparation.movements if own.rows or any(map(own.totals.get, names))]
+    for label, rows in set_aside.items():
+        if rows.any():
+            totals = {name: -total for name, total in dataset.totals(rows, names).items()}
+            lines.append(Movement(label=label, rows=-int(rows.sum()), totals=totals))
+            remaining &= ~rows
+    lines.append(Movement(label=closing, rows=int(remaining.sum()), totals=dataset.totals(remaining, names)))
+    columns = [
+        column("entry", "Entry", "text", [line.label for line in lines]),
+        column("rows", "Rows", "count", [line.rows for line in lines]),
+        *(column(f"total:{name}", name, "money", [line.totals.get(name, 0) for line in lines]) for name in names),
+    ]
+    table = Table(key="ledger", title="Ledger: the last line is the sum of those above it", columns=columns)
+    return Page(tab="Ledger", name="Ledger", tables=[table])
+
+
+def left_out_notes(dataset: Dataset, roles: Roles, left_out: dict[str, Array]) -> Findings:
+    notes = []
+    for reason, rows in left_out.items():
+        names = filter(None, (roles.response, roles.exposure))
+        held = " and ".join(f"{name} {shown('money', float(np.nansum(dataset.numbers(name)[rows])))}" for name in names)
+        where = listing(dataset.file_rows[rows], 5)
+        notes.append(warning(f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {held} (row {where})."))
+    return Findings(notes=notes)

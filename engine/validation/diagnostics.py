@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Array, ratio
 from engine.data.portfolio import Portfolio
-from engine.data.predictors import Predictor, banded
+from engine.data.predictors import Predictor, banded, largest_levels
 from engine.glm.families import Family
 from engine.glm.links import LINKS
 from engine.models.contract import Task
@@ -104,17 +104,15 @@ class Scored:
         return Page(tab=tab, name=name, chart=chart, tables=[table])
 
     def factor_page(self, predictor: Predictor) -> Page:
-        shown = banded(predictor, self.volume)
-        totals = np.array([shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)])
-        largest = np.argsort(-totals[0], kind="stable")[: np.count_nonzero(totals[0])]
-        kept, rest = np.sort(largest[:MOST_LEVELS_SHOWN]), largest[MOST_LEVELS_SHOWN:]
-        labels, parts = [shown.levels[at] for at in kept], totals[:, kept]
-        if len(rest):
-            labels, parts = ([*labels, f"{len(rest):,} others"], np.column_stack([parts, totals[:, rest].sum(axis=1)]))
+        shown = largest_levels(banded(predictor, self.volume), self.volume, MOST_LEVELS_SHOWN)
+        labels, parts = (
+            shown.levels,
+            [shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)],
+        )
         name = predictor.name
         levels = column("level", name, "text", labels)
         return self._comparison(
-            "Factors", f"factor:{name}", f"Actual and expected by {name}", levels, list(parts), f"{name}, {self.name}"
+            "Factors", f"factor:{name}", f"Actual and expected by {name}", levels, parts, f"{name}, {self.name}"
         )
 
     def lift_page(self) -> Page:

@@ -1,15 +1,27 @@
 """A fitted portfolio model, as it is stored and as it scores."""
 
+from collections import Counter
+
 import numpy as np
+import pandas as pd
 
 from engine.arrays import Array
+from engine.data.columns import SHORT_CODE
+from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
-from engine.data.predictors import MISSING, Predictor
-from engine.errors import counted, listing
+from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
+from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
 from engine.results import Block, Note, warning
+
+
+def _spelling(level: str) -> str:
+    """Next quarter's file may write DIESEL for Diesel, or 01 for 1. Short codes keep their case."""
+    if level.isdigit():
+        return level.lstrip("0")
+    return " ".join(level.casefold().split()) if len(level) > SHORT_CODE or level.lower() in ("yes", "no") else level
 
 
 class Input(Block):
@@ -21,20 +33,70 @@ class Input(Block):
     # The levels with no training rows; for a number, missing if none was.
     unseen: list[str]
 
+    # The level with most exposure, which unseen ones may fall back on.
+    commonest: str = ""
+
     @classmethod
-    def of(cls, training: Predictor) -> "Input":
-        seen = np.zeros(training.size, bool)
-        seen[training.codes] = True
+    def of(cls, training: Predictor, volume: Array) -> "Input":
+        volumes = training.totals(volume)
         if training.values is not None:
-            unseen = [] if seen[np.isnan(training.values)].any() else [MISSING]
-            return cls(name=training.name, levels=None, unseen=unseen)
-        return cls(name=training.name, levels=list(training.levels), unseen=np.array(training.levels)[~seen].tolist())
+            return cls(
+                name=training.name, levels=None, unseen=[] if volumes[np.isnan(training.values)].any() else [MISSING]
+            )
+        levels = list(training.levels)
+        unseen = [level for level, own in zip(levels, volumes, strict=True) if not own]
+        return cls(name=training.name, levels=levels, unseen=unseen, commonest=levels[volumes.argmax()])
+
+    @property
+    def fitted_levels(self) -> list[str]:
+        unseen = set(self.unseen)
+        return [level for level in self.levels or () if level not in unseen]
+
+    def read(
+        self, dataset: Dataset, mapping: dict[str, str], fall_back: bool
+    ) -> tuple[Predictor, list[str], list[Note]]:
+        """A new file's column in the model's codes, with strangers after the known levels; those; and any notes."""
+        if self.levels is None:
+            column = dataset.trusted(self.name)
+            dated = column.dtype.kind == "M"
+            return (
+                of_column(self.name, column, False) if dated else numbers(self.name, dataset.numbers(self.name)),
+                [],
+                [],
+            )
+        own, known = categories(self.name, dataset.column(self.name)), self.fitted_levels
+        for target in set(mapping.values()) - set(known):
+            raise unknown(f"fitted level of '{self.name}' named", target, known)
+        exact, spellings = set(known), Counter(map(_spelling, known))
+        alike = {_spelling(level): level for level in known if spellings[_spelling(level)] == 1}
+        homes = {level: level if level in exact else alike.get(_spelling(level)) for level in own.levels}
+        present = np.array(own.levels)[own.totals() > 0].tolist()
+        moved = {
+            level: mapping.get(level, self.commonest)
+            for level in present
+            if homes[level] is None and (fall_back or level in mapping)
+        }
+        labels = [homes[level] or moved.get(level, level) for level in own.levels]
+        levels = list(dict.fromkeys([*self.levels, *labels]))
+        codes = pd.Index(levels).get_indexer(pd.Index(labels)).astype(np.int32)[own.codes]
+        pairs = listing(f"{level} as {home}" for level, home in moved.items())
+        notes = (
+            [warning(f"Levels of '{self.name}' that were never fitted are priced as others: {pairs}.")] if moved else []
+        )
+        strangers = [level for level in present if homes[level] is None and level not in moved]
+        return Predictor(self.name, codes, tuple(levels)), strangers, notes
+
+    def within(self, predictor: Predictor) -> Predictor:
+        """Without the levels that a scorer has no place for."""
+        if self.levels is None:
+            return predictor
+        return Predictor(self.name, np.minimum(predictor.codes, len(self.levels) - 1), tuple(self.levels))
 
     def strangers(self, predictor: Predictor) -> Array:
         """Which of a predictor's levels or values the model has never seen."""
         if predictor.values is not None:
             return np.asarray(np.isnan(predictor.values) & bool(self.unseen))
-        known = set(self.levels or ()) - set(self.unseen)
+        known = set(self.fitted_levels)
         return np.array([level not in known for level in predictor.levels], bool)
 
 
@@ -64,7 +126,8 @@ class FittedModel(Block):
                 notes.append(
                     warning(
                         f"No fitted row has {known.name} {listing(levels)}, which leaves {counted(rows.sum(), 'row')} "
-                        f"unpriced: row {listing(file_rows[rows])}. Group such a level with a fitted one to price it."
+                        f"unpriced: row {listing(file_rows[rows])}. Map or group such a level to a "
+                        "fitted one to price it."
                     )
                 )
         return unpriced, notes

@@ -16,7 +16,7 @@ from engine.models.contract import PortfolioModel, Task
 from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.results import Findings, Note, info, metric
-from engine.validation.accounting import account
+from engine.validation.accounting import ledger, left_out_notes
 from engine.validation.diagnostics import Scored, flat_linear_predictor
 from engine.validation.fitted import FittedModel, Input
 from engine.validation.importance import importance
@@ -74,7 +74,9 @@ def run_portfolio(
     seconds = perf_counter() - started
 
     progress.report("Scoring")
-    stored = FittedModel(scorer=fit.scorer, family=fit.family, inputs=[Input.of(own) for own in training.predictors])
+    stored = FittedModel(
+        scorer=fit.scorer, family=fit.family, inputs=[Input.of(own, training.volume) for own in training.predictors]
+    )
     eta = stored.linear(everything, progress)
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     sets = [Scored(task, fit.family, training, eta[fitted], held_out=False)]
@@ -86,8 +88,9 @@ def run_portfolio(
     findings += fit.describe(sets[0].expected) + _common_pages(task, sets)
     if training.predictors:
         findings += importance(stored, sets[-1], fit.gains() if fit.gains else None)
-    used = {"Fitted": fitted, "Held out": judged, "Held out, with a level never fitted": held & unpriced}
-    findings += account(dataset, as_read, response, {fate: rows for fate, rows in used.items() if rows.any()}, left_out)
+    set_aside = {f"Left out: {reason}": rows for reason, rows in left_out.items()}
+    set_aside |= {"Held out": judged, "Held out, with a level never fitted": held & unpriced}
+    findings += Findings(pages=[ledger(dataset, roles, set_aside, "Fitted")]) + left_out_notes(dataset, roles, left_out)
     findings += Findings(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         notes=notes + _notes(model, task, as_read),
@@ -138,7 +141,7 @@ def _notes(model: PortfolioModel, task: Task, as_read: Portfolio) -> list[Note]:
 def _assumptions(model: PortfolioModel, task: Task, splitter: Splitter) -> list[tuple[str, str]]:
     recipe, family = task.recipe, task.family
     share = f"{recipe.split.holdout:.0%} of policies, drawn by the seed" if recipe.split.holdout else "none"
-    grouped = splitter.policy and splitter.policies.max() + 1 < len(splitter.policies)
+    grouped = splitter.policy and np.bincount(splitter.policies).max() > 1
     settled = {"family": family.name, "link": family.link, "power": family.power if family.name == "tweedie" else None}
     return [
         *([] if recipe.roles.holdout else [("Holdout", share)]),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
+from engine.data.names import squashed
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import categories
 from engine.data.roles import policy_column
@@ -17,21 +18,29 @@ SCARCE_PER_FOLD = 10
 
 
 class Splitter:
-    def __init__(self, dataset: Dataset, recipe: Recipe) -> None:
+    def __init__(self, dataset: Dataset, recipe: Recipe, origin: tuple[Dataset, Array] | None = None) -> None:
+        """`origin` is the raw table and each row's place in it. Drawing there keeps a holdout through any step."""
         self.dataset, self.recipe = dataset, recipe
+        self.origin = origin or (dataset.preparation and (dataset.raw, dataset.preparation.parents))
         self.policy = recipe.roles.policy or policy_column(dataset)
 
     @cached_property
+    def _numbered(self) -> tuple[Array, int]:
+        table, parents = self.dataset, None
+        if self.origin and (self.policy is None or squashed(self.policy) in map(squashed, self.origin[0].names)):
+            table, parents = self.origin
+        codes = np.arange(len(table.frame))
+        if self.policy is not None:
+            column = table.column(self.policy, "policy")
+            if not (table.is_number(self.policy) and (np.diff(column.to_numpy()) > 0).all()):
+                codes = pd.factorize(column)[0]
+                codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+        return codes if parents is None else codes[parents], int(codes.max()) + 1
+
+    @property
     def policies(self) -> Array:
         """Each row's policy, numbered from 0. A row without an id is a policy of its own."""
-        rows = len(self.dataset.frame)
-        if self.policy is None:
-            return np.arange(rows)
-        column = self.dataset.column(self.policy, "policy")
-        if self.dataset.is_number(self.policy) and (np.diff(column.to_numpy()) > 0).all():
-            return np.arange(rows)
-        codes = pd.factorize(column)[0]
-        return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+        return self._numbered[0]
 
     def held_out(self) -> Array:
         name, share = self.recipe.roles.holdout, self.recipe.split.holdout
@@ -46,7 +55,7 @@ class Splitter:
             return np.asarray(flags == 1)
         if not share:
             return np.zeros(len(self.dataset.frame), bool)
-        count = self.policies.max() + 1
+        count = self._numbered[1]
         held = np.zeros(count, bool)
         held[np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)] = True
         return np.asarray(held[self.policies])

@@ -1,6 +1,6 @@
 """Form fields, generated from the typed fields of a model or a recipe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,15 +50,19 @@ class Choice(QComboBox):
 def choice(options: dict[Any, str], value: Any) -> Field:
     """A value from a recipe is kept even where the list does not offer it."""
     options = options if value in options else options | {value: str(value)}
-    box, values = Choice(), list(options)
-    box.addItems(list(options.values()))
-    box.setCurrentIndex(values.index(value))
-    return Field(box, lambda: values[box.currentIndex()], box.currentIndexChanged)
+    box = Choice()
+    for own, text in options.items():
+        box.addItem(text, own)
+    box.setCurrentIndex(list(options).index(value))
+    return Field(box, box.currentData, box.currentIndexChanged)
 
 
-def from_schema(schema: dict[str, Any], value: Any, unset: str = AUTOMATIC) -> Field:
+def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ()) -> Field:
+    if schema.get("picks"):
+        return choice({None: AUTOMATIC if "default" in schema else ""} | {name: name for name in columns}, value)
     forms = schema.get("anyOf", [schema])
     kinds = {form.get("type") for form in forms}
+    unset = AUTOMATIC if "utomatic" in schema.get("description", "") or "advanced" not in schema else "None"
     optional = {None: unset} if "null" in kinds else {}
     if names := [name for form in forms for name in form.get("enum", [])]:
         return choice(
@@ -127,8 +131,16 @@ class Fields(QWidget):
         else:
             self._rows.addRow(field.widget)
 
-    def add_typed(self, name: str, schema: dict[str, Any], value: Any, unset: str = AUTOMATIC) -> None:
-        self.add(name, schema["title"], schema.get("description", ""), from_schema(schema, value, unset))
+    def add_typed(self, name: str, schema: dict[str, Any], value: Any, columns: Sequence[str] = ()) -> None:
+        self.add(name, schema["title"], schema.get("description", ""), from_schema(schema, value, columns))
+
+    def show_automatic(self, name: str, text: str) -> None:
+        """Say what an unset field was worked out to be."""
+        widget = self.fields[name].widget
+        if isinstance(widget, QLineEdit):
+            widget.setPlaceholderText(text)
+        elif isinstance(widget, QComboBox) and widget.itemData(0) is None:
+            widget.setItemText(0, text)
 
     def values(self) -> dict[str, Any]:
         return {name: field.value() for name, field in self.fields.items()}

@@ -1,54 +1,45 @@
 """The form for one recipe: roles, split and the model's own options."""
 
-from inspect import cleandoc
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtCore import Signal
 
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.models import MODELS, model_of
+from engine.models import ANALYSES, MODELS, model_of
 from engine.recipe import Data, Recipe, Roles
 from engine.run import is_reserving
 from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice
-from gui.widgets import button, down, holding, label
+from gui.forms.pane import Pane
+from gui.widgets import button
 
 HOLDOUTS = {0: "None", 0.1: "10%", 0.2: "20%", 0.25: "25%", 0.3: "30%", 0.5: "50%"}
+MEANINGS = ("cumulative", "basis", "grain", "age_grain", "valuation")
 SINGLE_ROLES = ("response", "exposure", "weight", "policy", "holdout", "fold", "origin", "age", "value", "premium")
 
 
-class RecipeForm(QWidget):
+class RecipeForm(Pane):
     submitted = Signal()
     edited = Signal()
 
     def __init__(self, recipe: Recipe, dataset: Dataset) -> None:
         super().__init__()
-        self._recipe, self._dataset, model = recipe, dataset, MODELS[recipe.model]
+        self._recipe, self._dataset, model = recipe, dataset, ANALYSES[recipe.model]
         self._options = model.model_json_schema()["properties"]
         self.basic, self.advanced = Fields(self._changed), Fields(self._changed)
         self.columns: ColumnList | None = None
         if is_reserving(recipe.model):
             self._add_triangle_fields()
         else:
-            self._add_portfolio_fields()
+            self._add_portfolio_fields(model.roles)
         for name, schema in self._options.items():
             group = self.advanced if schema["advanced"] else self.basic
-            group.add_typed(name, schema, recipe.options.get(name, schema.get("default")))
+            group.add_typed(name, schema, recipe.options.get(name, schema.get("default")), dataset.names)
         self.advanced.add_typed("seed", Recipe.model_json_schema()["properties"]["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
-        self.fit_button = button("Fit", self.submitted.emit, "primary")
-        about = label(" ".join(cleandoc(model.__doc__ or "").split()), "quiet", wrap=True)
-        self._scroll = QScrollArea()
-        self._scroll.setWidgetResizable(True)
-        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        body = down(about, self.basic, self.more, self.advanced, None)
-        body.setContentsMargins(0, 0, 4, 0)
-        self._scroll.setWidget(holding(body))
-        self.setLayout(down(label(model.title, "heading", wrap=True), self._scroll, self.fit_button, margin=8))
-        self.setMinimumWidth(290)
+        self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
+        self.arrange(model.title, model.__doc__, [self.basic, self.more, self.advanced], [self.fit_button])
         self.advanced.hide()
         self._withhold()
 
@@ -66,19 +57,22 @@ class RecipeForm(QWidget):
             role, "", Roles.model_fields[role].description or "", Field(columns, columns.ticked, columns.edited)
         )
 
-    def _add_portfolio_fields(self) -> None:
-        self._add_roles(self.basic, "response", "exposure", "weight")
-        self._add_columns("predictors", PredictorList(self._dataset, self._recipe))
-        about = "The share of policies kept back to judge the model. A holdout column under Advanced overrides it."
-        self.basic.add("share", "Holdout", about, choice(HOLDOUTS, self._recipe.split.holdout))
-        self._add_roles(self.advanced, "policy", "holdout", "fold")
+    def _add_portfolio_fields(self, roles: tuple[str, ...]) -> None:
+        self._add_roles(self.basic, *(role for role in ("response", "exposure", "weight") if role in roles))
+        if "predictors" in roles:
+            self._add_columns("predictors", PredictorList(self._dataset, self._recipe))
+        if "holdout" in roles:
+            about = "The share of policies kept back to judge the model. A holdout column under Advanced overrides it."
+            self.basic.add("share", "Holdout", about, choice(HOLDOUTS, self._recipe.split.holdout))
+            self._add_roles(self.advanced, "policy", "holdout", "fold")
 
     def _add_triangle_fields(self) -> None:
         if not self._dataset.is_grid:
             self._add_roles(self.basic, "origin", "age", "value", "premium")
             self._add_columns("segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments"))
         schemas = Data.model_json_schema()["properties"]
-        for name in ("cumulative", "basis"):
+        dated = any(self._dataset.column(name).dtype.kind == "M" for name in self._dataset.names)
+        for name in MEANINGS if dated else MEANINGS[:2]:
             self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
 
     def _expand(self, show: bool) -> None:
@@ -101,7 +95,7 @@ class RecipeForm(QWidget):
 
     def _read(self) -> Recipe:
         values, recipe = self._values(), self._recipe
-        data: dict[str, Any] = {name: values[name] for name in ("cumulative", "basis") if name in values}
+        data: dict[str, Any] = {name: values[name] for name in MEANINGS if name in values}
         if isinstance(self.columns, PredictorList):
             data |= {"categorical": self.columns.categorical, "base_levels": self.columns.base_levels}
         recipe = recipe.but(
@@ -134,4 +128,4 @@ class RecipeForm(QWidget):
         if group is self.advanced:
             self._expand(True)
         group.show_problem(error.field, str(error))
-        QTimer.singleShot(30, self, lambda: self._scroll.ensureWidgetVisible(group.problem))
+        self.reveal(group.problem)

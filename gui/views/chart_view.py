@@ -12,6 +12,7 @@ from engine.formats import BACKDROP, PALETTE, format_for
 from engine.results import Chart, Mark, Table
 from gui import theme
 from gui.views.axes import CurveNames, LabelAxis, NumberAxis
+from gui.views.edges import EdgeLines
 from gui.views.marks import draw, numbers, positions
 
 MOST_IN_LEGEND = 4
@@ -35,6 +36,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self._dress_axes()
         self._draw_marks()
         self._draw_verticals()
+        self.edges = chart.edges and EdgeLines(self.box, numbers(table, chart.edges.column), chart.edges.at)
         self.readout = pg.TextItem(color=self.ink, fill=theme.colour(theme.Role.Window), border=BACKDROP)
         self.readout.setZValue(100)
         self.readout.hide()

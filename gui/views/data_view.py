@@ -11,10 +11,14 @@ from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.names import is_id
 from engine.data.summary import sorted_rows, summarise
-from engine.results import Cell, Table
+from engine.progress import Progress
+from engine.recipe import Roles
+from engine.results import Cell, Page
+from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
+from gui.views.page_view import PageView
 from gui.views.summary_view import NoteList
-from gui.views.table_view import BlockModel, CellModel, Role, TableView
+from gui.views.table_view import CellModel, Role, TableView
 from gui.widgets import Slot, down, label
 
 
@@ -84,11 +88,20 @@ class DataView(QWidget):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.grid, "Triangle" if dataset.is_grid else "Rows")
         self.tabs.addTab(self.summary, "Columns")
+        self.ledger = Slot()
+        if dataset.preparation:
+            self.tabs.addTab(self.ledger, "Ledger")
         self.tabs.currentChanged.connect(self._summarise)
         menu = "Reserving" if dataset.is_grid else "Models or Reserving"
         hint = label(f"{dataset.extent}. Choose a model from the {menu} menu.", "quiet", wrap=True)
         self.setLayout(
-            down(label(dataset.name, "heading", wrap=True), hint, NoteList(dataset.remarks[:4]), self.tabs, margin=8)
+            down(
+                label(dataset.name, "heading", wrap=True),
+                hint,
+                NoteList(dataset.remarks, most_height=120),
+                self.tabs,
+                margin=8,
+            )
         )
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
@@ -101,10 +114,15 @@ class DataView(QWidget):
         )
 
     def _summarise(self) -> None:
-        def show(table: Table) -> None:
-            if isValid(self):
-                self.summary.put(TableView(BlockModel(table)))
+        slot, dataset = self.tabs.currentWidget(), self.dataset
 
-        if self.tabs.currentWidget() is self.summary and self.summary.content is None:
-            dataset = self.dataset
-            self._engine.submit("Summarising", lambda _: summarise(dataset), show, key="summary")
+        def pages(_: Progress) -> list[Page]:
+            if slot is self.summary:
+                return [Page(tab="", tables=[summarise(dataset)])]
+            assert dataset.preparation is not None
+            return [ledger(dataset, Roles(), {}, "Prepared"), *dataset.preparation.findings.pages]
+
+        if isinstance(slot, Slot) and slot.content is None:
+            self._engine.submit(
+                "Summarising", pages, lambda found: slot.put(PageView(found, "")) if isValid(slot) else None
+            )

@@ -1,5 +1,7 @@
 """One tab of a result: the chart, large, over the tables behind it."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox, QSplitter, QToolButton, QWidget
@@ -8,6 +10,7 @@ from engine.errors import InputError
 from engine.results import Page
 from gui.dialogs import ask_save
 from gui.views.chart_view import ChartView
+from gui.views.edges import HINT
 from gui.views.pictures import KINDS, image_of, save_picture
 from gui.views.table_view import BlockModel, TableView
 from gui.widgets import Slot, across, down, holding, label
@@ -16,6 +19,7 @@ from gui.widgets import Slot, across, down, holding, label
 class PageView(QWidget):
     dragged = Signal(object, int)
     dropped = Signal(object, int)
+    edges_changed = Signal(object, list)
 
     def __init__(self, pages: list[Page], name: str) -> None:
         super().__init__()
@@ -31,7 +35,9 @@ class PageView(QWidget):
         self.tools = {text: QAction(text, self) for text in ("Reset zoom", "Copy chart", "Save chart…")}
         for action, act in zip(self.tools.values(), (self._reset, self._copy, self._save), strict=True):
             action.triggered.connect(act)
-        self._body, bar = Slot(), across(self.chooser, None)
+        self.hint = label(look="quiet")
+        self.hint.setMinimumWidth(1)
+        self._body, bar = Slot(), across(self.chooser, self.hint, None)
         self.setLayout(down(bar, self._body))
         bar.setContentsMargins(0, 4, 0, 0)
         for action in self.tools.values() if any(page.chart for page in pages) else ():
@@ -55,7 +61,10 @@ class PageView(QWidget):
             self.chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
             self.chart.dragged.connect(lambda row: self.dragged.emit(page, row))
             self.chart.dropped.connect(lambda row: self.dropped.emit(page, row))
+            if self.chart.edges:
+                self.chart.edges.changed.connect(lambda edges: self.edges_changed.emit(page, edges))
             body.addWidget(self.chart)
+        self.hint.setText(HINT if page.chart and page.chart.edges else "")
         self.tables = [TableView(BlockModel(table)) for table in page.tables]
         self._titles = [label(table.title, "section") for table in page.tables]
         parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
@@ -71,6 +80,10 @@ class PageView(QWidget):
         for view, title, table in list(zip(self.tables, self._titles, page.tables, strict=True))[1:]:
             view.show_cells(BlockModel(table))
             title.setText(table.title)
+
+    def show_edges(self, edges: Sequence[object]) -> None:
+        if self.chart is not None and self.chart.edges:
+            self.chart.edges.show(tuple(edge for edge in edges if isinstance(edge, float | int)))
 
     def _reset(self) -> None:
         if self.chart is not None:

@@ -55,7 +55,7 @@ class ResultView(QWidget):
         self._show_tab()
 
     def mark_stale(self, stale: bool) -> None:
-        say(self.stale, "The form has changed since this result. Press Fit to bring it up to date." * stale)
+        say(self.stale, "The form or the data has changed since this result. Press Fit to bring it up to date." * stale)
 
     def _show_tab(self) -> None:
         assert self.result is not None

@@ -3,21 +3,33 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
 from engine.formats import shown
 from engine.results import Findings, Note
 from gui.widgets import across, down, holding, label
 
 
-class NoteList(QWidget):
-    def __init__(self, notes: Sequence[Note]) -> None:
+def _notes(notes: Sequence[Note]) -> QVBoxLayout:
+    ordered = sorted(notes, key=lambda note: note.level != "warning")
+    return down(*(label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True) for note in ordered))
+
+
+class NoteList(QScrollArea):
+    """As tall as its notes, up to a height from which it scrolls."""
+
+    def __init__(self, notes: Sequence[Note], most_height: int) -> None:
         super().__init__()
-        self.setLayout(
-            down(*(label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True) for note in notes))
-        )
-        if not notes:
-            self.hide()
+        self._body, self._most = holding(_notes(notes)), most_height
+        self.setWidget(self._body)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFixedHeight(most_height * bool(notes))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.setFixedHeight(max(min(self._body.heightForWidth(self.width() - 20), self._most), 0))
 
 
 def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
@@ -44,7 +56,7 @@ class SummaryView(QScrollArea):
         columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
         columns.setSpacing(32)
         columns.setStretch(1, 1)
-        body = down(NoteList(findings.notes), columns, None, margin=10)
+        body = down(_notes(findings.notes), columns, None, margin=10)
         body.setSpacing(12)
         self.setWidget(holding(body))
         self.setWidgetResizable(True)

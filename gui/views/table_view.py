@@ -5,10 +5,10 @@ import io
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QAction, QFont, QKeySequence
+from PySide6.QtGui import QAction, QColor, QFont, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QMessageBox, QTableView
 
-from engine.formats import format_for
+from engine.formats import format_for, heat_colour
 from engine.results import Cell, Table
 from gui import theme
 
@@ -77,6 +77,11 @@ class BlockModel(CellModel):
         if role not in (Role.FontRole, Role.BackgroundRole):
             return None
         total = row == self.table.rows
+        if self.table.heat and not total and role == Role.BackgroundRole:
+            name, strength = heat_colour(self.table.heat[row][column])
+            colour = QColor(name)
+            colour.setAlphaF(strength)
+            return colour
         if not total and not self.table.is_projected(row, column):
             return None
         if role == Role.BackgroundRole:
@@ -118,7 +123,9 @@ class TableView(QTableView):
         measure = self.fontMetrics().horizontalAdvance
         for at, title in enumerate(cells.titles):
             longest = max((cells.text(row, at) for row in sample), key=len, default="")
-            self.setColumnWidth(at, min(max(round(measure(longest) * 1.12), measure(title), 36) + 18, WIDEST))
+            self.setColumnWidth(
+                at, min(max(round(measure(longest) * 1.12), *map(measure, title.splitlines()), 36) + 18, WIDEST)
+            )
 
     def copy(self) -> None:
         """The selected block at full precision, or with nothing selected the whole table and its header."""

@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from gui.app import configure
@@ -44,7 +44,9 @@ class Analyst:
     def enter(self, fields, **entries):
         for name, text in entries.items():
             widget = fields.fields[name].widget
-            if hasattr(widget, "setCurrentText"):
+            if isinstance(text, bool):
+                widget.setChecked(text)
+            elif hasattr(widget, "setCurrentText"):
                 assert widget.findText(text) >= 0
                 widget.setCurrentText(text)
             else:
@@ -57,6 +59,18 @@ class Analyst:
         self.enter(self.space.form.basic, **entries)
         self.click(self.space.form.fit_button)
         return self.space.run and self.space.run.result
+
+    def step(self, title, file=None, **entries):
+        self.menu("Data", title, file)
+        for name, text in entries.items():
+            self.enter(self.space.pane.basic, **{name: text})
+            self.wait()
+        self.click(self.space.pane.apply_button)
+        return self.space.dataset.frame
+
+    def dialog(self, kind):
+        self.wait()
+        return next(own for own in self.window.findChildren(kind) if own.isVisible())
 
     def tab(self, name):
         tabs = self.space.view.tabs
@@ -87,6 +101,7 @@ def analyst(qtbot, monkeypatch, tmp_path, _configured):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+    monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(tmp_path / "own"))
     analyst = Analyst(qtbot, monkeypatch)
     yield analyst
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)

@@ -147,7 +147,7 @@ def test_the_grid_sorts_and_summarises(analyst):
     analyst.wait()
     assert [view.cells.text(row, 1) for row in range(4)] == ["30", "10", "5", "5"]
     analyst.tab("Columns")
-    assert view.summary.content.cells.table["total"].values == [None, 50, 7]
+    assert view.summary.content.tables[0].cells.table["total"].values == [None, 50, 7]
 
 
 def test_a_failure_is_shown_by_its_field_and_loses_nothing(analyst):

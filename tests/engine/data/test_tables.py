@@ -1,8 +1,12 @@
 import gzip
+import shutil
+import subprocess
 import zipfile
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pytest import approx
@@ -159,3 +163,30 @@ def test_a_workbook_that_unpacks_too_large_is_refused(monkeypatch):
 def test_a_dash_is_an_accountants_zero_among_amounts_and_missing_elsewhere():
     frame = read("age,claim_amount\n30,-\n-,250\n").frame
     assert frame.to_numpy().ravel() == approx([30, 0, np.nan, 250], nan_ok=True)
+
+
+def test_parquet_reads_as_the_clean_file():
+    read(CLEAN).frame.to_parquet("data.parquet")
+    pd.testing.assert_frame_equal(read(Path("data.parquet").absolute()).frame, read(CLEAN).frame)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice writes these formats")
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_older_spreadsheets_and_their_error_cells(suffix):
+    book = write_sheets(
+        {"Data": [[], [None, "code", "expo"], [None, "007", 1.5], [None, "NA", "=1/0"], [None, "9", "=1+1"]]}
+    )
+    profile = f"-env:UserInstallation={Path('profile').absolute().as_uri()}"
+    subprocess.run(["soffice", profile, "--headless", "--convert-to", suffix, book], check=True, capture_output=True)
+    dataset = read(book.with_suffix(f".{suffix}"))
+    assert dataset.frame.code.tolist() == ["007", "NA", "9"]
+    assert dataset.frame.expo.tolist() == approx([1.5, np.nan, 2], nan_ok=True)
+    assert "C4" in dataset.notes[0].text
+
+
+def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save("far.xlsx")
+    with pytest.raises(InputError, match="stray cells"):
+        read(Path("far.xlsx").absolute())

@@ -158,3 +158,23 @@ def test_reported_amounts_may_fall_and_real_doubt_is_asked():
 def test_an_unreadable_cell_or_label_is_named_and_never_cuts_the_triangle_short(old, new, cell):
     with pytest.raises(InputError, match=f"Cell {cell} "):
         fit("mack", grid("100 150 165 170 / 110 160 180 / 120 190 / 130").replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("data", "origins", "ages", "latest"),
+    [
+        ({}, ["2024", "2025"], [6, 18], [111, 1000]),
+        ({"valuation": "2025-03-31"}, ["2024"], [3, 15], [111]),
+        ({"age_grain": "quarter"}, ["2024", "2025"], [3, 6, 9, 12, 15, 18], [111, 1000]),
+        (
+            {"grain": "quarter"},
+            ["2024Q1", "2024Q2", "2024Q3", "2024Q4", "2025Q1"],
+            [3, 6, 9, 12, 15, 18],
+            [11, 0, 0, 100, 1000],
+        ),
+    ],
+)
+def test_dated_transactions_are_aged_back_from_the_valuation(data, origins, ages, latest):
+    rows = "2024-02-10,2024-03-05,1\n2024-02-10,2024-11-20,10\n2024-12-01,2025-01-15,100\n2025-03-03,2025-05-09,1000\n"
+    triangle = triangle_in(write("Loss date,Payment date,Paid\n" + rows), **data)
+    assert (triangle.origins, triangle.ages.tolist(), triangle.latest.tolist()) == (origins, ages, latest)

@@ -131,8 +131,8 @@ def test_an_unseen_level_is_left_unpriced():
 def test_unusable_rows_are_counted_with_their_claims():
     result = fit("glm", TABLE_T + "A,0,2\nB,,1\nB,4,\n", T_ROLES)
     assert values(result, "coefficients", "relativity") == approx([0.1, 3])
-    ledger = result.findings.table("rows")
-    assert (ledger["rows"].values, ledger["actual"].total, ledger["exposure"].total) == ([4, 1, 1, 1], 10, 54)
+    lines = [values(result, "ledger", key) for key in ("rows", "total:exposure", "total:claims")]
+    assert lines == [[7, -1, -1, -1, 4], [54, 0, 0, -4, 50], [10, -1, -2, 0, 7]]
 
 
 def test_a_missing_number_gets_its_own_coefficient(motor):

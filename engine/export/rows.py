@@ -1,4 +1,4 @@
-"""The input rows with their predictions."""
+"""A table as CSV."""
 
 from pathlib import Path
 
@@ -6,19 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from engine.arrays import Array
-from engine.data.dataset import Dataset
 from engine.files import replacing
-
-PREDICTION = "prediction"
-
-
-def scored_rows(dataset: Dataset, predictions: Array | None) -> pd.DataFrame:
-    """A column of earlier predictions is kept under another name."""
-    earlier = PREDICTION
-    while earlier in dataset.frame:
-        earlier = f"earlier {earlier}"
-    return dataset.frame.rename(columns={PREDICTION: earlier}).assign(**{PREDICTION: predictions})
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

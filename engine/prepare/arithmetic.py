@@ -1,0 +1,184 @@
+"""Steps that filter rows and work out or limit numbers."""
+
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array
+from engine.data.predictors import MISSING, categories
+from engine.errors import InputError, counted, listing
+from engine.formats import shown
+from engine.prepare.bench import Bench
+from engine.prepare.formula import FUNCTIONS, Formula
+from engine.prepare.step import Step
+from engine.recipe import setting
+from engine.results import Findings, info, metric, warning
+
+SYNTAX = f"Write names with spaces in [brackets] and text in quotes. Functions: {', '.join(FUNCTIONS)}."
+
+
+class Filter(Step):
+    """Keeps the rows that meet a condition, such as Exposure > 0 and Area in ("A", "B")."""
+
+    title = "Filter rows"
+    changes_rows = True
+
+    keep: str = setting("Keep where", SYNTAX)
+
+    def describe(self) -> str:
+        return f"Keep {self.keep}"
+
+    def reads(self) -> list[str]:
+        return Formula(self.keep, "keep").columns
+
+    def apply(self, bench: Bench) -> None:
+        answers = Formula(self.keep, "keep").evaluate(bench.dataset)
+        if answers.dtype.kind != "f":
+            raise InputError("The condition must be a comparison, such as Exposure > 0.", "keep")
+        unknown = np.isnan(answers)
+        if unknown.any():
+            bench.tell(warning(f"{bench.label} also drops {counted(unknown.sum(), 'row')} with a missing value in it."))
+        bench.drop(unknown, "rows where it is unknown")
+        bench.drop(answers[~unknown] == 0, "")
+
+
+class Derive(Step):
+    """Works out a column, such as ClaimAmount / ClaimCount or if(DriverAge < 25, "Young", "Other")."""
+
+    title = "Derive a column"
+
+    name: str = setting("Name", "The new column, or one to replace.", min_length=1)
+    formula: str = setting("Formula", SYNTAX)
+
+    def describe(self) -> str:
+        return f"{self.name} = {self.formula}"
+
+    def reads(self) -> list[str]:
+        return Formula(self.formula, "formula").columns
+
+    def writes(self) -> list[str]:
+        return [self.name]
+
+    def apply(self, bench: Bench) -> None:
+        values = Formula(self.formula, "formula").evaluate(bench.dataset)
+        if (blank := pd.isna(values)).any():
+            rows = listing(bench.dataset.file_rows[blank], 3)
+            bench.tell(info(f"'{self.name}' is missing or undefined on {counted(blank.sum(), 'row')} (row {rows})."))
+        bench.put(self.name, values)
+
+
+class ColumnStep(Step):
+    column: str = setting("Column", "The column to work on.", picks="column")
+
+    def reads(self) -> list[str]:
+        return [self.column]
+
+    def writes(self) -> list[str]:
+        return [self.column]
+
+
+class Cap(ColumnStep):
+    """Holds a number between a floor and a cap."""
+
+    title = "Cap and floor"
+
+    floor: float | None = setting("Floor", "Lower values are raised to this.", None)
+    cap: float | None = setting("Cap", "Higher values are lowered to this.", None)
+
+    def describe(self) -> str:
+        limits = [
+            f"at {word} {limit:,.10g}"
+            for word, limit in (("least", self.floor), ("most", self.cap))
+            if limit is not None
+        ]
+        return f"{self.column} {' and '.join(limits)}"
+
+    def apply(self, bench: Bench) -> None:
+        low, high = -np.inf if self.floor is None else self.floor, np.inf if self.cap is None else self.cap
+        if low > high or (self.floor is None and self.cap is None):
+            raise InputError("Give a floor, a cap, or a floor below a cap.", "cap")
+        bench.put(
+            bench.dataset.find(self.column, "column"), np.clip(bench.dataset.numbers(self.column, "column"), low, high)
+        )
+
+
+class LargeLosses(ColumnStep):
+    """Caps each row's amount, and keeps the excess as a loading. To cap claim by claim, use the join's cap."""
+
+    title = "Cap large losses"
+    about_claims = True
+
+    cap: float = setting("Cap", "The most that any one row keeps.", gt=0)
+
+    def describe(self) -> str:
+        return f"Cap large losses in {self.column} at {self.cap:,.10g}"
+
+    def apply(self, bench: Bench) -> None:
+        name = bench.dataset.find(self.column, "column")
+        bench.put(name, without_excess(bench, name, bench.dataset.numbers(name, "column"), self.cap), recorded=True)
+
+
+def without_excess(bench: Bench, name: str, amounts: Array, cap: float) -> Array:
+    capped = np.minimum(amounts, cap)
+    excess, kept = float(np.nansum(amounts - capped)), float(np.nansum(capped))
+    bench.record("excess, kept as a loading", 0, {name: -excess})
+    earlier = next((own.value for own in bench.findings.metrics if own.key == "large_loss_loading"), 0)
+    loading = (1 + float(earlier or 0)) * (1 + excess / kept) - 1 if kept > 0 else 0
+    text = (
+        f"The cap cuts {counted((amounts > cap).sum(), 'amount')} by {shown('money', excess)}, a loading "
+        f"of {loading:.2%} on what is left."
+    )
+    figure = metric("large_loss_loading", "Large-loss loading", "percent", loading)
+    bench.findings = bench.findings.model_copy(update={"metrics": []}) + Findings(metrics=[figure], notes=[info(text)])
+    return np.asarray(capped)
+
+
+class Fill(ColumnStep):
+    """Treats missing values as a level, or fills them in from the training rows or with a value."""
+
+    title = "Missing values"
+
+    method: Literal["level", "mean", "median", "commonest", "value"] = setting(
+        "Fill with", "A level turns numbers into categories.", "median"
+    )
+    value: float | str | None = setting("Value", "What to fill with, if a value is chosen.", None)
+
+    def describe(self) -> str:
+        filler = "a level of their own" if self.method == "level" else f"the {self.method}"
+        return f"Fill missing {self.column} with {filler if self.value is None else self.value}"
+
+    def learn(self, bench: Bench) -> Self:
+        if self.value is not None or self.method == "level":
+            return self
+        if self.method == "value":
+            raise InputError("Give the value to fill with.", "value")
+        known = bench.dataset.trusted(self.column, "column")[bench.training(bench)].dropna()
+        if not len(known) or known.dtype.kind == "M":
+            raise InputError(
+                f"'{self.column}' has no numbers or levels to take a {self.method} from. Give a value.", "value"
+            )
+        if self.method == "commonest" or bench.dataset.is_text(self.column):
+            return self.but(method="value", value=known.mode().iloc[0])
+        return self.but(method="value", value=float(known.agg(self.method)))
+
+    def apply(self, bench: Bench) -> None:
+        dataset = bench.dataset
+        name = dataset.find(self.column, "column")
+        if self.value is None or dataset.is_text(name):
+            coded = categories(name, dataset.trusted(name, "column"))
+            filler = (
+                MISSING if self.value is None else self.value if isinstance(self.value, str) else f"{self.value:.15g}"
+            )
+            bench.put(
+                name, np.array([filler if level == MISSING else level for level in coded.levels], object)[coded.codes]
+            )
+            return
+        try:
+            number = float(self.value) if dataset.is_number(name) else np.datetime64(str(self.value), "s")
+        except ValueError:
+            raise InputError(
+                f"'{self.value}' is not of the same type as '{name}'. Give a number or a date.", "value"
+            ) from None
+        values = dataset.column(name).to_numpy()
+        bench.put(name, np.where(np.isnan(values), number, values))

@@ -1,0 +1,109 @@
+"""Steps that turn numbers into bands, and levels into groups."""
+
+from dataclasses import replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Array
+from engine.data.portfolio import Portfolio, build_portfolio, unusable
+from engine.data.predictors import MISSING, band_labels, categories, equal_edges, numbers
+from engine.errors import InputError, listing
+from engine.glm.families import family_of
+from engine.learning.pruning import collapse_costs
+from engine.learning.trees import CUT, Grower
+from engine.prepare.arithmetic import ColumnStep
+from engine.prepare.bench import Bench
+from engine.recipe import Data, setting
+from engine.results import info
+
+
+class NamedStep(ColumnStep):
+    name: str | None = setting("New column", "Left empty, the column itself is replaced.", None)
+
+    def writes(self) -> list[str]:
+        return [self.name or self.column]
+
+
+class Band(NamedStep):
+    """Cuts a number into bands. Each band includes its lower edge."""
+
+    title = "Band a number"
+
+    method: Literal["equal_exposure", "tree"] = setting(
+        "Method", "A tree cuts where the response changes most. Edges override either method.", "equal_exposure"
+    )
+    bands: int = setting("Bands", "The most bands that the method makes.", 6, ge=2, le=200)
+    edges: tuple[float, ...] = setting("Edges", "Type them, or drag them on the chart.", (), max_length=500)
+
+    def describe(self) -> str:
+        how = (
+            f"at {listing((f'{edge:.10g}' for edge in self.edges), 20)}"
+            if self.edges
+            else f"by {self.method.replace('_', ' ')}"
+        )
+        return f"Band {self.column} {how}"
+
+    def learn(self, bench: Bench) -> Self:
+        if self.edges:
+            return self
+        predictor = numbers(self.column, bench.dataset.numbers(self.column, "column"))
+        rows = bench.training(bench)
+        if self.method == "tree":
+            roles = bench.roles.but(predictors=())
+            portfolio = replace(build_portfolio(bench.dataset, Data(path=""), roles), predictors=[predictor])
+            rows = rows & ~np.any(
+                [np.isnan(bench.dataset.numbers(self.column)), *unusable(portfolio, roles).values()], axis=0
+            )
+            edges = self._tree_edges(portfolio.take(rows)) if rows.any() else np.empty(0)
+        else:
+            exposure = bench.roles.exposure if bench.roles.exposure in bench.dataset.names else None
+            weight = np.fmax(bench.dataset.numbers(exposure), 0) if exposure else 1.0
+            edges = equal_edges(predictor, rows * weight, self.bands)
+        if not len(edges):
+            raise InputError(f"No cut in '{self.column}' could be found. Type the edges.", "edges")
+        return self.but(edges=edges.tolist())
+
+    def _tree_edges(self, portfolio: Portfolio) -> Array:
+        grower = Grower(portfolio, family_of("poisson" if portfolio.response.min() >= 0 else "gaussian"), 4096)
+        grown = grower.grow(np.ones(len(portfolio)), max(len(portfolio) // (10 * self.bands), 1), 12, 1)
+        strongest = grown.splits[np.argsort(-collapse_costs(grown)[grown.splits], kind="stable")][: self.bands - 1]
+        middles, seen = grower.bins.edges[0], portfolio.predictors[0]
+        assert middles is not None and seen.values is not None
+        values = seen.values[seen.totals() > 0]
+        return np.unique(values[np.searchsorted(values, middles[grown.tree.nodes[strongest, CUT] - 1])])
+
+    def apply(self, bench: Bench) -> None:
+        values, edges = bench.dataset.numbers(self.column, "column"), np.unique(self.edges)
+        codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right"))
+        bands = pd.Categorical.from_codes(codes, pd.Index(band_labels(edges)))
+        bench.put(self.name or bench.dataset.find(self.column), bands)
+
+
+class Group(NamedStep):
+    """Merges levels. Any that are not listed stay as they are, or go into one other group."""
+
+    title = "Group levels"
+
+    groups: dict[str, tuple[str, ...]] = setting("Groups", "Select levels and press Merge.", {})
+    other: str | None = setting("Other levels", "A name for all the levels not listed.", None)
+
+    def describe(self) -> str:
+        return f"Group {self.column} into {listing([*self.groups, *filter(None, [self.other])], 6)}"
+
+    def apply(self, bench: Bench) -> None:
+        coded = categories(self.column, bench.dataset.column(self.column, "column"))
+        homes: dict[str, str] = {}
+        for group, levels in self.groups.items():
+            for level in levels:
+                if homes.setdefault(level, group) != group:
+                    raise InputError(
+                        f"Level {level} is in both '{homes[level]}' and '{group}'. Keep it in one.", "groups"
+                    )
+        if absent := [level for level in homes if level not in coded.levels]:
+            bench.tell(info(f"{bench.label} lists levels that no row has: {listing(absent)}."))
+        labels = [homes.get(level, self.other or level) for level in coded.levels]
+        order = list(dict.fromkeys(label for label in labels if label != MISSING))
+        codes = pd.Index(order).get_indexer(pd.Index(labels))[coded.codes]
+        bench.put(self.name or bench.dataset.find(self.column), pd.Categorical.from_codes(codes, pd.Index(order)))

@@ -1,0 +1,35 @@
+"""The chart on which band edges are placed by hand."""
+
+import numpy as np
+
+from engine.arrays import ratio
+from engine.data.dataset import Dataset
+from engine.data.predictors import band_starts, banded, numbers
+from engine.data.roles import guess_roles
+from engine.results import Chart, Edges, Mark, Page, Table, column
+
+FINE_BANDS = 90
+
+
+def profile_page(dataset: Dataset, name: str, edges: tuple[float, ...]) -> Page:
+    roles, predictor = guess_roles(dataset, predictors=False), numbers(name, dataset.numbers(name, "column"))
+    weight = np.fmax(dataset.numbers(roles.exposure), 0) if roles.exposure else np.ones(len(dataset.frame))
+    fine = banded(predictor, weight, FINE_BANDS)
+    volume = "Exposure" if roles.exposure else "Rows"
+    columns = [
+        column("level", name, "text", fine.levels),
+        column("start", "From", "number", band_starts(predictor, fine)).hidden(),
+        column("exposure", volume, "money", fine.totals(weight)),
+    ]
+    marks, y_title = [Mark(kind="bars", y="exposure")], volume
+    if roles.response and roles.response != name:
+        response, y_title = dataset.numbers(roles.response), f"{roles.response} per unit of {volume.lower()}"
+        known = ~np.isnan(response)
+        columns.append(
+            column("rate", y_title, "rate", ratio(fine.totals(np.nan_to_num(response)), fine.totals(weight * known)))
+        )
+        marks = [Mark(kind="bars", y="exposure", backdrop=True), Mark(kind="points", y="rate")]
+    chart = Chart(
+        title=f"Band edges of {name}", x="level", y_title=y_title, marks=marks, edges=Edges(at=edges, column="start")
+    )
+    return Page(tab="Bands", chart=chart, tables=[Table(key="profile", title=chart.title, columns=columns)])

@@ -1,0 +1,118 @@
+"""Running a recipe's steps on a raw table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset, Preparation
+from engine.data.roles import guess_roles
+from engine.errors import InputError, unknown
+from engine.prepare.arithmetic import Cap, Derive, Fill, Filter, LargeLosses
+from engine.prepare.bench import Bench
+from engine.prepare.claims import Join, attached_file
+from engine.prepare.exposure import Earn
+from engine.prepare.levels import Band, Group
+from engine.prepare.step import Step
+from engine.progress import Progress
+from engine.recipe import Data, Recipe, Source, checked
+from engine.validation.splits import Splitter
+
+STEPS: dict[str, type[Step]] = {
+    "filter": Filter,
+    "derive": Derive,
+    "cap": Cap,
+    "band": Band,
+    "group": Group,
+    "fill": Fill,
+    "earn": Earn,
+    "join": Join,
+    "large_losses": LargeLosses,
+}
+
+
+def step_of(settings: dict[str, Any]) -> Step:
+    kind = str(settings.get("kind", ""))
+    if kind not in STEPS:
+        raise unknown("kind of step", kind, STEPS)
+    return checked(STEPS[kind], {name: value for name, value in settings.items() if name != "kind"}, kind)
+
+
+def settings_of(step: Step) -> dict[str, Any]:
+    kind = next(kind for kind, own in STEPS.items() if own is type(step))
+    return {"kind": kind} | step.model_dump(mode="json", exclude_defaults=True)
+
+
+def _basis(recipe: Recipe) -> str:
+    """All that decides what a step learns."""
+    return recipe.roles.but(predictors=None).model_dump_json() + f"{recipe.split.holdout} {recipe.seed}"
+
+
+def prepared_for(recipe: Recipe, dataset: Dataset, progress: Progress) -> Dataset:
+    """The data with the recipe's steps applied, reusing earlier work where it still holds."""
+    done = dataset.preparation
+    if done and done.steps == recipe.steps and done.basis in ("", _basis(recipe)):
+        return dataset
+    return _replay(recipe, dataset.raw, done.attached if done else (), progress) if recipe.steps else dataset.raw
+
+
+def with_steps(
+    dataset: Dataset,
+    steps: Sequence[dict[str, Any]],
+    progress: Progress,
+    raw: Dataset | None = None,
+    reread: bool = False,
+) -> Dataset:
+    """As the window shows it, before any model has chosen roles or a holdout.
+
+    `raw` replaces the file, and `reread` reads afresh those that are joined to it.
+    """
+    recipe = Recipe(model="", data=Data(**dict(dataset.source)), steps=tuple(steps))
+    attached = dataset.preparation.attached if dataset.preparation and not reread else ()
+    start = replace(raw, key=dataset.key) if raw else dataset.raw
+    return _replay(recipe, start, attached, progress) if steps else start
+
+
+def learned_step(dataset: Dataset, settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    done = with_steps(replace(dataset, preparation=None), [settings], progress).preparation
+    assert done is not None
+    return done.learned[0]
+
+
+def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Dataset:
+    if raw.is_grid:
+        raise InputError("Steps work on tables, and this is a triangle. Remove the steps.")
+    attached: list[Dataset] = []
+
+    def attach(source: Source) -> Dataset:
+        attached.append(attached_file(source, known, progress))
+        return attached[-1]
+
+    def training(bench: Bench) -> Array:
+        return ~Splitter(bench.dataset, recipe, (raw, bench.parents)).held_out()
+
+    bench = Bench(raw, np.arange(len(raw.frame)), recipe.roles, progress, attach, training)
+    learned = []
+    steps = [step_of(settings) for settings in recipe.steps]
+    for number, step in enumerate(steps, 1):
+        progress.report(f"Step {number} of {len(steps)}", (number - 1) / len(steps))
+        try:
+            bench.roles = recipe.roles if recipe.roles.response else guess_roles(bench.dataset, predictors=False)
+            learned.append(step.learn(bench))
+            bench.label = f"{number}. {learned[-1].describe()}"
+            learned[-1].apply(bench)
+        except InputError as error:
+            raise InputError(f"Step {number} ({step.title}): {error}", error.field) from None
+    preparation = Preparation(
+        raw=raw,
+        attached=tuple(attached),
+        steps=recipe.steps,
+        learned=tuple(map(settings_of, learned)),
+        basis="" if learned == steps else _basis(recipe),
+        parents=bench.parents,
+        movements=tuple(bench.movements),
+        findings=bench.findings,
+    )
+    return replace(bench.dataset, preparation=preparation)

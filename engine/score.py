@@ -1,0 +1,117 @@
+"""Pricing a new file with a fitted model."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.data.load import load
+from engine.data.names import squashed
+from engine.data.portfolio import Portfolio
+from engine.data.roles import is_outcome
+from engine.errors import InputError, counted, listing
+from engine.prepare.replay import step_of, with_steps
+from engine.progress import Progress, one_blas_thread
+from engine.recipe import Source
+from engine.results import Note, info, warning
+from engine.run import Result
+from engine.validation.portfolio_run import predictions_of
+
+PREDICTION = "prediction"
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """What to do with levels that the model never met. By default their rows are left unpriced."""
+
+    # For each predictor, the fitted level that stands in for an unseen one.
+    mapping: dict[str, dict[str, str]] = field(default_factory=dict)
+    fall_back: bool = False
+
+
+@dataclass(frozen=True)
+class Scores:
+    # The input rows with their predictions.
+    dataset: Dataset
+    # For each predictor, the levels still unpriced.
+    strangers: dict[str, list[str]]
+
+
+def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset:
+    """The sheet that has most of the model's columns."""
+    wanted = set(map(squashed, result.recipe.roles.predictors or ()))
+    found = load(source, progress, triangles=False)
+    shared = [len(wanted & set(map(squashed, own.names))) for own in found]
+    if shared.count(max(shared)) > 1:
+        raise InputError(f"Several sheets of {source.file_name} could be scored. Name the sheet.", "sheet")
+    return found[shared.index(max(shared))]
+
+
+def with_predictions(dataset: Dataset, predictions: Array, binary: bool) -> Dataset:
+    """The raw rows in order. One that was split gets its parts' total, and one filtered out gets none."""
+    raw = dataset.raw
+    if dataset.preparation:
+        parents, rows = dataset.preparation.parents, len(raw.frame)
+        totals = np.bincount(parents, np.log1p(-np.minimum(predictions, 1 - 1e-15)) if binary else predictions, rows)
+        predictions = np.where(
+            np.bincount(parents, minlength=rows) > 0, -np.expm1(totals) if binary else totals, np.nan
+        )
+    return raw.with_column(PREDICTION, predictions)
+
+
+def _needed_steps(trained_on: Dataset, result: Result, new: Dataset) -> list[dict[str, Any]]:
+    """Those that lead to the model's inputs, and the filters that do not look at claims."""
+    assert result.fitted is not None
+    roles, learned = result.recipe.roles, trained_on.preparation.learned if trained_on.preparation else ()
+    steps = [step_of(settings) for settings in learned]
+    inputs = {squashed(name) for name in (roles.exposure, *(own.name for own in result.fitted.inputs)) if name}
+    outcomes = {
+        squashed(name) for name in (roles.response, roles.weight, *filter(is_outcome, trained_on.names)) if name
+    } - inputs
+    available, usable = set(map(squashed, new.names)) - outcomes, []
+    for step in steps:
+        usable.append(not step.about_claims and set(map(squashed, step.reads())) <= available)
+        available |= set(map(squashed, step.writes())) - outcomes if usable[-1] else set()
+    needed = []
+    for step, settings, can in reversed(list(zip(steps, learned, usable, strict=True))):
+        if inputs & set(map(squashed, step.writes())) or (step.changes_rows and can):
+            needed.append(settings | ({"shared": []} if "shared" in settings else {}))
+            inputs |= set(map(squashed, step.reads()))
+    return needed[::-1]
+
+
+def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
+    model, exposure = result.fitted, result.recipe.roles.exposure
+    if model is None:
+        raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
+    if unknown := set(unseen.mapping) - {own.name for own in model.inputs}:
+        raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
+    dataset = with_steps(new, _needed_steps(trained_on, result, new), progress)
+    rows = len(dataset.frame)
+    notes: list[Note] = [*new.notes, *(dataset.preparation.findings.notes if dataset.preparation else [])]
+    predictors, strangers = [], dict[str, list[str]]()
+    for known in model.inputs:
+        predictor, unpriced, told = known.read(dataset, unseen.mapping.get(known.name, {}), unseen.fall_back)
+        predictors.append(predictor)
+        notes += told
+        strangers |= {known.name: unpriced} if unpriced and known.levels else {}
+    takes_exposure = exposure and (model.family.takes_offset or not model.family.is_binary)
+    exposures = dataset.numbers(exposure, "exposure") if exposure and takes_exposure else None
+    portfolio = Portfolio(np.zeros(rows), exposures, None, predictors, np.arange(rows))
+    blank, warnings = model.unpriced(portfolio, dataset.file_rows)
+    if exposures is not None and (bad := ~(exposures >= 0)).any():
+        where = listing(dataset.file_rows[bad], 5)
+        warnings.append(
+            warning(f"'{exposure}' is missing or negative, leaving {counted(bad.sum(), 'row')} unpriced: row {where}.")
+        )
+    if dataset.preparation and (dropped := len(new.frame) - len(np.unique(dataset.preparation.parents))):
+        warnings.append(warning(f"The model's filters leave {counted(dropped, 'row')} unpriced."))
+    # Strangers are priced as any level would be, and then blanked.
+    inside = [own.within(predictor) for own, predictor in zip(model.inputs, predictors, strict=True)]
+    with one_blas_thread():
+        eta = model.linear(replace(portfolio, predictors=inside), progress)
+    scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model.family.is_binary)
+    total = info(f"Scored by {result.name}. The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}.")
+    return Scores(replace(scored, notes=[*warnings, total, *notes], label=f"scored by {result.name}"), strangers)

@@ -1,0 +1,55 @@
+"""Old and new figures side by side, after a rerun on other data."""
+
+import numpy as np
+
+from engine.arrays import ratio
+from engine.results import Cell, Findings, Meaning, Page, Table, column
+
+# The tables worth comparing, and the figures in them. Rows are matched by their text columns, or else the first.
+COMPARED = {
+    "coefficients": "estimate",
+    "origins": "ultimate",
+    "factors": "factor",
+    "segments": "ultimate",
+    "importance": "importance",
+}
+TAB = "Changes"
+
+
+def _page(key: str, title: str, meaning: Meaning, old: dict[str, Cell], new: dict[str, Cell]) -> Page:
+    labels = list(dict.fromkeys([*new, *old]))
+    before, after = (np.array([figures.get(label) for label in labels], float) for figures in (old, new))
+    columns = [
+        column("item", "Item", "text", labels),
+        column("old", "Old", meaning, before),
+        column("new", "New", meaning, after),
+        column("change", "Change", meaning, after - before),
+        column("relative", "Relative change", "percent", ratio(after - before, np.abs(before))),
+    ]
+    return Page(
+        tab=TAB, name=title, tables=[Table(key=f"changes:{key}", title=f"{title}, old and new", columns=columns)]
+    )
+
+
+def _figures(table: Table, key: str) -> dict[str, Cell]:
+    labels = [own.values for own in table.columns if own.meaning == "text" and own.key != "note"] or [
+        table.columns[0].values
+    ]
+    names = (" ".join(str(part) for part in parts if part is not None) for parts in zip(*labels, strict=True))
+    return dict(zip(names, table[key].values, strict=True))
+
+
+def changes(old: Findings, new: Findings) -> Findings:
+    both = (old, new)
+    metrics: list[dict[str, Cell]] = [
+        {own.title: own.value for own in each.metrics if own.key != "fit_seconds" and own.value is not None}
+        for each in both
+    ]
+    pages = [_page("metrics", "Results", "number", *metrics)] if metrics[1] else []
+    tables = [{table.key: table for page in each.pages for table in page.tables} for each in both]
+    for key, figure in COMPARED.items():
+        if all(key in own for own in tables):
+            table = tables[1][key]
+            title = f"{table.title}: {table[figure].title.lower()}"
+            pages.append(_page(key, title, table[figure].meaning, *(_figures(own[key], figure) for own in tables)))
+    return Findings(pages=pages)

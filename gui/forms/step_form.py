@@ -1,0 +1,122 @@
+"""The form for one preparation step, and the list of a data set's steps."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QListWidget, QMenu, QPushButton
+
+from engine.data.dataset import Dataset
+from engine.data.names import says
+from engine.errors import InputError
+from engine.prepare.replay import STEPS, settings_of, step_of
+from gui.forms.column_list import ColumnList
+from gui.forms.fields import Field, Fields, from_schema
+from gui.forms.group_editor import GroupEditor
+from gui.forms.pane import Pane
+from gui.widgets import across, button, label
+
+
+class StepForm(Pane):
+    applied = Signal()
+    cancelled = Signal()
+    # A change that alters what the rest of the form or its chart offers.
+    reshaped = Signal()
+
+    def __init__(self, settings: dict[str, Any], dataset: Dataset, claims: Dataset | None) -> None:
+        super().__init__()
+        self.kind, self._fixed = settings["kind"], {}
+        step = STEPS[self.kind]
+        self.basic = Fields()
+        for name, schema in step.model_json_schema()["properties"].items():
+            value, picks = settings.get(name, schema.get("default")), schema["picks"]
+            if picks == "file":
+                self._fixed[name] = value
+            elif picks == "columns":
+                ticks = ColumnList(filter(dataset.is_number, dataset.names), value or (), schema["title"])
+                self.basic.add(
+                    name, "", schema["description"], Field(ticks, partial(_ticked, ticks, value), ticks.edited)
+                )
+            elif schema.get("type") == "object":
+                editor = GroupEditor(dataset.levels(settings["column"]) if settings.get("column") else (), value)
+                self.basic.add(name, "", schema["description"], Field(editor, editor.groups, editor.edited))
+            else:
+                names = (claims if claims and picks == "claims_column" else dataset).names
+                if schema["guess"] and name not in settings:
+                    value = next((own for own in names if says(own, schema["guess"])), None)
+                self.basic.add(name, schema["title"], schema["description"], from_schema(schema, value, columns=names))
+        if "column" in self.basic.fields:
+            self.basic.fields["column"].changed.connect(lambda: self.reshaped.emit())
+        self.apply_button = button("Apply", self.applied.emit, "primary")
+        files = [label(Path(str(path)).name, "section") for path in self._fixed.values()]
+        self.arrange(
+            step.title, step.__doc__, [*files, self.basic], [button("Cancel", self.cancelled.emit), self.apply_button]
+        )
+
+    def draft(self) -> dict[str, Any]:
+        return (
+            {"kind": self.kind}
+            | self._fixed
+            | {name: value for name, value in self.basic.values().items() if value is not None}
+        )
+
+    def settings(self) -> dict[str, Any] | None:
+        """The step as it stands, or None after showing what is wrong with it."""
+        try:
+            return settings_of(step_of(self.draft()))
+        except InputError as error:
+            self.show_problem(error)
+            return None
+
+    def show_problem(self, error: InputError) -> None:
+        self.basic.show_problem(error.field, str(error))
+        self.reveal(self.basic.problem)
+
+
+def _ticked(ticks: ColumnList, before: list[str] | None) -> tuple[str, ...] | None:
+    return ticks.ticked() or (None if before is None else ())
+
+
+class StepList(Pane):
+    def __init__(
+        self,
+        dataset: Dataset,
+        add: Callable[[str], None],
+        edit: Callable[[int], None],
+        keep: Callable[[list[dict[str, Any]]], None],
+    ) -> None:
+        super().__init__()
+        self._steps, self._keep = list(dataset.steps), keep
+        self.list = QListWidget()
+        self.list.setAccessibleName("Steps")
+        self.list.setWordWrap(True)
+        self.list.setSpacing(2)
+        self.list.setMinimumHeight(320)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.addItems([f"{at}. {step_of(step).describe()}" for at, step in enumerate(dataset.steps, 1)])
+        self.list.itemActivated.connect(lambda: edit(self.list.currentRow()))
+        self.list.setCurrentRow(len(self._steps) - 1)
+        self.buttons = {
+            "Edit": button("Edit", lambda: edit(self.list.currentRow())),
+            "Move up": button("Move up", self._move_up),
+            "Remove": button("Remove", self._remove),
+        }
+        adding, menu = QPushButton("Add a step"), QMenu(self)
+        for kind, step in STEPS.items():
+            menu.addAction(step.title, partial(add, kind))
+        adding.setMenu(menu)
+        about = "Steps prepare the data for every model. They are replayed when you score a file or replace the data."
+        self.arrange("Steps", about, [adding, self.list, across(*self.buttons.values())], [])
+        for widget in (self.list, *self.buttons.values()):
+            widget.setVisible(bool(self._steps))
+
+    def _remove(self) -> None:
+        self._keep([step for at, step in enumerate(self._steps) if at != self.list.currentRow()])
+
+    def _move_up(self) -> None:
+        steps, at = list(self._steps), self.list.currentRow()
+        if at > 0:
+            steps.insert(at - 1, steps.pop(at))
+            self._keep(steps)

@@ -1,0 +1,101 @@
+"""Adding, editing and removing a data set's preparation steps."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.prepare.claims import read_claims
+from engine.prepare.profile import profile_page
+from engine.prepare.replay import STEPS, learned_step, with_steps
+from engine.progress import Progress
+from engine.results import Page
+from gui.dialogs import ask_open
+from gui.forms.step_form import StepForm, StepList
+from gui.views.page_view import PageView
+
+if TYPE_CHECKING:
+    from gui.workspace import Workspace
+
+Settings = dict[str, Any]
+
+
+class Preparing:
+    def __init__(self, space: "Workspace") -> None:
+        self.space, self.engine = space, space.engine
+
+    def step_list(self, dataset: Dataset) -> StepList:
+        return StepList(
+            dataset,
+            self.add,
+            lambda at: self._open(dataset, at, dataset.steps[at]),
+            lambda steps: self._keep(dataset, steps),
+        )
+
+    def add(self, kind: str) -> None:
+        settings: Settings = {"kind": kind}
+        if "path" in STEPS[kind].model_fields:
+            if not (paths := ask_open(self.space, "Choose the claims file")):
+                return
+            settings["path"] = str(paths[0].absolute())
+        if dataset := self.space.dataset:
+            self._open(dataset, len(dataset.steps), settings)
+
+    def _open(self, dataset: Dataset, at: int, settings: Settings) -> None:
+        """A step's form shows the table as it reaches that step."""
+
+        def gather(progress: Progress) -> tuple[Dataset, Dataset | None, Page | None]:
+            before = dataset if at == len(dataset.steps) else with_steps(dataset, dataset.steps[:at], progress)
+            claims = page = None
+            # What is wrong is said beside its field when the step is applied.
+            with suppress(InputError):
+                if "path" in settings:
+                    claims = read_claims(settings, dataset, progress)
+                if "edges" in STEPS[settings["kind"]].model_fields and settings.get("column"):
+                    page = profile_page(before, settings["column"], ())
+                    page = profile_page(before, settings["column"], learned_step(before, settings, progress)["edges"])
+            return before, claims, page
+
+        def show(found: tuple[Dataset, Dataset | None, Page | None]) -> None:
+            if self.space.dataset is dataset:
+                self._show(dataset, at, StepForm(settings, found[0], found[1]), found[2])
+
+        self.engine.submit("Reading the data", gather, show, key="step")
+
+    def _show(self, dataset: Dataset, at: int, form: StepForm, page: Page | None) -> None:
+        def apply() -> None:
+            if settings := form.settings():
+                self._keep(dataset, [*dataset.steps[:at], settings, *dataset.steps[at + 1 :]], form)
+
+        def reshape() -> None:
+            self._open(
+                dataset, at, {name: value for name, value in form.draft().items() if name not in ("edges", "groups")}
+            )
+
+        form.applied.connect(apply)
+        form.cancelled.connect(lambda: self.space.select(dataset))
+        form.reshaped.connect(reshape)
+        view = None
+        if page:
+            view = PageView([page], "")
+            line: Any = form.basic.fields["edges"].widget
+            view.edges_changed.connect(lambda _, edges: line.setText("; ".join(f"{edge:.10g}" for edge in edges)))
+            line.textChanged.connect(lambda: view.show_edges(form.draft().get("edges", ())))
+            for name in ("method", "bands"):
+                field = form.basic.fields[name]
+                getattr(field.widget, "editingFinished", field.changed).connect(lambda *_: reshape())
+        self.space.show_panes(dataset, form, view)
+
+    def _keep(self, dataset: Dataset, steps: list[Settings], form: StepForm | None = None) -> None:
+        def done(prepared: Dataset) -> None:
+            session = self.space.session
+            if session.project.current(dataset) is dataset:
+                session.change(session.project.with_data(prepared))
+                self.space.select(prepared)
+
+        self.engine.submit(
+            "Preparing the data",
+            lambda progress: with_steps(dataset, steps, progress),
+            done,
+            lambda error: self.space.refuse("Preparing the data", error, form),
+        )
