@@ -19,7 +19,7 @@ from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.files import Files
 from gui.forms.recipe_form import RecipeForm
-from gui.forms.step_form import StepList
+from gui.forms.step_form import StepForm, StepList
 from gui.navigator import Navigator
 from gui.preparing import Preparing
 from gui.refreshing import Refreshing
@@ -196,10 +196,10 @@ class Workspace(QSplitter):
         key = ("run", earlier.colour) if earlier else form
         self.engine.submit(title, work, done, lambda error: self.refuse(title, error, form), key)
 
-    def refuse(self, title: str, error: InputError, form: QWidget | None) -> None:
+    def refuse(self, title: str, error: InputError, form: RecipeForm | StepForm | None) -> None:
         """Beside its field, if the form that it came from is still showing."""
         if form is not None and self.pane is form:
-            self.pane.show_problem(error)
+            form.show_problem(error)
         else:
             self.engine.failed.emit(title, str(error), "")
 

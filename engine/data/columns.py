@@ -59,6 +59,8 @@ class ColumnReader:
 
     def read(self, wanted: str | None, mark: str | None, order: str | None, keep_apart: bool) -> Any:
         self._report_errors()
+        if wanted is None and len(self.cells.words) < 2 and not self.cells.filled().any():
+            return np.full(len(self.cells.codes), np.nan)
         values = None
         if wanted == "number" or (wanted is None and self.is_numeric and not self._holds_codes()):
             values = self._numbers(mark, insist=wanted is not None)

@@ -33,7 +33,7 @@ def read_delimited(content: bytes, name: str, source: Source, progress: Progress
             raise InputError(f"{name} is empty. Choose a file that holds data.")
         if max(widths) > MOST_COLUMNS:
             raise InputError(f"{name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
-        columns = _split(text, separator, widths.most_common(1)[0][0])
+        columns = _split(text, separator, widths.most_common(1)[0][0], len(widths) == 1 and len(text) > len(head))
     except (csv.Error, pa.ArrowInvalid):
         raise InputError(
             f"{name} cannot be split into columns. Look for a quotation mark that is never closed."
@@ -76,23 +76,34 @@ def _separator(head: str) -> str:
     return max("\t;|,", key=lambda separator: sum(len(row) > 1 for row in _rows(head, separator)))
 
 
-def _split(text: str, separator: str, width: int) -> list[Any]:
+def _split(text: str, separator: str, width: int, is_even: bool) -> list[Any]:
     """Every line becomes a row, so that row numbers are the ones Excel shows."""
     uneven: dict[int, list[str]] = {}
 
+    names, content = [str(position) for position in range(width)], pa.py_buffer(text.encode())
+
     def set_aside(line: Any) -> str:
-        uneven[line.number - 1] = _rows(line.text, separator)[0]
+        uneven[(line.number or 1) - 1] = _rows(line.text, separator)[0]
         return "skip"
 
-    names = [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode()),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
+    def read(threads: bool) -> Any:
+        uneven.clear()
+        return pyarrow.csv.read_csv(
+            content,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values='"' in text,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+
+    table = read(threads=is_even)
+    if uneven and is_even:
+        # Only a single thread can say which lines they were.
+        table = read(threads=False)
     if not uneven:
         return list(table.columns)
     set_apart = np.zeros(table.num_rows + len(uneven), bool)

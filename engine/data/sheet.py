@@ -16,6 +16,7 @@ from engine.errors import InputError
 UNCALCULATED = "#UNCALCULATED!"
 ERROR_CELL = r"^#(N/A|NV|[A-Z/0]+[!?])$"
 MOST_COLUMNS = 5_000
+ID_SAMPLE = 20_000
 
 
 def matches(words: Any, pattern: str) -> Array:
@@ -29,7 +30,7 @@ def number_label(value: float) -> str:
 
 @dataclass(frozen=True)
 class Cells:
-    """One column: each row's position among the distinct texts, and any numbers stored as numbers."""
+    """One column: each row's position among the texts, and any numbers stored as numbers."""
 
     words: Any
     codes: Array
@@ -38,6 +39,10 @@ class Cells:
 
     @classmethod
     def of(cls, texts: Any, numbers: Array | None = None) -> "Cells":
+        if len(texts) > 2 * ID_SAMPLE and len(pc.unique(texts[:ID_SAMPLE])) == ID_SAMPLE:
+            # Looking for repeats among ids takes ten times as long as in any other column, and finds few.
+            words = pc.utf8_trim_whitespace(texts.combine_chunks())
+            return cls(words, np.arange(len(texts), dtype=np.int32), numbers, in_order=True)
         coded = pc.dictionary_encode(texts).combine_chunks()
         return cls(pc.utf8_trim_whitespace(coded.dictionary), coded.indices.to_numpy(), numbers, in_order=True)
 

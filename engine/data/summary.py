@@ -5,6 +5,7 @@ import pandas as pd
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
+from engine.data.names import is_id
 from engine.data.roles import measures, policy_column
 from engine.errors import listing
 from engine.results import Cell, Meaning, Table, column
@@ -32,7 +33,7 @@ def _line(name: str, values: pd.Series) -> list[Cell]:
     if not len(known):
         return [*line, None, None, None, None, None]
     if type_of(values) == "number":
-        return [*line, known.min(), known.mean(), known.max(), known.sum(), None]
+        return [*line, known.min(), known.mean(), known.max(), None if is_id(name) else known.sum(), None]
     if type_of(values) == "date":
         return [*line, str(known.min())[:10], None, str(known.max())[:10], None, None]
     return [*line, None, None, None, None, known.cat.categories[int(np.bincount(known.cat.codes).argmax())]]

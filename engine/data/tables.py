@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from engine.arrays import Array
 from engine.data.columns import ColumnReader
@@ -130,7 +131,7 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
         repeats = rows
         for at in named:
             cells = sheet.columns[at]
-            repeats = repeats[cells.codes.take(repeats) == cells.words.index(titles[at]).as_py()]
+            repeats = repeats[pc.equal(cells.words, titles[at]).to_numpy(zero_copy_only=False)[cells.codes[repeats]]]
         dropped |= dict.fromkeys(repeats.tolist(), "a repeated header")
     if len(rows) > 2 and _holds_units(sheet.row(rows[0]), sheet.row(rows[1])):
         dropped[int(rows[0])] = "units"

@@ -49,9 +49,10 @@ class PlainFit:
             return 0.0
         beta[span], free[span] = 0, False
         solver = self.problem.solver()
-        if not np.isfinite(solver.at(beta).loss):
-            beta[free] = solver.start()[free]
-        solver.gram = self.solver.gram
+        if solver.at(beta).loss <= solver.at(solver.start()).loss:
+            solver.gram = self.solver.gram
+        else:
+            beta = np.where(self.extreme, beta, solver.start())
         refitted = solver.solve(beta, free, tolerance=1e-4).beta
         return max(2 * (solver.at(refitted).loss - solver.at(self.solution.beta).loss), 0.0)
 

@@ -62,14 +62,13 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
         return choice({None: AUTOMATIC if "default" in schema else ""} | {name: name for name in columns}, value)
     forms = schema.get("anyOf", [schema])
     kinds = {form.get("type") for form in forms}
-    unset = AUTOMATIC if "utomatic" in schema.get("description", "") or "advanced" not in schema else "None"
-    optional = {None: unset} if "null" in kinds else {}
+    optional = {None: AUTOMATIC} if "null" in kinds else {}
     if names := [name for form in forms for name in form.get("enum", [])]:
         return choice(
             optional | {name: WORDING.get(name, name.replace("_", " ").capitalize()) for name in names}, value
         )
     if "boolean" in kinds and optional:
-        return choice({None: unset, True: "Yes", False: "No"}, value)
+        return choice({None: AUTOMATIC, True: "Yes", False: "No"}, value)
     if "boolean" in kinds:
         tick = QCheckBox()
         tick.setChecked(bool(value))
@@ -77,7 +76,7 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
     line = QLineEdit(
         "" if value is None else "; ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     )
-    line.setPlaceholderText(unset if optional else "")
+    line.setPlaceholderText(AUTOMATIC if AUTOMATIC in schema.get("description", "") else "")
     line.setCursorPosition(0)
 
     def read() -> Any:

@@ -14,9 +14,9 @@ from engine.recipe import Source, checked
 from gui.engine_thread import Engine
 from gui.forms.fields import AUTOMATIC, WORDING, Fields, choice
 from gui.views.data_view import FrameModel
-from gui.views.summary_view import NoteList
+from gui.views.summary_view import note_list
 from gui.views.table_view import TableView
-from gui.widgets import Slot, across, button, down, label
+from gui.widgets import Slot, across, button, down, holding, label
 
 SETTINGS = ("block", "header_row", "separator", "encoding", "decimal", "date_order")
 
@@ -92,7 +92,7 @@ class ImportDialog(QDialog):
             lambda at: self.menu_for(dataset.names[at]).popup(self.cursor().pos())
         )
         self.preview.put(grid)
-        self._notes.put(NoteList(dataset.remarks, most_height=120))
+        self._notes.put(holding(note_list(dataset.remarks[:3])))
 
     def menu_for(self, name: str) -> QMenu:
         menu, source = QMenu(self), self._source

@@ -17,9 +17,9 @@ from engine.results import Cell, Page
 from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
 from gui.views.page_view import PageView
-from gui.views.summary_view import NoteList
+from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import CellModel, Role, TableView
-from gui.widgets import Slot, down, label
+from gui.widgets import Slot, down, label, say
 
 
 class FrameModel(CellModel):
@@ -94,15 +94,13 @@ class DataView(QWidget):
         self.tabs.currentChanged.connect(self._summarise)
         menu = "Reserving" if dataset.is_grid else "Models or Reserving"
         hint = label(f"{dataset.extent}. Choose a model from the {menu} menu.", "quiet", wrap=True)
-        self.setLayout(
-            down(
-                label(dataset.name, "heading", wrap=True),
-                hint,
-                NoteList(dataset.remarks, most_height=120),
-                self.tabs,
-                margin=8,
+        banner = label(look="banner", wrap=True)
+        self.setLayout(down(label(dataset.name, "heading", wrap=True), hint, banner, self.tabs, margin=8))
+        say(banner, headline(dataset.remarks, "the Notes"))
+        if dataset.remarks:
+            self.tabs.addTab(
+                scrolling(down(note_list(dataset.remarks), None, margin=8)), f"Notes ({len(dataset.remarks)})"
             )
-        )
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
         dataset, descending = self.dataset, order == Qt.SortOrder.DescendingOrder

@@ -7,11 +7,10 @@ from engine.results import Page
 from engine.run import Result
 from engine.validation.ranking import at_threshold
 from gui.views.page_view import PageView
-from gui.views.summary_view import SummaryView
+from gui.views.summary_view import headline, summary_view
 from gui.widgets import Slot, down, label, say
 
 SUMMARY = "Summary"
-LONGEST_BANNER = 240
 
 
 class ResultView(QWidget):
@@ -62,11 +61,9 @@ class ResultView(QWidget):
         findings = self.result.findings
         if self.page_view:
             self._page_names[self.page_view.page.tab] = self.page_view.page.name
-        warnings = [note.text for note in findings.notes if note.level == "warning" and self.tab != SUMMARY]
-        brief = len(warnings) > 1 or any(len(text) > LONGEST_BANNER for text in warnings)
-        say(self.banner, "".join(warnings[:1])[:LONGEST_BANNER] + " … More in the Summary." * brief)
+        say(self.banner, "" if self.tab == SUMMARY else headline(findings.notes, "the Summary"))
         if self.tab == SUMMARY:
-            self._body.put(SummaryView(findings))
+            self._body.put(summary_view(findings))
             return
         view = PageView(findings.tabs()[self.tab], self._page_names.get(self.tab, ""))
         view.dragged.connect(self._preview)

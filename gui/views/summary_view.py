@@ -3,33 +3,34 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
 from engine.formats import shown
 from engine.results import Findings, Note
 from gui.widgets import across, down, holding, label
 
+LONGEST_BANNER = 300
 
-def _notes(notes: Sequence[Note]) -> QVBoxLayout:
+
+def note_list(notes: Sequence[Note]) -> QVBoxLayout:
     ordered = sorted(notes, key=lambda note: note.level != "warning")
     return down(*(label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True) for note in ordered))
 
 
-class NoteList(QScrollArea):
-    """As tall as its notes, up to a height from which it scrolls."""
+def headline(notes: Sequence[Note], rest: str) -> str:
+    """The first warning, for a banner. `rest` says where the others are."""
+    warnings = [note.text for note in notes if note.level == "warning"]
+    first = "".join(warnings[:1])
+    cut = len(first) > LONGEST_BANNER
+    return first[:LONGEST_BANNER] + "…" * cut + f" More in {rest}." * (cut or len(warnings) > 1)
 
-    def __init__(self, notes: Sequence[Note], most_height: int) -> None:
-        super().__init__()
-        self._body, self._most = holding(_notes(notes)), most_height
-        self.setWidget(self._body)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFixedHeight(most_height * bool(notes))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.setFixedHeight(max(min(self._body.heightForWidth(self.width() - 20), self._most), 0))
+def scrolling(layout: QVBoxLayout) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(holding(layout))
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    return area
 
 
 def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
@@ -49,15 +50,11 @@ def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
     return holding(box)
 
 
-class SummaryView(QScrollArea):
-    def __init__(self, findings: Findings) -> None:
-        super().__init__()
-        figures = [(own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None]
-        columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
-        columns.setSpacing(32)
-        columns.setStretch(1, 1)
-        body = down(_notes(findings.notes), columns, None, margin=10)
-        body.setSpacing(12)
-        self.setWidget(holding(body))
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
+def summary_view(findings: Findings) -> QScrollArea:
+    figures = [(own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None]
+    columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
+    columns.setSpacing(32)
+    columns.setStretch(1, 1)
+    body = down(note_list(findings.notes), columns, None, margin=10)
+    body.setSpacing(12)
+    return scrolling(body)

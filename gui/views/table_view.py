@@ -44,7 +44,8 @@ class CellModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role == Role.DisplayRole:
-            return self.text(index.row(), index.column())
+            # Keeps a word clear of the right-aligned figure before it.
+            return " " * self.is_text[index.column()] + self.text(index.row(), index.column())
         if role == Role.TextAlignmentRole:
             return LEFT if self.is_text[index.column()] else RIGHT
         return self.decoration(index.row(), index.column(), role)
@@ -54,7 +55,7 @@ class CellModel(QAbstractTableModel):
             return section + 1 if role == Role.DisplayRole else None
         if role == Role.TextAlignmentRole:
             return LEFT if self.is_text[section] else RIGHT
-        return self.titles[section] if role == Role.DisplayRole else None
+        return " " * self.is_text[section] + self.titles[section] if role == Role.DisplayRole else None
 
 
 class BlockModel(CellModel):

@@ -176,5 +176,9 @@ def test_an_unreadable_cell_or_label_is_named_and_never_cuts_the_triangle_short(
 )
 def test_dated_transactions_are_aged_back_from_the_valuation(data, origins, ages, latest):
     rows = "2024-02-10,2024-03-05,1\n2024-02-10,2024-11-20,10\n2024-12-01,2025-01-15,100\n2025-03-03,2025-05-09,1000\n"
-    triangle = triangle_in(write("Loss date,Payment date,Paid\n" + rows), **data)
+    triangle = triangle_in(
+        write("Loss date,Payment date,Paid\n" + rows),
+        {"origin": "Loss date", "age": "Payment date", "value": "Paid"},
+        **data,
+    )
     assert (triangle.origins, triangle.ages.tolist(), triangle.latest.tolist()) == (origins, ages, latest)
