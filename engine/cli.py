@@ -88,17 +88,16 @@ def _models(options: argparse.Namespace) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     from engine.export.text import as_json, as_text
-    from engine.models import model_of
-    from engine.models.contract import PortfolioModel
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.recipe import read_recipe
     from engine.run import read_data, run
+    from engine.studies import model_of
 
     progress, project = _progress(), Project()
     recipes = [read_recipe(path) for path in options.recipes]
     models = [model_of(recipe) for recipe in recipes]
-    if options.predictions and (len(recipes) > 1 or not isinstance(models[0], PortfolioModel)):
+    if options.predictions and len(recipes) > 1:
         raise InputError("--predictions takes one portfolio recipe at a time.")
     _check_outputs(
         options,
@@ -124,14 +123,15 @@ def _run(options: argparse.Namespace) -> None:
         finally:
             preparing.join()
         dataset = prepared_for(recipe, datasets[key], progress)
-        result = run(recipe, dataset, progress)
+        result = run(recipe, dataset, progress, known=project.results_on(dataset))
         print(as_json(result) if options.json else as_text(result), flush=True)
         project = project.with_run(dataset, result)
     if options.predictions:
         from engine.export.rows import write_csv
         from engine.score import with_predictions
 
-        assert result.fitted is not None and result.predictions is not None
+        if result.fitted is None or result.predictions is None:
+            raise InputError(f"{result.name} makes no prediction for each row. Leave out --predictions.")
         write_csv(
             with_predictions(dataset, result.predictions, result.fitted.family.is_binary).frame, options.predictions
         )

@@ -54,3 +54,12 @@ def shown(meaning: Meaning, value: Cell) -> str:
 def heat_colour(heat: float) -> tuple[str, float]:
     """A colour, and how strongly to lay it over the background."""
     return PALETTE[heat > 0], round(min(abs(heat), 1) * 10) / 20
+
+
+def over(colour: str, strength: float, background: int = 255) -> str:
+    return "#" + bytes(round(background + (part - background) * strength) for part in bytes.fromhex(colour[1:])).hex()
+
+
+def blended(heat: float) -> str:
+    """From blue through grey to orange."""
+    return over(PALETTE[heat > 0], min(abs(heat), 1), 205)

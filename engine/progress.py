@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from copy import copy
 from functools import cache
 from typing import Any, TypeVar
 
@@ -34,6 +35,13 @@ class Progress:
     def __init__(self, listener: Callable[[str, float | None], None] = lambda text, done: None) -> None:
         self._listener = listener
         self._cancelled = threading.Event()
+        # Given an early, partial outcome, by work that has one.
+        self.preview: Callable[[Any], None] | None = None
+
+    def without_preview(self) -> "Progress":
+        inner = copy(self)
+        inner.preview = None
+        return inner
 
     def cancel(self) -> None:
         self._cancelled.set()

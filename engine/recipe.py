@@ -131,6 +131,11 @@ class Roles(Value):
     response: str | None = Field(None, title="Response", description="What the model predicts.")
     exposure: str | None = Field(None, title="Exposure", description="The response is a total over this much exposure.")
     weight: str | None = Field(None, title="Weight", description="The response is an average of this many.")
+    offset: str | None = Field(
+        None,
+        title="Offset",
+        description="A known effect on the scale of the link: for a log link, the log of a factor.",
+    )
     predictors: Names | None = Field(None, title="Predictors", description="The rating factors.")
     policy: str | None = Field(
         None, title="Policy id", description="Rows of one policy stay together in every split and fold."
@@ -160,7 +165,7 @@ class Recipe(Value):
     options: dict[str, Any] = {}
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path, within: tuple[Path, ...] = ()) -> Recipe:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -168,6 +173,16 @@ def read_recipe(path: Path) -> Recipe:
     except ValueError as error:
         raise InputError(f"{path.name} is not a recipe in TOML, saved as UTF-8: {error}.") from None
     recipe = checked(Recipe, values)
+
+    def embed(value: Any) -> Any:
+        """A study may name another recipe's file in place of spelling it out."""
+        if isinstance(value, str) and value.endswith(".toml"):
+            if (other := (path.parent / value).resolve()) in (*within, path.resolve()):
+                raise InputError(f"{path.name} refers back to itself through {value}. Remove that line.")
+            return read_recipe(other, (*within, path.resolve())).model_dump(mode="json", exclude_defaults=True)
+        return [embed(own) for own in value] if isinstance(value, list) else value
+
+    recipe = recipe.but(options={name: embed(value) for name, value in recipe.options.items()})
     return _with_paths(recipe, lambda own: os.path.abspath(path.parent / own)).but(name=recipe.name or path.stem)
 
 

@@ -1,5 +1,6 @@
 """A result is described once, as blocks that the window, the workbook and the JSON all render."""
 
+import json
 import math
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value"]
+REFERENCE = "\x01"
 Cell = float | int | str | None
 
 
@@ -30,6 +32,18 @@ class Column(Block):
     # Only there to place marks on a chart, so the window leaves it out of the table.
     for_drawing: bool = False
 
+    # What the workbook computes each value from, with cells named by `ref`. The total may have one too.
+    formulas: list[str | None] = []
+    # Whether its plain values are there to be changed in the workbook, and the drop-down list of each.
+    is_input: bool = False
+    choices: list[str | None] = []
+
+    def live(self, formulas: Iterable[str | None]) -> "Column":
+        return self.model_copy(update={"formulas": list(formulas)})
+
+    def as_input(self) -> "Column":
+        return self.model_copy(update={"is_input": True})
+
     def hidden(self) -> "Column":
         return self.model_copy(update={"for_drawing": True})
 
@@ -37,6 +51,12 @@ class Column(Block):
 def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:
     cells = [cell(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
     return Column.model_construct(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
+
+
+def ref(table: str, column: str, row: int | None = None, last_row: int | None = None, last_column: str = "") -> str:
+    """In a formula: a whole column, one of its cells, or a range from that cell."""
+    place = [table, column, *(None if own is None else int(own) for own in (row, last_row)), last_column]
+    return f"{REFERENCE}{json.dumps(place)}{REFERENCE}"
 
 
 class Table(Block):
@@ -47,9 +67,18 @@ class Table(Block):
     projected_from: list[int] = []
     # For each cell, how cool (-1) or warm (1) to shade it.
     heat: list[list[float]] = []
+    # Cells that are struck out, as row and column.
+    struck: list[tuple[int, int]] = []
 
     def __getitem__(self, key: str) -> Column:
         return {column.key: column for column in self.columns}[key]
+
+    def for_export(self) -> "Table":
+        """Without the recipe changes that its tools apply."""
+        return self.model_copy(update={"columns": [column for column in self.columns if column.key != "recipe"]})
+
+    def has(self, key: str) -> bool:
+        return any(column.key == key for column in self.columns)
 
     @property
     def rows(self) -> int:
@@ -66,7 +95,7 @@ class Table(Block):
 class Mark(Block):
     """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
 
-    kind: Literal["line", "dashed", "points", "bars", "links", "labels"]
+    kind: Literal["line", "dashed", "points", "crosses", "ghost", "bars", "links", "labels"]
     y: str
     # Columns that hold the distance from y down to, and up to, the ends of its error bar.
     below: str = ""
@@ -76,6 +105,10 @@ class Mark(Block):
     backdrop: bool = False
     # Marks that give the same number share a colour and a legend entry.
     colour: int | None = None
+    # A column from -1 to 1 that colours each point from cool to warm.
+    heat: str = ""
+    # Whether the chart must make room for all of it, however wild.
+    framed: bool = True
 
 
 class Guide(Block):
@@ -114,6 +147,8 @@ class Chart(Block):
     top: str = ""
     horizontal: bool = False
     axes: bool = True
+    # The x axis rises to the right even though the rows fall.
+    rising: bool = False
 
     def styled_marks(self) -> list[tuple[Mark, int, bool]]:
         """Each mark with its place in the palette, and whether it is the first to use it."""
@@ -130,6 +165,18 @@ class Chart(Block):
         return [*((guide.label, guide.x) for guide in self.guides), *handle]
 
 
+class Tool(Block):
+    """A button over a page. The model's `revise` turns it, the selection and any answers into a new recipe."""
+
+    key: str
+    label: str
+    about: str
+    least_rows: int = 0
+    asks: tuple[str, ...] = ()
+    # A click on a cell does the same.
+    on_click: bool = False
+
+
 class Page(Block):
     """A chart and its tables. Pages with the same `tab` are chosen between by `name`."""
 
@@ -137,6 +184,12 @@ class Page(Block):
     name: str = ""
     chart: Chart | None = None
     tables: list[Table]
+    tools: list[Tool] = []
+
+    def without_editing(self) -> "Page":
+        return self.model_copy(
+            update={"tools": [], "chart": self.chart and self.chart.model_copy(update={"edges": None})}
+        )
 
 
 class Metric(Block):

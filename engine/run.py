@@ -1,41 +1,35 @@
 """From a recipe to a result. The window and the command line both come through here."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
 from engine import VERSION
-from engine.arrays import StoredArray
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.names import squashed
-from engine.data.roles import default_predictors, guess_roles, guess_triangle_roles
+from engine.data.roles import default_predictors, guess_triangle_roles
 from engine.data.triangle import basis_named
 from engine.errors import InputError, listing
-from engine.models import ANALYSES, model_of
-from engine.models.contract import PortfolioModel, ReservingModel, Study
+from engine.models.contract import PortfolioModel, ReservingModel
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
-from engine.recipe import Data, Recipe, Roles, Split
-from engine.results import Block, Findings, Page
+from engine.recipe import Recipe, Roles, Source, checked
+from engine.results import Findings, Page
+from engine.studies import ANALYSES, model_of
+from engine.studies.contract import Embedded, Inquiry, Study
 from engine.validation.accounting import ledger
-from engine.validation.changes import changes
-from engine.validation.fitted import FittedModel
+from engine.validation.changes import changes, in_brief, with_ghosts
+from engine.validation.outcome import Outcome
 from engine.validation.portfolio_run import run_portfolio
 from engine.validation.ranking import at_threshold
 from engine.validation.triangle_run import run_triangles
 
-# Smaller portfolios cannot spare rows for a holdout.
-HOLDOUT_FROM_ROWS = 200
 
-
-class Result(Block):
+class Result(Outcome):
     recipe: Recipe
-    findings: Findings
-    fitted: FittedModel | None = None
-    # The expected response of each row of the data set; NaN where it is unpriced.
-    predictions: StoredArray | None = None
+    # How it differs from the fit that it replaced.
+    change: str = ""
 
     @property
     def name(self) -> str:
@@ -52,24 +46,6 @@ class Result(Block):
 
 def is_reserving(model: str) -> bool:
     return issubclass(ANALYSES[model], ReservingModel)
-
-
-def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Recipe:
-    """The recipe that the window starts from. It keeps the last one's roles and split, so that runs compare."""
-    for recipe in reversed(earlier):
-        if ANALYSES[recipe.model].menu == ANALYSES[model].menu and recipe.steps == dataset.steps:
-            shared = {name: value for name, value in recipe.options.items() if name in ("family", "power")}
-            options = {name: value for name, value in shared.items() if name in ANALYSES[model].model_fields}
-            return on_data(recipe, dataset).but(
-                model=model, name="", options=options, split=Split(holdout=recipe.split.holdout)
-            )
-    data = Data(**dict(dataset.source))
-    if is_reserving(model):
-        return Recipe(model=model, data=data, steps=dataset.steps, roles=guess_triangle_roles(dataset))
-    roles, offered = guess_roles(dataset), ANALYSES[model].roles
-    roles = Roles(**{role: getattr(roles, role) for role in offered})
-    share = 0.2 if len(dataset.frame) >= HOLDOUT_FROM_ROWS and "holdout" in offered and not roles.holdout else 0
-    return Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=share))
 
 
 def on_data(recipe: Recipe, dataset: Dataset) -> Recipe:
@@ -112,28 +88,63 @@ def read_data(recipe: Recipe, progress: Progress) -> Dataset:
     return prepared_for(recipe, found[0], progress)
 
 
-def run(recipe: Recipe, dataset: Dataset, progress: Progress, memory: dict[str, Any] | None = None) -> Result:
-    """`memory` lets a rerun on the same data set reuse what a small change to the recipe leaves valid."""
+def embedded(recipe: Recipe) -> Embedded:
+    """A recipe as a study holds it: without the file and the steps, which are the study's own."""
+    values = recipe.model_dump(
+        mode="json", exclude_defaults=True, exclude={"steps": True, "data": set(Source.model_fields)}
+    )
+    return {name: value for name, value in values.items() if value != {}}
+
+
+def run(
+    recipe: Recipe,
+    dataset: Dataset,
+    progress: Progress,
+    memory: dict[str, Any] | None = None,
+    previous: Result | None = None,
+    known: Sequence[Result] = (),
+) -> Result:
+    """`memory`, and the `known` results on the same data, save repeating work. `previous` is the fit to be replaced."""
     model = model_of(recipe)
     progress.report("Preparing")
     progress.wait_for(model.prepare)
     dataset = prepared_for(recipe, dataset, progress)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
-    fitted = predictions = None
-    with one_blas_thread() if isinstance(model, PortfolioModel) else nullcontext():
-        if isinstance(model, PortfolioModel):
-            findings, fitted, predictions = run_portfolio(
-                model, recipe, dataset, progress, {} if memory is None else memory
-            )
-        elif isinstance(model, ReservingModel):
-            findings = run_triangles(model, recipe, dataset, progress)
-        elif isinstance(model, Study):
-            findings = model.study(recipe, dataset, progress)
-    if fitted is None and not dataset.is_grid:
-        findings += Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
-    heading = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset))
-    findings = heading + findings + (dataset.preparation.findings if dataset.preparation else Findings())
-    return Result(recipe=recipe, findings=findings, fitted=fitted, predictions=predictions)
+
+    def finished(outcome: Outcome) -> Result:
+        heading = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset))
+        findings = heading + outcome.findings + (dataset.preparation.findings if dataset.preparation else Findings())
+        change = in_brief(findings, previous.findings) if previous else ""
+        findings = with_ghosts(findings, previous.findings) if previous else findings
+        return Result(
+            recipe=recipe, findings=findings, fitted=outcome.fitted, predictions=outcome.predictions, change=change
+        )
+
+    def preview(findings: Findings) -> None:
+        if progress.preview:
+            progress.preview(finished(Outcome(findings=findings)))
+
+    def consult(values: Embedded) -> tuple[Recipe, Outcome]:
+        data = dict(recipe.data.source()) | {
+            name: own for name, own in dict(values.get("data", {})).items() if name not in Source.model_fields
+        }
+        inner = checked(Recipe, values | {"data": data, "steps": recipe.steps})
+        result = next((own for own in known if own.recipe.but(name=inner.name) == inner), None)
+        result = result or run(inner, dataset, progress.without_preview(), known=known)
+        if result.predictions is not None and len(result.predictions) != len(dataset.frame):
+            raise InputError(f"{result.name} keeps other rows, as a filter depends on learned bands. Type their edges.")
+        return result.recipe.but(name=inner.name), result
+
+    if isinstance(model, PortfolioModel):
+        with one_blas_thread():
+            return finished(run_portfolio(model, recipe, dataset, progress, {} if memory is None else memory, preview))
+    if isinstance(model, ReservingModel):
+        outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress))
+    else:
+        assert isinstance(model, Study)
+        outcome = model.study(Inquiry(recipe, dataset, progress, consult))
+    accounts = Findings(pages=[] if dataset.is_grid else [ledger(dataset, recipe.roles, {}, "Used")])
+    return finished(outcome.model_copy(update={"findings": outcome.findings + accounts}))
 
 
 def rerun(result: Result, dataset: Dataset, progress: Progress) -> tuple[Dataset, Result]:
@@ -150,7 +161,8 @@ def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:
         return guess_triangle_roles(dataset) if roles == Roles() else roles
     if dataset.is_grid:
         raise InputError(f"{dataset.name} is a triangle. Choose a method from the Reserving menu.")
-    return roles.but(predictors=default_predictors(dataset, roles)) if roles.predictors is None else roles
+    guess = roles.predictors is None and "predictors" in ANALYSES[recipe.model].roles
+    return roles.but(predictors=default_predictors(dataset, roles)) if guess else roles
 
 
 def _provenance(recipe: Recipe, dataset: Dataset) -> list[tuple[str, str]]:

@@ -41,7 +41,7 @@ class Scores:
 
 def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset:
     """The sheet that has most of the model's columns."""
-    wanted = set(map(squashed, result.recipe.roles.predictors or ()))
+    wanted = set(map(squashed, (own.name for own in result.fitted.inputs) if result.fitted else ()))
     found = load(source, progress, triangles=False)
     shared = [len(wanted & set(map(squashed, own.names))) for own in found]
     if shared.count(max(shared)) > 1:
@@ -66,7 +66,11 @@ def _needed_steps(trained_on: Dataset, result: Result, new: Dataset) -> list[dic
     assert result.fitted is not None
     roles, learned = result.recipe.roles, trained_on.preparation.learned if trained_on.preparation else ()
     steps = [step_of(settings) for settings in learned]
-    inputs = {squashed(name) for name in (roles.exposure, *(own.name for own in result.fitted.inputs)) if name}
+    inputs = {
+        squashed(name)
+        for name in (result.fitted.exposure, result.fitted.offset, *(own.name for own in result.fitted.inputs))
+        if name
+    }
     outcomes = {
         squashed(name) for name in (roles.response, roles.weight, *filter(is_outcome, trained_on.names)) if name
     } - inputs
@@ -83,9 +87,10 @@ def _needed_steps(trained_on: Dataset, result: Result, new: Dataset) -> list[dic
 
 
 def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
-    model, exposure = result.fitted, result.recipe.roles.exposure
+    model = result.fitted
     if model is None:
         raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
+    exposure, offset = model.exposure, model.offset
     if unknown := set(unseen.mapping) - {own.name for own in model.inputs}:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
     dataset = with_steps(new, _needed_steps(trained_on, result, new), progress)
@@ -96,10 +101,16 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         predictor, unpriced, told = known.read(dataset, unseen.mapping.get(known.name, {}), unseen.fall_back)
         predictors.append(predictor)
         notes += told
-        strangers |= {known.name: unpriced} if unpriced and known.levels else {}
-    takes_exposure = exposure and (model.family.takes_offset or not model.family.is_binary)
-    exposures = dataset.numbers(exposure, "exposure") if exposure and takes_exposure else None
-    portfolio = Portfolio(np.zeros(rows), exposures, None, predictors, np.arange(rows))
+        strangers |= {known.name: unpriced} if unpriced and not model.scorer.is_open(known.name) else {}
+    exposures = dataset.numbers(exposure, "exposure") if exposure else None
+    portfolio = Portfolio(
+        np.zeros(rows),
+        exposures,
+        None,
+        predictors,
+        np.arange(rows),
+        dataset.numbers(offset, "offset") if offset else None,
+    )
     blank, warnings = model.unpriced(portfolio, dataset.file_rows)
     if exposures is not None and (bad := ~(exposures >= 0)).any():
         where = listing(dataset.file_rows[bad], 5)
@@ -108,10 +119,8 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         )
     if dataset.preparation and (dropped := len(new.frame) - len(np.unique(dataset.preparation.parents))):
         warnings.append(warning(f"The model's filters leave {counted(dropped, 'row')} unpriced."))
-    # Strangers are priced as any level would be, and then blanked.
-    inside = [own.within(predictor) for own, predictor in zip(model.inputs, predictors, strict=True)]
     with one_blas_thread():
-        eta = model.linear(replace(portfolio, predictors=inside), progress)
+        eta = model.linear(portfolio, progress)
     scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model.family.is_binary)
     total = info(f"Scored by {result.name}. The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}.")
     return Scores(replace(scored, notes=[*warnings, total, *notes], label=f"scored by {result.name}"), strangers)

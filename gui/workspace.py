@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 from engine import VERSION
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.models import ANALYSES
 from engine.prepare.replay import STEPS, prepared_for
+from engine.presets import suggest
 from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import Recipe
-from engine.run import Result, is_reserving, on_data, run, suggest
+from engine.run import Result, is_reserving, on_data, run
+from engine.studies import ANALYSES
 from gui.commands import Command, has_table
 from gui.engine_thread import Engine
 from gui.exports import Exports

@@ -22,6 +22,8 @@ class Portfolio:
     predictors: list[Predictor]
     # Each row's position in the data set.
     rows: Array
+    # Added to the linear predictor.
+    offset: Array | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -31,9 +33,15 @@ class Portfolio:
         return self if keep.all() else self.at(np.flatnonzero(keep))
 
     def at(self, rows: Array) -> "Portfolio":
-        exposure, weight = (None if part is None else part[rows] for part in (self.exposure, self.weight))
+        exposure, weight, offset = (
+            None if own is None else own[rows] for own in (self.exposure, self.weight, self.offset)
+        )
         predictors = [predictor.take(rows) for predictor in self.predictors]
-        return Portfolio(self.response[rows], exposure, weight, predictors, self.rows[rows])
+        return Portfolio(self.response[rows], exposure, weight, predictors, self.rows[rows], offset)
+
+    @property
+    def by_name(self) -> dict[str, Predictor]:
+        return {predictor.name: predictor for predictor in self.predictors}
 
     @cached_property
     def prior(self) -> Array:
@@ -87,6 +95,7 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
         dataset.numbers(roles.weight, "weight") if roles.weight else None,
         read_predictors(dataset, names, data.categorical),
         np.arange(len(dataset.frame)),
+        dataset.numbers(roles.offset, "offset") if roles.offset else None,
     )
 
 
@@ -100,6 +109,8 @@ def unusable(portfolio: Portfolio, roles: Roles) -> dict[str, Array]:
                 f"{name} is zero": values == 0,
                 f"{name} is negative": values < 0,
             }
+    if portfolio.offset is not None:
+        tests[f"{roles.offset} is missing"] = np.isnan(portfolio.offset)
     tests[f"{roles.response} is missing"] = np.isnan(portfolio.response)
     reasons, taken = {}, np.zeros(len(portfolio), bool)
     for reason, rows in tests.items():

@@ -65,7 +65,7 @@ def of_column(name: str, column: pd.Series, as_categories: bool) -> Predictor:
     return numbers(name, values)
 
 
-def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
+def banded(predictor: Predictor, weight: Array, most: int = 20, cuts: tuple[float, ...] = ()) -> Predictor:
     """Numbers as levels for a chart: each value if few, else ranges of about equal weight."""
     if predictor.values is None:
         return predictor
@@ -73,6 +73,7 @@ def banded(predictor: Predictor, weight: Array, most: int = 20) -> Predictor:
     bands = np.arange(len(known))
     if len(known) > most:
         bands = _equal_bands(predictor.totals(weight)[: len(known)], most)
+    bands = np.unique(bands + np.searchsorted(cuts, known, "right"), return_inverse=True)[1]
     firsts = np.flatnonzero(np.diff(bands, prepend=-1))
     lasts = np.append(firsts[1:], len(known))[: len(firsts)] - 1
     levels = [

@@ -1,11 +1,9 @@
 """Charts as native Excel charts over the cells of their table."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from xlsxwriter.utility import quote_sheetname, xl_range_abs
-
-from engine.formats import BACKDROP, PALETTE, format_for
+from engine.export.formulas import Placed
+from engine.formats import BACKDROP, PALETTE, blended, format_for
 from engine.results import Chart, Mark, Table, column
 
 WIDTH, HEIGHT = 880, 440
@@ -14,34 +12,6 @@ MOST_IN_LEGEND = 20
 # A blank row, a title and a header.
 ROWS_BETWEEN_TABLES = 3
 GUIDE_DASHES = ("dash", "round_dot", "solid")
-
-
-@dataclass(frozen=True)
-class Placed:
-    """A table whose header is at row `top` of a worksheet, starting in its first column."""
-
-    table: Table
-    sheet: str
-    top: int
-
-    def position(self, key: str) -> int:
-        return [column.key for column in self.table.columns].index(key)
-
-    def header(self, key: str) -> list[Any]:
-        return [self.sheet, self.top, self.position(key)]
-
-    def cells(self, key: str) -> str:
-        at = self.position(key)
-        return self.range(0, at, self.table.rows - 1, at)
-
-    def guide_cells(self, guide: int) -> tuple[str, str]:
-        """The ends of a vertical line, in the table that `guide_table` makes and that stands below this one."""
-        row = self.table.rows + self.table.has_totals + ROWS_BETWEEN_TABLES + 2 * guide
-        return self.range(row, 1, row + 1, 1), self.range(row, 2, row + 1, 2)
-
-    def range(self, first_row: int, left: int, last_row: int, right: int) -> str:
-        cells = xl_range_abs(self.top + 1 + first_row, left, self.top + 1 + last_row, right)
-        return f"={quote_sheetname(self.sheet)}!{cells}"
 
 
 def guide_table(chart: Chart, table: Table) -> Table | None:
@@ -90,11 +60,23 @@ def _series(chart: Chart, mark: Mark, placed: Placed, colour: str, on_bars: bool
             "fill": {"color": BACKDROP if mark.backdrop else colour, "transparency": 45 * mark.backdrop},
             "gap": 40,
         }
-    elif mark.kind == "points":
-        marker = {"type": "circle", "size": 6, "fill": {"color": colour}, "border": {"color": colour}}
+    elif mark.kind in ("points", "crosses"):
+        marker = {
+            "type": "circle" if mark.kind == "points" else "plus",
+            "size": 6,
+            "fill": {"color": colour, "none": mark.kind != "points"},
+            "border": {"color": colour},
+        }
         series |= {"line": {"none": True}, "marker": marker}
+        if mark.heat:
+            colours = [blended(float(heat or 0)) for heat in placed.table[mark.heat].values]
+            series["points"] = [{"fill": {"color": own}, "border": {"color": own}} for own in colours]
     else:
-        line = {"color": colour, "width": 1.75, "dash_type": "dash" if mark.kind == "dashed" else "solid"}
+        line = {
+            "color": BACKDROP if mark.kind == "ghost" else colour,
+            "width": 1.75,
+            "dash_type": "dash" if mark.kind == "dashed" else "solid",
+        }
         series |= {"line": line, "marker": {"type": "none"}}
     if mark.below:
         series["y_error_bars"] = {
@@ -141,7 +123,9 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
     main.set_x_axis(up if chart.horizontal else along)
     main.set_y_axis(along | {"reverse": True} if chart.horizontal else up)
     for at, (label, _) in enumerate(chart.verticals(table)):
-        ends = placed.guide_cells(at)
+        # Its ends are in the table that `guide_table` makes, which stands below this one.
+        row = table.rows + table.has_totals + ROWS_BETWEEN_TABLES + 2 * at
+        ends = placed.range(row, 1, row + 1, 1), placed.range(row, 2, row + 1, 2)
         line = {"color": "#555555", "width": 1, "dash_type": GUIDE_DASHES[at % len(GUIDE_DASHES)]}
         main.add_series(
             {"name": label, "categories": ends[0], "values": ends[1], "line": line, "marker": {"type": "none"}}

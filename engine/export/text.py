@@ -5,10 +5,11 @@ from inspect import cleandoc
 from typing import Any
 
 from engine.formats import format_for, shown
-from engine.models import ANALYSES, MODELS
+from engine.models import MODELS
 from engine.models.contract import Model
 from engine.results import Table
 from engine.run import Result, is_reserving
+from engine.studies import ANALYSES
 
 HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments", "ledger")
 MOST_ROWS = 80

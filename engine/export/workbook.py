@@ -12,11 +12,13 @@ import xlsxwriter
 from xlsxwriter.utility import quote_sheetname
 
 from engine.data.dataset import Dataset
-from engine.export.charts import Placed, guide_table, native_chart
+from engine.errors import InputError
+from engine.export.charts import ROWS_BETWEEN_TABLES, guide_table, native_chart
+from engine.export.formulas import Placed, resolved
 from engine.files import replacing
-from engine.formats import format_for, heat_colour
+from engine.formats import format_for, heat_colour, over
 from engine.progress import Progress
-from engine.results import Cell, Page, Table
+from engine.results import Cell, Column, Page
 from engine.run import Result
 from engine.score import PREDICTION
 
@@ -25,11 +27,8 @@ CHART_ROWS = 23
 HEADING = {"bold": True, "font_size": 12, "font_color": "#1F3A56"}
 HEADER = {"bold": True, "bg_color": "#1F3A56", "font_color": "white", "text_wrap": True, "valign": "bottom"}
 PROJECTED = {"bg_color": "#FFF1D6", "italic": True}
+INPUT = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
 TOTAL = {"bold": True, "top": 1}
-
-
-def _on_white(colour: str, strength: float) -> str:
-    return "#" + bytes(round(255 - (255 - part) * strength) for part in bytes.fromhex(colour[1:])).hex()
 
 
 class Workbook:
@@ -38,7 +37,9 @@ class Workbook:
         # Rows are written out as they are made, so each sheet must be filled from the top down.
         self.book = xlsxwriter.Workbook(self._content, {"constant_memory": True, "use_zip64": True})
         self.progress = progress
-        self._styles: dict[str, Any] = {}
+        self._styles: dict[tuple[Any, ...], Any] = {}
+        # Where each table of the current run stands, for formulas to refer to.
+        self.places: dict[str, Placed] = {}
 
     def save(self, path: Path) -> None:
         self.progress.report("Packing the workbook")
@@ -47,7 +48,7 @@ class Workbook:
             stream.write(self._content.getbuffer())
 
     def style(self, **properties: Any) -> Any:
-        key = repr(sorted(properties.items()))
+        key = tuple(properties.items())
         if key not in self._styles:
             self._styles[key] = self.book.add_format(properties)
         return self._styles[key]
@@ -74,52 +75,83 @@ class Workbook:
         else:
             sheet.write_number(row, position, value, style)
 
-    def table(self, sheet: Any, top: int, table: Table) -> int:
-        """Write the title at row `top`, and return the next free row after a gap."""
-        self.put(sheet, top, 0, table.title, self.style(**HEADING))
+    def cell(self, sheet: Any, top: int, row: int, position: int, own: Column, look: dict[str, Any]) -> None:
+        """A formula is stored with its value, so it reads rightly before anything recalculates."""
+        value = own.values[row] if row < len(own.values) else own.total if position else "Total"
+        if row < len(own.formulas) and (formula := own.formulas[row]):
+            sheet.write_formula(
+                top + row,
+                position,
+                resolved(formula, self.places, sheet.name),
+                self.style(**look),
+                "" if value is None else value,
+            )
+            return
+        self.put(
+            sheet,
+            top + row,
+            position,
+            value,
+            self.style(**look | (INPUT if own.is_input and row < len(own.values) and value is not None else {})),
+        )
+        if row < len(own.choices) and (choices := own.choices[row]):
+            sheet.data_validation(
+                top + row,
+                position,
+                top + row,
+                position,
+                {"validate": "list", "source": resolved(choices, self.places, sheet.name)},
+            )
+
+    def table(self, sheet: Any, placed: Placed) -> None:
+        table, top = placed.table, placed.top
+        self.put(sheet, top - 1, 0, table.title, self.style(**HEADING))
         looks = [
             {"align": "left"}
             if own.meaning == "text"
             else {"align": "right", "num_format": format_for(own.meaning, own.values).excel}
             for own in table.columns
         ]
-        plain, projected = ([self.style(**look, **more) for look in looks] for more in ({}, PROJECTED))
-        sheet.set_row(top + 1, 15 * min(max(len(own.title) for own in table.columns) // 18 + 1, 3) + 2)
+        sheet.set_row(top, 15 * min(max(len(own.title) for own in table.columns) // 18 + 1, 3) + 2)
         for at, own in enumerate(table.columns):
-            self.put(sheet, top + 1, at, own.title, self.style(**HEADER, align=looks[at]["align"]))
-        for row in range(table.rows):
+            self.put(sheet, top, at, own.title, self.style(**HEADER, align=looks[at]["align"]))
+        for row in range(table.rows + table.has_totals):
             self.progress.check()
             for at, own in enumerate(table.columns):
-                style = (projected if table.is_projected(row, at) else plain)[at]
-                if table.heat and table.heat[row][at]:
-                    style = self.style(**looks[at], bg_color=_on_white(*heat_colour(table.heat[row][at])))
-                self.put(sheet, top + 2 + row, at, own.values[row], style)
-        if table.has_totals:
-            for at, own in enumerate(table.columns):
-                self.put(
-                    sheet, top + 2 + table.rows, at, own.total if at else "Total", self.style(**looks[at], **TOTAL)
-                )
-        return top + table.rows + table.has_totals + 3
+                more: dict[str, Any] = TOTAL if row == table.rows else PROJECTED if table.is_projected(row, at) else {}
+                if row < len(table.heat) and table.heat[row][at]:
+                    more = {"bg_color": over(*heat_colour(table.heat[row][at]))}
+                if (row, at) in table.struck:
+                    more = {"font_strikeout": True, "font_color": "#888888"}
+                self.cell(sheet, top + 1, row, at, own, looks[at] | more)
 
-    def pages(self, sheet: Any, pages: list[Page]) -> None:
+    def lay_out(self, sheet: Any, pages: list[Page]) -> list[Placed]:
         """Each chart stands above the table that it is drawn from."""
-        row, widths = 0, dict[int, int]()
+        row, placed = 0, []
         for page in pages:
-            tables = list(page.tables)
+            tables = [table.for_export() for table in page.tables]
             if page.chart and page.chart.marks:
-                placed = Placed(tables[0], sheet.name, row + CHART_ROWS + 1)
-                sheet.insert_chart(row, 0, native_chart(self.book, page.chart, placed), {"object_position": 3})
+                first = Placed(tables[0], sheet.name, row + CHART_ROWS + 1)
+                sheet.insert_chart(row, 0, native_chart(self.book, page.chart, first), {"object_position": 3})
                 row += CHART_ROWS
                 if guides := guide_table(page.chart, tables[0]):
                     tables.insert(1, guides)
             for table in tables:
-                row = self.table(sheet, row, table)
-                for at, own in enumerate(table.columns):
-                    longest = max(
-                        map(len, map(format_for(own.meaning, own.values).text, [*own.values[:500], own.total]))
-                    )
-                    widths[at] = max(widths.get(at, 12), min(longest + 3, 70), min(len(own.title), 17) + 2)
+                placed.append(Placed(table, sheet.name, row + 1))
+                row += table.rows + table.has_totals + ROWS_BETWEEN_TABLES
             row += 1
+        if row > SHEET_ROWS:
+            raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
+        self.places |= {own.table.key: own for own in placed}
+        return placed
+
+    def fill(self, sheet: Any, placed: list[Placed]) -> None:
+        widths = dict[int, int]()
+        for each in placed:
+            self.table(sheet, each)
+            for at, own in enumerate(each.table.columns):
+                longest = max(map(len, map(format_for(own.meaning, own.values).text, [*own.values[:500], own.total])))
+                widths[at] = max(widths.get(at, 12), min(longest + 3, 70), min(len(own.title), 17) + 2)
         for at, width in widths.items():
             sheet.set_column(at, at, width)
 
@@ -179,9 +211,10 @@ def write_workbook(
     for number, (dataset, result) in enumerate(runs, 1):
         prefix = f"{number} " if len(runs) > 1 else ""
         summary, first = workbook.sheet(f"{prefix}Summary"), len(workbook.book.sheetnames)
-        for tab, pages in result.findings.tabs().items():
-            progress.report(f"Writing {result.name}: {tab}", (number - 1) / len(runs))
-            workbook.pages(workbook.sheet(prefix + tab), pages)
+        sheets = [(workbook.sheet(prefix + tab), pages) for tab, pages in result.findings.tabs().items()]
+        for sheet, placed in [(sheet, workbook.lay_out(sheet, pages)) for sheet, pages in sheets]:
+            progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
+            workbook.fill(sheet, placed)
         if with_rows and result.predictions is not None:
             workbook.rows(f"{prefix}Scored rows", dataset.with_column(PREDICTION, result.predictions).frame)
         workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])

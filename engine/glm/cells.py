@@ -9,6 +9,7 @@ from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, numbers
 from engine.glm import kernels
 from engine.glm.families import Family
+from engine.glm.terms import Coding
 
 
 @dataclass(frozen=True)
@@ -25,26 +26,38 @@ class Cells:
     portfolio: Portfolio
     family: Family
     of_row: Array
-    predictors: list[Predictor]
+    size: int
+    predictors: dict[str, Predictor]
     offset: Array | None
 
     def total(self, amounts: Array) -> Array:
-        size = len(self.predictors[0].codes) if self.predictors else int(self.of_row.max()) + 1
         # numba compiles afresh for a read-only array, which is what pandas hands out.
-        return kernels.totals(self.of_row, np.require(amounts, float, ["C", "W"]), size)
+        return kernels.totals(self.of_row, np.require(amounts, float, ["C", "W"]), self.size)
 
     def load(self, rows: Array | None = None) -> Load:
         def total(amounts: Array) -> Array:
             return self.total(amounts if rows is None else amounts * rows)
 
         volume = total(self.portfolio.volume)
-        weight = volume if self.offset is None else total(self.portfolio.prior)
+        weight = volume if not self.family.takes_offset else total(self.portfolio.prior)
         return Load(weight, total(self.portfolio.actual), volume)
 
 
-def merge(portfolio: Portfolio, family: Family) -> Cells:
-    exposure = portfolio.exposure if family.takes_offset else None
-    digits = portfolio.predictors + ([] if exposure is None else [numbers("", exposure)])
+def _digit(predictor: Predictor, codings: list[Coding | None]) -> Predictor:
+    """The predictor with only the distinctions that some term draws."""
+    if None in codings or not any(own and (own.groups or own.edges is not None) for own in codings):
+        return predictor
+    signatures = np.column_stack([own.by_code(predictor)[0] for own in codings if own])
+    distinct, codes = np.unique(signatures, axis=0, return_inverse=True)
+    return Predictor("", codes.astype(np.int32).take(predictor.codes), ("",) * len(distinct))
+
+
+def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding | None]]) -> Cells:
+    offset = portfolio.offset
+    if family.takes_offset and portfolio.exposure is not None:
+        offset = np.log(portfolio.exposure) + (0 if offset is None else offset)
+    digits = [_digit(own, [each[own.name] for each in codings if own.name in each]) for own in portfolio.predictors]
+    digits += [] if offset is None else [numbers("", offset)]
     keys, span = np.zeros(len(portfolio), np.int64), 1
     for digit in digits:
         if span * digit.size >= 1 << 62:
@@ -54,5 +67,5 @@ def merge(portfolio: Portfolio, family: Family) -> Cells:
         span *= digit.size
     of_row, firsts = kernels.number_keys(keys, span)
     firsts = firsts.astype(np.intp)
-    predictors = [predictor.take(firsts) for predictor in portfolio.predictors]
-    return Cells(portfolio, family, of_row, predictors, None if exposure is None else np.log(exposure[firsts]))
+    predictors = {predictor.name: predictor.take(firsts) for predictor in portfolio.predictors}
+    return Cells(portfolio, family, of_row, len(firsts), predictors, None if offset is None else offset[firsts])

@@ -13,26 +13,30 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Array
-from engine.data.predictors import Predictor
-from engine.errors import InputError
+from engine.errors import InputError, listing
 from engine.glm import kernels
-from engine.glm.terms import Levels, Term
+from engine.glm.gram import Gram
+from engine.glm.structure import Part
+from engine.glm.terms import Placed
 
 # Larger groups mean fewer passes over the cells, but cross-tabs that no longer fit in the cache.
 GROUP_SLOTS = 160
-MOST_COLUMNS = 8_000
+WIDE_FROM = 300
+MOST_COLUMNS = 4_000
 
 
 @dataclass(frozen=True)
 class Design:
     """Column 0 is the intercept. Numeric columns are centred and scaled, which `unscale` undoes."""
 
-    terms: list[Term]
     spans: list[slice]
     slots: Array
     expansion: Any
     dense: Array
     dense_columns: Array
+    # The columns of one factor with very many levels, and each cell's place among them (the last for none).
+    wide: Array
+    wide_codes: Array
     centre: Array
     scale: Array
 
@@ -45,83 +49,117 @@ class Design:
         return self.expansion.T.tocsr()
 
     def take(self, cells: Array) -> "Design":
-        return replace(self, slots=self.slots.take(cells, axis=1), dense=self.dense.take(cells, axis=1))
+        return replace(
+            self,
+            slots=self.slots.take(cells, axis=1),
+            dense=self.dense.take(cells, axis=1),
+            wide_codes=self.wide_codes.take(cells, axis=1),
+        )
 
     def times(self, beta: Array) -> Array:
         eta = kernels.look_up(self.slots, self.expansion @ beta)
         if len(self.dense):
             eta += beta[self.dense_columns] @ self.dense
+        if len(self.wide_codes):
+            eta += kernels.look_up(self.wide_codes, np.append(beta[self.wide], 0))
         return eta
 
     def _margins(self, amounts: Array) -> Array:
         return kernels.margins(self.slots, amounts, self.expansion.shape[0])
 
+    def _wide_margins(self, amounts: Array) -> Array:
+        return kernels.margins(self.wide_codes, amounts, int(self.wide.sum()) + 1)[:-1]
+
     def transposed_times(self, amounts: Array) -> Array:
         sums: Array = self._contraction @ self._margins(amounts)
         if len(self.dense):
             sums[self.dense_columns] = self.dense @ amounts
+        if len(self.wide_codes):
+            sums[self.wide] = self._wide_margins(amounts)
         return sums
 
     def deviations(self, weight: Array) -> Array:
         """Each column's weighted standard deviation, exactly 0 where it is constant."""
         squares = self._contraction.power(2) @ self._margins(weight)
         squares[self.dense_columns] = self.dense**2 @ weight
+        squares[self.wide] = self._wide_margins(weight)
         variance = squares / weight.sum() - (self.transposed_times(weight) / weight.sum()) ** 2
         return np.sqrt(np.where(variance > 1e-12 * squares / weight.sum(), variance, 0))
 
-    def gram(self, weight: Array) -> Array:
-        """X'WX."""
-        table = kernels.cross_tabs(self.slots, weight, self.expansion.shape[0])
+    @cached_property
+    def _narrow(self) -> Any:
+        return self._contraction[np.flatnonzero(~self.wide)]
+
+    def gram(self, weight: Array) -> Gram:
+        slots, narrow = self.expansion.shape[0], self._narrow
+        table = kernels.cross_tabs(self.slots, weight, slots)
         np.fill_diagonal(table, self._margins(weight) / 2)
-        half = self._contraction @ (self._contraction @ table).T
-        gram: Array = half + half.T
+        half = narrow @ (narrow @ table).T
+        core, cross = half + half.T, np.zeros((int(self.wide.sum()), len(half)))
+        if len(cross):
+            cross[:] = (
+                narrow @ kernels.wide_tabs(self.wide_codes[0], self.slots, weight, len(cross) + 1, slots)[:-1].T
+            ).T
         if len(self.dense):
-            weighted = self.dense * weight
-            cross = self._contraction @ np.array([self._margins(row) for row in weighted]).T
-            cross[self.dense_columns] = self.dense @ weighted.T
-            gram[:, self.dense_columns] = cross
-            gram[self.dense_columns] = cross.T
-        return gram
+            weighted, at = self.dense * weight, (np.cumsum(~self.wide) - 1)[self.dense_columns]
+            mixed = narrow @ np.array([self._margins(row) for row in weighted]).T
+            mixed[at] = self.dense @ weighted.T
+            core[:, at], core[at] = mixed, mixed.T
+            cross[:, at] = np.array([self._wide_margins(row) for row in weighted]).T
+        return Gram(self.wide, core, cross, self._wide_margins(weight))
 
     def unscale(self, beta: Array) -> Array:
-        """Coefficients, or the rows of a covariance, for the columns as the user knows them."""
-        plain: Array = (beta.T / self.scale).T
+        """Coefficients for the columns as the user knows them."""
+        plain: Array = beta / self.scale
         plain[0] -= self.centre @ plain
         return plain
 
 
-def build_design(terms: list[Term], predictors: list[Predictor], volume: Array) -> Design:
-    edges = list(accumulate((len(term.labels) for term in terms), initial=1))
-    spans, width = [slice(*edges[at : at + 2]) for at in range(len(terms))], edges[-1]
-    if width > MOST_COLUMNS:
-        widest = max(terms, key=lambda term: len(term.labels))
+def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Design:
+    edges = list(accumulate((own.width for own in placed), initial=1))
+    spans, width = [slice(*edges[at : at + 2]) for at in range(len(placed))], edges[-1]
+    widest = max(
+        (own for own in placed if own.columns is not None and own.width >= WIDE_FROM),
+        key=lambda own: own.width,
+        default=None,
+    )
+    if width - (widest.width if widest else 0) > MOST_COLUMNS:
+        names = listing(part.term.name for part, own in zip(parts, placed, strict=True) if own.width >= WIDE_FROM)
         raise InputError(
-            f"The model would have {width:,} coefficients, and the limit is {MOST_COLUMNS:,}. "
-            f"'{widest.predictor}' has {len(widest.labels) + 1:,} levels: group them, or leave it out.",
+            f"The model would have {width:,} coefficients, and the limit is {MOST_COLUMNS:,} beside its largest "
+            f"factor. Group levels, or leave out some predictors. The largest are: {names or 'none in particular'}.",
             "predictors",
         )
-    centre, scale = np.zeros(width), np.ones(width)
+    centre, scale, wide = np.zeros(width), np.ones(width), np.zeros(width, bool)
     coded: list[_Coded] = []
     dense, dense_columns = [np.empty((0, len(volume)))], list[int]()
-    for term, predictor, span in zip(terms, predictors, spans, strict=True):
-        if isinstance(term, Levels):
-            columns = term.columns_of(predictor)[:, None]
-            coded.append(_Coded(predictor.codes, np.maximum(columns, 0) + span.start, (columns >= 0) * 1.0))
-            continue
-        basis, share = term.basis(predictor), predictor.totals(volume) / volume.sum()
-        centre[span] = share @ basis
-        spread = np.sqrt(share @ (basis - centre[span]) ** 2)
-        varies = spread > 1e-13 * np.abs(centre[span])
-        scale[span] = np.where(varies, spread, 1)
-        basis = (basis - centre[span]) / scale[span] * varies
-        if predictor.size > GROUP_SLOTS:
-            dense.append(basis.T.take(predictor.codes, axis=1))
-            dense_columns += range(span.start, span.stop)
+    wide_codes = np.empty((0, len(volume)), np.uint32)
+    for own, span in zip(placed, spans, strict=True):
+        if own.columns is not None and own is widest:
+            wide[span] = True
+            wide_codes = (own.columns % (own.width + 1)).astype(np.uint32).take(own.codes)[None]
+        elif own.columns is not None:
+            # A banded number has many codes for each column.
+            columns, places = np.unique(own.columns, return_inverse=True)
+            codes = places.astype(np.uint32).take(own.codes)
+            coded.append(_Coded(codes, np.maximum(columns, 0)[:, None] + span.start, (columns[:, None] >= 0) * 1.0))
         else:
-            coded.append(_Coded(predictor.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis))
+            basis, share = own.basis(), np.bincount(own.codes, volume, own.size) / volume.sum()
+            centre[span] = share @ basis
+            spread = np.sqrt(share @ (basis - centre[span]) ** 2)
+            varies = spread > 1e-13 * np.abs(centre[span])
+            scale[span] = np.where(varies, spread, 1)
+            basis = (basis - centre[span]) / scale[span] * varies
+            if own.size > GROUP_SLOTS:
+                dense.append(np.ascontiguousarray(basis.T).take(own.codes, axis=1))
+                dense_columns += range(span.start, span.stop)
+            else:
+                coded.append(_Coded(own.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis))
     intercept = _Coded(np.zeros(len(volume), np.uint8), np.zeros((1, 1), int), np.ones((1, 1)))
     slots, expansion = _grouped([*coded, intercept], width)
-    return Design(terms, spans, slots, expansion, np.concatenate(dense), np.array(dense_columns, int), centre, scale)
+    return Design(
+        spans, slots, expansion, np.concatenate(dense), np.array(dense_columns, int), wide, wide_codes, centre, scale
+    )
 
 
 @dataclass(frozen=True)

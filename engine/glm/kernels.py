@@ -79,6 +79,15 @@ def cross_tabs(slots: Array, weight: Array, size: int) -> Array:
 
 
 @kernel
+def wide_tabs(codes: Array, slots: Array, weight: Array, levels: int, size: int) -> Array:
+    table = np.zeros((levels, size))
+    for cell in range(len(weight)):
+        for group in range(len(slots)):
+            table[codes[cell], slots[group, cell]] += weight[cell]
+    return table
+
+
+@kernel
 def descend(gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolerance: float, sweeps: int) -> bool:
     """Coordinate descent on a quadratic, updating `beta` and `slope`. True once nothing moves."""
     for _ in range(sweeps):
@@ -108,4 +117,5 @@ def load() -> None:
     totals(number_keys(keys, 1)[0], ones, 1)
     look_up(slots, ones)
     margins(slots, ones, 1)
+    wide_tabs(slots[0], slots, ones, 1, 1)
     descend(cross_tabs(slots, ones, 1), ones, ones, ones, ones, 0.0, 1)

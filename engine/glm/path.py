@@ -7,14 +7,12 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.glm.cells import Load
-from engine.glm.links import LINKS
-from engine.glm.problem import Problem
+from engine.glm.problem import HeldOut, Problem
+from engine.glm.shape_parameters import best_theta
 from engine.glm.solver import Solution
 
 PATH_TOLERANCE = 1e-8
 FOLD_TOLERANCE = 1e-6
-# glmnet's guard against one confident mistake deciding the whole CV curve.
-PROBABILITY_EDGE = 1e-5
 
 
 class Path:
@@ -33,7 +31,7 @@ class Path:
         steepest = np.abs(score[varies] / self.deviations[varies]).max(initial=0)
         return float(steepest / self.total / max(self.alpha, 1e-3)) * (1 + 1e-10) or 1.0
 
-    def solve(self, strength: float, start: Array, tolerance: float, barred: slice = slice(0)) -> Solution:
+    def solve(self, strength: float, start: Array, tolerance: float, barred: Array | slice = slice(0)) -> Solution:
         l1 = np.where(self.deviations > 0, self.total * strength * self.alpha * self.deviations, 1e300)
         l1[barred], l1[0] = 1e300, 0
         l2 = self.total * strength * (1 - self.alpha) * self.deviations**2
@@ -66,29 +64,31 @@ class PathFit:
     fold_deviances: Array
     fold_volumes: Array
 
-    def losses_without_terms(self, at: int) -> Array:
-        """How much the deviance rises at one lambda when each term in turn is barred."""
+    def losses_without_predictors(self, at: int) -> dict[str, float]:
+        """How much the deviance rises at one lambda when each predictor in turn is barred."""
         path = Path(self.problem, self.path.alpha, self.problem.load)
-        whole, rises = path.solver.at(self.betas[at]).loss, []
-        for span in self.problem.design.spans:
-            beta = self.betas[at].copy()
-            if beta[span].any():
-                beta[span] = 0
+        whole, rises = path.solver.at(self.betas[at]).loss, {}
+        for name in self.problem.cells.predictors:
+            barred = self.problem.columns_of({name})
+            beta = np.where(barred, 0, self.betas[at])
+            if self.betas[at][barred].any():
                 start = beta if np.isfinite(path.solver.at(beta).loss) else path.null
-                beta = path.solve(self.lambdas[at], start, 1e-4, span).beta
-            rises.append(2 * (path.solver.at(beta).loss - whole))
-        return np.array(rises)
+                beta = path.solve(self.lambdas[at], start, 1e-4, barred).beta
+            rises[name] = 2 * (path.solver.at(beta).loss - whole)
+        return rises
 
 
-def fit_path(problem: Problem, alpha: float, lambdas: int | tuple[float, ...], folds: Array) -> PathFit:
+def fit_path(
+    problem: Problem, alpha: float, lambdas: int | tuple[float, ...], folds: Array, reach: float = 1e-4
+) -> PathFit:
     if problem.family.name == "negative_binomial":
         # Theta comes from a lightly penalised Poisson fit, and stays fixed so that deviances compare.
         trial = Path(problem, alpha, problem.load)
         beta = trial.solve(trial.largest_lambda() * 1e-2, trial.null, FOLD_TOLERANCE).beta
-        problem = problem.with_theta(trial.solver.at(beta).mean)[0]
+        problem = problem.with_family(theta=best_theta(problem, trial.solver.at(beta).mean)[0])
     path = Path(problem, alpha, problem.load)
     if isinstance(lambdas, int):
-        reach = 1e-4 if len(folds) > problem.design.width else 1e-2
+        reach = reach if len(folds) > problem.design.width else 1e-2
         grid = path.largest_lambda() * np.geomspace(1, reach, lambdas)
     else:
         grid = np.unique(lambdas)[::-1]
@@ -96,7 +96,8 @@ def fit_path(problem: Problem, alpha: float, lambdas: int | tuple[float, ...], f
 
     def task(fold: int) -> Array:
         if fold >= 0:
-            return _held_out_deviances(problem, alpha, grid, folds == fold)
+            deviance, own = HeldOut(problem, folds == fold), Path(problem, alpha, problem.cells.load(folds != fold))
+            return np.array([deviance(solution.beta) for solution in own.follow(grid, FOLD_TOLERANCE)])
         solutions.extend(path.follow(grid, PATH_TOLERANCE))
         return grid
 
@@ -110,18 +111,3 @@ def fit_path(problem: Problem, alpha: float, lambdas: int | tuple[float, ...], f
         np.array(deviances),
         np.bincount(folds, problem.cells.portfolio.volume),
     )
-
-
-def _held_out_deviances(problem: Problem, alpha: float, lambdas: Array, held: Array) -> Array:
-    family, cells = problem.family, problem.cells
-    load = cells.load(held)
-    used = np.flatnonzero(load.weight)
-    design, weight, actual = problem.design.take(used), load.weight[used], load.actual[used]
-    offset = 0 if cells.offset is None else cells.offset[used]
-    constant = family.deviance_constant(*(part[held] for part in family.observed(cells.portfolio)))
-    deviances = []
-    for solution in Path(problem, alpha, cells.load(~held)).follow(lambdas, FOLD_TOLERANCE):
-        with np.errstate(over="ignore"):
-            mean = family.valid(LINKS[family.link].mean(design.times(solution.beta) + offset), PROBABILITY_EDGE)
-        deviances.append(constant + 2 * family.loss(weight, actual, mean).sum())
-    return np.array(deviances)

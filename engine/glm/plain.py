@@ -1,18 +1,20 @@
-"""The GLM without a penalty: estimates, their covariance, and the terms that cannot be estimated."""
+"""The GLM: estimates and their errors, smoothing where a term asks for it, and what cannot be estimated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Array
-from engine.errors import InputError
-from engine.glm import quadratic
-from engine.glm.problem import Problem
-from engine.glm.solver import Solution, Solver
-from engine.glm.terms import Levels
+from engine.glm.cells import Load
+from engine.glm.gram import Gram, Inverse
+from engine.glm.problem import HeldOut, Problem
+from engine.glm.shape_parameters import best_power, best_theta
+from engine.glm.solver import EXACT, Point, Solution, Solver
 
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.
 BOUNDARY = {"log": 30.0, "logit": 30.0, "probit": 9.0, "cloglog": 30.0}
+ROUGH = 1e-5
 
 
 @dataclass(frozen=True)
@@ -22,84 +24,194 @@ class PlainFit:
     solution: Solution
     aliased: Array
     extreme: Array
-    covariance: Array
-    dispersion: float
-    theta_error: float
+    fixed: Array
+    # The weight of each penalised term's penalty, by the term's position.
+    strengths: dict[int, float]
+    theta_error: float = np.nan
 
     @property
     def free(self) -> Array:
-        return np.asarray(~self.aliased & ~self.extreme)
+        return np.asarray(~self.aliased & ~self.extreme & ~self.fixed)
+
+    @cached_property
+    def point(self) -> Point:
+        return self.solver.at(self.solution.beta)
+
+    @cached_property
+    def inverse(self) -> Inverse:
+        gram = self.problem.design.gram(self.point.fisher)
+        return Inverse(gram + self.solver.smoothing if self.solver.smoothing else gram, self.free)
+
+    def shrinkage(self, at: int) -> float:
+        """How many of a term's degrees of freedom its penalty takes."""
+        span, penalty = self.problem.design.spans[at], _penalty(self.problem, at)
+        variances = self.inverse.diagonal[span] if penalty.ndim == 1 else self.inverse.block(span)
+        return self.strengths[at] * float((variances * penalty).sum())
+
+    @cached_property
+    def freedoms(self) -> list[float]:
+        """Each term's effective degrees of freedom. A binding constraint takes one."""
+        freedoms, constraints = [], self.solver.constraints
+        for at, span in enumerate(self.problem.design.spans):
+            freedom = float((~self.aliased & ~self.fixed)[span].sum())
+            if at in self.strengths:
+                freedom -= self.shrinkage(at)
+            elif constraints is not None and constraints[:, span].any():
+                binding = constraints[np.abs(constraints @ self.solution.beta) < 1e-8, span]
+                freedom -= np.linalg.matrix_rank(binding) if len(binding) else 0
+            freedoms.append(freedom)
+        return freedoms
 
     @property
-    def rank(self) -> int:
-        return int((~self.aliased).sum())
+    def rank(self) -> float:
+        return 1 + sum(self.freedoms)
+
+    @cached_property
+    def pearson(self) -> float:
+        """Pearson's statistic over the residual degrees of freedom."""
+        family, mean, of_row = self.problem.family, self.point.mean, self.problem.cells.of_row
+        y, weight = family.observed(self.problem.cells.portfolio)
+        spare = len(y) - self.rank
+        return (
+            float(weight @ ((y - mean[of_row]) ** 2 / family.variance(mean)[of_row]) / spare)
+            if spare > 1e-6
+            else np.nan
+        )
+
+    @property
+    def dispersion(self) -> float:
+        return self.pearson if self.problem.family.has_dispersion else 1.0
+
+    @cached_property
+    def errors(self) -> Array:
+        design = self.problem.design
+        variances = self.inverse.diagonal / design.scale**2
+        intercept = self.problem.intercept_only() - design.centre / design.scale
+        variances[0] = intercept @ self.inverse.times(intercept)
+        return np.asarray(np.sqrt(np.abs(variances) * self.dispersion))
+
+    def covariance(self, span: slice) -> Array:
+        scale = self.problem.design.scale[span]
+        return np.asarray(self.inverse.block(span) / np.outer(scale, scale) * self.dispersion)
 
     def aliases_of(self, aliased: Array) -> Array:
         """The columns that together repeat some aliased ones."""
         gram = self.problem.design.gram(self.problem.load.weight)
-        loadings = np.zeros(len(gram))
-        factor = quadratic.cholesky(gram[np.ix_(self.free, self.free)])
-        loadings[self.free] = np.abs(quadratic.solve(factor, gram[np.ix_(self.free, aliased)])).max(axis=1)
-        return loadings > 1e-6
+        mix = aliased * np.random.default_rng(0).uniform(1, 2, len(aliased))
+        return np.asarray(np.abs(Inverse(gram, self.free).times(gram.times(mix))) > 1e-6)
 
-    def loss_without(self, span: slice) -> float:
-        """How much the deviance rises when some columns are dropped and the rest refitted."""
-        beta, free = self.solution.beta.copy(), self.free
-        if not beta[span].any():
-            return 0.0
-        beta[span], free[span] = 0, False
-        solver = self.problem.solver()
-        if solver.at(beta).loss <= solver.at(solver.start()).loss:
+    def without(self, dropped: Array) -> "PlainFit":
+        """Refitted with some columns at zero, closely enough to compare deviances."""
+        beta, solver = (
+            np.where(dropped, 0, self.solution.beta),
+            _solver(self.problem, self.problem.load, self.strengths),
+        )
+        fit = replace(self, solver=solver, fixed=self.fixed | dropped, extreme=self.extreme & ~dropped)
+        if self.aliased.any():
+            # What a dropped term repeated may now be needed.
+            fit = replace(fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased())
+        flat = np.where(fit.free, solver.start(), beta)
+        if solver.at(beta).loss <= solver.at(flat).loss:
             solver.gram = self.solver.gram
         else:
-            beta = np.where(self.extreme, beta, solver.start())
-        refitted = solver.solve(beta, free, tolerance=1e-4).beta
-        return max(2 * (solver.at(refitted).loss - solver.at(self.solution.beta).loss), 0.0)
+            beta = flat
+        return replace(fit, solution=solver.solve(beta, fit.free, tolerance=10 * ROUGH))
+
+    def on(self, load: Load) -> "PlainFit":
+        """Refitted to some of the rows. What they cannot estimate stays at base."""
+        solver = _solver(self.problem, load, self.strengths)
+        beta = np.where(self.extreme, 0, self.solution.beta)
+        unknown = (self.problem.extremes(load) != 0) & ~_held_in(self.problem) & ~self.fixed
+        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased()
+        fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
+        return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
+
+    def cross_validated(self, folds: Array) -> Array:
+        """Each fold's deviance under a fit to the others."""
+
+        def held_out(fold: int) -> float:
+            return HeldOut(self.problem, folds == fold)(self.on(self.problem.cells.load(folds != fold)).solution.beta)
+
+        return np.array(self.problem.progress.map(held_out, range(folds.max() + 1), "Fold"))
 
 
-def _extreme_columns(problem: Problem) -> Array:
-    signs = np.zeros(problem.design.width)
-    parts = zip(problem.design.terms, problem.design.spans, problem.cells.predictors, problem.extremes, strict=True)
-    for term, span, predictor, extreme in parts:
-        if isinstance(term, Levels) and not extreme[predictor.levels.index(term.base)]:
-            signs[span.start + term.columns_of(predictor)[extreme != 0]] = extreme[extreme != 0]
-        elif isinstance(term, Levels) and not extreme[term.columns_of(predictor) >= 0].all():
-            raise InputError(
-                f"Level {term.base} of '{term.predictor}' has no claims or only one outcome, so nothing can be "
-                "measured against it. Choose another base level.",
-                "predictors",
-            )
-    return np.minimum(signs, 0) if problem.family.link == "log" else signs
+def _penalty(problem: Problem, at: int) -> Array:
+    penalty, scale = problem.parts[at].penalty, problem.design.scale[problem.design.spans[at]]
+    assert penalty is not None
+    return np.asarray(penalty / (scale**2 if penalty.ndim == 1 else np.outer(scale, scale)))
 
 
-def fit_plain(problem: Problem) -> PlainFit:
-    solver, design = problem.solver(), problem.design
-    signs = _extreme_columns(problem)
-    extreme = signs != 0
-    beta = solver.start() + signs * BOUNDARY.get(problem.family.link, 0)
-    gram = solver.refresh(solver.at(beta))
-    aliased = np.zeros(design.width, bool)
-    aliased[~extreme] = quadratic.aliased_columns(gram[np.ix_(~extreme, ~extreme)])
-    free = ~extreme & ~aliased
-    solution, theta_error = solver.solve(beta, free), np.nan
-    if problem.family.name == "negative_binomial":
-        for _ in range(50):
-            before = problem.family.theta or np.inf
-            problem, theta_error = problem.with_theta(solver.at(solution.beta).mean)
-            solver = problem.solver()
-            solution = solver.solve(solution.beta, free)
-            if np.isclose(before, problem.family.theta or 0, rtol=1e-9):
-                break
-    point = solver.at(solution.beta)
-    dispersion = 1.0
-    if problem.family.has_dispersion:
-        y, weight = problem.family.observed(problem.cells.portfolio)
-        of_row = problem.cells.of_row
-        pearson = weight @ ((y - point.mean[of_row]) ** 2 / problem.family.variance(point.mean)[of_row])
-        spare = len(y) - (~aliased).sum()
-        dispersion = pearson / spare if spare > 0 else np.nan
-    covariance = np.zeros((design.width, design.width))
-    factor = quadratic.cholesky(design.gram(point.fisher)[np.ix_(free, free)])
-    covariance[np.ix_(free, free)] = quadratic.solve(factor, np.eye(len(factor))) * dispersion
-    covariance = design.unscale(design.unscale(covariance).T)
-    return PlainFit(problem, solver, solution, aliased, extreme, covariance, dispersion, theta_error)
+def _held_in(problem: Problem) -> Array:
+    """The columns that a penalty or a constraint keeps from running away."""
+    held = np.zeros(problem.design.width, bool)
+    for part, span in zip(problem.parts, problem.design.spans, strict=True):
+        held[span] = part.penalty is not None or part.constraints is not None
+    return held
+
+
+def _solver(problem: Problem, load: Load, strengths: dict[int, float]) -> Solver:
+    solver = problem.solver(load)
+    solver.constraints = problem.constraints()
+    if strengths:
+        solver.smoothing = Gram.zero(problem.design.wide)
+        for at, strength in strengths.items():
+            solver.smoothing.add_block(problem.design.spans[at], strength * _penalty(problem, at))
+    return solver
+
+
+def _information(solver: Solver, beta: Array) -> Gram:
+    return solver.refresh(solver.at(beta))
+
+
+def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float = EXACT) -> PlainFit:
+    given = problem.fixed()
+    fixed, first = ~np.isnan(given), problem.solver()
+    signs = np.where(fixed | _held_in(problem), 0, problem.extremes(problem.load))
+    beta = first.start() + signs * BOUNDARY.get(problem.family.link, 0) + np.nan_to_num(given)
+    strengths = {}
+    for at, part in enumerate(problem.parts):
+        if part.penalty is not None and (size := np.abs(_penalty(problem, at)).max(initial=0)):
+            strengths[at] = first.at(beta).fisher.sum() / 100 / len(part.penalty) / size
+    solver = _solver(problem, problem.load, strengths)
+    aliased = Inverse(_information(solver, beta), (signs == 0) & ~fixed).aliased()
+    free = (signs == 0) & ~fixed & ~aliased
+    fit = PlainFit(
+        problem, solver, solver.solve(beta, free, tolerance=tolerance), aliased, signs != 0, fixed, strengths
+    )
+
+    def refit(problem: Problem, strengths: dict[int, float], tolerance: float = tolerance) -> PlainFit:
+        solver = _solver(problem, problem.load, strengths)
+        solution = solver.solve(fit.solution.beta, free, tolerance=tolerance)
+        return replace(fit, problem=problem, solver=solver, solution=solution, strengths=strengths)
+
+    if estimate_power:
+        power = best_power(problem, lambda power: refit(problem.with_family(power=power), strengths, ROUGH).point.loss)
+        fit = refit(problem.with_family(power=power), strengths)
+    for _ in range(100 if strengths or problem.family.name == "negative_binomial" else 0):
+        before, problem = fit, fit.problem
+        if problem.family.name == "negative_binomial":
+            theta, error = best_theta(problem, fit.point.mean)
+            problem, fit = problem.with_family(theta=theta), replace(fit, theta_error=error)
+        fit = refit(problem, _restrengthened(before), ROUGH / 100 if strengths else tolerance)
+        steady = np.isclose(before.problem.family.theta or 0, problem.family.theta or 0, rtol=1e-9)
+        if steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-3, rtol=1e-3):
+            return refit(problem, fit.strengths) if strengths else fit
+    return fit
+
+
+def _restrengthened(fit: PlainFit) -> dict[int, float]:
+    """One step of Wood and Fasiolo's Fellner-Schall update towards the REML strengths."""
+    strengths = {}
+    for at, strength in fit.strengths.items():
+        penalty, beta = _penalty(fit.problem, at), fit.solution.beta[fit.problem.design.spans[at]]
+        rank = np.count_nonzero(penalty) if penalty.ndim == 1 else np.linalg.matrix_rank(penalty, hermitian=True)
+        roughness = penalty @ beta**2 if penalty.ndim == 1 else beta @ penalty @ beta
+        spare = rank - fit.shrinkage(at)
+        wanted = np.nan_to_num(fit.dispersion, nan=1) * spare / max(roughness, 1e-300)
+        # A term that is all but shrunk away is left there, before rounding swamps it.
+        strengths[at] = (
+            strength
+            if (spare < 1e-3 and wanted > strength) or wanted <= 0
+            else float(np.clip(wanted, strength / 100, strength * 100))
+        )
+    return strengths

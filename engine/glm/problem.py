@@ -1,6 +1,7 @@
-"""A portfolio made ready for the solver: merged into cells, with a term for each predictor."""
+"""A portfolio made ready for the solver: merged into cells, with its terms laid out."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,22 +10,24 @@ from engine.data.portfolio import Portfolio
 from engine.glm.cells import Cells, Load, merge
 from engine.glm.design import Design, build_design
 from engine.glm.families import Family
+from engine.glm.links import LINKS
 from engine.glm.solver import Solver
-from engine.glm.terms import learn_term
+from engine.glm.structure import Eventful, Part, Structure
+from engine.glm.terms import Placed
 from engine.progress import Progress
 
-LARGEST_THETA = 1e6
+INTERCEPT = "(Intercept)"
 
 
 @dataclass(frozen=True)
 class Problem:
     cells: Cells
     load: Load
+    parts: list[Part]
+    placed: list[Placed]
     design: Design
     family: Family
     progress: Progress
-    # For each predictor's levels: -1 where nothing was claimed, 1 where every answer was yes, else 0.
-    extremes: list[Array]
 
     def solver(self, load: Load | None = None) -> Solver:
         return Solver(self.design, self.family, load or self.load, self.cells.offset, self.progress)
@@ -32,40 +35,91 @@ class Problem:
     def intercept_only(self) -> Array:
         return np.asarray(np.arange(self.design.width) == 0)
 
-    def with_theta(self, mean: Array) -> tuple["Problem", float]:
-        """With the negative binomial's theta at its maximum likelihood given the cells' means, and its error."""
-        from scipy.optimize import brentq
-        from scipy.special import digamma, polygamma
+    def with_family(self, **changes: float) -> "Problem":
+        return replace(self, family=replace(self.family, **changes))  # type: ignore[arg-type]
 
-        portfolio, weight, actual = self.cells.portfolio, self.load.weight, self.load.actual
-        claimed = portfolio.response > 0
-        counts, positions = np.unique(portfolio.response[claimed], return_inverse=True)
-        rows = np.bincount(positions, portfolio.prior[claimed])
+    @cached_property
+    def names(self) -> list[tuple[str, str]]:
+        """Each column's term and level."""
+        return [(INTERCEPT, ""), *((part.term.name, label) for part in self.parts for label in part.term.labels)]
 
-        def score(log_theta: float) -> float:
-            theta = np.exp(log_theta)
-            shared = (weight * mean - actual) / (theta + mean) - weight * np.log1p(mean / theta)
-            return float(rows @ (digamma(counts + theta) - digamma(theta)) + shared.sum())
+    def columns_of(self, names: set[str]) -> Array:
+        """Of some terms or predictors. A predictor goes with every interaction that it is part of."""
+        used = np.zeros(self.design.width, bool)
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            used[span] = bool(names & {part.term.name, *part.term.predictors})
+        return used
 
-        ends = np.log([1e-8, LARGEST_THETA])
-        theta = LARGEST_THETA if score(ends[1]) >= 0 else float(np.exp(brentq(score, *ends, xtol=1e-13)))
-        shared = weight * (2 / (theta + mean) - 1 / theta) - (actual + weight * theta) / (theta + mean) ** 2
-        information = rows @ (polygamma(1, theta) - polygamma(1, counts + theta)) + shared.sum()
-        error = information**-0.5 if information > 0 and theta < LARGEST_THETA else np.nan
-        return replace(self, family=replace(self.family, theta=theta)), error
+    def title(self, column: int) -> str:
+        return " ".join(filter(None, self.names[column]))
+
+    def extremes(self, load: Load) -> Array:
+        """For each column of levels, -1 if it has no claims and 1 if every answer is yes."""
+        signs, eventful = np.zeros(self.design.width, int), _eventful(self.family, load)
+        for placed, span in zip(self.placed, self.design.spans, strict=True):
+            if placed.columns is not None:
+                own = eventful.extremes(placed.columns.take(placed.codes) + 1, placed.width + 1, load.volume)
+                # Against a base that is itself extreme, the solver finds out which way they go.
+                signs[span] = 0 if own[0] else own[1:]
+        return np.minimum(signs, 0) if self.family.link == "log" else signs
+
+    def fixed(self) -> Array:
+        """The value of each fixed column, and NaN for the others."""
+        values = np.full(self.design.width, np.nan)
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            for level, value in part.fixed.items():
+                values[span.start + part.term.labels.index(level)] = (
+                    np.log(value) if LINKS[self.family.link].multiplier else value
+                )
+        return values
+
+    def constraints(self) -> Array | None:
+        rows = []
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            if part.constraints is not None and part.constraints.size:
+                rows.append(np.zeros((len(part.constraints), self.design.width)))
+                rows[-1][:, span] = part.constraints / self.design.scale[span]
+        return np.concatenate(rows) if rows else None
 
 
-def pose(portfolio: Portfolio, family: Family, base_levels: dict[str, str], progress: Progress) -> Problem:
-    cells = merge(portfolio, family)
+class HeldOut:
+    """The deviance of some rows under any coefficients, worked out on their cells."""
+
+    def __init__(self, problem: Problem, held: Array) -> None:
+        family, cells = problem.family, problem.cells
+        load = cells.load(held)
+        used = np.flatnonzero(load.weight)
+        self.family, self.design, self.weight, self.actual = (
+            family,
+            problem.design.take(used),
+            load.weight[used],
+            load.actual[used],
+        )
+        self.offset = 0 if cells.offset is None else cells.offset[used]
+        self.constant = family.deviance_constant(*(part[held] for part in family.observed(cells.portfolio)))
+
+    def __call__(self, beta: Array) -> float:
+        with np.errstate(over="ignore"):
+            mean = LINKS[self.family.link].mean(self.design.times(beta) + self.offset)
+        # glmnet's guard against one confident mistake deciding the whole score.
+        return self.constant + 2 * float(
+            self.family.loss(self.weight, self.actual, self.family.valid(mean, 1e-5)).sum()
+        )
+
+
+def _eventful(family: Family, load: Load) -> Eventful:
+    return Eventful(load.actual, load.weight if family.is_binary else None, family.link != "identity")
+
+
+def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Problem:
+    codings = structure.codings(portfolio.by_name, portfolio.volume)
+    cells = merge(portfolio, family, codings)
     load = cells.load()
-    terms, extremes = [], []
-    for predictor in cells.predictors:
-        volume, actual = predictor.totals(load.volume), predictor.totals(load.actual)
-        extreme = np.zeros(predictor.size, int)
-        if family.link != "identity" and predictor.values is None:
-            extreme[(actual == 0) & (volume > 0)] = -1
-            if family.is_binary:
-                extreme[(actual >= predictor.totals(load.weight)) & (volume > 0)] = 1
-        terms.append(learn_term(predictor, volume, extreme == 0, base_levels.get(predictor.name)))
-        extremes.append(extreme)
-    return Problem(cells, load, build_design(terms, cells.predictors, load.volume), family, progress, extremes)
+    return lay_out(
+        cells, load, structure.parts(codings, cells.predictors, load.volume, _eventful(family, load)), progress
+    )
+
+
+def lay_out(cells: Cells, load: Load, parts: list[Part], progress: Progress) -> Problem:
+    placed = [part.term.place(cells.predictors) for part in parts]
+    return Problem(cells, load, parts, placed, build_design(parts, placed, load.volume), cells.family, progress)

@@ -24,13 +24,13 @@ def solve(factor: Array, right: Array) -> Array:
     return np.asarray(lapack.dpotrs(factor, right, lower=1)[0]) if len(right) else right
 
 
-def aliased_columns(gram: Array) -> Array:
-    """The columns that earlier ones already span, as R finds them."""
+def aliased_columns(gram: Array, sizes: Array) -> Array:
+    """The columns that earlier ones already span, as R finds them. `sizes` are their sums of squares."""
     aliased = np.zeros(len(gram), bool)
     rest, start = gram, 0
     while len(rest):
         factor, failed = lapack.dpotrf(rest, lower=1)
-        weak = factor.diagonal() ** 2 <= ALIASED * gram.diagonal()[start:]
+        weak = factor.diagonal() ** 2 <= ALIASED * sizes[start:]
         if failed:
             weak[failed - 1 :] = True
         if not weak.any():
@@ -43,6 +43,16 @@ def aliased_columns(gram: Array) -> Array:
             after = after - shared.T @ shared
         rest, start = after, start + first + 1
     return aliased
+
+
+def pushback(shortfalls: Array, coupling: Array) -> Array:
+    """The multipliers that make every constraint hold: the dual of a quadratic programme, by NNLS."""
+    from scipy.optimize import nnls
+
+    values, vectors = np.linalg.eigh(coupling)
+    kept = values > 1e-13 * values[-1]
+    roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    return np.asarray(nnls((vectors * roots).T, shortfalls @ vectors / roots, maxiter=100 * len(values))[0])
 
 
 class Penalised:

@@ -9,7 +9,7 @@ from pydantic.functional_validators import BeforeValidator
 
 from engine.arrays import Array, StoredArray
 from engine.data.predictors import Predictor
-from engine.glm.terms import Term
+from engine.glm.terms import Levels, Term
 from engine.progress import Progress
 from engine.results import Block
 
@@ -32,6 +32,10 @@ class Scorer(Block):
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         """Each row's prediction on the scale of the link, before exposure."""
 
+    def is_open(self, predictor: str) -> bool:
+        """Whether the model has a proper price for a level that it never met, as credibility gives."""
+        return False
+
 
 def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
     if isinstance(value, dict):
@@ -53,7 +57,13 @@ class LinearScorer(Scorer):
         return np.split(self.coefficients, ends)[1:-1]
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
-        eta = np.full(rows, self.coefficients[0])
-        for term, predictor, coefficients in zip(self.terms, predictors, self.parts(), strict=True):
-            eta += term.effects(predictor, coefficients).take(predictor.codes)
+        eta, by_name = np.full(rows, self.coefficients[0]), {predictor.name: predictor for predictor in predictors}
+        for term, coefficients in zip(self.terms, self.parts(), strict=True):
+            placed = term.place(by_name)
+            eta += placed.effects(coefficients).take(placed.codes)
         return eta
+
+    def is_open(self, predictor: str) -> bool:
+        return all(
+            isinstance(term, Levels) and term.base is None for term in self.terms if predictor in term.predictors
+        )

@@ -10,6 +10,7 @@ from engine.glm import quadratic
 from engine.glm.cells import Load
 from engine.glm.design import Design
 from engine.glm.families import Family
+from engine.glm.gram import Gram, Inverse
 from engine.glm.links import LINKS
 from engine.progress import Progress
 
@@ -65,8 +66,11 @@ class Point:
 class Solver:
     def __init__(self, design: Design, family: Family, load: Load, offset: Array | None, progress: Progress) -> None:
         self.design, self.family, self.load, self.offset, self.progress = (design, family, load, offset, progress)
-        self.gram: Array | None = None
-        self._factor: tuple[bytes, Array] | None = None
+        # A quadratic penalty, and rows whose product with the coefficients must not be negative.
+        self.smoothing: Gram | None = None
+        self.constraints: Array | None = None
+        self.gram: Gram | None = None
+        self._inverse: Inverse | None = None
         self._penalised: quadratic.Penalised | None = None
         # How much of the error the last step with this X'WX left behind.
         self._contraction = 1.0
@@ -85,15 +89,24 @@ class Solver:
         if self.family.link != "identity":
             mean = np.clip(mean, 1e-10, 0.999 if self.family.is_binary else np.inf)
         beta[0] = LINKS[self.family.link].linear(mean)
+        if self.offset is not None and not self.family.takes_offset:
+            beta[0] -= np.average(self.offset, weights=self.load.weight)
         return beta
 
     def at(self, beta: Array) -> Point:
         with np.errstate(all="ignore"):
             return Point(self, beta)
 
-    def refresh(self, point: Point) -> Array:
-        self.gram, self._factor, self._penalised = self.design.gram(point.curvature()), None, None
+    def refresh(self, point: Point) -> Gram:
+        gram = self.design.gram(point.curvature())
+        self.gram, self._inverse, self._penalised = gram + self.smoothing if self.smoothing else gram, None, None
         return self.gram
+
+    def _charge(self, beta: Array, penalty: tuple[Array, Array] | None) -> float:
+        if penalty is None:
+            return float(beta @ self.smoothing.times(beta)) / 2 if self.smoothing else 0.0
+        used = beta != 0
+        return float(penalty[0][used] @ np.abs(beta[used]) + penalty[1] @ beta**2 / 2)
 
     def solve(
         self,
@@ -107,9 +120,9 @@ class Solver:
         for _ in range(MOST_STEPS):
             self.progress.check()
             gram = self.refresh(point) if stale or self.gram is None else self.gram
-            self._information = max(self._information, gram[0, 0])
+            self._information = max(self._information, gram.total)
             step = self._step(gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance)
-            size = float(np.sqrt(max(step @ gram @ step, 0) / self._information)) / self._unit
+            size = float(np.sqrt(max(step @ gram.times(step), 0) / self._information)) / self._unit
             if not np.isfinite(size):
                 break
             if np.isfinite(last):
@@ -118,10 +131,12 @@ class Solver:
             running_away = stale and size < 1e-6 and self._contraction > 0.4 and moving.any()
             if running_away or size * np.clip(self._contraction, 0.02, 1) <= tolerance:
                 return Solution(beta + step, True, moving)
-            before = point.loss + _charge(beta, penalty)
+            before = point.loss + self._charge(beta, penalty)
+            if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
+                before = np.inf
             for halvings in range(40):
                 point = self.at(beta + step)
-                if point.loss + _charge(beta + step, penalty) <= before + 1e-11 * (abs(before) + gram[0, 0]):
+                if point.loss + self._charge(beta + step, penalty) <= before + 1e-11 * (abs(before) + gram.total):
                     stale = halvings > 0 or size > 0.02 or (np.isfinite(last) and self._contraction > 0.05)
                     break
                 step = step / 2
@@ -132,7 +147,7 @@ class Solver:
 
     def _step(
         self,
-        gram: Array,
+        gram: Gram,
         score: Array,
         beta: Array,
         free: Array | None,
@@ -140,19 +155,14 @@ class Solver:
         tolerance: float,
     ) -> Array:
         if penalty is not None:
-            self._penalised = self._penalised or quadratic.Penalised(gram)
-            enough = gram[0, 0] * (0.1 * tolerance * self._unit) ** 2
+            self._penalised = self._penalised or quadratic.Penalised(gram.whole())
+            enough = gram.total * (0.1 * tolerance * self._unit) ** 2
             return self._penalised.step(score, beta, *penalty, enough, self.progress)
         assert free is not None
-        if self._factor is None or self._factor[0] != free.tobytes():
-            self._factor = free.tobytes(), quadratic.cholesky(gram[np.ix_(free, free)])
-        step = np.zeros(len(beta))
-        step[free] = quadratic.solve(self._factor[1], score[free])
+        if self._inverse is None or not np.array_equal(self._inverse.free, free):
+            self._inverse = Inverse(gram, free)
+        step = self._inverse.times(score - self.smoothing.times(beta) if self.smoothing else score)
+        if self.constraints is not None and (shortfalls := -self.constraints @ (beta + step)).max() > 0:
+            responses = self._inverse.times(self.constraints.T)
+            step += responses @ quadratic.pushback(shortfalls, self.constraints @ responses)
         return step
-
-
-def _charge(beta: Array, penalty: tuple[Array, Array] | None) -> float:
-    if penalty is None:
-        return 0.0
-    used = beta != 0
-    return float(penalty[0][used] @ np.abs(beta[used]) + penalty[1] @ beta**2 / 2)

@@ -8,6 +8,7 @@ from engine.arrays import Array
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import numbers
 from engine.glm.families import Family
+from engine.glm.structure import Structure
 from engine.progress import Progress
 from engine.results import Block
 
@@ -41,7 +42,7 @@ def calibrate(scores: Array, portfolio: Portfolio, family: Family, progress: Pro
             ),
         )
     raw = Calibration(logged=family.link == "log", lowest=lowest, highest=max(lowest, highest))
-    problem = pose(replace(portfolio, predictors=[numbers("score", raw.linear(scores))]), family, {}, progress)
+    problem = pose(replace(portfolio, predictors=[numbers("score", raw.linear(scores))]), family, Structure(), progress)
     # A touch of ridge keeps the slope finite where the score separates yes from no.
     path = Path(problem, 0, problem.load)
     intercept, slope = problem.design.unscale(path.solve(family.is_binary / 10 / path.total, path.null, 1e-7).beta)

@@ -127,7 +127,9 @@ class Boosting(PortfolioModel):
             pages=[_stopping_page(losses, rounds) for measures in history.values() for losses in measures.values()],
             notes=notes,
         )
-        return Fit(scorer.model_copy(update={"shift": shift}), family, lambda expected: findings, lambda: gains)
+        return Fit(
+            scorer.model_copy(update={"shift": shift}), family, lambda expected: findings, lambda: task.named(gains)
+        )
 
 
 def _stopping_page(losses: list[float], best: int) -> Page:

@@ -3,6 +3,7 @@
 The fields are the only statement of the options. They make the form, the recipe keys and the assumptions.
 """
 
+import json
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +11,16 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
-from engine.data.portfolio import Portfolio
+from engine.data.portfolio import Portfolio, read_predictors
+from engine.data.predictors import Predictor
+from engine.data.roles import default_predictors
 from engine.data.triangle import Triangle
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.scoring import Scorer
 from engine.progress import Progress
 from engine.recipe import Recipe, Value, setting
 from engine.reserving.projection import Projection
-from engine.results import Findings
+from engine.results import Findings, Page
 
 Costly = TypeVar("Costly")
 
@@ -26,24 +29,62 @@ def option(default: Any, title: str, about: str, *, advanced: bool = True, **mor
     return setting(title, about, default, advanced=advanced, **more)
 
 
+@dataclass(frozen=True)
+class Edit:
+    """The use of a page's tool."""
+
+    tool: str
+    page: Page
+    dataset: Dataset
+    # The selected cells of its first table, as row and column.
+    cells: tuple[tuple[int, int], ...] = ()
+    answers: tuple[str, ...] = ()
+    edges: tuple[float, ...] = ()
+
+    @property
+    def rows(self) -> list[int]:
+        return sorted({row for row, _ in self.cells if row < self.page.tables[0].rows})
+
+
 class Model(Value):
     title: ClassVar[str]
     menu: ClassVar[str]
     # The roles that its form offers.
     roles: ClassVar[tuple[str, ...]]
 
+    # The options that the next model chosen on the same data starts with.
+    shared_options: ClassVar[tuple[str, ...]] = ()
+    # Whether it is quick enough to refit whenever a predictor is ticked.
+    refits_at_once: ClassVar[bool] = False
+
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        """A tool named after an option switches it on. `apply` makes the change that the selected row spells out."""
+        if edit.tool != "apply":
+            return recipe.but(options=recipe.options | {edit.tool: True})
+        changes = json.loads(
+            str(edit.page.tables[0]["recipe"].values[edit.rows[0] if edit.page.tools[0].least_rows else 0])
+        )
+        options = ({} if "model" in changes else recipe.options) | changes.get("options", {})
+        return recipe.but(**changes | {"roles": recipe.roles.but(**changes.get("roles", {})), "options": options})
+
     def prepare(self) -> None:
         """Load the libraries and kernels that a fit needs."""
 
     def assumptions(self) -> list[tuple[str, str]]:
         fields = type(self).model_fields
-        return [(fields[name].title or name, _worded(value)) for name, value in self if value is not None]
+        return [(fields[name].title or name, _worded(value)) for name, value in self if value not in (None, (), {})]
 
 
 def _worded(value: object) -> str:
     if isinstance(value, tuple):
-        return ", ".join(map(_worded, value)) or "none"
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value).replace("_", " ")
+        return "; ".join(map(_worded, value))
+    if isinstance(value, dict):
+        return (
+            str(value.get("name") or value["model"])
+            if "model" in value
+            else "; ".join(f"{key}: {own}" for key, own in value.items())
+        )
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 @dataclass(frozen=True)
@@ -51,6 +92,7 @@ class Task:
     """The training rows, and everything that the runner decides for all models alike."""
 
     recipe: Recipe
+    dataset: Dataset
     portfolio: Portfolio
     family: Family
     progress: Progress
@@ -59,6 +101,9 @@ class Task:
     # Each row's policy, numbered from 0.
     groups: Callable[[], Array]
     memory: dict[str, Any]
+
+    def named(self, values: Array) -> dict[str, float]:
+        return dict(zip(self.portfolio.by_name, values.tolist(), strict=True))
 
     @property
     def volume_title(self) -> str:
@@ -69,6 +114,15 @@ class Task:
     @property
     def rate_title(self) -> str:
         return "Probability" if self.family.is_binary else "Mean" if self.portfolio.exposure is None else "Rate"
+
+    def other_columns(self) -> list[Predictor]:
+        """The training rows of the columns that could be predictors but are not."""
+        roles = self.recipe.roles
+        taken = {self.dataset.find(name) for name in roles.predictors or ()}
+        names = tuple(name for name in default_predictors(self.dataset, roles) if name not in taken)
+        return [
+            own.take(self.portfolio.rows) for own in read_predictors(self.dataset, names, self.recipe.data.categorical)
+        ]
 
     def remembered(self, work: Callable[[], Costly], *unaffected_by: str) -> Costly:
         """Reuse the last run's work if its recipe differed only in the named options."""
@@ -88,17 +142,20 @@ class Fit:
     # The model's own blocks, given its expected response on the training rows.
     describe: Callable[[Array], Findings]
     # The deviance that each predictor removes, where the model can tell.
-    gains: Callable[[], Array] | None = None
+    gains: Callable[[], dict[str, float]] | None = None
+    # Its costlier blocks, which the window need not wait for.
+    more: Callable[[Array], Findings] | None = None
 
 
 class PortfolioModel(Model):
     menu = "Models"
-    roles = ("response", "exposure", "weight", "predictors", "policy", "holdout", "fold")
+    shared_options = ("family", "power")
+    roles: ClassVar[tuple[str, ...]] = ("response", "exposure", "weight", "predictors", "policy", "holdout", "fold")
     # Whether it can be fitted with no predictor at all.
     fits_a_constant: ClassVar[bool] = False
 
     family: FamilyName | None = option(
-        None, "Family", "The response's distribution. Left automatic, it follows the values.", advanced=False
+        None, "Family", "The response's distribution. Automatic follows the values.", advanced=False
     )
     power: float = option(1.5, "Tweedie power", "Variance is the mean to this power.", gt=1, lt=2)
 
@@ -116,10 +173,3 @@ class ReservingModel(Model):
 
     @abstractmethod
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...
-
-
-class Study(Model):
-    """Looks at a table without fitting anything that could score it."""
-
-    @abstractmethod
-    def study(self, recipe: Recipe, dataset: Dataset, progress: Progress) -> Findings: ...

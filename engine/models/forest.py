@@ -91,7 +91,7 @@ class Forest(PortfolioModel):
                 notes=[info(sampled)] if rows > OUT_OF_BAG_ROWS else [],
             )
 
-        def gains() -> Array:
-            return np.asarray(np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0))
+        def gains() -> dict[str, float]:
+            return task.named(np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0))
 
         return Fit(TreeScorer(bins=grower.bins, trees=trees), family.unlinked(), describe, gains)

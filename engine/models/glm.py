@@ -1,12 +1,18 @@
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from engine.arrays import Array, ratio
-from engine.errors import listing
+from engine.errors import InputError, listing
 from engine.glm.scoring import LinearScorer
-from engine.models.contract import Fit, Task
-from engine.models.linear import LinearModel, coefficient_page, column_names, column_title, relativity_pages
+from engine.glm.structure import Structure
+from engine.models.contract import Fit, Task, option
+from engine.models.linear import LinearModel
+from engine.models.linear_pages import LinearPages
+from engine.models.stability import stability
+from engine.recipe import Names
 from engine.results import Findings, Note, column, info, metric, warning
 
 if TYPE_CHECKING:
@@ -14,62 +20,135 @@ if TYPE_CHECKING:
 
 
 class Glm(LinearModel):
-    """A generalised linear model with no penalty: the standard tariff model, with standard errors."""
+    """A generalised linear model: the standard tariff model. Merge levels and drag bands on its charts."""
 
     title = "GLM"
     fits_a_constant = True
+    refits_at_once = True
+
+    estimate_power: bool = option(False, "Estimate the power", "For the Tweedie, by profile likelihood.")
+    surface: Names = option(
+        (), "Map coordinates", "Two predictors to smooth over together, as a map.", picks="columns", max_length=2
+    )
+    stepwise: Literal["none", "aic", "bic", "f_test"] = option(
+        "none", "Stepwise", "Drop and add predictors by this measure."
+    )
+    stability: str | None = option(
+        None, "Stability by", "Refit within each level of this, such as the year or a fold.", picks="column"
+    )
+    stability_folds: bool = option(False, "Stability by fold", "Refit within each of five random parts.")
+    add_one: bool = option(False, "Test other columns", "Try adding each column that is not in the model.")
+    find_missed: bool = option(False, "Find what it missed", "Search its errors for bands and two-way tables.")
 
     def fit(self, task: Task) -> Fit:
-        from engine.glm.plain import fit_plain
-        from engine.glm.problem import pose
+        from engine.tariff import checks, choosing, missed
 
-        fit = fit_plain(pose(task.portfolio, task.family, task.recipe.data.base_levels, task.progress))
-        design = fit.problem.design
-        scorer = LinearScorer(terms=design.terms, coefficients=design.unscale(fit.solution.beta))
-        return Fit(
-            scorer,
-            fit.problem.family,
-            lambda expected: _describe(task, fit, scorer.coefficients, expected),
-            lambda: np.array([fit.loss_without(span) for span in design.spans]),
-        )
+        if self.estimate_power and task.family.name != "tweedie":
+            raise InputError(
+                "Only the Tweedie family has a power to estimate. Choose it, or untick this.", "estimate_power"
+            )
+        structure, steps = self.structure(task, self.surface), Findings()
+        fit = solve(task, structure, self.estimate_power)
+        if self.stepwise != "none":
+            kept, steps = choosing.stepwise(fit, self.stepwise)
+            task = replace(
+                task,
+                portfolio=replace(
+                    task.portfolio, predictors=[own for own in task.portfolio.predictors if own.name in kept]
+                ),
+            )
+            structure = self.structure(task, self.surface if set(self.surface) <= set(kept) else ())
+            fit = solve(task, structure, self.estimate_power)
+        fitted = as_fit(task, fit)
+        rises = choosing.DropOne(fit)
+
+        def more(expected: Array) -> Findings:
+            others = task.other_columns() if self.add_one or self.find_missed else []
+            findings = (
+                steps
+                + checks.cross_validation(fit, task.folds, task.groups)
+                + choosing.tests(rises, structure, others if self.add_one else None, task.recipe)
+            )
+            findings += checks.residuals(fit, expected, task.recipe.seed)
+            if self.stability or self.stability_folds:
+                findings += stability(task, fit, self.stability, partial(pages_of, task))
+            return findings + (
+                missed.what_was_missed(fit, others, task.folds(5), task.recipe) if self.find_missed else Findings()
+            )
+
+        return replace(fitted, more=more, gains=rises.by_predictor)
 
 
-def _describe(task: Task, fit: "PlainFit", coefficients: Array, expected: Array) -> Findings:
+def solve(task: Task, structure: Structure, estimate_power: bool = False) -> "PlainFit":
+    from engine.glm.plain import fit_plain
+    from engine.glm.problem import pose
+
+    fit = fit_plain(pose(task.portfolio, task.family, structure, task.progress), estimate_power)
+    fit.errors  # noqa: B018  (part of the fit, and of its timing)
+    return fit
+
+
+def as_fit(task: Task, fit: "PlainFit") -> Fit:
+    coefficients = fit.problem.design.unscale(fit.solution.beta)
+    scorer = LinearScorer(terms=[part.term for part in fit.problem.parts], coefficients=coefficients)
+    return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, expected))
+
+
+def pages_of(task: Task, fit: "PlainFit") -> LinearPages:
+    design = fit.problem.design
+
+    def contrast_errors(rows: Array) -> Array:
+        scaled = rows / design.scale
+        return np.asarray(np.sqrt(np.abs((scaled * fit.inverse.times(scaled.T).T).sum(axis=1)) * fit.dispersion))
+
+    estimable = (fit.free & ~fit.solution.runaway) | fit.fixed
+    return LinearPages(
+        task, fit.problem, np.where(estimable, design.unscale(fit.solution.beta), np.nan), contrast_errors
+    )
+
+
+def _describe(task: Task, fit: "PlainFit", expected: Array) -> Findings:
     from scipy.special import ndtr, stdtr
 
-    family, portfolio = fit.problem.family, task.portfolio
-    estimable = fit.free & ~fit.solution.runaway
-    estimates = np.where(estimable, coefficients, np.nan)
-    covariance = np.where(np.outer(estimable, estimable), fit.covariance, np.nan)
-    errors = np.sqrt(np.abs(covariance.diagonal()))
+    family, portfolio, pages = fit.problem.family, task.portfolio, pages_of(task, fit)
+    errors = np.where(np.isnan(pages.estimates) | fit.fixed, np.nan, fit.errors)
     spare = len(portfolio) - fit.rank
-    statistic = -np.abs(ratio(estimates, errors))
+    statistic = -np.abs(ratio(pages.estimates, errors))
     p_values = 2 * (stdtr(spare, statistic) if family.has_dispersion else ndtr(statistic))
     likelihood = family.log_likelihood(portfolio, expected)
     parameters = fit.rank + (family.has_dispersion or family.theta is not None)
     metrics = [
-        metric("parameters", "Coefficients", "count", fit.rank),
-        metric("df_residual", "Residual degrees of freedom", "count", spare),
+        metric("parameters", "Effective coefficients" if fit.strengths else "Coefficients", "number", fit.rank),
+        metric("df_residual", "Residual degrees of freedom", "number", spare),
         metric("dispersion", "Dispersion", "number", fit.dispersion),
         metric("log_likelihood", "Log-likelihood", "number", likelihood),
         metric("aic", "AIC", "number", 2 * parameters - 2 * likelihood),
         metric("bic", "BIC", "number", np.log(len(portfolio)) * parameters - 2 * likelihood),
     ]
+    for at in fit.strengths:
+        name = fit.problem.parts[at].term.name
+        metrics.append(metric(f"edf:{name}", f"Effective degrees of freedom, {name}", "number", fit.freedoms[at]))
     if family.theta:
         metrics.append(metric("theta", "Theta", "number", family.theta))
         metrics.append(metric("theta_se", "Standard error of theta", "number", fit.theta_error))
-    pages = [
-        *relativity_pages(task, fit.problem, estimates, covariance),
-        coefficient_page(fit.problem, estimates, errors, column("p_value", "p-value", "p_value", p_values)),
-    ]
-    return Findings(metrics=metrics, pages=pages, notes=_notes(fit))
+    if family.name == "tweedie":
+        metrics.append(metric("power", "Tweedie power", "number", family.power))
+    if family.name == "gaussian" and spare > 0:
+        total = portfolio.volume @ (portfolio.rate - np.average(portfolio.rate, weights=portfolio.volume)) ** 2
+        unexplained = family.deviances(portfolio, expected).sum() / (total or np.nan)
+        metrics.append(metric("r_squared", "R²", "factor", 1 - unexplained))
+        metrics.append(
+            metric("adjusted_r_squared", "Adjusted R²", "factor", 1 - unexplained * (len(portfolio) - 1) / spare)
+        )
+    table = pages.coefficients(errors, column("p_value", "p-value", "p_value", p_values))
+    return Findings(metrics=metrics, pages=[*pages.relativities(expected), table], notes=_notes(fit))
 
 
 def _notes(fit: "PlainFit") -> list[Note]:
-    names, notes = column_names(fit.problem), []
+    problem, notes = fit.problem, []
 
     def named(columns: Array) -> str:
-        return listing((column_title(names[at]) for at in np.flatnonzero(columns)), 30)
+        return listing(map(problem.title, np.flatnonzero(columns).tolist()), 30)
 
     for columns, what, price in (
         (fit.extreme & (fit.solution.beta < 0), "no claims", "zero"),
@@ -79,25 +158,27 @@ def _notes(fit: "PlainFit") -> list[Note]:
             notes.append(
                 warning(
                     f"These levels have {what}, so they have no estimate and are predicted at {price}: "
-                    f"{named(columns)}. Merge each with a similar level, or shrink them with the LASSO or ridge."
+                    f"{named(columns)}. Merge each with a similar level, or shrink them by credibility."
                 )
             )
-    for term, span in zip(fit.problem.design.terms, fit.problem.design.spans, strict=True):
-        aliased = np.zeros(len(names), bool)
+    for part, span in zip(problem.parts, problem.design.spans, strict=True):
+        aliased = np.zeros(problem.design.width, bool)
         aliased[span] = fit.aliased[span]
         if aliased.any():
-            others = dict.fromkeys(names[at][0] for at in np.flatnonzero(fit.aliases_of(aliased)) if at)
-            cause = f"repeats what {listing(others)} already says" if others else "does not vary"
-            notes.append(warning(f"'{term.predictor}' {cause}, so these are aliased and dropped: {named(aliased)}."))
+            others = dict.fromkeys(problem.names[at][0] for at in np.flatnonzero(fit.aliases_of(aliased)) if at)
+            cause = f"repeats what {listing(others)} already says" if others else "is constant or empty"
+            notes.append(warning(f"'{part.term.name}' {cause}, so these are aliased and dropped: {named(aliased)}."))
     if fit.solution.runaway.any():
         notes.append(
             warning(
-                f"These terms separate the outcomes completely, so they have no finite estimate: "
+                "These terms separate the outcomes completely, so they have no finite estimate: "
                 f"{named(fit.solution.runaway)}. Remove or merge them, or shrink them with the LASSO or ridge."
             )
         )
     if not fit.solution.converged:
         notes.append(warning("The fit did not converge, so do not rely on it. Try the default link, or fewer terms."))
-    if fit.problem.family.theta and np.isnan(fit.theta_error):
+    if problem.family.theta and np.isnan(fit.theta_error):
         notes.append(info("The counts are not over-dispersed: theta is at its limit, and the fit is the Poisson's."))
+    if fit.solver.constraints is not None:
+        notes.append(info("Standard errors take no account of the monotone constraints."))
     return notes

@@ -5,10 +5,11 @@ import numpy as np
 from pydantic import Field
 
 from engine.arrays import Array
-from engine.errors import listing
+from engine.errors import InputError, listing
 from engine.glm.scoring import LinearScorer
 from engine.models.contract import Fit, Task, option
-from engine.models.linear import LinearModel, coefficient_page, column_names, column_title, relativity_pages
+from engine.models.linear import LinearModel
+from engine.models.linear_pages import LinearPages
 from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
 from engine.results import Chart, Findings, Handle, Mark, Note, Page, Table, column, info, metric, warning
 
@@ -39,19 +40,29 @@ class Lasso(LinearModel):
         from engine.glm.problem import pose
 
         def follow() -> "PathFit":
-            problem = pose(task.portfolio, task.family, task.recipe.data.base_levels, task.progress)
+            problem = pose(task.portfolio, task.family, self.structure(task), task.progress)
+            for part in problem.parts:
+                if part.penalty is not None or part.constraints is not None or part.fixed:
+                    raise InputError(
+                        f"'{part.term.name}' is smooth, credible, monotone or fixed, which only the GLM offers.",
+                        "predictors",
+                    )
             return fit_path(problem, self.alpha, self.lambdas, task.folds(self.folds))
 
         fit = task.remembered(follow, "chosen_lambda", "rule")
         fit = replace(fit, problem=replace(fit.problem, progress=task.progress))
         curve, design = Curve.of(fit.fold_deviances, fit.fold_volumes), fit.problem.design
         at, notes = self._choose(fit, curve)
-        scorer = LinearScorer(terms=design.terms, coefficients=design.unscale(fit.betas[at]))
+        scorer = LinearScorer(
+            terms=[part.term for part in fit.problem.parts], coefficients=design.unscale(fit.betas[at])
+        )
         return Fit(
             scorer,
             fit.problem.family,
-            lambda expected: _describe(task, fit, curve, at, scorer.coefficients, notes),
-            lambda: fit.losses_without_terms(at),
+            lambda expected: _describe(
+                fit, curve, at, LinearPages(task, fit.problem, scorer.coefficients), expected, notes
+            ),
+            lambda: fit.losses_without_predictors(at),
         )
 
     def _choose(self, fit: "PathFit", curve: Curve) -> tuple[int, list[Note]]:
@@ -66,8 +77,10 @@ class Lasso(LinearModel):
         return at, []
 
 
-def _describe(task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: Array, notes: list[Note]) -> Findings:
-    lambdas, names = fit.lambdas, column_names(fit.problem)
+def _describe(
+    fit: "PathFit", curve: Curve, at: int, linear: LinearPages, expected: Array, notes: list[Note]
+) -> Findings:
+    lambdas = fit.lambdas
     active = np.count_nonzero(fit.betas[:, 1:], axis=1)
     # A lambda of zero is drawn just beyond the smallest of the others.
     logs = np.log(np.where(lambdas > 0, lambdas, lambdas[lambdas > 0].min(initial=1) / 10))
@@ -79,7 +92,7 @@ def _describe(task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: A
     standardised = fit.betas * fit.path.deviations
     sizes = np.abs(standardised).sum(axis=0)
     entered = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    curves = [column(f"term_{j}", column_title(names[j]), "number", standardised[:, j]) for j in entered]
+    curves = [column(f"term_{j}", fit.problem.title(j), "number", standardised[:, j]) for j in entered]
 
     def chart(title: str, y_title: str, marks: list[Mark]) -> Chart:
         handle = Handle(label="Chosen", row=at, column="lambda", section="options", setting="chosen_lambda")
@@ -105,8 +118,8 @@ def _describe(task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: A
             chart=chart(f"Error in {len(fit.fold_volumes)}-fold cross-validation", CV_TITLE, [CV_MARK]),
             tables=[Table(key="cv", title="Cross-validation", columns=along + curve.columns())],
         ),
-        *relativity_pages(task, fit.problem, coefficients, None),
-        coefficient_page(fit.problem, coefficients, None),
+        *(page.model_copy(update={"tools": page.tools[:3]}) for page in linear.relativities(expected)),
+        linear.coefficients(None),
     ]
     metrics = [
         metric("lambda", "Lambda used", "number", lambdas[at]),
@@ -116,8 +129,7 @@ def _describe(task: Task, fit: "PathFit", curve: Curve, at: int, coefficients: A
     ]
     if fit.problem.family.theta:
         metrics.append(metric("theta", "Theta", "number", fit.problem.family.theta))
-    pairs = zip(fit.problem.cells.predictors, fit.problem.extremes, strict=True)
-    bare = [f"{own.name} {own.levels[level]}" for own, extreme in pairs for level in np.flatnonzero(extreme < 0)]
+    bare = [fit.problem.title(j) for j in np.flatnonzero(fit.problem.extremes(fit.problem.load) < 0).tolist()]
     if bare:
         notes = [*notes, info(f"These levels have no claims, so the penalty alone sets them: {listing(bare, 30)}.")]
     if not fit.converged[at]:

@@ -1,30 +1,26 @@
-"""What the plain and the penalised GLM share: the link, and the pages of coefficients."""
+"""What the plain and the penalised GLM share: the link, the terms, and editing them on a chart."""
 
-from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import Any, ClassVar
 
-import numpy as np
-
-from engine.arrays import Array
-from engine.data.predictors import Predictor, banded
-from engine.errors import InputError
+from engine.errors import InputError, listing
 from engine.glm.families import Family, FamilyName, family_of
-from engine.glm.links import LINKS, LinkName
-from engine.glm.terms import Levels
-from engine.models.contract import PortfolioModel, Task, option
-from engine.results import Chart, Column, Mark, Page, Table, column
-
-if TYPE_CHECKING:
-    from engine.glm.problem import Problem
-
-INTERCEPT = "(Intercept)"
-Z95 = NormalDist().inv_cdf(0.975)
+from engine.glm.links import LinkName
+from engine.glm.shapes import InteractionOptions, TermOptions
+from engine.glm.structure import Structure
+from engine.models.contract import Edit, PortfolioModel, Task, option
+from engine.recipe import Recipe
 
 
 class LinearModel(PortfolioModel):
+    roles: ClassVar[tuple[str, ...]] = (*PortfolioModel.roles, "offset")
+
     link: LinkName | None = option(
-        None, "Link", "Log makes a multiplicative tariff. Left automatic, it follows the family.", advanced=False
+        None, "Link", "Log makes a multiplicative tariff. Automatic follows the family.", advanced=False
     )
+    terms: dict[str, TermOptions] = option(
+        {}, "Terms", "Each predictor's shape, edges, groups and fixed levels.", picks="terms"
+    )
+    interactions: tuple[InteractionOptions, ...] = option((), "Interactions", "Two-way tables.", picks="pairs")
 
     def prepare(self) -> None:
         from engine.glm import kernels, path, plain  # noqa: F401
@@ -40,85 +36,51 @@ class LinearModel(PortfolioModel):
             raise InputError("Negative binomial counts take exposure as a log offset. Choose the log link.", "link")
         return family
 
+    def structure(self, task: Task, surface: tuple[str, ...] = ()) -> Structure:
+        """Terms are kept for predictors that are ticked out, so that ticking one back in restores it."""
+        names = task.portfolio.by_name
+        interactions = tuple(own for own in self.interactions if set(own.between) <= set(names))
+        for name in {*self.terms, *(name for own in self.interactions for name in own.between)} - set(names):
+            task.dataset.find(name, "predictors")
+        return Structure(self.terms, interactions, surface, task.recipe.data.base_levels)
 
-def column_names(problem: "Problem") -> list[tuple[str, str]]:
-    return [(INTERCEPT, ""), *((term.predictor, label) for term in problem.design.terms for label in term.labels)]
-
-
-def column_title(name: tuple[str, str]) -> str:
-    return " ".join(filter(None, name))
-
-
-def _effects(problem: "Problem", estimates: Array, errors: Array | None) -> tuple[str, list[Column]]:
-    """Estimates as an actuary reads them, with their 95% intervals."""
-    title = LINKS[problem.family.link].multiplier
-
-    def read(values: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.asarray(np.exp(values)) if title else values
-
-    columns = [column("relativity", title or "Effect", "factor", read(estimates))]
-    if errors is not None:
-        columns.append(column("lower", "Lower 95%", "factor", read(estimates - Z95 * errors)))
-        columns.append(column("upper", "Upper 95%", "factor", read(estimates + Z95 * errors)))
-    return title or "Effect", columns
-
-
-def coefficient_page(problem: "Problem", estimates: Array, errors: Array | None, *more: Column) -> Page:
-    names = column_names(problem)
-    columns = [
-        column("term", "Term", "text", [term for term, _ in names]),
-        column("level", "Level", "text", [level or None for _, level in names]),
-        column("estimate", "Estimate", "number", estimates),
-        column("std_error", "Standard error", "number", [None] * len(names) if errors is None else errors),
-        *more,
-    ]
-    if LINKS[problem.family.link].multiplier:
-        columns += _effects(problem, estimates, errors)[1]
-    return Page(tab="Coefficients", tables=[Table(key="coefficients", title="Coefficients", columns=columns)])
-
-
-def relativity_pages(task: Task, problem: "Problem", estimates: Array, covariance: Array | None) -> list[Page]:
-    pages = []
-    design, volume = problem.design, problem.load.weight if problem.family.is_binary else problem.load.volume
-    for term, span, predictor in zip(design.terms, design.spans, problem.cells.predictors, strict=True):
-        shown = banded(predictor, volume)
-        volumes = shown.totals(volume)
-        seen = volumes > 0
-        errors = None
-        if isinstance(term, Levels):
-            at = term.columns_of(predictor)[seen]
-            effects, against = np.append(estimates[span], 0)[at], f"level {term.base}"
-            if covariance is not None:
-                errors = np.sqrt(np.append(covariance.diagonal()[span], 0)[at])
-        else:
-            basis = term.basis(predictor)[predictor.codes]
-            basis = np.column_stack([shown.totals(volume * part)[seen] / volumes[seen] for part in basis.T])
-            basis -= term.basis(Predictor("", np.zeros(1), values=np.array([term.centre])))
-            effects, against = basis @ estimates[span], f"its mean of {term.centre:,.4g}"
-            if covariance is not None:
-                errors = np.sqrt(np.abs((basis @ covariance[span, span] * basis).sum(axis=1)))
-        title, columns = _effects(problem, effects, errors)
-        mark = Mark(kind="points", y="relativity")
-        if errors is not None:
-            middle, lower, upper = (np.array(each.values, float) for each in columns)
-            columns += [
-                column("below", "Below", "factor", middle - lower).hidden(),
-                column("above", "Above", "factor", upper - middle).hidden(),
-            ]
-            mark = Mark(kind="points", y="relativity", below="below", above="above")
-        columns = [
-            column("level", term.predictor, "text", np.array(shown.levels)[seen]),
-            column("exposure", task.volume_title, "money", volumes[seen], volumes.sum()),
-            *columns,
-        ]
-        heading = f"{title} of {term.predictor} against {against}"
-        chart = Chart(
-            title=heading + ("" if errors is None else ", with 95% intervals"),
-            x="level",
-            y_title=title,
-            marks=[Mark(kind="bars", y="exposure", backdrop=True), mark],
-        )
-        table = Table(key=f"relativities:{term.predictor}", title=heading, columns=columns)
-        pages.append(Page(tab="Relativities", name=term.predictor, chart=chart, tables=[table]))
-    return pages
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        if edit.page.tab != "Relativities":
+            return super().revise(recipe, edit)
+        name, table = edit.page.name, edit.page.tables[0]
+        term = self.terms.get(name, TermOptions())
+        bases = {other: level for other, level in recipe.data.base_levels.items() if other != name}
+        groups = list(dict.fromkeys(str(table["group"].values[row]) for row in edit.rows))
+        changes: dict[str, Any] = {}
+        if edit.tool == "edges":
+            changes = {
+                "shape": term.shape if term.shape in ("piecewise", "spline") else "bands",
+                "edges": edit.edges,
+                "fixed": {},
+                "groups": {},
+            }
+        elif edit.tool in ("merge", "split"):
+            kept = {group: levels for group, levels in term.groups.items() if group not in groups}
+            members = [level for group in groups for level in term.groups.get(group, (group,))]
+            merged = (
+                {" + ".join(members) if len(members) < 5 else f"{listing(members, 3)}": members}
+                if edit.tool == "merge"
+                else {}
+            )
+            changes = {
+                "groups": kept | merged,
+                "fixed": {level: own for level, own in term.fixed.items() if level not in groups},
+            }
+            base = recipe.data.base_levels.get(name)
+            bases |= {name: term.groups.get(base, (base,))[0]} if base else {}
+        elif edit.tool == "base":
+            bases[name] = groups[0]
+        elif edit.tool == "fix":
+            others = {level: own for level, own in term.fixed.items() if level not in groups}
+            changes = {"fixed": others | (dict.fromkeys(groups, edit.answers[0]) if edit.answers[0] else {})}
+            # A relativity means nothing without its base, so that is pinned too.
+            base = recipe.data.base_levels.get(name) or table["base"].values[0]
+            bases |= {name: str(base)} if base else {}
+        term = term.but(**changes)
+        terms = recipe.options.get("terms", {}) | {name: term.model_dump(mode="json", exclude_defaults=True)}
+        return recipe.but(options=recipe.options | {"terms": terms}, data=recipe.data.but(base_levels=bases))

@@ -83,7 +83,7 @@ class DecisionTree(PortfolioModel):
             )
 
         scorer = TreeScorer(bins=grower.bins, trees=[kept.tree])
-        return Fit(scorer, family.unlinked(), describe, lambda: kept.gains(len(portfolio.predictors)))
+        return Fit(scorer, family.unlinked(), describe, lambda: task.named(kept.gains(len(portfolio.predictors))))
 
 
 def _shrunk(grown: Grown, task: Task, rows_per_event: float) -> Array:

@@ -34,6 +34,11 @@ class Project:
     def current(self, dataset: Dataset | None) -> Dataset | None:
         return next((own for own in self.datasets if dataset and own.key == dataset.key), None)
 
+    def results_on(self, dataset: Dataset) -> list[Result]:
+        return [
+            run.result for run in self.runs if run.dataset.raw is dataset.raw and run.dataset.steps == dataset.steps
+        ]
+
     def is_stale(self, run: Run) -> bool:
         current = self.current(run.dataset) or run.dataset
         return current.raw is not run.dataset.raw or current.steps != run.dataset.steps

@@ -8,7 +8,7 @@ from engine.data.roles import measures
 from engine.errors import counted, listing
 from engine.formats import shown
 from engine.recipe import Roles
-from engine.results import Findings, Page, Table, column, warning
+from engine.results import Findings, Page, Table, column, info, warning
 
 
 def ledger(dataset: Dataset, roles: Roles, set_aside: dict[str, Array], closing: str) -> Page:
@@ -46,5 +46,11 @@ def left_out_notes(dataset: Dataset, roles: Roles, left_out: dict[str, Array]) -
         names = filter(None, (roles.response, roles.exposure))
         held = " and ".join(f"{name} {shown('money', float(np.nansum(dataset.numbers(name)[rows])))}" for name in names)
         where = listing(dataset.file_rows[rows], 5)
-        notes.append(warning(f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {held} (row {where})."))
+        # Rows with no claims to average lose nothing, and are the rule in a severity model.
+        harmless = reason.endswith("is zero") and not np.nan_to_num(dataset.numbers(roles.response or "")[rows]).any()
+        notes.append(
+            (info if harmless else warning)(
+                f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {held} (row {where})."
+            )
+        )
     return Findings(notes=notes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import ratio
-from engine.results import Cell, Findings, Meaning, Page, Table, column
+from engine.results import Cell, Findings, Mark, Meaning, Page, Table, column
 
 # The tables worth comparing, and the figures in them. Rows are matched by their text columns, or else the first.
 COMPARED = {
@@ -12,6 +12,15 @@ COMPARED = {
     "factors": "factor",
     "segments": "ultimate",
     "importance": "importance",
+}
+WATCHED = {
+    "deviance": "deviance",
+    "aic": "AIC",
+    "cv_deviance": "cross-validated deviance",
+    "holdout_deviance": "held-out deviance",
+    "base_rate": "base rate",
+    "reserve": "",
+    "reserve_se": "standard error",
 }
 TAB = "Changes"
 
@@ -53,3 +62,36 @@ def changes(old: Findings, new: Findings) -> Findings:
             title = f"{table.title}: {table[figure].title.lower()}"
             pages.append(_page(key, title, table[figure].meaning, *(_figures(own[key], figure) for own in tables)))
     return Findings(pages=pages)
+
+
+def with_ghosts(new: Findings, old: Findings) -> Findings:
+    """Each factor's chart with the last fit's relativities behind it."""
+    earlier = {page.name: page.tables[0] for page in old.pages if page.tab == "Relativities" and page.chart}
+    pages = []
+    for page in new.pages:
+        if page.tab == "Relativities" and page.chart and page.name in earlier:
+            table, before = page.tables[0], earlier[page.name]
+            values = dict(zip(before["level"].values, before["relativity"].values, strict=True))
+            ghost = np.array([values.get(level) for level in table["level"].values], float)
+            if table.has("start") and before.has("start"):
+                starts, wanted = (np.array(own["start"].values, float) for own in (before, table))
+                ghost = np.array(before["relativity"].values, float)[
+                    np.maximum(np.searchsorted(starts, wanted, "right") - 1, 0)
+                ]
+            table = table.model_copy(
+                update={"columns": [*table.columns, column("previous", "Previous fit", "factor", ghost)]}
+            )
+            marks = [*page.chart.marks, Mark(kind="ghost", y="previous", framed=False)]
+            page = page.model_copy(update={"tables": [table], "chart": page.chart.model_copy(update={"marks": marks})})
+        pages.append(page)
+    return new.model_copy(update={"pages": pages})
+
+
+def in_brief(new: Findings, old: Findings) -> str:
+    before, parts = {own.key: own.value for own in old.metrics}, []
+    for own in new.metrics:
+        if own.key in WATCHED and isinstance(own.value, float) and isinstance(was := before.get(own.key), float):
+            parts.append(
+                f"{WATCHED[own.key] or own.title} {own.value - was:+z,.{0 if abs(own.value - was) >= 1000 else 2}f}"
+            )
+    return f"Since the last fit: {', '.join(parts)}" if parts else ""

@@ -10,6 +10,7 @@ from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, banded, largest_levels
 from engine.glm.families import Family
 from engine.glm.links import LINKS
+from engine.glm.structure import Structure
 from engine.models.contract import Task
 from engine.progress import Progress
 from engine.results import Chart, Column, Mark, Metric, Page, Table, column, metric
@@ -53,7 +54,9 @@ class Scored:
         key, rows = ("holdout_", "Held-out") if self.held_out else ("", "Fitted")
         portfolio, family = self.portfolio, self.family
         actual, expected = portfolio.actual.sum(), self.expected_total.sum()
-        flat = family.expected(np.full(len(portfolio), flat_eta), portfolio.exposure)
+        flat = family.expected(
+            flat_eta + (np.zeros(len(portfolio)) if portfolio.offset is None else portfolio.offset), portfolio.exposure
+        )
         metrics = [
             metric(f"{key}rows", f"{rows} rows", "count", len(portfolio)),
             metric(f"{key}actual", f"{rows} actual", "money", actual),
@@ -129,10 +132,10 @@ def flat_linear_predictor(training: Portfolio, family: Family) -> float:
             training.actual.sum() / (training.prior if family.is_binary else training.volume).sum()
         )
     )
-    if not family.takes_offset or training.exposure is None:
+    if training.offset is None and (not family.takes_offset or training.exposure is None):
         return eta
     from engine.glm.problem import pose
 
-    problem = pose(replace(training, predictors=[]), family, {}, Progress())
+    problem = pose(replace(training, predictors=[]), family, Structure(), Progress())
     solver = problem.solver()
     return float(solver.solve(solver.start(), problem.intercept_only()).beta[0])

@@ -14,7 +14,7 @@ from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
-from engine.results import Block, Note, warning
+from engine.results import Block, Note, info, warning
 
 
 def _spelling(level: str) -> str:
@@ -88,7 +88,7 @@ class Input(Block):
 
     def within(self, predictor: Predictor) -> Predictor:
         """Without the levels that a scorer has no place for."""
-        if self.levels is None:
+        if self.levels is None or predictor.size == len(self.levels):
             return predictor
         return Predictor(self.name, np.minimum(predictor.codes, len(self.levels) - 1), tuple(self.levels))
 
@@ -104,9 +104,16 @@ class FittedModel(Block):
     scorer: AnyScorer
     family: Family
     inputs: list[Input]
+    # The columns that it multiplies by, and adds on the link scale.
+    exposure: str | None = None
+    offset: str | None = None
 
     def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
-        return self.scorer.linear(portfolio.predictors, len(portfolio), progress)
+        """A row with a stranger gets some price here, and is blanked by whoever asked."""
+        pairs = zip(self.inputs, portfolio.predictors, strict=True)
+        predictors = [own if self.scorer.is_open(known.name) else known.within(own) for known, own in pairs]
+        eta = self.scorer.linear(predictors, len(portfolio), progress)
+        return eta if portfolio.offset is None else eta + portfolio.offset
 
     def expected(self, portfolio: Portfolio, progress: Progress) -> Array:
         return self.family.expected(self.linear(portfolio, progress), portfolio.exposure)
@@ -116,7 +123,15 @@ class FittedModel(Block):
         unpriced, notes = np.zeros(len(portfolio), bool), []
         for known, predictor in zip(self.inputs, portfolio.predictors, strict=True):
             strangers = known.strangers(predictor)
-            if strangers.any() and (rows := strangers[predictor.codes]).any():
+            if not strangers.any() or not (rows := strangers[predictor.codes]).any():
+                continue
+            if self.scorer.is_open(known.name):
+                notes.append(
+                    info(
+                        f"{counted(rows.sum(), 'row')} have a {known.name} that was never fitted, and get its average."
+                    )
+                )
+            else:
                 unpriced |= rows
                 levels = (
                     [predictor.levels[code] for code in np.unique(predictor.codes[rows])]

@@ -14,7 +14,7 @@ MOST_ROWS = 50_000
 STEADY_ROWS = 5_000
 
 
-def importance(model: FittedModel, scored: Scored, gains: Array | None) -> Findings:
+def importance(model: FittedModel, scored: Scored, gains: dict[str, float] | None) -> Findings:
     progress, random = scored.task.progress, np.random.default_rng([scored.task.recipe.seed, 2])
     rows = len(scored.portfolio)
     drawn = np.sort(random.choice(rows, min(rows, MOST_ROWS), replace=False))
@@ -41,7 +41,15 @@ def importance(model: FittedModel, scored: Scored, gains: Array | None) -> Findi
     ]
     marks = [Mark(kind="bars", y="importance")]
     if gains is not None:
-        columns.insert(2, column("loss_reduction", "Loss reduction, fitted rows", "percent", shares(gains)))
+        columns.insert(
+            2,
+            column(
+                "loss_reduction",
+                "Loss reduction, fitted rows",
+                "percent",
+                shares(np.array([gains.get(name, 0) for name in sample.by_name])),
+            ),
+        )
         marks.append(Mark(kind="bars", y="loss_reduction"))
     chart = Chart(
         title="Variable importance", x="predictor", y_title="Share of the total", marks=marks, horizontal=True

@@ -1,5 +1,6 @@
 """Fitting and judging a portfolio model. Splits, exposure and diagnostics are the same for all."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -20,6 +21,7 @@ from engine.validation.accounting import ledger, left_out_notes
 from engine.validation.diagnostics import Scored, flat_linear_predictor
 from engine.validation.fitted import FittedModel, Input
 from engine.validation.importance import importance
+from engine.validation.outcome import Outcome
 from engine.validation.ranking import roc_page
 from engine.validation.response import check_response, check_varies, likely_family
 from engine.validation.splits import Splitter
@@ -40,10 +42,17 @@ def predictions_of(model: FittedModel, portfolio: Portfolio, eta: Array, unprice
 
 
 def run_portfolio(
-    model: PortfolioModel, recipe: Recipe, dataset: Dataset, progress: Progress, memory: dict[str, Any]
-) -> tuple[Findings, FittedModel, Array]:
+    model: PortfolioModel,
+    recipe: Recipe,
+    dataset: Dataset,
+    progress: Progress,
+    memory: dict[str, Any],
+    preview: Callable[[Findings], None],
+) -> Outcome:
     started, roles, response = perf_counter(), recipe.roles, recipe.roles.response or ""
     as_read = build_portfolio(dataset, recipe.data, roles)
+    if roles.offset and "offset" not in model.roles:
+        raise InputError(f"{model.title} takes no offset column. Remove it, or use a GLM.", "offset")
     _check_predictors(model, recipe, dataset)
     left_out = unusable(as_read, roles)
     usable = ~np.any([np.zeros(len(as_read), bool), *left_out.values()], axis=0)
@@ -62,6 +71,7 @@ def run_portfolio(
         training = everything.take(fitted)
     task = Task(
         recipe,
+        dataset,
         training,
         family,
         progress,
@@ -75,17 +85,25 @@ def run_portfolio(
 
     progress.report("Scoring")
     stored = FittedModel(
-        scorer=fit.scorer, family=fit.family, inputs=[Input.of(own, training.volume) for own in training.predictors]
+        scorer=fit.scorer,
+        family=fit.family,
+        inputs=[Input.of(own, training.volume) for own in training.predictors],
+        exposure=None if training.exposure is None else roles.exposure,
+        offset=roles.offset,
     )
     eta = stored.linear(everything, progress)
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     sets = [Scored(task, fit.family, training, eta[fitted], held_out=False)]
+    own_findings = fit.describe(sets[0].expected)
+    preview(own_findings)
     if (judged := held & ~unpriced).any():
         sets.append(Scored(task, fit.family, everything.take(judged), eta[judged], held_out=True))
     progress.report("Drawing up diagnostics")
     flat = flat_linear_predictor(training, fit.family)
     findings = Findings(metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part])
-    findings += fit.describe(sets[0].expected) + _common_pages(task, sets)
+    findings += own_findings + _common_pages(task, sets)
+    if fit.more:
+        findings += fit.more(sets[0].expected)
     if training.predictors:
         findings += importance(stored, sets[-1], fit.gains() if fit.gains else None)
     set_aside = {f"Left out: {reason}": rows for reason, rows in left_out.items()}
@@ -94,9 +112,9 @@ def run_portfolio(
     findings += Findings(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         notes=notes + _notes(model, task, as_read),
-        assumptions=_assumptions(model, task, splitter),
+        assumptions=_assumptions(model, replace(task, family=fit.family), splitter),
     )
-    return findings, stored, predictions_of(stored, everything, eta, unpriced)
+    return Outcome(findings=findings, fitted=stored, predictions=predictions_of(stored, everything, eta, unpriced))
 
 
 def _check_predictors(model: PortfolioModel, recipe: Recipe, dataset: Dataset) -> None:

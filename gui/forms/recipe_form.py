@@ -6,9 +6,10 @@ from PySide6.QtCore import Signal
 
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.models import ANALYSES, MODELS, model_of
+from engine.models import MODELS
 from engine.recipe import Data, Recipe, Roles
 from engine.run import is_reserving
+from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice
 from gui.forms.pane import Pane

@@ -1,15 +1,15 @@
 import numpy as np
 
 from engine.arrays import Array, ratio
-from engine.data.dataset import Dataset
 from engine.data.portfolio import read_predictors
 from engine.data.predictors import Predictor, banded, largest_levels
 from engine.data.roles import measures
 from engine.data.summary import quality, summarise
-from engine.models.contract import Study, option
+from engine.models.contract import option
 from engine.progress import Progress
-from engine.recipe import Recipe
 from engine.results import Chart, Column, Findings, Mark, Meaning, Page, Table, column, metric
+from engine.studies.contract import Inquiry, Study
+from engine.validation.outcome import Outcome
 
 # Each measure is a ratio of two totals.
 RATIOS: dict[str, tuple[str, str, Meaning]] = {
@@ -38,7 +38,8 @@ class Explore(Study):
         None, "Two-way by", "A second factor to split every chart by.", advanced=False, picks="column"
     )
 
-    def study(self, recipe: Recipe, dataset: Dataset, progress: Progress) -> Findings:
+    def study(self, inquiry: Inquiry) -> Outcome:
+        recipe, dataset, progress = inquiry.recipe, inquiry.dataset, inquiry.progress
         guessed, exposure = measures(dataset), recipe.roles.exposure
         named = {
             "Claims": (self.count or guessed.count, "count"),
@@ -85,7 +86,7 @@ class Explore(Study):
             for title, (top, bottom, meaning) in ratios.items()
         ]
         assumptions = [(f"{part} column", name) for part, (name, _) in named.items() if name]
-        return Findings(metrics=totals + rates, pages=pages, assumptions=assumptions)
+        return Outcome(findings=Findings(metrics=totals + rates, pages=pages, assumptions=assumptions))
 
 
 def _rates(codes: Array, size: int, top: Array, bottom: Array) -> Array:

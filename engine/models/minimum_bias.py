@@ -1,0 +1,107 @@
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.errors import InputError, listing
+from engine.glm.families import family_of
+from engine.glm.scoring import LinearScorer
+from engine.glm.shapes import TermOptions
+from engine.glm.structure import Structure
+from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.linear_pages import LinearPages
+from engine.results import Findings, column, info, metric, warning
+
+MOST_ROUNDS = 20_000
+
+
+class MinimumBias(PortfolioModel):
+    """Bailey's method: each factor in turn is set to balance its levels. Numbers are cut into bands."""
+
+    title = "Minimum bias"
+
+    method: Literal["multiplicative", "additive", "chi_square"] = option(
+        "multiplicative",
+        "Method",
+        "Multiplicative balance gives the Poisson GLM, and additive gives least squares.",
+        advanced=False,
+    )
+    bands: int = option(8, "Bands", "For each numeric predictor.", ge=2, le=100)
+
+    def prepare(self) -> None:
+        from engine.glm import kernels, plain  # noqa: F401
+
+        kernels.load()
+
+    def fit(self, task: Task) -> Fit:
+        from engine.glm.plain import fit_plain
+        from engine.glm.problem import pose
+
+        portfolio, additive = task.portfolio, self.method == "additive"
+        if not additive and portfolio.response.min() < 0:
+            raise InputError("A multiplicative method needs a response of zero or more. Choose additive.", "method")
+        terms = {
+            own.name: TermOptions(shape="bands", size=self.bands)
+            for own in portfolio.predictors
+            if own.values is not None
+        }
+        structure = Structure(terms, base_levels=task.recipe.data.base_levels)
+        problem = pose(portfolio, family_of("gaussian" if additive else "poisson"), structure, task.progress)
+        glm, weight, actual = fit_plain(problem), problem.load.weight, problem.load.actual
+        # Code 0 is each factor's base.
+        codes = [own.columns.take(own.codes) + 1 for own in problem.placed if own.columns is not None]
+        effects = [np.zeros(own.width + 1) for own in problem.placed]
+        overall = actual.sum() / weight.sum()
+        level = overall if additive else np.log(overall)
+        eta = np.full(len(weight), level)
+        for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
+            task.progress.check()
+            moved = 0.0
+            for own, effect in zip(codes, effects, strict=True):
+                step = np.maximum(
+                    self._step(own, len(effect), weight, actual, eta), -np.inf if additive else -30 - effect
+                )
+                effect += step
+                eta += step[own]
+                moved = max(moved, np.abs(step).max())
+            if moved < 1e-12 * (np.abs(actual).sum() / weight.sum() if additive else 1):
+                break
+        coefficients = np.concatenate(
+            [[level + sum(own[0] for own in effects)], *(own[1:] - own[0] for own in effects)]
+        )
+        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients)
+
+        def describe(expected: Array) -> Findings:
+            pages = LinearPages(task, problem, np.where(glm.extreme, np.nan, coefficients))
+            beside = np.where(glm.free, pages.read(glm.solution.beta), np.nan)
+            table = pages.coefficients(
+                None, column("glm", "Least squares" if additive else "Poisson GLM", "factor", beside)
+            )
+            notes = [info("Some factors repeat others, so only their product is determined.")] * bool(glm.aliased.any())
+            if glm.extreme.any():
+                levels = listing(map(problem.title, np.flatnonzero(glm.extreme).tolist()))
+                notes.append(warning(f"These levels have no claims and are predicted at zero: {levels}. Group them."))
+            if task.family.power and (expected.min() < 0 or (task.family.is_binary and expected.max() > 1)):
+                notes.append(
+                    warning("Some predictions are impossible: below zero, or a probability over 1. Use a GLM.")
+                )
+            notes += [warning("The factors did not converge. Remove one that nearly repeats another.")] * (
+                rounds == MOST_ROUNDS
+            )
+            return Findings(
+                metrics=[metric("rounds", "Rounds", "count", rounds)],
+                pages=[*pages.relativities(expected), table],
+                notes=notes,
+            )
+
+        return Fit(scorer, replace(task.family, link=problem.family.link), describe)
+
+    def _step(self, codes: Array, size: int, weight: Array, actual: Array, eta: Array) -> Array:
+        """What to add to each level's effect, with the other factors held still."""
+        if self.method == "additive":
+            return np.asarray(np.bincount(codes, actual - weight * eta, size) / np.bincount(codes, weight, size))
+        expected = weight * np.exp(eta)
+        wanted = actual if self.method == "multiplicative" else actual**2 / expected
+        balance = np.log(np.maximum(np.bincount(codes, wanted, size) / np.bincount(codes, expected, size), 1e-300))
+        return np.asarray(balance if self.method == "multiplicative" else balance / 2)

@@ -1,0 +1,252 @@
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.dataset import Dataset
+from engine.data.portfolio import Portfolio, read_predictors
+from engine.data.predictors import Predictor
+from engine.errors import InputError, counted
+from engine.glm.families import family_of
+from engine.glm.scoring import LinearScorer
+from engine.models.contract import Edit, option
+from engine.recipe import Recipe
+from engine.results import Findings, Page, Table, column, info, metric, ref, warning
+from engine.studies.contract import Embedded, Inquiry, Study
+from engine.tariff.adjusting import Adjustment
+from engine.tariff.calculator import SAMPLE_POLICIES, quote_page, sample_page, table_page
+from engine.tariff.impact import impact
+from engine.tariff.rating import TariffScorer, tabulate
+from engine.validation.fitted import FittedModel, Input
+from engine.validation.outcome import Outcome
+
+# A fitted relativity below this can only be a level with no claims.
+NO_CLAIMS = 1e-8
+
+
+class Tariff(Study):
+    """Frequency times severity, with loadings, as one base rate and factor tables that a reviewer can check in Excel."""
+
+    title = "Tariff"
+    menu = "Models"
+    roles = ()
+    refits_at_once = True
+
+    frequency: Embedded | None = option(
+        None,
+        "Frequency",
+        "A GLM of claim frequency, or of pure premium.",
+        advanced=False,
+        picks="run",
+        guess="freq|pure",
+    )
+    severity: Embedded | None = option(
+        None,
+        "Severity",
+        "A GLM of the average claim. Leave it out with a pure premium.",
+        advanced=False,
+        picks="run",
+        guess="sever",
+    )
+    large_losses: float | None = option(
+        None, "Large-loss loading", "0.05 is 5%. Automatic is that of the data's cap.", advanced=False, ge=0
+    )
+    expenses: float = option(
+        0.0, "Expenses and profit", "As a share of the premium: 0.25 is 25%.", advanced=False, ge=0, lt=1
+    )
+    target: float | None = option(
+        None, "Target total", "The premium to balance to. Automatic is the models' own, loaded.", advanced=False, gt=0
+    )
+    premium: str | None = option(None, "Current premium", "A column to compare with.", advanced=False, picks="column")
+    against: Embedded | None = option(
+        None, "Or another run", "A model or tariff to compare with.", advanced=False, picks="run"
+    )
+    rebalance: bool = option(True, "Rebalance", "Move the base rate so that adjustments leave the total unchanged.")
+    adjustments: tuple[Adjustment, ...] = option(
+        (), "Adjustments", "Overrides, smoothing and rounding, with reasons.", picks="kept"
+    )
+
+    def _parts(self, inquiry: Inquiry) -> list[tuple[Recipe, Outcome]]:
+        if self.frequency is None:
+            raise InputError("Fit a GLM of frequency or pure premium on this data, and choose it here.", "frequency")
+        parts = []
+        for role, embedded in (("frequency", self.frequency), ("severity", self.severity)):
+            if embedded is not None:
+                recipe, outcome = inquiry.consult(embedded)
+                fitted = outcome.fitted
+                if (
+                    not (fitted and isinstance(fitted.scorer, LinearScorer) and fitted.family.link == "log")
+                    or recipe.roles.offset
+                ):
+                    raise InputError(f"The {role} must be a linear model with the log link and no offset column.", role)
+                parts.append((recipe, outcome))
+        counts = [parts[0][0].roles.response, *(own.roles.exposure or own.roles.weight for own, _ in parts[1:])]
+        if len(set(filter(None, counts))) > 1:
+            raise InputError(
+                f"Frequency counts '{counts[0]}', but severity is per '{counts[1]}'. Use one count in both, or "
+                "their product will not be the cost.",
+                "severity",
+            )
+        return parts
+
+    def study(self, inquiry: Inquiry) -> Outcome:
+        dataset, progress, parts = inquiry.dataset, inquiry.progress, self._parts(inquiry)
+        models = [outcome.fitted for _, outcome in parts if outcome.fitted]
+        roles, rows = parts[0][0].roles, len(dataset.frame)
+        exposure = dataset.numbers(roles.exposure) if roles.exposure else np.ones(rows)
+        predictors = _predictors(dataset, parts)
+        unpriced, notes = ~(exposure >= 0), []
+        for (recipe, outcome), model in zip(parts, models, strict=True):
+            own = Portfolio(exposure, None, None, [predictors[known.name] for known in model.inputs], np.arange(rows))
+            blank, told = model.unpriced(own, dataset.file_rows)
+            unpriced |= blank
+            unique = dict.fromkeys(note.text for note in (*told, *outcome.findings.notes) if note.level == "warning")
+            notes += [
+                warning(f"{recipe.name or recipe.model}: {text}")
+                for text in unique
+                if not text.startswith("No fitted row") or text in [each.text for each in told]
+            ]
+        volume = np.where(unpriced, 0, exposure) * (np.fmax(dataset.numbers(roles.weight), 0) if roles.weight else 1)
+        scorers = [model.scorer for model in models if isinstance(model.scorer, LinearScorer)]
+        fitted = tabulate(scorers, predictors, volume)
+        exposures = [
+            np.bincount(table.positions(predictors), volume, len(table.relativities)) for table in fitted.tables
+        ]
+        adjusted = self._adjusted(fitted, exposures)
+
+        def total(scorer: TariffScorer | None) -> float:
+            chosen = [scorer] if scorer else scorers
+            return float(volume @ np.exp(sum(own.linear(list(predictors.values()), rows, progress) for own in chosen)))
+
+        recorded = [
+            own.value
+            for own in (dataset.preparation.findings.metrics if dataset.preparation else ())
+            if own.key == "large_loss_loading"
+        ]
+        is_cost = len(parts) > 1 or not models[0].family.is_count
+        large = self.large_losses if self.large_losses is not None else float(next(iter(recorded), 0) or 0) * is_cost
+        loadings = {"Large-loss loading": 1 + large, "Expenses and profit": 1 / (1 - self.expenses)}
+        technical = total(None)
+        target = self.target or technical * float(np.prod(list(loadings.values())))
+        unbalanced = total(adjusted if self.rebalance else fitted) * np.prod(list(loadings.values()))
+        steps = {"Fitted base rate": fitted.base_rate, **loadings, "Balancing to the target": target / unbalanced}
+        tariff = adjusted.model_copy(update={"base_rate": float(np.prod(list(steps.values())))})
+        prices = np.where(unpriced, np.nan, exposure * np.exp(tariff.linear(list(predictors.values()), rows, progress)))
+        build_up = [
+            column("item", "Base rate", "text", [*steps, "Base rate"]),
+            column("value", "Value", "factor", [*steps.values(), tariff.base_rate])
+            .live([*[None] * len(steps), f"PRODUCT({ref('base_rate', 'value', 0, len(steps) - 1)})"])
+            .as_input(),
+        ]
+        base, priced = ref("base_rate", "value", len(steps)), np.flatnonzero(volume > 0)
+        sample = np.sort(np.random.default_rng(inquiry.recipe.seed).permutation(priced)[:SAMPLE_POLICIES])
+        pages = [
+            *map(table_page, tariff.tables, fitted.tables, exposures),
+            Page(
+                tab="Base rate",
+                tables=[
+                    Table(key="base_rate", title="From the models to the base rate", columns=build_up),
+                    *self._log(),
+                ],
+            ),
+            quote_page(tariff, predictors, int(sample[0]), base),
+            sample_page(tariff, predictors, sample, dataset.file_rows, exposure[sample], prices[sample], base),
+        ]
+        for table, own in zip(tariff.tables, exposures, strict=True):
+            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (own > 0)):
+                notes.append(warning(f"{table.name} {' / '.join(table.cells[cell])} is priced at zero. Override it."))
+        if unpriced.any():
+            notes.append(
+                warning(f"The tariff leaves {counted(unpriced.sum(), 'row')} unpriced, and out of its totals.")
+            )
+        if abs(gap := total(fitted) / technical - 1) > 1e-9:
+            notes.append(info(f"Curves are tabulated in bands, which moves the total by {gap:+.3%} before balancing."))
+        metrics = [
+            metric("base_rate", "Base rate", "money", tariff.base_rate),
+            metric("expected_cost", "Expected by the models", "money", technical),
+            metric("target", "Target total", "money", target),
+            metric("premium", "Total premium", "money", total(tariff)),
+            metric("exposure", "Exposure", "money", volume.sum()),
+        ]
+        told_of = [
+            (f"{title}: {label}", text)
+            for title, (_, own) in zip(("Frequency", "Severity"), parts, strict=False)
+            for label, text in own.findings.assumptions
+            if not label.startswith(("Data", "SHA", "Step", "Run"))
+        ]
+        findings = Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions() + told_of)
+        last = parts[-1][0].roles
+        losses = dataset.numbers(last.response or "") * (dataset.numbers(last.weight) if last.weight else 1)
+        findings += self._impact(inquiry, prices, losses, volume, list(predictors.values()))
+        inputs = [Input.of(predictor, volume) for predictor in predictors.values()]
+        model = FittedModel(scorer=tariff, family=family_of("tweedie"), inputs=inputs, exposure=roles.exposure)
+        return Outcome(findings=findings, fitted=model, predictions=prices)
+
+    def _adjusted(self, fitted: TariffScorer, exposures: list[Array]) -> TariffScorer:
+        tables, names = list(fitted.tables), [table.name for table in fitted.tables]
+        for adjustment in self.adjustments:
+            if adjustment.table not in names:
+                raise InputError(
+                    f"An adjustment names the table {adjustment.table}, which the models no longer have. Remove it.",
+                    "adjustments",
+                )
+            at = names.index(adjustment.table)
+            tables[at] = adjustment.applied(tables[at], exposures[at])
+        return fitted.model_copy(update={"tables": tables})
+
+    def _log(self) -> list[Table]:
+        columns = [
+            column(
+                key,
+                title,
+                "text",
+                [", ".join(own.levels) or "All" if key == "levels" else getattr(own, key) for own in self.adjustments],
+            )
+            for key, title in {
+                "table": "Table",
+                "action": "Action",
+                "levels": "Levels",
+                "value": "Value",
+                "reason": "Reason",
+            }.items()
+        ]
+        return [Table(key="adjustments", title="Adjustments, in order", columns=columns)] if self.adjustments else []
+
+    def _impact(
+        self, inquiry: Inquiry, prices: Array, losses: Array, volume: Array, predictors: list[Predictor]
+    ) -> Findings:
+        if self.premium:
+            return impact(
+                prices, inquiry.dataset.numbers(self.premium, "premium"), self.premium, losses, volume, predictors
+            )
+        if self.against is None:
+            return Findings()
+        recipe, other = inquiry.consult(self.against)
+        if other.predictions is None:
+            raise InputError("That run prices nothing. Choose a model or a tariff.", "against")
+        return impact(prices, other.predictions, recipe.name or recipe.model, losses, volume, predictors)
+
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        name, table = edit.page.name, edit.page.tables[0]
+        kept = [own for own in self.adjustments if edit.tool != "clear" or own.table != name]
+        if edit.tool != "clear":
+            labels = [own.values for own in table.columns if own.key.startswith("level_")]
+            levels = [" / ".join(str(side[row]) for side in labels) for row in edit.rows]
+            value = edit.answers[0] if edit.answers[1:] else None
+            blank = Adjustment(table=name, action="smooth", reason="-")
+            kept.append(blank.but(action=edit.tool, levels=levels, value=value, reason=edit.answers[-1]))
+        return recipe.but(
+            options=recipe.options
+            | {"adjustments": [own.model_dump(mode="json", exclude_defaults=True) for own in kept]}
+        )
+
+
+def _predictors(dataset: Dataset, parts: list[tuple[Recipe, Outcome]]) -> dict[str, Predictor]:
+    coded: dict[str, bool] = {}
+    for _, outcome in parts:
+        for known in outcome.fitted.inputs if outcome.fitted else ():
+            if coded.setdefault(known.name, known.levels is not None) != (known.levels is not None):
+                raise InputError(
+                    f"'{known.name}' is categories in one model and a number in the other. Use bands in both.",
+                    "severity",
+                )
+    found = read_predictors(dataset, tuple(coded), tuple(name for name, is_coded in coded.items() if is_coded))
+    return {predictor.name: predictor for predictor in found}
