@@ -72,7 +72,9 @@ COMMANDS = (
     Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
     Command("Edit", "&Redo", lambda space: space.session.redo(), "Ctrl+Shift+Z", lambda space: space.session.future),
     Command("Edit", "Paste as &data", lambda space: space.files.paste(), "Ctrl+V", starts_group=True),
-    Command("Edit", "&Fit", lambda space: space.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True),
+    Command(
+        "Edit", "&Fit", lambda space: space.fitting.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True
+    ),
     Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
     Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", _has_data),

@@ -5,6 +5,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -35,6 +36,7 @@ class Engine(QObject):
     # The job's title, the message, and the details of an unexpected error.
     failed = Signal(str, str, str)
     _ended = Signal(object, object, object)
+    _previewed = Signal(object, object, object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,6 +44,7 @@ class Engine(QObject):
         self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._reported = 0.0
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._previewed.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
         # A daemon thread lets the app quit cleanly in the middle of a fit, which a QThread does not.
         threading.Thread(target=self._serve, name="engine", daemon=True).start()
 
@@ -52,12 +55,15 @@ class Engine(QObject):
         done: Callable[[Outcome], object],
         refused: Callable[[InputError], object] | None = None,
         key: object = None,
+        preview: Callable[[Outcome], object] | None = None,
     ) -> None:
         """`done` and `refused` are called on the window's thread, and never after a cancel."""
         for job in self.jobs:
             if key is not None and job.key == key:
                 job.progress.cancel()
-        self.jobs.append(Job(title, work, done, refused, key, Progress(self._report)))
+        progress = Progress(self._report)
+        progress.preview = preview and partial(self._previewed.emit, progress, preview)
+        self.jobs.append(Job(title, work, done, refused, key, progress))
         self._queue.put(self.jobs[-1])
         self.changed.emit()
 
@@ -87,6 +93,10 @@ class Engine(QObject):
             except Exception as error:
                 self._ended.emit(job, None, error)
             del job
+
+    def _show_preview(self, progress: Progress, show: Callable[[object], object], outcome: object) -> None:
+        if not progress.cancelled:
+            show(outcome)
 
     def _deliver(self, job: Job, outcome: object, error: Exception | None) -> None:
         self.jobs.remove(job)

@@ -120,7 +120,7 @@ class Files:
         def show(opened: tuple[Recipe, Dataset]) -> None:
             self.add([opened[1]], path)
             self.space.edit(*opened)
-            self.space.fit()
+            self.space.fitting.fit()
 
         self.engine.submit(f"Opening {path.name}", read, show)
 

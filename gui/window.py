@@ -67,7 +67,8 @@ class MainWindow(QMainWindow):
             gc.freeze()
 
     def _build_workspace(self) -> None:
-        from gui.workspace import Workspace, engine_commands
+        from gui.engine_commands import engine_commands
+        from gui.workspace import Workspace
 
         self.workspace = Workspace(self.engine, self.status)
         self._pages.addWidget(self.workspace)

@@ -8,17 +8,13 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 from engine import VERSION
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.prepare.replay import STEPS, prepared_for
-from engine.presets import suggest
-from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import Recipe
-from engine.run import Result, is_reserving, on_data, run
-from engine.studies import ANALYSES
-from gui.commands import Command, has_table
+from engine.run import Result, on_data
 from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.files import Files
+from gui.fitting import Fitting
 from gui.forms.recipe_form import RecipeForm
 from gui.forms.step_form import StepForm, StepList
 from gui.navigator import Navigator
@@ -29,23 +25,6 @@ from gui.status import StatusBar
 from gui.views.data_view import DataView
 from gui.views.result_view import ResultView
 from gui.widgets import Slot
-
-
-def engine_commands() -> list[Command]:
-    """A menu entry for each step and each model."""
-
-    def step(kind: str) -> Command:
-        first = kind == next(iter(STEPS))
-        return Command("Data", STEPS[kind].title, lambda space: space.preparing.add(kind), "", has_table, first)
-
-    def analysis(name: str) -> Command:
-        reserving, own = is_reserving(name), ANALYSES[name]
-        first = own.menu == "Data" and name == next(other for other in ANALYSES if ANALYSES[other].menu == "Data")
-        return Command(
-            own.menu, own.title, lambda space: space.start(name), "", lambda space: space.dataset_for(reserving), first
-        )
-
-    return [*map(step, STEPS), *map(analysis, ANALYSES)]
 
 
 class Workspace(QSplitter):
@@ -59,11 +38,11 @@ class Workspace(QSplitter):
         self.files: Files = Files(self)
         self.exports: Exports = Exports(self)
         self.preparing: Preparing = Preparing(self)
+        self.fitting: Fitting = Fitting(self)
         self.refreshing: Refreshing = Refreshing(self)
         # Always the data as it now stands. A run may have seen an earlier version.
         self.dataset: Dataset | None = None
         self.run: Run | None = None
-        self._memory: tuple[Dataset | None, dict[str, Any]] = (None, {})
         self.navigator, self._form, self._view = Navigator(), Slot(), Slot()
         for pane in (self.navigator, self._form, self._view):
             self.addWidget(pane)
@@ -119,21 +98,27 @@ class Workspace(QSplitter):
         dataset = self.session.project.current(entry.dataset) or entry.dataset
         recipe, same = on_data(entry.result.recipe, dataset), self.run is not None and self.run.colour == entry.colour
         if not (same and dataset is self.dataset and self.form and self.form.shows(recipe)):
-            self._form.put(self._new_form(recipe, dataset))
+            self.show_recipe(recipe, dataset)
         self.dataset, self.run = dataset, entry
         if not same:
             view = ResultView()
-            view.revised.connect(self._revise)
+            view.revised.connect(self.fitting.revise)
+            view.edited.connect(self.fitting.edit)
             view.replaced.connect(self._keep)
             self._view.put(view)
         self.view.show_result(entry.result)
         self._mark_stale()
 
     def _new_form(self, recipe: Recipe, dataset: Dataset) -> RecipeForm:
-        form = RecipeForm(recipe, dataset)
-        form.submitted.connect(self.fit)
+        others = [own for own in self.session.project.results_on(dataset) if own.name != recipe.name]
+        form = RecipeForm(recipe, dataset, others)
+        form.submitted.connect(self.fitting.fit)
+        form.predictors_changed.connect(self.fitting.refit_at_once)
         form.edited.connect(self._mark_stale)
         return form
+
+    def show_recipe(self, recipe: Recipe, dataset: Dataset) -> None:
+        self._form.put(self._new_form(recipe, dataset))
 
     def _mark_stale(self) -> None:
         if self.run and self.form:
@@ -144,58 +129,10 @@ class Workspace(QSplitter):
         candidates = [self.dataset, *self.session.project.datasets[::-1]]
         return next((own for own in candidates if own and (reserving or not own.is_grid)), None)
 
-    def start(self, model: str) -> None:
-        if dataset := self.dataset_for(is_reserving(model)):
-            earlier = [
-                own.result.recipe
-                for own in (*self.session.project.runs, self.run)
-                if own and own.dataset.key == dataset.key
-            ]
-            self.engine.submit(
-                "Guessing roles",
-                lambda _: suggest(model, dataset, earlier),
-                lambda recipe: self.edit(recipe, dataset),
-                key="roles",
-            )
-
     def edit(self, recipe: Recipe, dataset: Dataset) -> None:
         """Show a recipe that has no run yet, beside its data."""
         if dataset in self.session.project.datasets:
             self.show_panes(dataset, self._new_form(recipe, dataset))
-
-    def fit(self) -> None:
-        if self.form and (recipe := self.form.recipe()):
-            self._submit(recipe)
-
-    def _revise(self, recipe: Recipe) -> None:
-        """A change made on a chart, which refits at once."""
-        assert self.dataset is not None
-        recipe = on_data(recipe, self.dataset)
-        self._form.put(self._new_form(recipe, self.dataset))
-        self._submit(recipe)
-
-    def _submit(self, recipe: Recipe) -> None:
-        dataset, earlier, form = self.dataset, self.run, self.form
-        assert dataset is not None
-        if self._memory[0] is not dataset:
-            self._memory = dataset, {}
-        title = f"Fitting {recipe.name or ANALYSES[recipe.model].title}"
-
-        memory = self._memory[1]
-
-        def work(progress: Progress) -> tuple[Dataset, Result]:
-            prepared = prepared_for(recipe, dataset, progress)
-            return prepared, run(recipe, prepared, progress, memory)
-
-        def done(outcome: tuple[Dataset, Result]) -> None:
-            project = self.session.project
-            if project.current(dataset):
-                self.session.change(project.with_run(*outcome, earlier and project.successor(earlier)))
-                if self.form is form and earlier is None:
-                    self.select(self.session.project.runs[-1])
-
-        key = ("run", earlier.colour) if earlier else form
-        self.engine.submit(title, work, done, lambda error: self.refuse(title, error, form), key)
 
     def refuse(self, title: str, error: InputError, form: RecipeForm | StepForm | None) -> None:
         """Beside its field, if the form that it came from is still showing."""

@@ -23,8 +23,8 @@ def settle(window):
 
 
 def fit(window, model):
-    settle(window).start(model)
-    settle(window).fit()
+    settle(window).fitting.start(model)
+    settle(window).fitting.fit()
     settle(window)
 
 

@@ -1,6 +1,7 @@
 """Shortcuts for writing a file, running a recipe on it and reading the result."""
 
 import json
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -114,3 +115,12 @@ def grid(text):
     header = ["origin", *(str(12 * age + 12) for age in range(len(rows[0])))]
     lines = [header, *([str(2020 + at), *row] for at, row in enumerate(rows))]
     return "".join(",".join(line).replace("_", "") + "\n" for line in lines)
+
+
+def recalculated(book):
+    """As LibreOffice works it out. openpyxl saves formulas without their values, so none can be a stored one."""
+    book.save("formulas.xlsx")
+    profile = f"-env:UserInstallation={Path('profile').absolute().as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "worked", "formulas.xlsx"]
+    subprocess.run(command, check=True, capture_output=True)
+    return openpyxl.load_workbook("worked/formulas.xlsx", data_only=True)

@@ -47,7 +47,7 @@ def bending_directions(knots: Array) -> Array:
 
 def spread_out(points: Array, most: int) -> Array:
     """Knots that cover the points: each is the one furthest from those before it."""
-    chosen, distances = [], ((points - points.mean(axis=0)) ** 2).sum(axis=1) + 1
+    chosen, distances = list[Array](), ((points - points.mean(axis=0)) ** 2).sum(axis=1) + 1
     while len(chosen) < most and distances.max() > 1e-8:
         chosen.append(points[distances.argmax()])
         distances = np.minimum(distances if chosen[1:] else np.inf, ((points - chosen[-1]) ** 2).sum(axis=1))

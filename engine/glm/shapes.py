@@ -24,7 +24,7 @@ class TermOptions(Value):
     monotone: Literal["increasing", "decreasing"] | None = None
 
     def __str__(self) -> str:
-        parts = [self.shape, self.monotone, self.size and f"size {self.size}"]
+        parts: list[object] = [self.shape, self.monotone, self.size and f"size {self.size}"]
         parts.append(self.edges and f"at {' '.join(f'{edge:.10g}' for edge in self.edges)}")
         parts += [f"{' '.join(levels)} merged" for levels in self.groups.values()]
         parts += [f"{level} fixed at {value:g}" for level, value in self.fixed.items()]

@@ -122,7 +122,7 @@ class Solver:
             gram = self.refresh(point) if stale or self.gram is None else self.gram
             self._information = max(self._information, gram.total)
             step = self._step(gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance)
-            size = float(np.sqrt(max(step @ gram.times(step), 0) / self._information)) / self._unit
+            size = float(np.sqrt(max(float(step @ gram.times(step)), 0) / self._information)) / self._unit
             if not np.isfinite(size):
                 break
             if np.isfinite(last):

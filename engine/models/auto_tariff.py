@@ -10,7 +10,7 @@ from engine.results import Findings, Page, Table, Tool, column, info, metric
 
 
 class AutoTariff(PortfolioModel):
-    """From raw predictors to a compact multiplicative tariff, with its bands, groups and two-way tables chosen by cross-validation."""
+    """From raw predictors to a compact multiplicative tariff, with bands and tables chosen by cross-validation."""
 
     title = "Automatic tariff"
 

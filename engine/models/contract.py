@@ -49,6 +49,7 @@ class Edit:
 class Model(Value):
     title: ClassVar[str]
     menu: ClassVar[str]
+    starts_group: ClassVar[bool] = False
     # The roles that its form offers.
     roles: ClassVar[tuple[str, ...]]
 

@@ -23,6 +23,7 @@ class Glm(LinearModel):
     """A generalised linear model: the standard tariff model. Merge levels and drag bands on its charts."""
 
     title = "GLM"
+    starts_group = True
     fits_a_constant = True
     refits_at_once = True
 

@@ -79,8 +79,7 @@ class LinearModel(PortfolioModel):
             others = {level: own for level, own in term.fixed.items() if level not in groups}
             changes = {"fixed": others | (dict.fromkeys(groups, edit.answers[0]) if edit.answers[0] else {})}
             # A relativity means nothing without its base, so that is pinned too.
-            base = recipe.data.base_levels.get(name) or table["base"].values[0]
-            bases |= {name: str(base)} if base else {}
+            bases[name] = recipe.data.base_levels.get(name) or str(table["base"].values[0])
         term = term.but(**changes)
         terms = recipe.options.get("terms", {}) | {name: term.model_dump(mode="json", exclude_defaults=True)}
         return recipe.but(options=recipe.options | {"terms": terms}, data=recipe.data.but(base_levels=bases))

@@ -202,5 +202,6 @@ class LinearPages:
             x="x",
             y_title=term.predictors[1],
             marks=[Mark(kind="points", y="y", heat="heat", text="relativity")],
+            rising=True,
         )
         return Page(tab="Map", chart=chart, tables=[Table(key="map", title=title, columns=columns)])

@@ -15,6 +15,7 @@ class DecisionTree(PortfolioModel):
     """One tree of yes/no questions (CART), pruned back by cross-validation. Its leaves read as rules."""
 
     title = "Decision tree"
+    starts_group = True
 
     max_depth: int = option(
         12, "Greatest depth", "The most questions on the way to a leaf.", advanced=False, ge=1, le=30

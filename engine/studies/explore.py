@@ -26,6 +26,7 @@ class Explore(Study):
     """The data before any model: one-way and two-way rates, distributions, association and quality."""
 
     title = "Explore"
+    starts_group = True
     menu = "Data"
     roles = ("exposure", "predictors")
 

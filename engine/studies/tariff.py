@@ -23,9 +23,10 @@ NO_CLAIMS = 1e-8
 
 
 class Tariff(Study):
-    """Frequency times severity, with loadings, as one base rate and factor tables that a reviewer can check in Excel."""
+    """Frequency times severity, with loadings, as one base rate and factor tables to check in Excel."""
 
     title = "Tariff"
+    starts_group = True
     menu = "Models"
     roles = ()
     refits_at_once = True
@@ -150,8 +151,8 @@ class Tariff(Study):
             quote_page(tariff, predictors, int(sample[0]), base),
             sample_page(tariff, predictors, sample, dataset.file_rows, exposure[sample], prices[sample], base),
         ]
-        for table, own in zip(tariff.tables, exposures, strict=True):
-            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (own > 0)):
+        for table, exposed in zip(tariff.tables, exposures, strict=True):
+            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (exposed > 0)):
                 notes.append(warning(f"{table.name} {' / '.join(table.cells[cell])} is priced at zero. Override it."))
         if unpriced.any():
             notes.append(

@@ -86,7 +86,7 @@ def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
 def _value(predictors: Predictors, name: str, row: int) -> Cell:
     own = predictors[name]
     if own.values is None:
-        return own.levels[own.codes[row]]
+        return own.levels[int(own.codes[row])]
     return MISSING if np.isnan(own.values[own.codes[row]]) else float(own.values[own.codes[row]])
 
 

@@ -60,14 +60,17 @@ class DropOne:
     def __init__(self, fit: PlainFit) -> None:
         self.fit = fit
 
-    @cached_property
-    def comparisons(self) -> dict[str, Comparison]:
+    def of(self, names: list[str]) -> list[Comparison]:
         fit = self.fit
-        names = list(dict.fromkeys([*fit.problem.cells.predictors, *(part.term.name for part in fit.problem.parts)]))
-        found = fit.problem.progress.map(
+        return fit.problem.progress.map(
             lambda name: Comparison(fit, fit.without(fit.problem.columns_of({name}))), names, "Test"
         )
-        return dict(zip(names, found, strict=True))
+
+    @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        problem = self.fit.problem
+        names = list(dict.fromkeys([*problem.cells.predictors, *(part.term.name for part in problem.parts)]))
+        return dict(zip(names, self.of(names), strict=True))
 
     def by_predictor(self) -> dict[str, float]:
         return {name: own.rise for name, own in self.comparisons.items()}

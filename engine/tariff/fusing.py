@@ -1,6 +1,7 @@
 """Banding numbers and merging levels by a fused penalty, chosen by cross-validation."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -121,7 +122,7 @@ def _pruned(portfolio: Portfolio, family: Family, structure: Structure, progress
         order = np.argsort(effects) if own.edges is None else np.flatnonzero(np.array(term.levels) != MISSING)
         runs = [(effects[at], information[at], [term.levels[at]]) for at in order]
         while len(runs) > 1:
-            costs = [(a[0] - b[0]) ** 2 * a[1] * b[1] / (a[1] + b[1]) for a, b in zip(runs, runs[1:], strict=False)]
+            costs = [(a[0] - b[0]) ** 2 * a[1] * b[1] / (a[1] + b[1]) for a, b in pairwise(runs)]
             if costs[at := int(np.argmin(costs))] > 2 * dispersion:
                 break
             a, b = runs[at : at + 2]

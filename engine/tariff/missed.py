@@ -18,16 +18,17 @@ from engine.glm.structure import Structure
 from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.results import Findings, Page, Table, Tool, column, info
+from engine.tariff.choosing import DropOne
 from engine.tariff.fusing import fine_coding, named_groups
 
-MOST_CUTS = 5
+MOST_CUTS = 6
 MOST_LEVELS = 150
 MOST_PAIRED = 14
 MOST_LISTED = 12
 # In units of dispersion: the information added to every cell, and the deviance that a new cut must save.
 PRIOR = 10.0
-CUT_PRICE = 6.0
-CELL_PRICE = 2.0
+CUT_PRICE = 4.0
+CELL_PRICE = 1.5
 
 
 @dataclass(frozen=True)
@@ -187,18 +188,30 @@ def _pairs(fit: PlainFit) -> list[tuple[Side, ...]]:
 def with_best_tables(
     portfolio: Portfolio, family: Family, structure: Structure, folds: Array, most: int, budget: int, progress: Progress
 ) -> Structure:
-    pairs = None
-    while len(structure.interactions) < most:
-        progress.report(f"Looking for two-way table {len(structure.interactions) + 1}")
-        fit = fit_plain(pose(portfolio, family, structure, progress), tolerance=ROUGH)
-        pairs = _pairs(fit) if pairs is None else pairs
-        room = budget - fit.problem.design.width - len(portfolio.predictors)
-        best = next((own for own in candidates(fit, pairs, folds) if own.is_clear and own.effects.size <= room), None)
-        if best is None:
+    """Tables that only pay together are missed one at a time, so too many are added and the weakest then dropped."""
+
+    def fitted(tables: list[InteractionOptions]) -> PlainFit:
+        progress.report(f"Fitting with {len(tables)} two-way tables")
+        return fit_plain(
+            pose(portfolio, family, replace(structure, interactions=tuple(tables)), progress), tolerance=ROUGH
+        )
+
+    tables: list[InteractionOptions] = []
+    fit = fitted(tables)
+    pairs = _pairs(fit)
+    while len(tables) < 2 * most and (found := [own for own in candidates(fit, pairs, folds) if own.gains.sum() > 0]):
+        pairs = [own for own in pairs if own is not found[0].sides]
+        tables.append(found[0].options())
+        fit = fitted(tables)
+    while tables:
+        tests = DropOne(fit).of([":".join(table.between) for table in tables])
+        # A table's cuts were searched for, so its degrees of freedom are charged at twice AIC's price.
+        worths = [test.rise / (np.nan_to_num(fit.dispersion, nan=1) or 1) - 4 * test.freedom for test in tests]
+        if len(tables) <= most and min(worths) > 0 and fit.problem.design.width + len(portfolio.predictors) <= budget:
             break
-        pairs = [own for own in pairs if own is not best.sides]
-        structure = replace(structure, interactions=(*structure.interactions, best.options()))
-    return structure
+        del tables[int(np.argmin(worths))]
+        fit = fitted(tables)
+    return replace(structure, interactions=tuple(tables))
 
 
 def what_was_missed(fit: PlainFit, others: list[Predictor], folds: Array, recipe: Recipe) -> Findings:

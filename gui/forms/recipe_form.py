@@ -1,5 +1,6 @@
 """The form for one recipe: roles, split and the model's own options."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -8,23 +9,42 @@ from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.models import MODELS
 from engine.recipe import Data, Recipe, Roles
-from engine.run import is_reserving
+from engine.run import Result, is_reserving
 from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice
+from gui.forms.option_fields import add_option, likely_runs
 from gui.forms.pane import Pane
 from gui.widgets import button
 
 HOLDOUTS = {0: "None", 0.1: "10%", 0.2: "20%", 0.25: "25%", 0.3: "30%", 0.5: "50%"}
+# Options that are set in the list of predictors, or by the tools on a page.
+EDITED_ELSEWHERE = ("terms", "kept")
 MEANINGS = ("cumulative", "basis", "grain", "age_grain", "valuation")
-SINGLE_ROLES = ("response", "exposure", "weight", "policy", "holdout", "fold", "origin", "age", "value", "premium")
+SINGLE_ROLES = (
+    "response",
+    "exposure",
+    "weight",
+    "policy",
+    "holdout",
+    "fold",
+    "offset",
+    "origin",
+    "age",
+    "value",
+    "premium",
+)
 
 
 class RecipeForm(Pane):
     submitted = Signal()
     edited = Signal()
+    predictors_changed = Signal()
 
-    def __init__(self, recipe: Recipe, dataset: Dataset) -> None:
+    # Forms come and go with every refit, and Advanced should stay as the user left it.
+    shows_advanced = False
+
+    def __init__(self, recipe: Recipe, dataset: Dataset, runs: Sequence[Result] = ()) -> None:
         super().__init__()
         self._recipe, self._dataset, model = recipe, dataset, ANALYSES[recipe.model]
         self._options = model.model_json_schema()["properties"]
@@ -34,14 +54,16 @@ class RecipeForm(Pane):
             self._add_triangle_fields()
         else:
             self._add_portfolio_fields(model.roles)
+        options = recipe.options or likely_runs(self._options, runs)
         for name, schema in self._options.items():
-            group = self.advanced if schema["advanced"] else self.basic
-            group.add_typed(name, schema, recipe.options.get(name, schema.get("default")), dataset.names)
+            if schema["picks"] not in EDITED_ELSEWHERE:
+                group = self.advanced if schema["advanced"] else self.basic
+                add_option(group, name, schema, options.get(name, schema.get("default")), dataset, runs)
         self.advanced.add_typed("seed", Recipe.model_json_schema()["properties"]["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
         self.arrange(model.title, model.__doc__, [self.basic, self.more, self.advanced], [self.fit_button])
-        self.advanced.hide()
+        self._expand(RecipeForm.shows_advanced)
         self._withhold()
 
     def _add_roles(self, group: Fields, *roles: str) -> None:
@@ -61,11 +83,13 @@ class RecipeForm(Pane):
     def _add_portfolio_fields(self, roles: tuple[str, ...]) -> None:
         self._add_roles(self.basic, *(role for role in ("response", "exposure", "weight") if role in roles))
         if "predictors" in roles:
-            self._add_columns("predictors", PredictorList(self._dataset, self._recipe))
+            predictors = PredictorList(self._dataset, self._recipe, "terms" in self._options)
+            self._add_columns("predictors", predictors)
+            predictors.edited.connect(self.predictors_changed)
         if "holdout" in roles:
             about = "The share of policies kept back to judge the model. A holdout column under Advanced overrides it."
             self.basic.add("share", "Holdout", about, choice(HOLDOUTS, self._recipe.split.holdout))
-            self._add_roles(self.advanced, "policy", "holdout", "fold")
+            self._add_roles(self.advanced, *(role for role in ("policy", "holdout", "fold", "offset") if role in roles))
 
     def _add_triangle_fields(self) -> None:
         if not self._dataset.is_grid:
@@ -77,6 +101,7 @@ class RecipeForm(Pane):
             self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
 
     def _expand(self, show: bool) -> None:
+        RecipeForm.shows_advanced = show
         self.advanced.setVisible(show)
         self.more.setText("▾ Advanced" if show else "▸ Advanced")
 
@@ -99,12 +124,13 @@ class RecipeForm(Pane):
         data: dict[str, Any] = {name: values[name] for name in MEANINGS if name in values}
         if isinstance(self.columns, PredictorList):
             data |= {"categorical": self.columns.categorical, "base_levels": self.columns.base_levels}
+            values["terms"] = self.columns.terms
         recipe = recipe.but(
             seed=values["seed"],
             data=recipe.data.but(**data),
             roles=recipe.roles.but(**{name: values[name] for name in Roles.model_fields if name in values}),
             split=recipe.split.but(holdout=values.get("share", 0)),
-            options={name: values[name] for name in self._options},
+            options=recipe.options | {name: values[name] for name in self._options if name in values},
         )
         return recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
 

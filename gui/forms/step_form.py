@@ -12,9 +12,9 @@ from engine.data.dataset import Dataset
 from engine.data.names import says
 from engine.errors import InputError
 from engine.prepare.replay import STEPS, settings_of, step_of
-from gui.forms.column_list import ColumnList
 from gui.forms.fields import Field, Fields, from_schema
 from gui.forms.group_editor import GroupEditor
+from gui.forms.option_fields import add_option
 from gui.forms.pane import Pane
 from gui.widgets import across, button, label
 
@@ -35,10 +35,7 @@ class StepForm(Pane):
             if picks == "file":
                 self._fixed[name] = value
             elif picks == "columns":
-                ticks = ColumnList(filter(dataset.is_number, dataset.names), value or (), schema["title"])
-                self.basic.add(
-                    name, "", schema["description"], Field(ticks, partial(_ticked, ticks, value), ticks.edited)
-                )
+                add_option(self.basic, name, schema, value, dataset)
             elif schema.get("type") == "object":
                 editor = GroupEditor(dataset.levels(settings["column"]) if settings.get("column") else (), value)
                 self.basic.add(name, "", schema["description"], Field(editor, editor.groups, editor.edited))
@@ -73,10 +70,6 @@ class StepForm(Pane):
     def show_problem(self, error: InputError) -> None:
         self.basic.show_problem(error.field, str(error))
         self.reveal(self.basic.problem)
-
-
-def _ticked(ticks: ColumnList, before: list[str] | None) -> tuple[str, ...] | None:
-    return ticks.ticked() or (None if before is None else ())
 
 
 class StepList(Pane):

@@ -15,13 +15,15 @@ from gui.views.axes import CurveNames, LabelAxis, NumberAxis
 from gui.views.edges import EdgeLines
 from gui.views.marks import draw, numbers, positions
 
-MOST_IN_LEGEND = 4
+MOST_IN_LEGEND = 5
 
 
 class ChartView(pg.PlotWidget):  # type: ignore[misc]
     # The row that the handle is over, and the one that it was let go on.
     dragged = Signal(int)
     dropped = Signal(int)
+    # A click on a category.
+    picked = Signal(int)
 
     def __init__(self, chart: Chart, table: Table) -> None:
         self.chart, self.table, self.xs = chart, table, positions(chart, table)
@@ -41,6 +43,8 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.readout.setZValue(100)
         self.readout.hide()
         self.box.addItem(self.readout, ignoreBounds=True)
+        self._highlights: list[Any] = []
+        self.scene().sigMouseClicked.connect(self._clicked)
         self.scene().sigMouseMoved.connect(self.read_at)
         self.reset_zoom()
 
@@ -73,7 +77,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.getAxis(up).setZValue(-500)
         self.box.invertY(chart.horizontal)
         # A path runs from the simplest model to the fullest, and its curves are named where they end.
-        self.box.invertX(bool(chart.axes and self.xs[0] > self.xs[-1]))
+        self.box.invertX(bool(chart.axes and not chart.rising and self.xs[0] > self.xs[-1]))
 
     def _draw_marks(self) -> None:
         named: list[tuple[Mark, Any, QColor]] = []
@@ -147,7 +151,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         """Frame the marks. An interval far wider than the values themselves may run off the chart."""
         if not self.front:
             return
-        values = np.concatenate([numbers(self.table, mark.y) for mark in self.front])
+        values = np.concatenate([numbers(self.table, mark.y) for mark in self.front if mark.framed])
         values = np.append(
             values[~np.isnan(values)],
             [0] * (any(mark.kind == "bars" for mark in self.front) or bool(np.isnan(values).all())),
@@ -155,7 +159,11 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         low, high = values.min(), values.max()
         reach = max(high - low, 0.5 * abs(high))
         for mark in self.front:
-            if mark.below:
+            if not mark.framed:
+                y = numbers(self.table, mark.y)
+                y = np.append(y[np.abs(y - (low + high) / 2) < 1.2 * reach], values[0])
+                low, high = min(low, y.min()), max(high, y.max())
+            elif mark.below:
                 y, below, above = (numbers(self.table, key) for key in (mark.y, mark.below, mark.above))
                 low = max(np.fmin.reduce(y - below, initial=low), values.min() - reach)
                 high = min(np.fmax.reduce(y + above, initial=high), values.max() + reach)
@@ -170,6 +178,22 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.box.setRange(
             xRange=up if self.chart.horizontal else along, yRange=along if self.chart.horizontal else up, padding=0
         )
+
+    def _clicked(self, event: Any) -> None:
+        inside = self.box.sceneBoundingRect().contains(event.scenePos()) and event.button() == Qt.MouseButton.LeftButton
+        if inside and not event.double():
+            self.picked.emit(int(np.abs(self.xs - self.box.mapSceneToView(event.scenePos()).x()).argmin()))
+
+    def highlight(self, rows: list[int]) -> None:
+        for item in self._highlights:
+            self.box.removeItem(item)
+        half = np.abs(np.diff(self.xs)).min(initial=np.ptp(self.xs) or 1) / 2
+        spans = [(self.xs[row] - half, self.xs[row] + half) for row in rows if row < len(self.xs)]
+        self._highlights = [
+            pg.LinearRegionItem(span, movable=False, brush=(0, 114, 178, 40), pen=pg.mkPen(None)) for span in spans
+        ]
+        for item in self._highlights:
+            self.box.addItem(item, ignoreBounds=True)
 
     def read_at(self, spot: QPointF) -> None:
         """Show the values of the nearest point's row."""
@@ -190,6 +214,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         distances = np.broadcast_to(np.hypot((self.xs - x) / per_x, by_height), heights.shape)
         nearest, row = np.unravel_index(distances.argmin(), distances.shape)
         keys = [self.chart.x, *(mark.y for mark in ([self.front[nearest]] if crowded else self.chart.marks))]
+        keys += [mark.text for mark in self.front if mark.heat]
         keys += [key for key in (self.chart.handle and self.chart.handle.column, self.chart.top) if key]
         columns = [self.table[key] for key in keys] if self.chart.axes else self.table.columns[:2]
         self.readout.setText(

@@ -9,9 +9,11 @@ from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QApplication
 
 from engine.arrays import Array
-from engine.formats import BACKDROP
+from engine.formats import BACKDROP, blended
 from engine.results import Chart, Mark, Table
 from gui import theme
+
+GHOST = (135, 145, 160, 95)
 
 
 def numbers(table: Table, key: str) -> Array:
@@ -40,6 +42,17 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             else {"x": x[known], "width": width, "height": y[known]}
         )
         items, whiskers = ([pg.BarGraphItem(**shape, brush=colour, pen=pg.mkPen(None))], theme.colour(theme.Role.Text))
+    elif mark.heat:
+        items = [
+            pg.ScatterPlotItem(x, y, size=11, brush=[blended(heat) for heat in numbers(table, mark.heat)], pen=None)
+        ]
+    elif mark.kind == "crosses":
+        items = [
+            pg.ScatterPlotItem(x[known], y[known], symbol="+", size=9 if len(x) < 40 else 6, brush=colour, pen=None)
+        ]
+    elif mark.kind == "ghost":
+        items = [pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=6), connect="finite", antialias=True)]
+        items[0].setZValue(-10)
     elif mark.kind == "points":
         items = [pg.ScatterPlotItem(x[known], y[known], size=8 if len(x) < 40 else 5, brush=colour, pen=None)]
     else:
@@ -48,7 +61,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             pg.PlotCurveItem(
                 x,
                 y,
-                pen=pg.mkPen(colour, width=2 if len(chart.marks) < 25 else 1, style=style),
+                pen=pg.mkPen(colour, width=2 if len(chart.marks) < 25 and mark.framed else 1, style=style),
                 connect="finite",
                 antialias=True,
             )
@@ -57,7 +70,15 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             items.append(pg.ScatterPlotItem(x[known], y[known], size=6, brush=colour, pen=None))
     if mark.below:
         below, above = (np.nan_to_num(numbers(table, key))[known] for key in (mark.below, mark.above))
-        items.append(pg.ErrorBarItem(x=x[known], y=y[known], bottom=below, top=above, pen=pg.mkPen(whiskers)))
+        if mark.kind == "line" and len(x) > 30:
+            ends = (pg.PlotCurveItem(x[known], np.clip(y[known] + reach, -1e9, 1e9)) for reach in (-below, above))
+            items.append(pg.FillBetweenItem(*ends, brush=(colour.red(), colour.green(), colour.blue(), 45)))
+        else:
+            items.append(
+                pg.ErrorBarItem(
+                    x=x[known], y=y[known], bottom=below, top=np.minimum(above, 1e9), pen=pg.mkPen(whiskers)
+                )
+            )
     return items
 
 

@@ -1,25 +1,37 @@
 """One tab of a result: the chart, large, over the tables behind it."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox, QSplitter, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QInputDialog,
+    QMessageBox,
+    QPushButton,
+    QSplitter,
+    QToolButton,
+    QWidget,
+)
 
 from engine.errors import InputError
-from engine.results import Page
+from engine.results import Page, Tool
 from gui.dialogs import ask_save
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
 from gui.views.pictures import KINDS, image_of, save_picture
 from gui.views.table_view import BlockModel, TableView
-from gui.widgets import Slot, across, down, holding, label
+from gui.widgets import Slot, across, button, down, holding, label, say
 
 
 class PageView(QWidget):
     dragged = Signal(object, int)
     dropped = Signal(object, int)
     edges_changed = Signal(object, list)
+    # The page, the tool's key, the selected cells and the answers to its questions.
+    used = Signal(object, str, object, object)
 
     def __init__(self, pages: list[Page], name: str) -> None:
         super().__init__()
@@ -37,8 +49,13 @@ class PageView(QWidget):
             action.triggered.connect(act)
         self.hint = label(look="quiet")
         self.hint.setMinimumWidth(1)
-        self._body, bar = Slot(), across(self.chooser, self.hint, None)
-        self.setLayout(down(bar, self._body))
+        self._body, self._toolbar = Slot(), Slot()
+        self.buttons: dict[str, QPushButton] = {}
+        bar = across(self.chooser, self._toolbar, None)
+        layout = down(bar, self.hint, self._body)
+        layout.setStretch(2, 1)
+        layout.setSpacing(2)
+        self.setLayout(layout)
         bar.setContentsMargins(0, 4, 0, 0)
         for action in self.tools.values() if any(page.chart for page in pages) else ():
             tool = QToolButton()
@@ -64,7 +81,6 @@ class PageView(QWidget):
             if self.chart.edges:
                 self.chart.edges.changed.connect(lambda edges: self.edges_changed.emit(page, edges))
             body.addWidget(self.chart)
-        self.hint.setText(HINT if page.chart and page.chart.edges else "")
         self.tables = [TableView(BlockModel(table)) for table in page.tables]
         self._titles = [label(table.title, "section") for table in page.tables]
         parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
@@ -74,6 +90,47 @@ class PageView(QWidget):
         for action in self.tools.values():
             action.setEnabled(bool(page.chart))
         self._body.put(body)
+        self._offer_tools(page)
+
+    def _offer_tools(self, page: Page) -> None:
+        self.buttons = {tool.key: button(tool.label, partial(self._use, tool)) for tool in page.tools}
+        self._toolbar.put(holding(across(*self.buttons.values())) if page.tools else None)
+        hints = [HINT] * bool(page.chart and page.chart.edges)
+        for tool in page.tools:
+            self.buttons[tool.key].setToolTip(tool.about)
+            if tool.on_click:
+                self.tables[0].clicked.connect(lambda _, tool=tool: self._use(tool))
+                hints.append(tool.about)
+        if any(tool.least_rows for tool in page.tools):
+            self.tables[0].selectionModel().selectionChanged.connect(self._show_selection)
+            if self.chart is not None:
+                self.chart.picked.connect(self._toggle)
+                hints.append("Click on the chart to select.")
+        say(self.hint, " ".join(hints))
+        self._show_selection()
+
+    def _selected(self) -> tuple[tuple[int, int], ...]:
+        return tuple((index.row(), index.column()) for index in self.tables[0].selectionModel().selectedIndexes())
+
+    def _toggle(self, row: int) -> None:
+        how = QItemSelectionModel.SelectionFlag.Toggle | QItemSelectionModel.SelectionFlag.Rows
+        self.tables[0].selectionModel().select(self.tables[0].model().index(row, 0), how)
+
+    def _show_selection(self) -> None:
+        rows = sorted({row for row, _ in self._selected() if row < self.page.tables[0].rows})
+        for tool in self.page.tools:
+            self.buttons[tool.key].setEnabled(len(rows) >= tool.least_rows)
+        if self.chart is not None:
+            self.chart.highlight(rows)
+
+    def _use(self, tool: Tool) -> None:
+        page, cells, answers = self.page, self._selected(), []
+        for question in tool.asks:
+            answer, accepted = QInputDialog.getText(self.window(), tool.label.removesuffix("…"), question)
+            if not accepted:
+                return
+            answers.append(answer.strip())
+        self.used.emit(page, tool.key, cells, tuple(answers))
 
     def update_tables(self, page: Page) -> None:
         """While a handle is dragged, without redrawing the chart under the mouse."""

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QEvent, QSignalBlocker, Signal
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from engine.results import Page
+from engine.results import Findings, Page
 from engine.run import Result
 from engine.validation.ranking import at_threshold
 from gui.views.page_view import PageView
@@ -17,6 +17,8 @@ class ResultView(QWidget):
     # A recipe to refit with, and a result that needed no refit.
     revised = Signal(object)
     replaced = Signal(object)
+    # All of an Edit but its data set.
+    edited = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,7 +30,9 @@ class ResultView(QWidget):
         self.tabs.currentChanged.connect(self._show_tab)
         self._body = Slot()
         self._page_names: dict[str, str] = {}
-        layout = down(self.stale, self.tabs, self.banner, self._body, margin=6)
+        self.change = label(look="quiet")
+        self.change.setMinimumWidth(1)
+        layout = down(self.stale, self.tabs, self.banner, self._body, self.change, margin=6)
         layout.setStretch(3, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
@@ -44,6 +48,10 @@ class ResultView(QWidget):
     def show_result(self, result: Result) -> None:
         """A refit stays on the tab and page that were open. A new run opens on its first chart."""
         self.result, names, wanted = result, [SUMMARY, *result.findings.tabs()], self.tab
+        had = [self.tabs.tabText(at) for at in range(self.tabs.count())]
+        # A tab that the refit added is what the user asked to see.
+        wanted = next((name for name in names if had and name not in had), wanted)
+        say(self.change, result.change)
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
                 self.tabs.removeTab(0)
@@ -52,6 +60,15 @@ class ResultView(QWidget):
             self.tabs.setCurrentIndex(names.index(wanted) if wanted in names else min(1, len(names) - 1))
         self.mark_stale(False)
         self._show_tab()
+
+    def show_preview(self, result: Result) -> None:
+        """The first pages of a refit, while its diagnostics are still being worked out."""
+        if self.result is not None and self.tab in result.findings.tabs():
+            rest = [page for page in self.result.findings.pages if page.tab not in result.findings.tabs()]
+            self.result = result.model_copy(update={"findings": result.findings + Findings(pages=rest)})
+            say(self.change, result.change)
+            self.mark_stale(False)
+            self._show_tab()
 
     def mark_stale(self, stale: bool) -> None:
         say(self.stale, "The form or the data has changed since this result. Press Fit to bring it up to date." * stale)
@@ -68,6 +85,14 @@ class ResultView(QWidget):
         view = PageView(findings.tabs()[self.tab], self._page_names.get(self.tab, ""))
         view.dragged.connect(self._preview)
         view.dropped.connect(self._pick)
+        view.used.connect(
+            lambda page, tool, cells, answers: self.edited.emit(
+                {"tool": tool, "page": page, "cells": cells, "answers": answers}
+            )
+        )
+        view.edges_changed.connect(
+            lambda page, edges: self.edited.emit({"tool": "edges", "page": page, "edges": tuple(edges)})
+        )
         self._body.put(view)
 
     def _preview(self, page: Page, row: int) -> None:

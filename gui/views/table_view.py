@@ -64,7 +64,7 @@ class BlockModel(CellModel):
         super().__init__(
             [own.title for own in columns], [own.meaning == "text" for own in columns], table.rows + table.has_totals
         )
-        self.table = table
+        self.table, self._struck = table, set(table.struck)
         self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
 
     def value(self, row: int, column: int) -> Cell:
@@ -83,6 +83,10 @@ class BlockModel(CellModel):
             colour = QColor(name)
             colour.setAlphaF(strength)
             return colour
+        if (row, column) in self._struck and role == Role.FontRole:
+            struck = QFont()
+            struck.setStrikeOut(True)
+            return struck
         if not total and not self.table.is_projected(row, column):
             return None
         if role == Role.BackgroundRole:

@@ -78,9 +78,9 @@ def main():
         ),
     )
     for model in ("glm", "lasso", "tree", "forest", "svm", "boosting"):
-        watch(window, lambda model=model: space.start(model))
-        step(f"Cancel {model}", space.fit, cancel_after=0.15 if model == "glm" else 0.7)
-        step(f"Fit {model}, to its first chart", space.fit)
+        watch(window, lambda model=model: space.fitting.start(model))
+        step(f"Cancel {model}", space.fitting.fit, cancel_after=0.15 if model == "glm" else 0.7)
+        step(f"Fit {model}, to its first chart", space.fitting.fit)
     step("Export all runs", space.exports.everything)
     step("Cancel an export of scored rows", lambda: space.exports.run(with_rows=True), cancel_after=3)
     window.engine.stop()

@@ -1,10 +1,11 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QSettings, QStandardPaths, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtCore import QPointF, QSettings, QStandardPaths, Qt, qInstallMessageHandler
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from gui.app import configure
+from gui.forms.recipe_form import RecipeForm
 from gui.window import MainWindow
 
 
@@ -68,6 +69,33 @@ class Analyst:
         self.click(self.space.pane.apply_button)
         return self.space.dataset.frame
 
+    def page(self, tab, name):
+        view = self.tab(tab)
+        view.chooser.setCurrentText(name)
+        assert view.page.name == name
+        return view
+
+    def pick(self, view, *rows):
+        """Click on some categories of the chart."""
+        self.qtbot.wait(50)
+        for row in rows:
+            spot = view.chart.box.mapViewToScene(QPointF(view.chart.xs[row], view.chart.box.viewRect().center().y()))
+            self.qtbot.mouseClick(view.chart.viewport(), Qt.MouseButton.LeftButton, pos=view.chart.mapFromScene(spot))
+
+    def use(self, tool, *answers):
+        answers = iter(answers)
+        self.monkeypatch.setattr(QInputDialog, "getText", lambda *_: (next(answers), True))
+        self.click(self.space.view.page_view.buttons[tool])
+        return self.space.run.result
+
+    def shape(self, predictor, *path):
+        menu = self.space.form.columns.menu_for(predictor)
+        for text in path:
+            action = next(own for own in menu.actions() if own.text() == text)
+            menu = action.menu() or action.trigger()
+        self.wait()
+        return self.space.run.result
+
     def dialog(self, kind):
         self.wait()
         return next(own for own in self.window.findChildren(kind) if own.isVisible())
@@ -93,6 +121,7 @@ class Analyst:
 
 @pytest.fixture(scope="session")
 def _configured(qapp):
+    qInstallMessageHandler(lambda kind, context, text: text.startswith("This plugin") or print(text))
     configure(qapp)
 
 
@@ -102,6 +131,7 @@ def analyst(qtbot, monkeypatch, tmp_path, _configured):
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
     monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(tmp_path / "own"))
+    monkeypatch.setattr(RecipeForm, "shows_advanced", False)
     analyst = Analyst(qtbot, monkeypatch)
     yield analyst
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)

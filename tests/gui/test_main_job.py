@@ -87,6 +87,8 @@ def test_roles_and_codes_can_be_corrected(analyst, motor):
     next(
         action for action in form.columns.menu_for("NoClaimsYears").actions() if action.text() == "Categories"
     ).trigger()
+    analyst.wait()
+    analyst.enter(form.basic, response="ClaimAmount")
     assert analyst.space.view.stale.isVisible()
     terms = values(analyst.fit(response="ClaimAmount"), "coefficients", "term")
     assert "Colour" not in terms and "ClaimCount" not in terms and terms.count("NoClaimsYears") == 9

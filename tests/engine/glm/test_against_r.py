@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,6 +11,11 @@ pytestmark = needs_shared
 
 def by_id(found):
     return pytest.mark.parametrize("case", found, ids=lambda case: case["id"])
+
+
+def pieces(name):
+    """R writes a[x]:b[y] where the table has the term a:b and the level x:y."""
+    return frozenset(re.findall(r"[^\[\]:]+", name))
 
 
 def fit_case(model, case, frame=None, roles=None, **options):
@@ -25,11 +32,17 @@ def fit_case(model, case, frame=None, roles=None, **options):
     )
 
 
-@by_id([case for case in cases("glm") if not case["interactions"] and "spline" not in case])
+@by_id(cases("glm"))
 def test_glm(case):
-    result, wanted = fit_case("glm", case), case["results"]
-    assert coefficients(result) == approx(wanted["coefficients"], rel=1e-6, abs=1e-9)
-    assert coefficients(result, "std_error") == approx(wanted["standard_errors"], rel=1e-6)
+    options, wanted = {"interactions": [{"between": pair} for pair in case["interactions"]]}, case["results"]
+    if spline := case.get("spline"):
+        term = {"shape": "spline", "edges": spline["interior_knots"], "boundary": spline["boundary_knots"]}
+        options["terms"] = {spline["column"]: term}
+    result = fit_case("glm", case, **options)
+    for key, table in (("estimate", "coefficients"), ("std_error", "standard_errors")):
+        ours = {pieces(name): value for name, value in coefficients(result, key).items()}
+        assert {name: ours[pieces(name)] for name in wanted[table]} == approx(wanted[table], rel=1e-6, abs=1e-9)
+    assert result.findings.value("parameters") == wanted["n_coefficients"]
     for key in ("deviance", "null_deviance", "df_residual", "dispersion", "log_likelihood", "aic", "theta"):
         if key in wanted:
             assert result.findings.value(key) == (wanted[key] and approx(wanted[key], rel=1e-6)), key
@@ -84,3 +97,23 @@ def test_glm1_of_the_french_benchmark():
     roles = {"response": "ClaimNb", "exposure": "Exposure", "holdout": "test"}
     findings = fit("glm", frame, roles, {"categorical": ["VehPower", "VehAge", "DrivAge"]}).findings
     assert 100 * findings.value("holdout_deviance") / findings.value("holdout_rows") == approx(32.17123, abs=5e-6)
+
+
+@by_id(cases("minimum_bias"))
+def test_minimum_bias(case):
+    roles = {key: case[key] for key in ("response", "exposure", "predictors")}
+    data = {key: case[key] for key in ("categorical", "base_levels")}
+    result = fit("minimum_bias", case_frame(case), roles, data, method=case["id"].split("bias_")[1])
+    assert result.predictions[:5] == approx(case["results"]["fitted_first5"], rel=1e-9)
+    assert result.predictions.sum() == approx(case["results"]["total_fitted_claims"], rel=1e-9)
+    if "multiplicative" in case["id"]:
+        assert values(result, "coefficients", "relativity") == approx(values(result, "coefficients", "glm"))
+
+
+def test_hill():
+    (case,) = cases("hill")
+    for wanted in case["results"]:
+        findings = fit("large_losses", case_frame(case), threshold=wanted["threshold"]).findings
+        assert [findings.value(key) for key in ("above", "xi", "xi_se")] == approx(
+            [wanted[key] for key in ("k", "xi", "xi_standard_error")]
+        )
