@@ -132,9 +132,7 @@ def _run(options: argparse.Namespace) -> None:
 
         if result.fitted is None or result.predictions is None:
             raise InputError(f"{result.name} makes no prediction for each row. Leave out --predictions.")
-        write_csv(
-            with_predictions(dataset, result.predictions, result.fitted.family.is_binary).frame, options.predictions
-        )
+        write_csv(with_predictions(dataset, result.predictions, result.fitted).frame, options.predictions)
     if options.excel:
         from engine.export.workbook import write_workbook
 

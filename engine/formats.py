@@ -53,7 +53,7 @@ def shown(meaning: Meaning, value: Cell) -> str:
 
 def heat_colour(heat: float) -> tuple[str, float]:
     """A colour, and how strongly to lay it over the background."""
-    return PALETTE[heat > 0], round(min(abs(heat), 1) * 10) / 20
+    return PALETTE[int(heat > 0)], round(min(abs(heat), 1) * 10) / 20
 
 
 def over(colour: str, strength: float, background: int = 255) -> str:
@@ -62,4 +62,4 @@ def over(colour: str, strength: float, background: int = 255) -> str:
 
 def blended(heat: float) -> str:
     """From blue through grey to orange."""
-    return over(PALETTE[heat > 0], min(abs(heat), 1), 205)
+    return over(PALETTE[int(heat > 0)], min(abs(heat), 1), 205)

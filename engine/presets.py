@@ -32,7 +32,7 @@ def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Rec
         ):
             options = {name: value for name, value in own.options.items() if name in analysis.shared_options}
             recipe = on_data(own, dataset).but(
-                model=model, name="", options=options, split=Split(holdout=own.split.holdout)
+                model=model, name="", options=options, split=own.split.but(threshold=None)
             )
     roles = Roles(**{role: getattr(recipe.roles, role) for role in analysis.roles})
     return recipe.but(roles=roles, split=recipe.split if "holdout" in analysis.roles else Split())

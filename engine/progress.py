@@ -43,6 +43,19 @@ class Progress:
         inner.preview = None
         return inner
 
+    def quiet(self) -> "Progress":
+        inner = self.without_preview()
+        inner._listener = lambda text, done: None
+        return inner
+
+    def in_turn(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str) -> list[Outcome]:
+        """For tasks that each use all the cores themselves."""
+        outcomes = []
+        for at, item in enumerate(items):
+            self.report(f"{noun} {at + 1:,} of {len(items):,}", at / len(items))
+            outcomes.append(task(item))
+        return outcomes
+
     def cancel(self) -> None:
         self._cancelled.set()
 

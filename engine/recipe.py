@@ -142,6 +142,12 @@ class Roles(Value):
     )
     holdout: str | None = Field(None, title="Holdout column", description="Rows where this is 1 are only scored.")
     fold: str | None = Field(None, title="Fold column", description="The cross-validation fold of each row.")
+    time: str | None = Field(
+        None, title="Time", description="Hold out the latest rows, and cut the folds in time order."
+    )
+    trusted: Names = Field(
+        (), title="Trusted", description="Predictors to fit even though they seem to give the answer away."
+    )
     origin: str | None = Field(None, title="Origin", description="The accident or underwriting period.")
     age: str | None = Field(None, title="Age", description="The development age or valuation date.")
     value: str | None = Field(None, title="Value", description="The amount or count that develops.")
@@ -151,6 +157,9 @@ class Roles(Value):
 
 class Split(Value):
     holdout: float = Field(0, ge=0, le=0.9, description="The share of policies drawn by the seed to hold out.")
+    stratified: bool = Field(
+        False, title="Stratified", description="Give the holdout and each fold their share of the claims."
+    )
     threshold: float | None = Field(None, ge=0, le=1, description="The probability from which a row is a yes.")
 
 

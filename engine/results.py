@@ -95,7 +95,7 @@ class Table(Block):
 class Mark(Block):
     """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
 
-    kind: Literal["line", "dashed", "points", "crosses", "ghost", "bars", "links", "labels"]
+    kind: Literal["line", "dashed", "points", "crosses", "trace", "ghost", "bars", "links", "labels"]
     y: str
     # Columns that hold the distance from y down to, and up to, the ends of its error bar.
     below: str = ""

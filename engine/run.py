@@ -11,13 +11,13 @@ from engine.data.names import squashed
 from engine.data.roles import default_predictors, guess_triangle_roles
 from engine.data.triangle import basis_named
 from engine.errors import InputError, listing
-from engine.models.contract import PortfolioModel, ReservingModel
+from engine.models.contract import Embedded, PortfolioModel, ReservingModel
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Recipe, Roles, Source, checked
 from engine.results import Findings, Page
 from engine.studies import ANALYSES, model_of
-from engine.studies.contract import Embedded, Inquiry, Study
+from engine.studies.contract import Inquiry, Study
 from engine.validation.accounting import ledger
 from engine.validation.changes import changes, in_brief, with_ghosts
 from engine.validation.outcome import Outcome
@@ -124,11 +124,14 @@ def run(
         if progress.preview:
             progress.preview(finished(Outcome(findings=findings)))
 
+    def complete(values: Embedded) -> Recipe:
+        meanings = {name: own for name, own in dict(values.get("data", {})).items() if name not in Source.model_fields}
+        inner = checked(Recipe, values | {"data": dict(recipe.data.source()) | meanings, "steps": recipe.steps})
+        model_of(inner)
+        return inner.but(roles=_completed_roles(inner, dataset))
+
     def consult(values: Embedded) -> tuple[Recipe, Outcome]:
-        data = dict(recipe.data.source()) | {
-            name: own for name, own in dict(values.get("data", {})).items() if name not in Source.model_fields
-        }
-        inner = checked(Recipe, values | {"data": data, "steps": recipe.steps})
+        inner = complete(values)
         result = next((own for own in known if own.recipe.but(name=inner.name) == inner), None)
         result = result or run(inner, dataset, progress.without_preview(), known=known)
         if result.predictions is not None and len(result.predictions) != len(dataset.frame):
@@ -142,7 +145,8 @@ def run(
         outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress))
     else:
         assert isinstance(model, Study)
-        outcome = model.study(Inquiry(recipe, dataset, progress, consult))
+        with one_blas_thread():
+            outcome = model.study(Inquiry(recipe, dataset, progress, consult, complete))
     accounts = Findings(pages=[] if dataset.is_grid else [ledger(dataset, recipe.roles, {}, "Used")])
     return finished(outcome.model_copy(update={"findings": outcome.findings + accounts}))
 

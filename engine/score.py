@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, ratio
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.names import squashed
@@ -17,6 +18,7 @@ from engine.progress import Progress, one_blas_thread
 from engine.recipe import Source
 from engine.results import Note, info, warning
 from engine.run import Result
+from engine.validation.fitted import FittedModel
 from engine.validation.portfolio_run import predictions_of
 
 PREDICTION = "prediction"
@@ -49,16 +51,30 @@ def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset
     return found[shared.index(max(shared))]
 
 
-def with_predictions(dataset: Dataset, predictions: Array, binary: bool) -> Dataset:
+def with_predictions(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
     """The raw rows in order. One that was split gets its parts' total, and one filtered out gets none."""
-    raw = dataset.raw
-    if dataset.preparation:
-        parents, rows = dataset.preparation.parents, len(raw.frame)
-        totals = np.bincount(parents, np.log1p(-np.minimum(predictions, 1 - 1e-15)) if binary else predictions, rows)
-        predictions = np.where(
-            np.bincount(parents, minlength=rows) > 0, -np.expm1(totals) if binary else totals, np.nan
-        )
-    return raw.with_column(PREDICTION, predictions)
+    binary, done = model.family.is_binary, dataset.preparation
+
+    def by_raw_row(values: Array) -> Array:
+        if done is None:
+            return values
+        counts = np.bincount(done.parents, minlength=len(done.raw.frame))
+        if model.classes:
+            return ratio(np.bincount(done.parents, values, len(counts)), counts)
+        totals = np.bincount(done.parents, np.log1p(-np.minimum(values, 1 - 1e-15)) if binary else values, len(counts))
+        return np.where(counts > 0, -np.expm1(totals) if binary else totals, np.nan)
+
+    return beside(dataset.raw, np.apply_along_axis(by_raw_row, 0, predictions), model)
+
+
+def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
+    """With several classes, the prediction is the likeliest, and each has a column of probabilities."""
+    if not model.classes:
+        return dataset.with_column(PREDICTION, predictions)
+    for name, chances in zip(model.classes, predictions.T, strict=True):
+        dataset = dataset.with_column(f"probability of {name}", chances)
+    likeliest = np.where(np.isnan(predictions[:, 0]), -1, predictions.argmax(axis=1))
+    return dataset.with_column(PREDICTION, pd.Categorical.from_codes(likeliest, pd.Index(model.classes)))
 
 
 def _needed_steps(trained_on: Dataset, result: Result, new: Dataset) -> list[dict[str, Any]]:
@@ -121,6 +137,9 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         warnings.append(warning(f"The model's filters leave {counted(dropped, 'row')} unpriced."))
     with one_blas_thread():
         eta = model.linear(portfolio, progress)
-    scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model.family.is_binary)
-    total = info(f"Scored by {result.name}. The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}.")
+    scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model)
+    total = info(
+        f"Scored by {result.name}."
+        + ("" if model.classes else f" The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}.")
+    )
     return Scores(replace(scored, notes=[*warnings, total, *notes], label=f"scored by {result.name}"), strangers)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
-MENUS = ("&File", "&Edit", "&Data", "&Models", "&Reserving", "&Help")
+MENUS = ("&File", "&Edit", "&Data", "&Models", "&Assess", "&Reserving", "&Help")
 
 
 @dataclass(frozen=True)

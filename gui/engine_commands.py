@@ -46,6 +46,13 @@ def engine_commands() -> list[Command]:
     return [
         *map(_step, STEPS),
         *map(_preset, PRESETS),
+        Command(
+            "Assess",
+            "Fit all and compare",
+            lambda space: space.fitting.fit_all(),
+            "",
+            lambda space: space.dataset_for(False),
+        ),
         *map(_analysis, ANALYSES),
         _switch("What did my GLM miss?", "find_missed", first=True),
     ]

@@ -1,5 +1,6 @@
 """Starting models, fitting them, and refitting after a change made on a chart or table."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from engine.data.dataset import Dataset
@@ -21,16 +22,22 @@ class Fitting:
         self.space, self.session, self.engine = space, space.session, space.engine
         self._memory: tuple[Dataset | None, dict[str, Any]] = (None, {})
 
-    def start(self, model: str) -> None:
+    def start(self, model: str, then: Callable[[Recipe], Recipe] | None = None) -> None:
+        """With `then`, the suggested recipe is changed and fitted at once."""
+
         if dataset := self.space.dataset_for(is_reserving(model)):
             runs = (*self.session.project.runs, self.space.run)
             earlier = [own.result.recipe for own in runs if own and own.dataset.key == dataset.key]
-            self.engine.submit(
-                "Guessing roles",
-                lambda _: suggest(model, dataset, earlier),
-                lambda recipe: self.space.edit(recipe, dataset),
-                key="roles",
-            )
+
+            def show(recipe: Recipe) -> None:
+                self.space.edit(then(recipe) if then else recipe, dataset)
+                if then:
+                    self.fit()
+
+            self.engine.submit("Guessing roles", lambda _: suggest(model, dataset, earlier), show, key="roles")
+
+    def fit_all(self) -> None:
+        self.start("compare", lambda recipe: recipe.but(name="Fit all"))
 
     def start_preset(self, name: str) -> None:
         if dataset := self.space.dataset_for(reserving=False):
@@ -100,7 +107,9 @@ class Fitting:
             return run(recipe, prepared, progress, memory, earlier.result if earlier else None, known)
 
         def preview(result: Result) -> None:
-            if space.run is earlier:
+            if earlier is None and space.form is form:
+                space.show_live(result)
+            elif space.run is earlier is not None:
                 space.view.show_preview(result)
 
         def done(result: Result) -> None:
@@ -111,6 +120,4 @@ class Fitting:
                     space.select(self.session.project.runs[-1])
 
         key = ("run", earlier.colour) if earlier else form
-        self.engine.submit(
-            title, work, done, lambda error: space.refuse(title, error, form), key, preview if earlier else None
-        )
+        self.engine.submit(title, work, done, lambda error: space.refuse(title, error, form), key, preview)

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from engine.data.dataset import Dataset
 from engine.formats import PALETTE
 from engine.project.contents import Project, Run
-from engine.run import is_reserving
+from engine.studies import ANALYSES
+
+GROUPS = {"Models": "MODELS", "Reserving": "RESERVES"}
 
 
 def _dot(colour: str) -> QIcon:
@@ -46,11 +48,11 @@ class Navigator(QTreeWidget):
         with QSignalBlocker(self):
             self.entries.clear()
             self.clear()
-            groups = {title: QTreeWidgetItem(self, [title]) for title in ("DATA", "MODELS", "RESERVES")}
+            groups = {title: QTreeWidgetItem(self, [title]) for title in ("DATA", *GROUPS.values(), "STUDIES")}
             for dataset in project.datasets:
                 self._add(groups["DATA"], dataset, dataset.name, dataset.source.path)
             for run in project.runs:
-                group = groups["RESERVES" if is_reserving(run.result.recipe.model) else "MODELS"]
+                group = groups[GROUPS.get(ANALYSES[run.result.recipe.model].menu, "STUDIES")]
                 item = self._add(group, run, run.result.name, run.dataset.name)
                 if project.is_stale(run):
                     item.setText(0, f"{run.result.name} (stale)")

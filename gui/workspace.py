@@ -117,6 +117,12 @@ class Workspace(QSplitter):
         form.edited.connect(self._mark_stale)
         return form
 
+    def show_live(self, result: Result) -> None:
+        """The pages that a first fit has so far."""
+        if not isinstance(self.view, ResultView):
+            self._view.put(ResultView())
+        self.view.show_result(result)
+
     def show_recipe(self, recipe: Recipe, dataset: Dataset) -> None:
         self._form.put(self._new_form(recipe, dataset))
 

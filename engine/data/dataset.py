@@ -151,7 +151,7 @@ class Dataset:
         ]
         return {name: float(np.nansum(self.numbers(name)[slice(None) if rows is None else rows])) for name in numeric}
 
-    def with_column(self, name: str, values: Array) -> "Dataset":
+    def with_column(self, name: str, values: Any) -> "Dataset":
         """A new data set. An earlier column of that name is kept under another."""
         earlier = name
         while earlier in self.frame:

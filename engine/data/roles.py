@@ -86,7 +86,16 @@ def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
 
 def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
     """Every column that can be a rating factor: never an id, another outcome or a split."""
-    others = (roles.response, roles.exposure, roles.weight, roles.policy, roles.holdout, roles.fold, roles.offset)
+    others = (
+        roles.response,
+        roles.exposure,
+        roles.weight,
+        roles.policy,
+        roles.holdout,
+        roles.fold,
+        roles.offset,
+        roles.time,
+    )
     taken = {dataset.find(name) for name in others if name}
 
     def suits(name: str) -> bool:

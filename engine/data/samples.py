@@ -3,9 +3,25 @@
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.grids import ORIGIN, PREMIUM
 from engine.recipe import Source
+
+
+def true_frequency(policies: pd.DataFrame) -> Array:
+    """Colour has no effect, and young drivers are worse still in powerful cars."""
+    age, group = policies["DriverAge"].to_numpy(), policies["VehicleGroup"].cat.codes.to_numpy()
+    return np.asarray(
+        0.115
+        * (1 + 1.5 * np.exp(-(age - 18) / 6) + 0.02 * np.maximum(age - 68, 0))
+        * np.array([1.45, 0.72, 1.0, 0.9])[policies["Area"].cat.codes]
+        * 1.09**group
+        * np.array([1.12, 0.95, 1.0])[policies["Fuel"].cat.codes]
+        * 0.93 ** policies["NoClaimsYears"]
+        * 0.985 ** policies["VehicleAge"]
+        * np.where((age < 26) & (group >= 4), 1.5, 1)
+    )
 
 
 def motor_portfolio(policies: int = 60_000, seed: int = 2027) -> pd.DataFrame:
@@ -22,29 +38,22 @@ def motor_portfolio(policies: int = 60_000, seed: int = 2027) -> pd.DataFrame:
     fuel = draw(["Diesel", "Electric", "Petrol"], [0.33, 0.12, 0.55])
     colour = draw(["Black", "Blue", "Red", "Silver", "White"], [0.22, 0.18, 0.12, 0.26, 0.22])
     exposure = np.where(random.random(policies) < 0.55, 1, random.uniform(0.03, 1, policies)).round(3)
-    # Colour has no effect, and young drivers are worse still in powerful cars.
-    frequency = (
-        0.115
-        * (1 + 1.5 * np.exp(-(age - 18) / 6) + 0.02 * np.maximum(age - 68, 0))
-        * np.array([1.45, 0.72, 1.0, 0.9])[area.codes]
-        * 1.09**group.codes
-        * np.array([1.12, 0.95, 1.0])[fuel.codes]
-        * 0.93**no_claims
-        * 0.985**vehicle_age
-        * np.where((age < 26) & (group.codes >= 4), 1.5, 1)
-    )
+    factors = {
+        "DriverAge": age,
+        "NoClaimsYears": no_claims.astype(float),
+        "VehicleAge": vehicle_age,
+        "VehicleGroup": group,
+        "Fuel": fuel,
+        "Area": area,
+    }
+    frequency = true_frequency(pd.DataFrame(factors))
     claims = random.poisson(frequency * exposure)
     severity = 1900 * 1.1**group.codes * 0.975**vehicle_age * np.array([1.0, 1.3, 1.0])[fuel.codes]
     return pd.DataFrame(
         {
             "PolicyId": np.arange(100_001.0, 100_001 + policies),
             "Exposure": exposure,
-            "DriverAge": age,
-            "NoClaimsYears": no_claims.astype(float),
-            "VehicleAge": vehicle_age,
-            "VehicleGroup": group,
-            "Fuel": fuel,
-            "Area": area,
+            **factors,
             "Colour": colour,
             "ClaimCount": claims.astype(float),
             "ClaimAmount": random.gamma(1.2 * claims, severity / 1.2).round(2),

@@ -60,11 +60,11 @@ def _series(chart: Chart, mark: Mark, placed: Placed, colour: str, on_bars: bool
             "fill": {"color": BACKDROP if mark.backdrop else colour, "transparency": 45 * mark.backdrop},
             "gap": 40,
         }
-    elif mark.kind in ("points", "crosses"):
+    elif mark.kind in ("points", "crosses", "trace"):
         marker = {
-            "type": "circle" if mark.kind == "points" else "plus",
-            "size": 6,
-            "fill": {"color": colour, "none": mark.kind != "points"},
+            "type": "plus" if mark.kind == "crosses" else "circle",
+            "size": 2 if mark.kind == "trace" else 6,
+            "fill": {"color": colour, "none": mark.kind == "crosses"},
             "border": {"color": colour},
         }
         series |= {"line": {"none": True}, "marker": marker}
@@ -131,7 +131,7 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
             {"name": label, "categories": ends[0], "values": ends[1], "line": line, "marker": {"type": "none"}}
         )
     main.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
-    alone = not chart.axes or len(chart.marks) + len(chart.verticals(table)) == 1
+    alone = any(mark.kind == "links" for mark in chart.marks) or len(chart.marks) + len(chart.verticals(table)) == 1
     main.set_legend({"none": alone, "position": "right" if len(chart.marks) > 4 else "bottom", "delete_series": hidden})
     main.set_size({"width": WIDTH, "height": HEIGHT})
     return main
@@ -140,11 +140,11 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
 def _add_diagram(layer: Any, chart: Chart, mark: Mark, placed: Placed) -> None:
     x, y = placed.position(chart.x), placed.position(mark.y)
     if mark.kind == "links":
-        for row in range(1, placed.table.rows):
+        for row in (at for at, value in enumerate(placed.table[mark.y].values) if value is not None):
             ends = {"categories": placed.range(row, x, row, x + 1), "values": placed.range(row, y, row, y + 1)}
             layer.add_series(ends | {"line": {"color": BACKDROP}, "marker": {"type": "none"}})
         return
-    texts = [{"value": _literal(str(text))} for text in placed.table[mark.text].values]
+    texts = [{"value": _literal(str(text))} if text else {"delete": True} for text in placed.table[mark.text].values]
     look = {"position": "center", "font": {"size": 7}, "fill": {"color": "#EAF3FA"}, "border": {"color": PALETTE[0]}}
     points = {"categories": placed.cells(chart.x), "values": placed.cells(mark.y)}
     layer.add_series(

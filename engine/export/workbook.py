@@ -20,7 +20,7 @@ from engine.formats import format_for, heat_colour, over
 from engine.progress import Progress
 from engine.results import Cell, Column, Page
 from engine.run import Result
-from engine.score import PREDICTION
+from engine.score import beside
 
 SHEET_ROWS = 1_048_576
 CHART_ROWS = 23
@@ -140,7 +140,7 @@ class Workbook:
                 placed.append(Placed(table, sheet.name, row + 1))
                 row += table.rows + table.has_totals + ROWS_BETWEEN_TABLES
             row += 1
-        if row > SHEET_ROWS:
+        if row > sheet.xls_rowmax:
             raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
         self.places |= {own.table.key: own for own in placed}
         return placed
@@ -215,8 +215,8 @@ def write_workbook(
         for sheet, placed in [(sheet, workbook.lay_out(sheet, pages)) for sheet, pages in sheets]:
             progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
             workbook.fill(sheet, placed)
-        if with_rows and result.predictions is not None:
-            workbook.rows(f"{prefix}Scored rows", dataset.with_column(PREDICTION, result.predictions).frame)
+        if with_rows and result.fitted and result.predictions is not None:
+            workbook.rows(f"{prefix}Scored rows", beside(dataset, result.predictions, result.fitted).frame)
         workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
     workbook.save(path)
 

@@ -9,9 +9,12 @@ from pydantic.functional_validators import BeforeValidator
 
 from engine.arrays import Array, StoredArray
 from engine.data.predictors import Predictor
+from engine.glm.links import LINKS, LinkName
 from engine.glm.terms import Levels, Term
 from engine.progress import Progress
 from engine.results import Block
+
+BOUNDS = {"log": (-600, 600)}
 
 
 class Scorer(Block):
@@ -31,6 +34,10 @@ class Scorer(Block):
     @abstractmethod
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         """Each row's prediction on the scale of the link, before exposure."""
+
+    def margin(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array | None:
+        """For a machine that has a margin, a score that is -1 and 1 at its edges."""
+        return None
 
     def is_open(self, predictor: str) -> bool:
         """Whether the model has a proper price for a level that it never met, as credibility gives."""
@@ -67,3 +74,22 @@ class LinearScorer(Scorer):
         return all(
             isinstance(term, Levels) and term.base is None for term in self.terms if predictor in term.predictors
         )
+
+
+class BlendScorer(Scorer):
+    """Several models' means: their weighted sum, or with no weights a share of the total for each."""
+
+    members: list[tuple[AnyScorer, LinkName]]
+    weights: list[float] | None = None
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        means = np.column_stack(
+            [
+                LINKS[link].mean(np.clip(own.linear(predictors, rows, progress), *BOUNDS.get(link, (None, None))))
+                for own, link in self.members
+            ]
+        )
+        if self.weights is not None:
+            return np.asarray(means @ self.weights)
+        means = np.maximum(means, 1e-300)
+        return np.asarray(means / means.sum(axis=1, keepdims=True))

@@ -1,8 +1,11 @@
 """Predictors as coordinates, for the models that measure distances."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.arrays import Array, StoredArray
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.results import Block
 
@@ -47,3 +50,15 @@ class Scaling(Block):
                 values = np.clip((predictor.values[codes] - centre) / scale, -FURTHEST, FURTHEST)
                 parts += [np.nan_to_num(values), np.isnan(values)[:, : len(flags)]]
         return np.hstack(parts)
+
+
+def claim_rich_sample(portfolio: Portfolio, most: int, random: np.random.Generator) -> tuple[Portfolio, Array]:
+    """About `most` rows, up to half of them with claims, weighted to stand for all."""
+    if len(portfolio) <= most:
+        return portfolio, np.ones(len(portfolio), bool)
+    claimed = portfolio.response != 0
+    claims, others = claimed.sum(), (~claimed).sum()
+    kept = min(claims, max(most / 2, most - others))
+    chances = np.where(claimed, kept / claims, (most - kept) / max(others, 1))
+    drawn = random.random(len(portfolio)) < chances
+    return replace(portfolio, weight=portfolio.prior / np.where(drawn, chances, 1)).take(drawn), drawn

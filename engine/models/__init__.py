@@ -12,7 +12,12 @@ _ENTRIES = (
     "tree.DecisionTree",
     "forest.Forest",
     "boosting.Boosting",
+    "componentwise.Componentwise",
     "svm.Svm",
+    "knn.NearestNeighbours",
+    "kernel_regression.KernelRegression",
+    "network.Network",
+    "stacking.Stacking",
     "chain_ladder.ChainLadder",
     "mack.Mack",
 )  # fmt: skip

@@ -13,6 +13,7 @@ class AutoTariff(PortfolioModel):
     """From raw predictors to a compact multiplicative tariff, with bands and tables chosen by cross-validation."""
 
     title = "Automatic tariff"
+    complexity = ("tables", (0, 1, 2, 4, 8))
 
     tables: int = option(
         8, "Most two-way tables", "Each is added only if it gains in cross-validation.", advanced=False, ge=0, le=30

@@ -1,17 +1,53 @@
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from time import monotonic
+from typing import Any, Literal
 
 import numpy as np
 
+from engine.arrays import Array
+from engine.data.predictors import Predictor
+from engine.errors import InputError, unknown
+from engine.glm.scoring import AnyScorer, Scorer
 from engine.learning.boosted import read_trees, training_matrix
-from engine.learning.calibration import balancing_shift
+from engine.learning.calibration import Calibration, balancing_shift, calibrate
 from engine.learning.trees import Grower, TreeScorer, kernels
-from engine.models.contract import Fit, PortfolioModel, Task, option
-from engine.progress import THREADS
-from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric
+from engine.models.contract import Embedded, Fit, PortfolioModel, Task, option
+from engine.models.glm import Glm
+from engine.progress import THREADS, Progress
+from engine.recipe import Names, checked
+from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric, warning
 
-# LightGBM's objective, and the measure that stops it, for each variance power.
-OBJECTIVES = {0: ("l2", "l2"), 1: ("poisson", "poisson"), 2: ("gamma", "gamma"), 3: ("gamma", "gamma")}
+# LightGBM's objective for each variance power.
+OBJECTIVES: dict[float, str] = {0: "l2", 1: "poisson", 2: "gamma", 3: "gamma"}
 MOST_BINS = 250
+REDRAW_SECONDS = 0.7
+
+
+class BoostedScorer(Scorer):
+    trees: TreeScorer
+    start: AnyScorer | None = None
+    calibration: Calibration | None = None
+    shift: float = 0
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        scores = self.trees.linear(predictors, rows, progress)
+        if self.start:
+            scores = scores + self.start.linear(predictors, rows, progress)
+        return (self.calibration.linear(scores) if self.calibration else scores) + self.shift
+
+
+def _margin_loss(loss: str, scores: Array, data: Any) -> tuple[Array, Array, Array]:
+    """Each row's loss, gradient and curvature, for the losses that LightGBM lacks."""
+    sign, weight = 2 * data.get_label() - 1, 1.0 if data.get_weight() is None else data.get_weight()
+    if loss == "hinge":
+        return (
+            weight * np.maximum(1 - sign * scores, 0),
+            -weight * sign * (sign * scores < 1),
+            weight * np.ones(len(sign)),
+        )
+    misses = weight * np.exp(-sign * scores)
+    return misses, -sign * misses, misses
 
 
 class Boosting(PortfolioModel):
@@ -19,9 +55,18 @@ class Boosting(PortfolioModel):
 
     title = "Gradient boosting"
 
+    loss: Literal["deviance", "huber", "quantile", "hinge", "adaboost"] = option(
+        "deviance",
+        "Loss",
+        "The family's deviance; Huber or a quantile for amounts; hinge or AdaBoost's for yes/no.",
+        advanced=False,
+    )
     learning_rate: float = option(0.05, "Learning rate", "How much of each tree is added.", advanced=False, gt=0, le=1)
     leaves: int | None = option(
         None, "Leaves per tree", "2 gives stumps. Automatic grows with the data.", advanced=False, ge=2, le=1024
+    )
+    start: Embedded | None = option(
+        None, "Start from", "A GLM, refitted on these rows, for the trees to correct.", picks="run"
     )
     rounds: int = option(2000, "Most rounds", "The most trees to add.", ge=1, le=100_000)
     patience: int = option(50, "Patience", "Stop after this many rounds without gain. 0 runs every round.", ge=0)
@@ -32,24 +77,48 @@ class Boosting(PortfolioModel):
     )
     l1: float = option(0.0, "L1 penalty", "Sets weak leaves to zero.", ge=0)
     l2: float = option(5.0, "L2 penalty", "Shrinks small leaves towards zero.", ge=0)
+    quantile: float = option(0.9, "Quantile", "For the quantile loss.", gt=0, lt=1)
+    increasing: Names = option(
+        (), "Never falling in", "Numeric predictors with a monotone rising effect.", picks="columns"
+    )
+    decreasing: Names = option(
+        (), "Never rising in", "Numeric predictors with a monotone falling effect.", picks="columns"
+    )
 
     def prepare(self) -> None:
         import lightgbm  # noqa: F401
         import scipy.optimize  # noqa: F401
 
         kernels().load()
+        if self.start or self.loss != "deviance":
+            Glm().prepare()
 
-    def _parameters(self, task: Task) -> dict[str, Any]:
+    def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
+        return "Rounds", {rounds: {"rounds": rounds, "patience": 0} for rounds in (5, 15, 40, 100, 250, 600)}
+
+    def parameters(self, task: Task) -> dict[str, Any]:
         portfolio, family = task.portfolio, task.family
-        objective, measure = OBJECTIVES.get(family.power, ("tweedie", "tweedie"))  # type: ignore[call-overload]
-        if family.is_binary:
-            objective = measure = "cross_entropy"
-        events = np.count_nonzero(portfolio.actual)
+        if self.loss != "deviance" and (self.loss in ("hinge", "adaboost")) != family.is_binary:
+            raise InputError(
+                "Hinge and AdaBoost are for yes/no, and Huber and quantile for amounts. Choose another loss.", "loss"
+            )
+        objective: Any = "cross_entropy" if family.is_binary else OBJECTIVES.get(family.power, "tweedie")
+        measure = objective = objective if self.loss == "deviance" else self.loss
+        if self.loss in ("hinge", "adaboost"):
+            objective, measure = lambda scores, data: _margin_loss(self.loss, scores, data)[1:], "None"
+        numeric = [own.name for own in portfolio.predictors if own.values is not None]
+        for name in {*self.increasing, *self.decreasing} - set(numeric):
+            raise unknown("numeric predictor", name, numeric, "increasing" if name in self.increasing else "decreasing")
+        events = max(int(np.count_nonzero(portfolio.actual)), 1)
         least = self.min_leaf or int(np.clip(len(portfolio) / 40, 3, 20) * np.sqrt(len(portfolio) / events))
+        directions = [(name in self.increasing) - (name in self.decreasing) for name in portfolio.by_name]
+        if any(directions) and self.loss == "quantile":
+            raise InputError("LightGBM cannot hold a quantile monotone. Choose another loss.", "loss")
         return {
             "objective": objective,
             "metric": measure,
             "tweedie_variance_power": self.power,
+            "alpha": self.quantile if self.loss == "quantile" else 1.0,
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves or int(np.clip(np.sqrt(events) / 6, 6, 48)),
             "min_data_in_leaf": least,
@@ -67,79 +136,138 @@ class Boosting(PortfolioModel):
             "force_col_wise": True,
             "num_threads": THREADS,
             "verbosity": -1,
-        }
+        } | ({"monotone_constraints": directions} if any(directions) else {})
+
+    def _start(self, task: Task) -> Scorer | None:
+        if self.start is None:
+            return None
+        if self.start.get("model") != "glm" or self.loss != "deviance":
+            raise InputError("Boosting can start from a GLM, and only with the family's own deviance.", "start")
+        names = self.start.get("roles", {}).get("predictors") or task.portfolio.by_name
+        rows = replace(task.portfolio, predictors=[own for own in task.portfolio.predictors if own.name in names])
+        return checked(Glm, self.start.get("options", {}), "start").fit(task.on(rows)).scorer
 
     def fit(self, task: Task) -> Fit:
         import lightgbm
 
-        portfolio, family, parameters = task.portfolio, task.family, self._parameters(task)
+        portfolio, family, parameters, start = task.portfolio, task.family, self.parameters(task), self._start(task)
+        logged = family.link == "log" and self.loss == "deviance"
         # Penalties then mean the same in any currency and any unit of exposure.
-        size = np.average(np.abs(portfolio.rate), weights=portfolio.volume)
-        scale = 1.0 if family.is_binary else float(np.std(portfolio.rate) or 1) if family.power == 0 else size
+        scale = (
+            1.0
+            if family.is_binary
+            else float(np.average(portfolio.rate, weights=portfolio.volume) if logged else np.std(portfolio.rate) or 1)
+        )
         weight = portfolio.volume / portfolio.volume.mean()
-        if family.allows_zero and not family.is_binary:
+        if logged and family.allows_zero:
             weight = weight * np.count_nonzero(portfolio.actual) / len(portfolio)
+        begun = start.linear(portfolio.predictors, len(portfolio), task.progress) if start else None
         binned = Grower(portfolio, family, MOST_BINS)
         everything = lightgbm.Dataset(
             training_matrix(binned.codes, binned.ordered),
             portfolio.rate / scale,
             weight=weight,
+            init_score=None if begun is None else begun - np.log(scale) if logged else begun / scale,
             categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
-            params=parameters,
+            params={name: value for name, value in parameters.items() if name != "objective"},
         )
 
-        def train(data: Any, rounds: int, stage: str, *callbacks: Any, **more: Any) -> Any:
+        def train(
+            data: Any, rounds: int, stage: str, *callbacks: Callable[[Any], None], **more: Any
+        ) -> tuple[Any, TreeScorer]:
             def report(state: Any) -> None:
                 task.progress.report(f"{stage}, round {state.iteration + 1:,}", (state.iteration + 1) / rounds)
 
-            return lightgbm.train(
+            booster = lightgbm.train(
                 parameters, data, rounds, callbacks=[report, *callbacks], keep_training_booster=True, **more
             )
+            return booster, TreeScorer(
+                bins=binned.bins, trees=read_trees(booster.model_to_string(), binned.sizes, 1 if logged else scale)
+            )
 
-        rounds, history = self.rounds, dict[str, Any]()
-        if self.patience:
+        rounds, history, calibration = self.rounds, dict[str, Any](), None
+        is_score = self.loss in ("huber", "hinge", "adaboost")
+        if self.patience or is_score:
             held = task.folds(5) == 0
             fitted, watched = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
-            stopping = lightgbm.early_stopping(self.patience, verbose=False)
-            rounds = train(
+            # The training curve is drawn from as many rows as the validation curve, since all would double the time.
+            sample = everything.subset(np.flatnonzero(~held)[:: 4 * (len(held) // 100_000) + 1].tolist())
+            callbacks = [
+                lightgbm.record_evaluation(history),
+                _live(task, history),
+                lightgbm.early_stopping(self.patience or rounds, verbose=False),
+            ]
+            measure = (
+                (lambda scores, data: ("loss", _margin_loss(self.loss, scores, data)[0].mean(), False))
+                if callable(parameters["objective"])
+                else None
+            )
+            booster, trees = train(
                 fitted,
                 rounds,
                 "Finding when to stop",
-                stopping,
-                lightgbm.record_evaluation(history),
-                valid_sets=[watched],
-            ).best_iteration
-        booster = train(everything, rounds, "Fitting all training rows")
-        trees = read_trees(booster.model_to_string(), binned.sizes, scale if family.link == "identity" else 1)
-        scorer = TreeScorer(bins=binned.bins, trees=trees)
-        shift = balancing_shift(scorer.linear(portfolio.predictors, len(portfolio), task.progress), portfolio, family)
-        gains = booster.feature_importance("gain")
-        notes = (
-            [info("LightGBM has no inverse Gaussian loss, so the trees follow the gamma's.")]
-            if family.power == 3
-            else []
+                *callbacks,
+                valid_sets=[watched, sample],
+                valid_names=["validation", "training"],
+                feval=measure,
+            )
+            rounds = booster.best_iteration if self.patience else rounds
+            if is_score and portfolio.response[held].any():
+                rows = portfolio.take(held)
+                calibration = calibrate(
+                    trees.linear(rows.predictors, len(rows), task.progress), rows, family, task.progress
+                )
+        booster, trees = train(everything, rounds, "Fitting all training rows")
+        scorer, gains = (
+            BoostedScorer(trees=trees, start=start, calibration=calibration),
+            booster.feature_importance("gain"),
         )
-        findings = Findings(
-            metrics=[
-                metric("rounds", "Rounds", "count", rounds),
-                metric("leaves", "Leaves per tree", "count", parameters["num_leaves"]),
-            ],
-            pages=[_stopping_page(losses, rounds) for measures in history.values() for losses in measures.values()],
-            notes=notes,
+        notes = [info("LightGBM has no inverse Gaussian loss, so the trees follow the gamma's.")] * (
+            family.power == 3 and logged
         )
-        return Fit(
-            scorer.model_copy(update={"shift": shift}), family, lambda expected: findings, lambda: task.named(gains)
-        )
+        if self.loss == "quantile":
+            family = family.unlinked()
+            notes.append(
+                warning(f"The predictions are {self.quantile:.0%} quantiles, not means, so they do not balance.")
+            )
+        else:
+            notes += [info("The scores are calibrated on a fifth of the training rows, then balanced.")] * is_score
+            eta = scorer.linear(portfolio.predictors, len(portfolio), task.progress)
+            scorer = scorer.model_copy(update={"shift": balancing_shift(eta, portfolio, family)})
+        metrics = [
+            metric("rounds", "Rounds", "count", rounds),
+            metric("leaves", "Leaves per tree", "count", parameters["num_leaves"]),
+        ]
+        findings = Findings(metrics=metrics, pages=[_rounds_page(history, rounds)] if history else [], notes=notes)
+        return Fit(scorer, family, lambda expected: findings, lambda: task.named(gains))
 
 
-def _stopping_page(losses: list[float], best: int) -> Page:
-    title = "Loss on one fold of the training rows"
-    columns = [column("round", "Round", "count", range(1, len(losses) + 1)), column("loss", title, "number", losses)]
+def _live(task: Task, history: dict[str, Any]) -> Callable[[Any], None]:
+    drawn = monotonic()
+
+    def redraw(state: Any) -> None:
+        nonlocal drawn
+        if task.show and state.iteration and monotonic() - drawn > REDRAW_SECONDS:
+            drawn = monotonic()
+            task.show(Findings(pages=[_rounds_page(history, None)]))
+
+    # After LightGBM's own callback has recorded the round.
+    redraw.order = 25  # type: ignore[attr-defined]
+    return redraw
+
+
+def _rounds_page(history: dict[str, Any], best: int | None) -> Page:
+    curves = [
+        column(name, f"{name.capitalize()} rows", "number", next(iter(losses.values())))
+        for name, losses in history.items()
+    ]
+    columns = [column("round", "Round", "count", range(1, len(curves[0].values) + 1)), *curves]
+    marks, guides = [Mark(kind="line", y=own.key) for own in curves], [Guide(label="Stopped", x=best)] if best else []
     chart = Chart(
-        title="Early stopping",
+        title="Loss by round, with a fifth of the training rows kept for validation",
         x="round",
-        y_title=title,
-        marks=[Mark(kind="line", y="loss")],
-        guides=[Guide(label="Stopped", x=best)],
+        y_title="Mean loss",
+        marks=marks,
+        guides=guides,
     )
-    return Page(tab="Rounds", chart=chart, tables=[Table(key="rounds", title="Early stopping", columns=columns)])
+    return Page(tab="Rounds", chart=chart, tables=[Table(key="rounds", title="Loss by round", columns=columns)])

@@ -6,8 +6,8 @@ The fields are the only statement of the options. They make the form, the recipe
 import json
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Protocol, TypeVar, cast
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
@@ -20,8 +20,10 @@ from engine.glm.scoring import Scorer
 from engine.progress import Progress
 from engine.recipe import Recipe, Value, setting
 from engine.reserving.projection import Projection
-from engine.results import Findings, Page
+from engine.results import Findings, Page, info
 
+# Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
+Embedded = dict[str, Any]
 Costly = TypeVar("Costly")
 
 
@@ -66,6 +68,7 @@ class Model(Value):
             str(edit.page.tables[0]["recipe"].values[edit.rows[0] if edit.page.tools[0].least_rows else 0])
         )
         options = ({} if "model" in changes else recipe.options) | changes.get("options", {})
+        options = {name: value for name, value in options.items() if value is not None}
         return recipe.but(**changes | {"roles": recipe.roles.but(**changes.get("roles", {})), "options": options})
 
     def prepare(self) -> None:
@@ -88,6 +91,12 @@ def _worded(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
+class Splits(Protocol):
+    def folds(self, portfolio: Portfolio, wanted: int, repeat: int = 0) -> Array: ...
+
+    def groups(self, portfolio: Portfolio) -> Array: ...
+
+
 @dataclass(frozen=True)
 class Task:
     """The training rows, and everything that the runner decides for all models alike."""
@@ -97,11 +106,24 @@ class Task:
     portfolio: Portfolio
     family: Family
     progress: Progress
-    # Each row's fold, given how many folds are wanted.
-    folds: Callable[[int], Array]
-    # Each row's policy, numbered from 0.
-    groups: Callable[[], Array]
+    splitter: Splits
     memory: dict[str, Any]
+    # Shows some pages in the window while the fit goes on.
+    show: Callable[[Findings], None] | None = None
+
+    def folds(self, wanted: int, repeat: int = 0) -> Array:
+        return self.splitter.folds(self.portfolio, wanted, repeat)
+
+    def groups(self) -> Array:
+        """Each row's policy, numbered from 0."""
+        return self.splitter.groups(self.portfolio)
+
+    def on(self, portfolio: Portfolio) -> "Task":
+        """For one of many fits to other rows, which report nothing of their own."""
+        return replace(self, portfolio=portfolio, memory={}, show=None, progress=self.progress.quiet())
+
+    def with_bases(self, bases: dict[str, str]) -> "Task":
+        return replace(self, recipe=self.recipe.but(data=self.recipe.data.but(base_levels=bases)))
 
     def named(self, values: Array) -> dict[str, float]:
         return dict(zip(self.portfolio.by_name, values.tolist(), strict=True))
@@ -147,15 +169,31 @@ class Fit:
     # Its costlier blocks, which the window need not wait for.
     more: Callable[[Array], Findings] | None = None
 
+    def expected(self, portfolio: Portfolio, progress: Progress) -> Array:
+        eta = self.scorer.linear(portfolio.predictors, len(portfolio), progress)
+        return self.family.expected(eta if portfolio.offset is None else eta + portfolio.offset, portfolio.exposure)
+
 
 class PortfolioModel(Model):
     menu = "Models"
     shared_options = ("family", "power")
-    roles: ClassVar[tuple[str, ...]] = ("response", "exposure", "weight", "predictors", "policy", "holdout", "fold")
+    roles: ClassVar[tuple[str, ...]] = (
+        "response",
+        "exposure",
+        "weight",
+        "predictors",
+        "policy",
+        "holdout",
+        "fold",
+        "time",
+        "trusted",
+    )
     # Whether it can be fitted with no predictor at all.
     fits_a_constant: ClassVar[bool] = False
+    # The option that Tune varies, and its values from the simplest model to the most complex.
+    complexity: ClassVar[tuple[str, tuple[float, ...]]]
 
-    family: FamilyName | None = option(
+    family: FamilyName | Literal["multinomial"] | None = option(
         None, "Family", "The response's distribution. Automatic follows the values.", advanced=False
     )
     power: float = option(1.5, "Tweedie power", "Variance is the mean to this power.", gt=1, lt=2)
@@ -163,6 +201,19 @@ class PortfolioModel(Model):
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
         """A model without a likelihood treats every count as Poisson."""
         return family_of("poisson" if name == "negative_binomial" else name, power=self.power)
+
+    def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
+        """What Tune varies: its title, and the options for each value, simplest first."""
+        name, values = self.complexity
+        return type(self).model_fields[name].title or name, {value: {name: value} for value in values}
+
+    def fit_classes(self, task: Task, classes: list[str]) -> tuple[list[Fit], Findings]:
+        """A fit for each class, whose means are then scaled to add up to 1. The response holds class numbers."""
+        rows = task.portfolio
+        tasks = [task.on(replace(rows, response=(rows.response == at) * 1.0)) for at in range(len(classes))]
+        return task.progress.in_turn(self.fit, tasks, "Class"), Findings(
+            notes=[info("Each class is fitted against the rest.")]
+        )
 
     @abstractmethod
     def fit(self, task: Task) -> Fit: ...

@@ -1,10 +1,12 @@
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from engine.arrays import Array
 from engine.learning.trees import Grower, Grown, TreeScorer, kernels
 from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.selection import margin_page
 from engine.results import Chart, Findings, Mark, Page, Table, column, info, metric
 
 MOST_BINS = 255
@@ -17,6 +19,7 @@ class Forest(PortfolioModel):
     """The average of many deep trees, each grown on a resample and offered a few predictors at each split."""
 
     title = "Random forest"
+    complexity = ("max_depth", (1, 2, 4, 6, 9, 13, 20))
 
     trees: int = option(100, "Trees", "More trees are steadier and slower.", advanced=False, ge=1, le=5000)
     predictor_share: float = option(
@@ -51,20 +54,29 @@ class Forest(PortfolioModel):
         def means(grown: Grown, credibility: float) -> Array:
             return np.asarray(kernels().credible_means(grown.tree.nodes, grown.stats, credibility * claim))
 
-        def out_of_bag(credibility: float, sizes: list[int]) -> list[float]:
-            sums, votes, errors = np.zeros(len(y)), np.zeros(len(y)), []
+        def averages(credibility: float, sizes: list[int]) -> Iterator[Array]:
+            """Each watched row's mean over the trees that did not see it."""
+            sums, votes = np.zeros(len(y)), np.zeros(len(y))
             for size, (grown, unused, leaves) in enumerate(forest, 1):
                 task.progress.check()
                 sums[unused] += means(grown, credibility)[leaves]
                 votes[unused] += 1
                 if size in sizes:
-                    mean = np.where(votes > 0, sums / np.maximum(votes, 1), grown.tree.means[0])
-                    errors.append(np.average(family.unit_deviance(y, mean), weights=weight))
-            return errors
+                    yield np.where(votes > 0, sums / np.maximum(votes, 1), grown.tree.means[0])
+
+        def out_of_bag(credibility: float, sizes: list[int]) -> list[float]:
+            return [
+                float(np.average(family.unit_deviance(y, own), weights=weight)) for own in averages(credibility, sizes)
+            ]
 
         errors = task.progress.map(lambda each: out_of_bag(each, [self.trees])[0], CREDIBILITIES)
         credibility = CREDIBILITIES[int(np.argmin(errors))]
         trees = [grown.with_means(means(grown, credibility) / self.trees) for grown, _, _ in forest]
+        if family.power and not family.is_binary and rows == len(watched):
+            # Resampling and credibility both pull the total off, though only on a small file.
+            rates = TreeScorer(bins=grower.bins, trees=trees).linear(portfolio.predictors, rows, task.progress)
+            balance = portfolio.actual.sum() / (weight @ rates)
+            trees = [tree.model_copy(update={"means": tree.means * balance}) for tree in trees]
 
         def describe(expected: Array) -> Findings:
             sizes = np.unique(np.linspace(min(5, self.trees), self.trees, 20).astype(int)).tolist()
@@ -86,7 +98,11 @@ class Forest(PortfolioModel):
                         tab="Out of bag",
                         chart=chart,
                         tables=[Table(key="out_of_bag", title=chart.title, columns=columns)],
-                    )
+                    ),
+                    *(
+                        margin_page((2 * y - 1) * (2 * own - 1), "out-of-bag rows")
+                        for own in averages(credibility, [self.trees] * family.is_binary)
+                    ),
                 ],
                 notes=[info(sampled)] if rows > OUT_OF_BAG_ROWS else [],
             )

@@ -1,6 +1,6 @@
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -40,6 +40,29 @@ class Glm(LinearModel):
     stability_folds: bool = option(False, "Stability by fold", "Refit within each of five random parts.")
     add_one: bool = option(False, "Test other columns", "Try adding each column that is not in the model.")
     find_missed: bool = option(False, "Find what it missed", "Search its errors for bands and two-way tables.")
+
+    def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
+        kept = self.model_dump(mode="json", exclude_defaults=True).get("terms", {})
+        plain = [own.name for own in task.portfolio.predictors if own.values is not None and own.size > 8]
+        plain = [
+            name
+            for name in plain
+            if kept.get(name, {}).get("shape", "bands" if "edges" in kept.get(name, {}) else "line")
+            in ("line", "polynomial")
+        ]
+        if not plain:
+            raise InputError(
+                "Tuning a GLM varies the degree of its numeric lines, and this one has none. Try the LASSO.", "run"
+            )
+        return "Degree", {
+            degree: {"terms": kept | {name: {"shape": "polynomial", "size": degree} for name in plain}}
+            for degree in range(1, 7)
+        }
+
+    def fit_classes(self, task: Task, classes: list[str]) -> tuple[list[Fit], Findings]:
+        from engine.models.multinomial import fit_multinomial
+
+        return fit_multinomial(task, self.structure(task), classes)
 
     def fit(self, task: Task) -> Fit:
         from engine.tariff import checks, choosing, missed

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -64,6 +64,14 @@ class Lasso(LinearModel):
             ),
             lambda: fit.losses_without_predictors(at),
         )
+
+    def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
+        from engine.glm.path import Path
+        from engine.glm.problem import pose
+
+        problem = pose(task.portfolio, task.family, self.structure(task), task.progress)
+        lambdas = (Path(problem, self.alpha, problem.load).largest_lambda() * np.geomspace(1, 1e-3, 10)).tolist()
+        return "Lambda", {own: {"lambdas": [own], "chosen_lambda": None, "folds": 2} for own in lambdas}
 
     def _choose(self, fit: "PathFit", curve: Curve) -> tuple[int, list[Note]]:
         if self.chosen_lambda is not None:

@@ -20,6 +20,7 @@ class MinimumBias(PortfolioModel):
     """Bailey's method: each factor in turn is set to balance its levels. Numbers are cut into bands."""
 
     title = "Minimum bias"
+    complexity = ("bands", (2, 3, 5, 8, 12, 20))
 
     method: Literal["multiplicative", "additive", "chi_square"] = option(
         "multiplicative",

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Array
-from engine.results import Column, Guide, Mark, column
+from engine.results import Chart, Column, Guide, Mark, Page, Table, column
 
 Rule = Literal["one_se", "minimum"]
 CV_TITLE = "Mean held-out deviance"
@@ -43,3 +43,22 @@ class Curve:
 
     def guides(self, x: Array) -> list[Guide]:
         return [Guide(label="Minimum", x=x[self.minimum]), Guide(label="One SE", x=x[self.one_se])]
+
+
+def margin_page(margins: Array, rows: str) -> Page:
+    """A margin is the probability of the true class less the highest other. Below zero is a mistake."""
+    grid = np.linspace(-1, 1, 81)
+    shares = np.searchsorted(np.sort(margins), grid, "right") / len(margins)
+    columns = [
+        column("margin", "Margin", "number", grid),
+        column("share", "Rows with at most this margin", "percent", shares),
+    ]
+    title = f"Margin distribution, {rows}"
+    chart = Chart(
+        title=title,
+        x="margin",
+        y_title="Share of rows",
+        marks=[Mark(kind="line", y="share")],
+        guides=[Guide(label="Right from here", x=0)],
+    )
+    return Page(tab="Margins", chart=chart, tables=[Table(key="margins", title=title, columns=columns)])

@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 
 from engine.arrays import Array, StoredArray
-from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.glm.scoring import Scorer
 from engine.learning.calibration import Calibration, balancing_shift, calibrate
-from engine.learning.features import Scaling
+from engine.learning.features import Scaling, claim_rich_sample
 from engine.learning.machine import Kernel, KernelName, Machine, slices
 from engine.models.contract import Fit, PortfolioModel, Task, option
 from engine.models.selection import CV_MARK, CV_TITLE, Curve
@@ -28,19 +25,33 @@ class MachineScorer(Scorer):
     calibration: Calibration
     shift: float = 0
 
+    # The scores at which the machine's margins lie, for yes/no.
+    margins: tuple[float, float] | None = None
+
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        return self.calibration.linear(self._scores(predictors, rows, progress)) + self.shift
+
+    def margin(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array | None:
+        if self.margins is None:
+            return None
+        return np.asarray(
+            2 * (self._scores(predictors, rows, progress) - self.margins[0]) / (self.margins[1] - self.margins[0]) - 1
+        )
+
+    def _scores(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         positions = np.arange(rows)
 
         def score(part: slice) -> Array:
             return self.kernel.similarities(self.scaling.matrix(predictors, positions[part])) @ self.coefficients
 
-        return self.calibration.linear(np.concatenate(progress.map(score, slices(rows))) + self.bias) + self.shift
+        return np.asarray(np.concatenate(progress.map(score, slices(rows))) + self.bias)
 
 
 class Svm(PortfolioModel):
     """A support vector machine. Its score is not a mean, so it is calibrated out of fold into one."""
 
     title = "Support vector machine"
+    complexity = ("cost", COSTS)
 
     kernel: KernelName = option("rbf", "Kernel", "Linear draws a flat boundary; the others can bend.", advanced=False)
     cost: float | None = option(
@@ -62,7 +73,7 @@ class Svm(PortfolioModel):
 
     def fit(self, task: Task) -> Fit:
         family, progress, random = task.family, task.progress, np.random.default_rng(task.recipe.seed)
-        sample, drawn = _sample(task.portfolio, random)
+        sample, drawn = claim_rich_sample(task.portfolio, MOST_ROWS, random)
         scaling = Scaling.learn(task.portfolio.predictors)
         points = scaling.matrix(sample.predictors, np.arange(len(sample)))
         exact = len(points) <= EXACT_ROWS or self.kernel == "linear"
@@ -114,6 +125,7 @@ class Svm(PortfolioModel):
             coefficients=whitening @ solved[:-1],
             bias=centre + solved[-1],
             calibration=calibrations[curve.minimum],
+            margins=(centre - spread, centre + spread) if np.isinf(low).any() else None,
         )
         shift = balancing_shift(
             scorer.linear(task.portfolio.predictors, len(task.portfolio), progress), task.portfolio, family
@@ -136,18 +148,6 @@ class Svm(PortfolioModel):
             notes=notes,
         )
         return Fit(scorer.model_copy(update={"shift": shift}), family, lambda expected: findings)
-
-
-def _sample(portfolio: Portfolio, random: np.random.Generator) -> tuple[Portfolio, Array]:
-    """About MOST_ROWS rows, up to half of them with claims, weighted to stand for all."""
-    if len(portfolio) <= MOST_ROWS:
-        return portfolio, np.ones(len(portfolio), bool)
-    claimed = portfolio.response != 0
-    claims, others = claimed.sum(), (~claimed).sum()
-    kept = min(claims, max(MOST_ROWS / 2, MOST_ROWS - others))
-    chances = np.where(claimed, kept / claims, (MOST_ROWS - kept) / max(others, 1))
-    drawn = random.random(len(portfolio)) < chances
-    return replace(portfolio, weight=portfolio.prior / np.where(drawn, chances, 1)).take(drawn), drawn
 
 
 def _cost_page(curve: Curve) -> Page:

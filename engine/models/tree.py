@@ -1,3 +1,5 @@
+from typing import Literal
+
 import numpy as np
 
 from engine.arrays import Array
@@ -9,6 +11,8 @@ from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
 from engine.results import Chart, Findings, Page, Table, column, metric
 
 MOST_BINS = 4096
+# A parent counts for the square root of the number of claims over this, and from 1 to 30 claims.
+PARENT_SHARE = 10
 
 
 class DecisionTree(PortfolioModel):
@@ -16,11 +20,15 @@ class DecisionTree(PortfolioModel):
 
     title = "Decision tree"
     starts_group = True
+    complexity = ("max_depth", (1, 2, 3, 4, 6, 8, 12, 16))
 
     max_depth: int = option(
-        12, "Greatest depth", "The most questions on the way to a leaf.", advanced=False, ge=1, le=30
+        20, "Greatest depth", "The most questions on the way to a leaf.", advanced=False, ge=1, le=30
     )
     min_leaf: int | None = option(None, "Smallest leaf", "In rows. Automatic allows for how rare claims are.", ge=1)
+    shrinkage: Literal["parent", "overall", "none"] = option(
+        "parent", "Shrink leaves", "Towards each parent, or by one claim towards the overall rate as rpart does."
+    )
     folds: int = option(10, "Folds", "How many parts the training rows are split into.", ge=2, le=1000)
     rule: Rule = option("minimum", "Rule", "The lowest CV error, or the smallest tree within one standard error of it.")
 
@@ -35,7 +43,7 @@ class DecisionTree(PortfolioModel):
 
         def grow(fold: int) -> Grown:
             grown = grower.grow(folds != fold, least, self.max_depth, len(portfolio.predictors))
-            return Grown(grown.with_means(_shrunk(grown, task, grower.rows_per_event)), grown.stats)
+            return Grown(grown.with_means(self._shrunk(grown, task, grower.rows_per_event)), grown.stats)
 
         full, *others = task.progress.map(grow, range(-1, folds.max() + 1), "Tree")
         costs = collapse_costs(full)
@@ -86,11 +94,12 @@ class DecisionTree(PortfolioModel):
         scorer = TreeScorer(bins=grower.bins, trees=[kept.tree])
         return Fit(scorer, family.unlinked(), describe, lambda: task.named(kept.gains(len(portfolio.predictors))))
 
-
-def _shrunk(grown: Grown, task: Task, rows_per_event: float) -> Array:
-    """As rpart does, each node gets one claim's worth of the overall rate, so that none is priced at zero."""
-    weight, actual, overall = grown.stats[:, WEIGHT], grown.stats[:, ACTUAL], grown.tree.means[0]
-    prior = rows_per_event * task.portfolio.volume.mean() if task.family.allows_zero else 0
-    if task.family.is_count and overall > 0:
-        prior = 1 / overall
-    return np.asarray((actual + prior * overall) / (weight + prior))
+    def _shrunk(self, grown: Grown, task: Task, rows_per_event: float) -> Array:
+        """Where zero is a possible response, so that no leaf is priced at zero."""
+        weight, actual, overall = grown.stats[:, WEIGHT], grown.stats[:, ACTUAL], grown.tree.means[0]
+        claim = 1 / overall if task.family.is_count and overall > 0 else rows_per_event * task.portfolio.volume.mean()
+        claim *= task.family.allows_zero and self.shrinkage != "none"
+        if self.shrinkage == "parent":
+            claims = np.clip(np.sqrt(weight[0] / claim) / PARENT_SHARE, 1, 30) if claim else 0
+            return np.asarray(kernels().credible_means(grown.tree.nodes, grown.stats, float(claim * claims)))
+        return np.asarray((actual + claim * overall) / (weight + claim))

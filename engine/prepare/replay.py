@@ -15,6 +15,7 @@ from engine.prepare.bench import Bench
 from engine.prepare.claims import Join, attached_file
 from engine.prepare.exposure import Earn
 from engine.prepare.levels import Band, Group
+from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
 from engine.progress import Progress
 from engine.recipe import Data, Recipe, Source, checked
@@ -30,6 +31,8 @@ STEPS: dict[str, type[Step]] = {
     "earn": Earn,
     "join": Join,
     "large_losses": LargeLosses,
+    "cluster": Cluster,
+    "component": Component,
 }
 
 

@@ -8,7 +8,16 @@ from engine.recipe import Recipe, checked
 _ENTRIES = (
     "explore.Explore",
     "large_losses.LargeLosses",
+    "clusters.Clusters",
+    "components.Components",
     "tariff.Tariff",
+    "compare.Compare",
+    "tune.Tune",
+    "learning_curve.LearningCurve",
+    "resampling.Resampling",
+    "variance.Variance",
+    "explain.Explain",
+    "boundary.Boundary",
 )  # fmt: skip
 
 ANALYSES: dict[str, type[Model]] = MODELS | listed(__name__, _ENTRIES)

@@ -3,16 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from engine.data.dataset import Dataset
-from engine.models.contract import Model
+from engine.errors import InputError
+from engine.models import MODELS
+from engine.models.contract import Embedded, Model, PortfolioModel
 from engine.progress import Progress
-from engine.recipe import Recipe
+from engine.recipe import Recipe, checked
 from engine.validation.outcome import Outcome
-
-# Another run's recipe, held whole so that the study repeats on new data. It shares the study's data and steps.
-Embedded = dict[str, Any]
+from engine.validation.setup import Setup, set_up
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,20 @@ class Inquiry:
     progress: Progress
     # Runs an embedded recipe, or finds it already run.
     consult: Callable[[Embedded], tuple[Recipe, Outcome]]
+    # An embedded recipe with this study's data and steps.
+    complete: Callable[[Embedded], Recipe]
+
+    def set_up(self, embedded: Embedded | None) -> tuple[PortfolioModel, Setup]:
+        """Another run's model and training rows, ready to be refitted."""
+        recipe = self.complete(embedded) if embedded else None
+        model = checked(MODELS[recipe.model], recipe.options, "options") if recipe and recipe.model in MODELS else None
+        if recipe is None or not isinstance(model, PortfolioModel):
+            raise InputError("Fit a portfolio model on this data, and choose it here.", "run")
+        self.progress.wait_for(model.prepare)
+        setup = set_up(model, recipe, self.dataset, self.progress, {})
+        if setup.classes:
+            raise InputError("This works on counts, amounts and yes/no, not on several classes.", "run")
+        return model, setup
 
 
 class Study(Model):

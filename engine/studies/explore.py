@@ -169,19 +169,22 @@ def _distribution(name: str, values: Array) -> Page:
     )
 
 
-def _association(factors: list[Predictor], weight: Array, progress: Progress) -> Page:
-    def cramers_v(pair: tuple[int, int]) -> float:
-        first, second = (factors[at] for at in pair)
-        table = np.bincount(first.codes.astype(int) * second.size + second.codes, weight, first.size * second.size)
-        table = table.reshape(first.size, second.size)
-        rows, columns = table.sum(axis=1), table.sum(axis=0)
-        freedom = min(np.count_nonzero(rows), np.count_nonzero(columns)) - 1
-        phi_squared = np.nansum(ratio(table**2, np.outer(rows, columns))) - 1
-        return float(np.sqrt(max(phi_squared, 0) / freedom)) if freedom > 0 else np.nan
+def cramers_v(first: Predictor, second: Predictor, weight: Array) -> float:
+    table = np.bincount(first.codes.astype(int) * second.size + second.codes, weight, first.size * second.size).reshape(
+        first.size, -1
+    )
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    freedom = min(np.count_nonzero(rows), np.count_nonzero(columns)) - 1
+    phi_squared = np.nansum(ratio(table**2, np.outer(rows, columns))) - 1
+    return float(np.sqrt(max(phi_squared, 0) / freedom)) if freedom > 0 else np.nan
 
+
+def _association(factors: list[Predictor], weight: Array, progress: Progress) -> Page:
     pairs = [(first, second) for first in range(len(factors)) for second in range(first)]
     matrix = np.full((len(factors),) * 2, np.nan)
-    for (first, second), value in zip(pairs, progress.map(cramers_v, pairs), strict=True):
+    for (first, second), value in zip(
+        pairs, progress.map(lambda pair: cramers_v(factors[pair[0]], factors[pair[1]], weight), pairs), strict=True
+    ):
         matrix[first, second] = matrix[second, first] = value
     columns = [column(f"factor_{at}", own.name, "factor", matrix[at]) for at, own in enumerate(factors)]
     table = Table(

@@ -47,7 +47,7 @@ class LargeLosses(Study):
             )
         threshold = self.threshold or float(losses[int(np.sqrt(len(losses)))])
         chosen = int(np.clip((losses > threshold).sum(), 1, len(losses) - 1))
-        above: Array = np.unique([*np.geomspace(1, len(losses) - 1, POINTS).round().astype(int), chosen])
+        above: Array = np.unique([*np.geomspace(1, len(losses) // 2, POINTS).round().astype(int), chosen])
         levels, logs = losses[above], np.log(losses)
         xi = np.cumsum(logs)[above - 1] / above - logs[above]
         excess = np.cumsum(losses)[above - 1] - above * levels

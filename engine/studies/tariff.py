@@ -7,10 +7,10 @@ from engine.data.predictors import Predictor
 from engine.errors import InputError, counted
 from engine.glm.families import family_of
 from engine.glm.scoring import LinearScorer
-from engine.models.contract import Edit, option
+from engine.models.contract import Edit, Embedded, option
 from engine.recipe import Recipe
 from engine.results import Findings, Page, Table, column, info, metric, ref, warning
-from engine.studies.contract import Embedded, Inquiry, Study
+from engine.studies.contract import Inquiry, Study
 from engine.tariff.adjusting import Adjustment
 from engine.tariff.calculator import SAMPLE_POLICIES, quote_page, sample_page, table_page
 from engine.tariff.impact import impact
@@ -99,12 +99,13 @@ class Tariff(Study):
             own = Portfolio(exposure, None, None, [predictors[known.name] for known in model.inputs], np.arange(rows))
             blank, told = model.unpriced(own, dataset.file_rows)
             unpriced |= blank
-            unique = dict.fromkeys(note.text for note in (*told, *outcome.findings.notes) if note.level == "warning")
-            notes += [
-                warning(f"{recipe.name or recipe.model}: {text}")
-                for text in unique
-                if not text.startswith("No fitted row") or text in [each.text for each in told]
+            stale = [
+                note
+                for note in outcome.findings.notes
+                if note in dataset.remarks or note.text.startswith("No fitted row")
             ]
+            warnings = [note for note in outcome.findings.notes if note.level == "warning" and note not in stale]
+            notes += [warning(f"{recipe.name or recipe.model}: {note.text}") for note in (*told, *warnings)]
         volume = np.where(unpriced, 0, exposure) * (np.fmax(dataset.numbers(roles.weight), 0) if roles.weight else 1)
         scorers = [model.scorer for model in models if isinstance(model.scorer, LinearScorer)]
         fitted = tabulate(scorers, predictors, volume)

@@ -1,6 +1,7 @@
 """What a GLM missed: one round of boosting from its predictions, with small tables as the learners."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -159,7 +160,9 @@ def _candidate(sides: tuple[Side, ...], score: Array, information: Array, folds:
     return Candidate(sides, *learned(*totals), np.array(gains))
 
 
-def candidates(fit: PlainFit, groups: list[tuple[Side, ...]], folds: Array) -> list[Candidate]:
+def candidates(
+    fit: PlainFit, groups: list[tuple[Side, ...]], folds: Array, after: Sequence[Candidate] = ()
+) -> list[Candidate]:
     """Best first. Gains are quadratic approximations, in units of dispersion."""
     cells, point, load = fit.problem.cells, fit.point, fit.problem.load
     y, weight = fit.problem.family.observed(cells.portfolio)
@@ -168,6 +171,8 @@ def candidates(fit: PlainFit, groups: list[tuple[Side, ...]], folds: Array) -> l
     gain = np.sqrt(per_weight / dispersion / fit.problem.family.variance(fit.problem.family.valid(point.mean)))
     score = weight * (y - point.mean[cells.of_row]) * gain[cells.of_row]
     information = weight * per_weight[cells.of_row]
+    for earlier in after:
+        score = score - information * earlier.effects[earlier.places[0], 0][earlier.sides[0].fine.codes]
     found = fit.problem.progress.map(lambda sides: _candidate(sides, score, information, folds), groups, "Table")
     return sorted((own for own in found if own.effects.size > 1), key=lambda own: -own.gains.sum())
 
@@ -217,7 +222,10 @@ def with_best_tables(
 def what_was_missed(fit: PlainFit, others: list[Predictor], folds: Array, recipe: Recipe) -> Findings:
     portfolio = fit.problem.cells.portfolio
     singles: list[tuple[Side, ...]] = [(Side.of(own, portfolio.volume),) for own in (*portfolio.predictors, *others)]
-    found = [own for own in candidates(fit, singles + _pairs(fit), folds) if own.is_clear][:MOST_LISTED]
+    bands = [own for own in candidates(fit, singles, folds) if own.is_clear]
+    # Pairs are judged on what the bands leave, or every pair with a badly banded predictor would seem to matter.
+    tables = [own for own in candidates(fit, _pairs(fit), folds, after=bands) if own.is_clear]
+    found = sorted(bands + tables, key=lambda own: -own.gains.sum())[:MOST_LISTED]
     if not found:
         return Findings(notes=[info("The search found no band or two-way table that gains in cross-validation.")])
 

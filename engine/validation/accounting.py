@@ -43,14 +43,18 @@ def ledger(dataset: Dataset, roles: Roles, set_aside: dict[str, Array], closing:
 def left_out_notes(dataset: Dataset, roles: Roles, left_out: dict[str, Array]) -> Findings:
     notes = []
     for reason, rows in left_out.items():
-        names = filter(None, (roles.response, roles.exposure))
+        names = [name for name in (roles.response, roles.exposure) if name and dataset.is_number(name)]
         held = " and ".join(f"{name} {shown('money', float(np.nansum(dataset.numbers(name)[rows])))}" for name in names)
         where = listing(dataset.file_rows[rows], 5)
         # Rows with no claims to average lose nothing, and are the rule in a severity model.
-        harmless = reason.endswith("is zero") and not np.nan_to_num(dataset.numbers(roles.response or "")[rows]).any()
+        harmless = (
+            reason.endswith("is zero")
+            and roles.response in names
+            and not np.nan_to_num(dataset.numbers(roles.response or "")[rows]).any()
+        )
         notes.append(
             (info if harmless else warning)(
-                f"Left out because {reason}: {counted(rows.sum(), 'row')}, with {held} (row {where})."
+                f"Left out because {reason}: {counted(rows.sum(), 'row')}{held and ', with '}{held} (row {where})."
             )
         )
     return Findings(notes=notes)

@@ -90,7 +90,12 @@ def with_ghosts(new: Findings, old: Findings) -> Findings:
 def in_brief(new: Findings, old: Findings) -> str:
     before, parts = {own.key: own.value for own in old.metrics}, []
     for own in new.metrics:
-        if own.key in WATCHED and isinstance(own.value, float) and isinstance(was := before.get(own.key), float):
+        if (
+            own.key in WATCHED
+            and isinstance(own.value, float)
+            and isinstance(was := before.get(own.key), float)
+            and abs(own.value - was) > 1e-9 * abs(was)
+        ):
             parts.append(
                 f"{WATCHED[own.key] or own.title} {own.value - was:+z,.{0 if abs(own.value - was) >= 1000 else 2}f}"
             )

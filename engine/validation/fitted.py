@@ -107,6 +107,8 @@ class FittedModel(Block):
     # The columns that it multiplies by, and adds on the link scale.
     exposure: str | None = None
     offset: str | None = None
+    # Where there are several classes, predictions have a column for each.
+    classes: list[str] = []
 
     def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
         """A row with a stranger gets some price here, and is blanked by whoever asked."""

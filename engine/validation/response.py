@@ -5,10 +5,13 @@ import numpy as np
 from engine.data.dataset import Dataset
 from engine.data.names import is_amount, is_count
 from engine.data.portfolio import Portfolio
+from engine.data.roles import is_outcome
 from engine.errors import InputError, counted
 from engine.glm.families import Family, FamilyName
+from engine.recipe import Roles
 
 LARGEST_COUNT = 50
+LEAK_ROWS = 30_000
 
 
 def likely_family(portfolio: Portfolio, name: str) -> FamilyName:
@@ -57,3 +60,28 @@ def check_varies(training: Portfolio, family: Family, name: str) -> None:
         )
     if family.link == "log" and family.power == 0 and training.actual.sum() <= 0:
         raise InputError(f"The mean of '{name}' is not above zero, so it has no log. Choose the identity link.", "link")
+
+
+def check_leaks(training: Portfolio, roles: Roles) -> None:
+    """Refuse a predictor that is only known once the response is, such as the amount of the claims being counted."""
+    step = len(training) // LEAK_ROWS + 1
+    response = training.response[::step]
+    claimed = response != 0
+    for predictor in training.predictors:
+        if predictor.values is None or predictor.name in roles.trusted:
+            continue
+        values = np.nan_to_num(predictor.values)[predictor.codes[::step]]
+        filled, named = values != 0, is_outcome(predictor.name)
+        follows = min(filled.sum(), (~claimed).sum()) >= 10 and claimed.mean() < 0.7 and claimed[filled].all()
+        copies = (
+            named
+            and len(response) >= 20
+            and np.ptp(values) * np.ptp(response) > 0
+            and abs(np.corrcoef(values, response)[0, 1]) > 0.9999
+        )
+        if copies or (follows and (named or (predictor.size > 2 and filled[claimed].mean() > 0.5))):
+            raise InputError(
+                f"'{predictor.name}' gives the answer away: it is {'a copy of' if copies else 'only ever filled with'} "
+                f"'{roles.response}'. Untick it, or list it as trusted if it really is known in advance.",
+                "predictors",
+            )

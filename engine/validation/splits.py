@@ -56,16 +56,45 @@ class Splitter:
         if not share:
             return np.zeros(len(self.dataset.frame), bool)
         count = self._numbered[1]
+        order = np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)
+        if self.recipe.roles.time:
+            times = self._times(np.arange(len(self.policies)))
+            cut = np.quantile(times, 1 - share, method="higher")
+            return np.asarray(times >= cut if cut > times.min() else times > cut)
+        if self.recipe.split.stratified:
+            shuffled = np.random.default_rng([self.recipe.seed, 0]).permutation(count)
+            strata = np.zeros(count)
+            strata[self.policies] = self._strata()
+            shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
+            order = shuffled[np.diff(np.floor(share * np.arange(count + 1) + 0.5)) > 0]
         held = np.zeros(count, bool)
-        held[np.random.default_rng([self.recipe.seed, 0]).choice(count, round(share * count), replace=False)] = True
+        held[order] = True
         return np.asarray(held[self.policies])
+
+    def _strata(self) -> Array:
+        name = self.recipe.roles.response or ""
+        column = self.dataset.column(name, "response")
+        return np.asarray(
+            column.cat.codes if self.dataset.is_text(name) else np.nan_to_num(self.dataset.numbers(name)) != 0
+        )
+
+    def _times(self, rows: Array) -> Array:
+        """Each row's rank in time."""
+        name = self.recipe.roles.time or ""
+        column = self.dataset.trusted(name, "time")
+        if column.hasnans:
+            raise InputError(
+                f"Row {self.dataset.file_rows[column.isna().to_numpy().argmax()]} has no '{name}'. Fill or filter it.",
+                "time",
+            )
+        return np.asarray(categories(name, column).codes[rows].astype(int))
 
     def groups(self, portfolio: Portfolio) -> Array:
         """The policies of some rows, numbered from 0."""
         own = self.policies[portfolio.rows]
         return np.asarray((np.cumsum(np.bincount(own) > 0) - 1)[own])
 
-    def folds(self, portfolio: Portfolio, wanted: int) -> Array:
+    def folds(self, portfolio: Portfolio, wanted: int, repeat: int = 0) -> Array:
         name = self.recipe.roles.fold
         if name:
             column = self.dataset.column(name, "fold").iloc[portfolio.rows]
@@ -74,13 +103,17 @@ class Splitter:
                 raise InputError(f"Row {row} has no fold in column '{name}'. Give every fitted row one.", "fold")
             coded = categories(name, column)
             folds = (np.cumsum(coded.totals() > 0) - 1)[coded.codes]
+        elif self.recipe.roles.time:
+            times = self._times(portfolio.rows)
+            counts = np.bincount(times)
+            folds = np.unique(((np.cumsum(counts) - counts) * wanted // len(times))[times], return_inverse=True)[1]
         else:
             groups = self.groups(portfolio)
-            shuffled = np.random.default_rng([self.recipe.seed, 1]).permutation(groups.max() + 1)
+            shuffled = np.random.default_rng([self.recipe.seed, 1 + repeat]).permutation(groups.max() + 1)
             claimed = np.bincount(groups, portfolio.response != 0)[shuffled] > 0
             # Scarce claims are dealt evenly, so that no fold lacks them. Doing so always would understate
             # the standard error between folds.
-            if min(claimed.sum(), (~claimed).sum()) < SCARCE_PER_FOLD * wanted:
+            if self.recipe.split.stratified or min(claimed.sum(), (~claimed).sum()) < SCARCE_PER_FOLD * wanted:
                 shuffled = shuffled[np.argsort(claimed, kind="stable")]
             dealt = np.empty(len(shuffled), int)
             dealt[shuffled] = np.arange(len(shuffled)) % wanted

@@ -13,6 +13,12 @@ from gui.widgets import label, say
 AUTOMATIC = "Automatic"
 WORDING = {
     "one_se": "One standard error",
+    "k_fold": "k-fold",
+    "k_means": "k-means",
+    "adaboost": "AdaBoost",
+    "aic": "AIC",
+    "bic": "BIC",
+    "f_test": "F-test",
     "rbf": "Radial (RBF)",
     "quasipoisson": "Quasi-Poisson",
     "inverse_gaussian": "Inverse Gaussian",

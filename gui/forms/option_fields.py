@@ -18,7 +18,12 @@ def add_option(
     # A run is held by name, so the form offers it as it now stands.
     current = {own.name: embedded(own.recipe) for own in runs if own.predictions is not None}
     if picks == "columns":
-        ticks = ColumnList(filter(dataset.is_number, dataset.names), value or (), schema["title"], most_rows=5)
+        ticks = ColumnList(
+            dataset.names if schema["guess"] else filter(dataset.is_number, dataset.names),
+            value or (),
+            schema["title"],
+            most_rows=5,
+        )
         group.add(
             name, "", about, Field(ticks, lambda: ticks.ticked() or (None if value is None else ()), ticks.edited)
         )
@@ -49,5 +54,9 @@ def likely_runs(schemas: dict[str, Any], runs: Sequence[Result]) -> dict[str, An
         for own in priced
         if schema["picks"] == "run" and schema["guess"] and says(own.name, schema["guess"])
     }
-    alike = [embedded(own.recipe) for own in priced if own.recipe.roles.response == priced[-1].recipe.roles.response]
-    return single | {name: alike for name, schema in schemas.items() if schema["picks"] == "runs"}
+    alike = [
+        embedded(own.recipe)
+        for own in priced
+        if own.recipe.roles.response and own.recipe.roles.response == priced[-1].recipe.roles.response
+    ]
+    return single | {name: alike for name, schema in schemas.items() if schema["picks"] == "runs" and len(alike) > 1}

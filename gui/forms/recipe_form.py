@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.models import MODELS
-from engine.recipe import Data, Recipe, Roles
+from engine.recipe import Data, Recipe, Roles, Split
 from engine.run import Result, is_reserving
 from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
@@ -54,7 +54,7 @@ class RecipeForm(Pane):
             self._add_triangle_fields()
         else:
             self._add_portfolio_fields(model.roles)
-        options = recipe.options or likely_runs(self._options, runs)
+        options = likely_runs(self._options, runs) | recipe.options if not recipe.name else recipe.options
         for name, schema in self._options.items():
             if schema["picks"] not in EDITED_ELSEWHERE:
                 group = self.advanced if schema["advanced"] else self.basic
@@ -89,7 +89,25 @@ class RecipeForm(Pane):
         if "holdout" in roles:
             about = "The share of policies kept back to judge the model. A holdout column under Advanced overrides it."
             self.basic.add("share", "Holdout", about, choice(HOLDOUTS, self._recipe.split.holdout))
-            self._add_roles(self.advanced, *(role for role in ("policy", "holdout", "fold", "offset") if role in roles))
+            self._add_roles(
+                self.advanced, *(role for role in ("policy", "holdout", "fold", "time", "offset") if role in roles)
+            )
+            self.advanced.add_typed(
+                "stratified", Split.model_json_schema()["properties"]["stratified"], self._recipe.split.stratified
+            )
+        if "trusted" in roles:
+            trusted = ColumnList(
+                filter(self._dataset.is_number, self._dataset.names),
+                self._recipe.roles.trusted,
+                "Known in advance",
+                most_rows=3,
+            )
+            self.advanced.add(
+                "trusted",
+                "",
+                Roles.model_fields["trusted"].description or "",
+                Field(trusted, trusted.ticked, trusted.edited),
+            )
 
     def _add_triangle_fields(self) -> None:
         if not self._dataset.is_grid:
@@ -129,7 +147,7 @@ class RecipeForm(Pane):
             seed=values["seed"],
             data=recipe.data.but(**data),
             roles=recipe.roles.but(**{name: values[name] for name in Roles.model_fields if name in values}),
-            split=recipe.split.but(holdout=values.get("share", 0)),
+            split=recipe.split.but(holdout=values.get("share", 0), stratified=values.get("stratified", False)),
             options=recipe.options | {name: values[name] for name in self._options if name in values},
         )
         return recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))

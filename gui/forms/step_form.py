@@ -32,7 +32,7 @@ class StepForm(Pane):
         self.basic = Fields()
         for name, schema in step.model_json_schema()["properties"].items():
             value, picks = settings.get(name, schema.get("default")), schema["picks"]
-            if picks == "file":
+            if picks in ("file", "kept"):
                 self._fixed[name] = value
             elif picks == "columns":
                 add_option(self.basic, name, schema, value, dataset)
@@ -47,7 +47,7 @@ class StepForm(Pane):
         if "column" in self.basic.fields:
             self.basic.fields["column"].changed.connect(lambda: self.reshaped.emit())
         self.apply_button = button("Apply", self.applied.emit, "primary")
-        files = [label(Path(str(path)).name, "section") for path in self._fixed.values()]
+        files = [label(Path(str(path)).name, "section") for name, path in self._fixed.items() if name == "path"]
         self.arrange(
             step.title, step.__doc__, [*files, self.basic], [button("Cancel", self.cancelled.emit), self.apply_button]
         )

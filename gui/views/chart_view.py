@@ -88,7 +88,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             box = self._backdrop_box(mark) if mark.backdrop else self.box
             for item in items:
                 box.addItem(item)
-            if first and self.chart.axes:
+            if first and mark.kind not in ("links", "labels"):
                 named.append((mark, items[0], colour))
         if len(named) > MOST_IN_LEGEND:
             names = [(self.table[mark.y].title, self._end_of(mark), colour) for mark, _, colour in named]

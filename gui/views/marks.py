@@ -30,7 +30,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
     if mark.kind == "links":
         return [_links(chart, mark, table)]
     if mark.kind == "labels":
-        return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True)]
+        return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True) if text]
     known, whiskers = ~np.isnan(y), colour
     if mark.kind == "bars":
         peers = [mark] if mark.backdrop else [own for own in chart.marks if own.kind == "bars" and not own.backdrop]
@@ -53,8 +53,12 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
     elif mark.kind == "ghost":
         items = [pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=6), connect="finite", antialias=True)]
         items[0].setZValue(-10)
-    elif mark.kind == "points":
-        items = [pg.ScatterPlotItem(x[known], y[known], size=8 if len(x) < 40 else 5, brush=colour, pen=None)]
+    elif mark.kind in ("points", "trace"):
+        items = [
+            pg.ScatterPlotItem(
+                x[known], y[known], size=3 if mark.kind == "trace" else 8 if len(x) < 40 else 5, brush=colour, pen=None
+            )
+        ]
     else:
         style = Qt.PenStyle.DashLine if mark.kind == "dashed" else Qt.PenStyle.SolidLine
         items = [
@@ -88,7 +92,7 @@ def _links(chart: Chart, mark: Mark, table: Table) -> Any:
         [numbers(table, own) for own in keys[keys.index(key) :][:2]] for key in (chart.x, mark.y)
     )
     gap = np.full(len(x), np.nan)
-    elbows = (np.column_stack([parent_x, parent_x, x, gap]).ravel(), np.column_stack([parent_y, y, y, gap]).ravel())
+    elbows = (np.column_stack([parent_x, parent_x, x, gap]).ravel(), np.column_stack([parent_y, bend, y, gap]).ravel())
     return pg.PlotCurveItem(*elbows, pen=pg.mkPen(BACKDROP, width=2), connect="finite")
 
 

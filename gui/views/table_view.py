@@ -17,7 +17,8 @@ Role = Qt.ItemDataRole
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 MOST_CELLS_COPIED = 300_000
-WIDEST = 460
+WIDEST = 400
+WRAPPED_ROWS = 60
 
 
 class CellModel(QAbstractTableModel):
@@ -131,6 +132,9 @@ class TableView(QTableView):
             self.setColumnWidth(
                 at, min(max(round(measure(longest) * 1.12), *map(measure, title.splitlines()), 36) + 18, WIDEST)
             )
+        if cells.rows <= WRAPPED_ROWS and WIDEST in map(self.columnWidth, range(len(cells.titles))):
+            self.setWordWrap(True)
+            self.resizeRowsToContents()
 
     def copy(self) -> None:
         """The selected block at full precision, or with nothing selected the whole table and its header."""

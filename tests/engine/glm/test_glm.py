@@ -152,7 +152,7 @@ def test_yes_no_with_exposure(motor):
     ("roles", "options", "message"),
     [
         ({"response": "claim"}, {}, "Did you mean 'claims'"),
-        ({"response": "zone", "predictors": []}, {}, "row 2 holds 'A'"),
+        ({"response": "zone", "predictors": []}, {"family": "poisson"}, "row 2 holds 'A'"),
         ({}, {"family": "binomial"}, "0 or 1.*row 3"),
         ({}, {"link": "logit"}, "yes/no"),
         ({}, {"famly": "gamma"}, "famly.*not a known setting"),

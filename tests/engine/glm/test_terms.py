@@ -28,11 +28,12 @@ def test_a_smooth_matches_mgcv():
 @needs_shared
 def test_a_poisson_smooth_and_credibility_match_mgcv():
     frame = shared_frame("datacar.csv.gz")
-    # gam(numclaims ~ s(veh_value, bs = "cr", k = 10) + factor(agecat) + offset(log(exposure)), poisson)
+    # gam(numclaims ~ s(veh_value, bs = "cr", k = 10) + factor(agecat) + offset(log(exposure)), poisson,
+    # optimizer = "efs")
     roles = DATACAR | {"predictors": ["veh_value", "agecat"]}
     smooth = fit("glm", frame, roles, {"categorical": ["agecat"]}, terms={"veh_value": {"shape": "smooth"}})
-    assert smooth.findings.value("edf:veh_value") == approx(3.3685, abs=0.05)
-    assert smooth.predictions[:5] == approx([0.047948992, 0.094538401, 0.109954207, 0.061873289, 0.097309883], rel=1e-3)
+    assert smooth.findings.value("edf:veh_value") == approx(3.3045, abs=0.005)
+    assert smooth.predictions[:5] == approx([0.04795724, 0.09455324, 0.10992017, 0.06188095, 0.09736759], rel=1e-4)
     # gam(numclaims ~ s(veh_body, bs = "re") + offset(log(exposure)), poisson)
     shrunk = fit(
         "glm", frame, DATACAR | {"predictors": ["veh_body"]}, terms={"veh_body": {"shape": "credibility"}}
@@ -42,10 +43,10 @@ def test_a_poisson_smooth_and_credibility_match_mgcv():
 
 def test_a_thin_plate_matches_mgcv():
     # gam(y ~ s(a, b, k = 49))
-    b, a = np.indices((7, 7)).reshape(2, -1) + 1
-    y = (np.sin(a / 2) * np.cos(b / 3) + 0.2 * np.cos(np.arange(1, 50) ** 2)).round(3)
+    _, b, a = np.indices((2, 7, 7)).reshape(3, -1) + 1
+    y = (np.sin(a / 2) * np.cos(b / 3) + 0.3 * np.cos(2.4 * np.arange(1, 99))).round(3)
     result = fit("glm", pd.DataFrame({"a": a, "b": b, "y": y}), {"response": "y"}, surface=["a", "b"])
-    assert result.findings.value("edf:a, b") == approx(43.0585, abs=0.3)
+    assert result.findings.value("edf:a, b") == approx(17.2327, abs=0.01)
     assert result.findings.table("map").rows == 49
 
 

@@ -127,3 +127,11 @@ def test_a_saved_model_predicts_as_it_did(model, motor, tmp_path):
     (saved,) = open_project(tmp_path / "p.lossworks", Progress()).runs
     portfolio = build_portfolio(saved.dataset, recipe.data, recipe.roles)
     assert saved.result.fitted.expected(portfolio, Progress()) == approx(result.predictions, rel=1e-12)
+
+
+@portfolio_models
+def test_several_classes(model, motor):
+    frame = motor[:500].assign(Band=np.array(["low", "middle", "high"])[np.digitize(motor.DriverAge[:500], [35, 55])])
+    result = fit(model, frame, {"response": "Band", "predictors": ["DriverAge", "Fuel"]}, split={"holdout": 0.2})
+    assert result.predictions.sum(axis=1) == approx(1)
+    assert result.findings.value("holdout_misclassification") < 0.15

@@ -2,21 +2,25 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 from scipy.optimize import minimize
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import categories, numbers
+from engine.errors import InputError
 from engine.glm.families import family_of
 from engine.learning.boosted import read_trees, training_matrix
 from engine.learning.machine import Kernel, Machine
 from engine.learning.pruning import collapse_costs
 from engine.learning.trees import Grower, TreeScorer
 from engine.progress import Progress
-from tests.support import case_frame, cases, fit, needs_shared, notes, values
+from engine.validation.ranking import Ranking
+from tests.support import FREQUENCY, case_frame, cases, fit, needs_shared, notes, values
 
 
 @pytest.mark.parametrize(("family", "criterion"), [("gaussian", "squared_error"), ("poisson", "poisson")])
@@ -37,11 +41,12 @@ def test_growth_and_pruning_match_scikit_learn(family, criterion):
 
 
 @needs_shared
-def test_tree_matches_rpart():
-    case = next(case for case in cases("tree") if case["id"].endswith("shrunk"))
+@pytest.mark.parametrize("shrinkage", ["none", "overall"])
+def test_tree_matches_rpart(shrinkage):
+    case = next(case for case in cases("tree") if case["id"].endswith("shrunk") == (shrinkage == "overall"))
     frame = case_frame(case)
     roles = {key: case[key] for key in ("response", "exposure", "predictors")} | {"fold": "fold"}
-    result = fit("tree", frame.assign(fold=frame.index % 10), roles, max_depth=4, min_leaf=1000)
+    result = fit("tree", frame.assign(fold=frame.index % 10), roles, max_depth=4, min_leaf=1000, shrinkage=shrinkage)
     table = case["results"]["cp_table"]
     assert values(result, "pruning", "leaves")[: len(table)] == [row["n_splits"] + 1 for row in table]
     rates = {node["n"]: node["rate"] for node in case["results"]["nodes"]}
@@ -108,3 +113,104 @@ def test_boosted_trees_as_arrays_predict_as_lightgbm_does():
     booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(matrix, y, categorical_feature=[2]), 30)
     scorer = TreeScorer(bins=binned.bins, trees=read_trees(booster.model_to_string(), binned.sizes, 1))
     assert scorer.linear(predictors, 3000, Progress()) == approx(booster.predict(matrix), abs=1e-12)
+
+
+@needs_shared
+def test_kernel_regression_matches_r():
+    (case,) = cases("kernel_regression")
+    frame = case_frame(case)
+    both = pd.concat([frame.assign(test=0), pd.DataFrame({"lcavol": case["at"], "lpsa": 0, "test": 1})])
+    for wanted in case["results"]:
+        roles, bandwidth = (
+            {"response": "lpsa", "predictors": ["lcavol"], "holdout": "test"},
+            wanted["bandwidth"] / frame.lcavol.std(ddof=0),
+        )
+        result = fit("kernel_regression", both, roles, bandwidth=bandwidth, folds=97)
+        assert result.predictions[97:] == approx(wanted["estimates"])
+        assert result.findings.value("cv_error") == approx(wanted["loo_mse"])
+
+
+@needs_shared
+def test_auc_matches_r():
+    (case,) = cases("auc")
+    frame = case_frame(case)
+    for name in ("duration", "installment_rate", "age"):
+        assert Ranking.of(frame[name].to_numpy(float), np.ones(1000), frame["class"].to_numpy(float)).auc() == approx(
+            case["results"][name]
+        )
+    assert fit("glm", frame, {"response": "class"}).findings.value("auc") == approx(case["results"]["german_logit"])
+
+
+def test_nearest_neighbours_match_scikit_learn():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)) * [1, 50, 1], columns=["a", "b", "y"])
+    scaled = frame[["a", "b"]] / frame[["a", "b"]].std()
+    assert fit("knn", frame, {"response": "y"}, k=7).predictions == approx(
+        KNeighborsRegressor(7).fit(scaled, frame.y).predict(scaled)
+    )
+
+
+def test_a_policy_entered_twice_does_not_vouch_for_itself():
+    random = np.random.default_rng(0)
+    once = pd.DataFrame(
+        {"PolicyId": range(200), "a": random.random(200), "b": random.random(200), "y": random.integers(0, 2, 200)}
+    )
+    result = fit("knn", pd.concat([once, once]), {"response": "y"}, split={"holdout": 0.5}, k=1)
+    assert result.findings.value("holdout_auc") == approx(0.5, abs=0.12)
+    assert result.findings.value("cv_error") > 1.3
+
+
+@pytest.mark.parametrize(("model", "options"), [("knn", {"k": 5}), ("svm", {"epsilon": 0.1})])
+def test_scores_become_positive_rates_that_balance(motor, model, options):
+    predictions = fit(model, motor, FREQUENCY, **options).predictions
+    assert predictions.min() > 0 and predictions.sum() == approx(motor.ClaimCount.sum())
+
+
+@pytest.mark.parametrize("loss", ["hinge", "adaboost"])
+def test_margin_losses_give_calibrated_probabilities(loss):
+    random = np.random.default_rng(0)
+    chances = random.random(4000)
+    frame = pd.DataFrame({"x": chances, "y": random.random(4000) < chances})
+    assert np.abs(fit("boosting", frame, {"response": "y"}, loss=loss, leaves=2).predictions - chances).mean() < 0.09
+
+
+def test_huber_resists_outliers_and_a_quantile_covers_its_share():
+    random = np.random.default_rng(0)
+    x = random.random(3000)
+    frame = pd.DataFrame({"x": x, "y": 5 * x + random.standard_t(2, 3000)})
+    assert np.abs(fit("boosting", frame, {"response": "y"}, loss="huber").predictions - 5 * x).mean() < 0.4
+    assert (frame.y <= fit("boosting", frame, {"response": "y"}, loss="quantile").predictions).mean() == approx(
+        0.9, abs=0.02
+    )
+
+
+def test_boosting_can_be_monotone_and_can_start_from_a_glm(motor):
+    roles = FREQUENCY | {"predictors": ["DriverAge"]}
+    rates = fit("boosting", motor, roles, decreasing=["DriverAge"], patience=0, rounds=80).predictions / motor.Exposure
+    assert np.diff(rates.groupby(motor.DriverAge).mean()).max() < 1e-12
+    nudged = fit("boosting", motor, FREQUENCY, start={"model": "glm"}, rounds=1, learning_rate=1e-6)
+    assert nudged.predictions == approx(fit("glm", motor, FREQUENCY).predictions, rel=1e-4)
+
+
+def test_componentwise_boosting_run_long_enough_reaches_the_glm(motor):
+    boosted = fit("componentwise", motor, FREQUENCY, steps=20_000, folds=0)
+    assert boosted.predictions == approx(fit("glm", motor, FREQUENCY).predictions, rel=1e-4)
+
+
+def test_the_multinomial_logit_matches_statsmodels(motor):
+    result = fit("glm", motor, {"response": "Fuel", "predictors": ["DriverAge", "VehicleAge"]})
+    peer = sm.MNLogit(motor.Fuel.cat.codes, sm.add_constant(motor[["DriverAge", "VehicleAge"]])).fit(disp=False)
+    assert values(result, "coefficients", "estimate") == approx(peer.params.to_numpy().T.ravel(), abs=1e-6)
+    assert values(result, "coefficients", "std_error") == approx(peer.bse.to_numpy().T.ravel(), rel=1e-5)
+    assert (result.findings.value("aic"), result.predictions) == (approx(peer.aic), approx(peer.predict(), abs=1e-7))
+
+
+def test_a_predictor_that_gives_the_answer_away_is_caught(motor):
+    roles = FREQUENCY | {"predictors": ["Area", "Paid"]}
+    with pytest.raises(InputError, match="'Paid' gives the answer away"):
+        fit("forest", motor.assign(Paid=motor.ClaimAmount), roles)
+    assert (
+        values(
+            fit("tree", motor.assign(Paid=motor.ClaimAmount), roles | {"trusted": ["Paid"]}), "importance", "predictor"
+        )[0]
+        == "Paid"
+    )

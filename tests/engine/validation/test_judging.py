@@ -43,3 +43,13 @@ def test_rows_of_a_policy_stay_together(motor):
     assert splitter.held_out().mean() == approx(0.2)
     for assigned in (splitter.held_out(), folds):
         assert np.array_equal(*np.split(assigned, 2))
+
+
+def test_a_holdout_by_time_is_the_latest_and_a_stratified_one_has_its_share(motor):
+    frame = motor.assign(Year=2020 + motor.index % 5)
+    by_time = Splitter(read(frame), recipe_for("glm", frame, FREQUENCY | {"time": "Year"}, split={"holdout": 0.2}))
+    assert set(frame.Year[by_time.held_out()]) == {2024}
+    held = Splitter(
+        read(frame), recipe_for("glm", frame, FREQUENCY, split={"holdout": 0.2, "stratified": True})
+    ).held_out()
+    assert (frame.ClaimCount[held] > 0).sum() == approx(0.2 * (frame.ClaimCount > 0).sum(), abs=1)

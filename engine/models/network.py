@@ -1,0 +1,126 @@
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Array, StoredArray
+from engine.data.predictors import Predictor
+from engine.glm.scoring import Scorer
+from engine.learning.calibration import balancing_shift
+from engine.learning.features import Scaling
+from engine.learning.machine import slices
+from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.progress import Progress
+from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric
+
+ROWS_AT_A_TIME = 100_000
+PATIENCE = 10
+
+
+class NetworkScorer(Scorer):
+    scaling: Scaling
+    weights: list[StoredArray]
+    biases: list[StoredArray]
+    scale: float = 1
+    shift: float = 0
+
+    def outputs(self, points: Array) -> Array:
+        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
+            points = np.tanh(points @ weights + biases)
+        return np.asarray((points @ self.weights[-1] + self.biases[-1])[:, 0] * self.scale + self.shift)
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        positions = np.arange(rows)
+        return np.concatenate(
+            progress.map(lambda part: self.outputs(self.scaling.matrix(predictors, positions[part])), slices(rows))
+        )
+
+
+class Network(PortfolioModel):
+    """A small neural network, stopped when a fifth of the training rows no longer improves."""
+
+    title = "Neural network"
+    complexity = ("units", (1, 2, 4, 8, 16, 32))
+
+    units: int = option(
+        24, "Units", "In the first hidden layer. Each later one has half as many.", advanced=False, ge=1, le=512
+    )
+    layers: int = option(2, "Hidden layers", "More layers find more intricate patterns.", advanced=False, ge=1, le=5)
+    epochs: int = option(80, "Most epochs", "Passes over the training rows.", ge=1, le=5000)
+    penalty: float = option(0.01, "Weight decay", "The L2 penalty.", ge=0)
+
+    def prepare(self) -> None:
+        import sklearn.neural_network  # noqa: F401
+
+    def fit(self, task: Task) -> Fit:
+        from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+        portfolio, family, scaling = task.portfolio, task.family, Scaling.learn(task.portfolio.predictors)
+        held, random = task.folds(5) == 0, np.random.default_rng(task.recipe.seed)
+        points = np.concatenate(
+            [
+                scaling.matrix(portfolio.predictors, np.arange(len(held))[part]).astype(np.float32)
+                for part in slices(len(held))
+            ]
+        )
+        rows, weight = np.flatnonzero(~held), portfolio.volume / portfolio.volume.mean()
+        centre = float(np.average(portfolio.rate, weights=weight))
+        spread = float(np.std(portfolio.rate)) or 1
+        y = portfolio.rate / centre if family.link == "log" else (portfolio.rate - centre) / spread
+        settings: dict[str, Any] = {
+            "hidden_layer_sizes": [max(self.units >> at, 1) for at in range(self.layers)],
+            "activation": "tanh",
+            "alpha": self.penalty,
+            "learning_rate_init": 0.003,
+            "random_state": task.recipe.seed,
+            "shuffle": False,
+        }
+        network = (
+            MLPClassifier(**settings)
+            if family.is_binary
+            else MLPRegressor(loss="poisson" if family.link == "log" else "squared_error", **settings)
+        )
+        scale, shift = {"log": (1, np.log(abs(centre) or 1)), "identity": (spread, centre)}.get(family.link, (1, 0))
+        watched, losses, scorers = portfolio.take(held), list[float](), list[NetworkScorer]()
+        while len(losses) < self.epochs and (not losses or len(losses) - np.argmin(losses) <= PATIENCE):
+            for part in np.array_split(random.permutation(rows), len(rows) // ROWS_AT_A_TIME + 1):
+                task.progress.report(f"Epoch {len(losses) + 1}", len(losses) / self.epochs)
+                network.batch_size = int(min(np.clip(len(rows) // 40, 16, 2048), len(part)))
+                if family.is_binary:
+                    # A share of yes is drawn afresh in each epoch, which averages out to the share.
+                    network.partial_fit(
+                        points[part],
+                        random.random(len(part)) < portfolio.rate[part],
+                        weight[part],
+                        classes=[False, True],
+                    )
+                else:
+                    network.partial_fit(points[part], y[part].astype(np.float32), weight[part])
+            weights, biases = (
+                [own.astype(float) for own in arrays] for arrays in (network.coefs_, network.intercepts_)
+            )
+            scorers.append(NetworkScorer(scaling=scaling, weights=weights, biases=biases, scale=scale, shift=shift))
+            expected = family.expected(scorers[-1].outputs(points[held]), watched.exposure)
+            losses.append(float(family.deviances(watched, expected).sum() / watched.volume.sum()))
+        best = int(np.argmin(losses))
+        shift += balancing_shift(
+            scorers[best].linear(portfolio.predictors, len(held), task.progress), portfolio, family
+        )
+        title = "Mean deviance of the validation rows"
+        columns = [
+            column("epoch", "Epoch", "count", range(1, len(losses) + 1)),
+            column("loss", title, "number", losses),
+        ]
+        chart = Chart(
+            title="Loss by epoch",
+            x="epoch",
+            y_title=title,
+            marks=[Mark(kind="line", y="loss")],
+            guides=[Guide(label="Kept", x=best + 1)],
+        )
+        findings = Findings(
+            metrics=[metric("epochs", "Epochs", "count", best + 1)],
+            pages=[Page(tab="Epochs", chart=chart, tables=[Table(key="epochs", title=chart.title, columns=columns)])],
+            notes=[info("The network learns by the Poisson loss, and is stopped by the family's deviance.")]
+            * (family.power > 1),
+        )
+        return Fit(scorers[best].model_copy(update={"shift": shift}), family, lambda expected: findings)
