@@ -25,7 +25,7 @@ REDRAW_SECONDS = 0.7
 
 
 class BoostedScorer(Scorer):
-    trees: TreeScorer
+    trees: AnyScorer
     start: AnyScorer | None = None
     calibration: Calibration | None = None
     shift: float = 0
@@ -192,7 +192,7 @@ class Boosting(PortfolioModel):
             fitted, watched = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
             # The training curve is drawn from as many rows as the validation curve, since all would double the time.
             sample = everything.subset(np.flatnonzero(~held)[:: 4 * (len(held) // 100_000) + 1].tolist())
-            callbacks = [
+            callbacks: list[Any] = [
                 lightgbm.record_evaluation(history),
                 _live(task, history),
                 lightgbm.early_stopping(self.patience or rounds, verbose=False),

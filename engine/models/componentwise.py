@@ -28,7 +28,7 @@ class Componentwise(PortfolioModel):
     learner: Literal["linear", "piecewise"] = option(
         "linear", "Learners", "Straight lines, or lines that can bend at five knots.", advanced=False
     )
-    steps: int = option(1500, "Most steps", "Cross-validation chooses how many of them to keep.", ge=1, le=100_000)
+    rounds: int = option(1500, "Most steps", "Cross-validation chooses how many of them to keep.", ge=1, le=100_000)
     learning_rate: float = option(0.1, "Learning rate", "How much of each step is taken.", gt=0, le=1)
     folds: int = option(
         5, "Folds", "How many parts the training rows are split into. 0 keeps every step.", ge=0, le=100
@@ -38,7 +38,7 @@ class Componentwise(PortfolioModel):
         Glm().prepare()
 
     def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
-        return "Steps", {steps: {"steps": steps, "folds": 0} for steps in (3, 10, 30, 100, 300, 1000, 3000)}
+        return "Steps", {steps: {"rounds": steps, "folds": 0} for steps in (3, 10, 30, 100, 300, 1000, 3000)}
 
     def _follow(self, problem: "Problem", load: "Load", stops: Array) -> Array:
         """Between checkpoints the loss is taken as quadratic, so a step costs no pass over the data."""
@@ -81,7 +81,7 @@ class Componentwise(PortfolioModel):
         problem = pose(
             task.portfolio, task.family, Structure(terms, base_levels=task.recipe.data.base_levels), task.progress
         )
-        stops = np.unique(np.append(np.geomspace(1, self.steps, CHECKPOINTS).round().astype(int), 0))
+        stops = np.unique(np.append(np.geomspace(1, self.rounds, CHECKPOINTS).round().astype(int), 0))
         folds = task.folds(self.folds) if self.folds > 1 else np.full(len(task.portfolio), -1)
 
         def follow(fold: int) -> Array:

@@ -22,10 +22,10 @@ class MinimumBias(PortfolioModel):
     title = "Minimum bias"
     complexity = ("bands", (2, 3, 5, 8, 12, 20))
 
-    method: Literal["multiplicative", "additive", "chi_square"] = option(
-        "multiplicative",
+    method: Literal["multiplicative", "additive", "chi_square"] | None = option(
+        None,
         "Method",
-        "Multiplicative balance gives the Poisson GLM, and additive gives least squares.",
+        "Multiplicative equals the Poisson GLM. Automatic is that, unless the response can be negative.",
         advanced=False,
     )
     bands: int = option(8, "Bands", "For each numeric predictor.", ge=2, le=100)
@@ -40,6 +40,8 @@ class MinimumBias(PortfolioModel):
         from engine.glm.problem import pose
 
         portfolio, additive = task.portfolio, self.method == "additive"
+        if self.method is None:
+            return self.but(method="additive" if portfolio.response.min() < 0 else "multiplicative").fit(task)
         if not additive and portfolio.response.min() < 0:
             raise InputError("A multiplicative method needs a response of zero or more. Choose additive.", "method")
         terms = {

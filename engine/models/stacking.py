@@ -33,7 +33,7 @@ class Stacking(PortfolioModel):
     def _members(self) -> dict[str, PortfolioModel]:
         from engine.models import MODELS
 
-        members = {}
+        members: dict[str, PortfolioModel] = {}
         for own in self.members or USUAL:
             kind = MODELS.get(own.get("model", ""))
             if kind is None or not issubclass(kind, PortfolioModel):

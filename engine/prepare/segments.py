@@ -25,7 +25,7 @@ def coordinates_of(dataset: Dataset, columns: tuple[str, ...], rows: Array) -> l
     if not columns:
         raise InputError("Choose the columns to work on.", "columns")
     predictors = [own.take(rows) for own in read_predictors(dataset, columns, ())]
-    scaling, coordinates = Scaling.learn(predictors), []
+    scaling, coordinates = Scaling.learn(predictors), list[Coordinate]()
     for own, centre, scale, flags in zip(predictors, scaling.centres, scaling.scales, scaling.flags, strict=True):
         coordinates += (
             [(own.name, own.levels[at], 0.0, 1.0) for at in flags]

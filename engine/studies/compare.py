@@ -36,7 +36,8 @@ class Compare(Study):
         own = inquiry.recipe.model_dump(mode="json", exclude_defaults=True)
         shared = {role: getattr(inquiry.recipe.roles, role) for role in SHARED_ROLES}
         members = []
-        for run in self.runs or [{"model": name, "name": MODELS[name].title} for name in USUAL]:
+        usual: list[Embedded] = [{"model": name, "name": MODELS[name].title} for name in USUAL]
+        for run in self.runs or usual:
             roles = run.get("roles", own.get("roles", {}))
             if roles.get("response") != shared["response"]:
                 raise InputError(
@@ -53,7 +54,7 @@ class Compare(Study):
     def study(self, inquiry: Inquiry) -> Outcome:
         members, dataset = self._members(inquiry), inquiry.dataset
         _, setup = inquiry.set_up(members[0])
-        family, training, predictions = setup.task.family, setup.task.portfolio, {}
+        family, training, predictions = setup.task.family, setup.task.portfolio, dict[str, Array]()
         for recipe, outcome in map(inquiry.consult, members):
             name = recipe.name or recipe.model
             assert outcome.predictions is not None

@@ -92,6 +92,8 @@ def _links(chart: Chart, mark: Mark, table: Table) -> Any:
         [numbers(table, own) for own in keys[keys.index(key) :][:2]] for key in (chart.x, mark.y)
     )
     gap = np.full(len(x), np.nan)
+    # A tree has elbows, and the arrows of a biplot are straight.
+    bend = parent_y if chart.axes else y
     elbows = (np.column_stack([parent_x, parent_x, x, gap]).ravel(), np.column_stack([parent_y, bend, y, gap]).ravel())
     return pg.PlotCurveItem(*elbows, pen=pg.mkPen(BACKDROP, width=2), connect="finite")
 

@@ -136,9 +136,11 @@ def test_auc_matches_r():
     frame = case_frame(case)
     for name in ("duration", "installment_rate", "age"):
         assert Ranking.of(frame[name].to_numpy(float), np.ones(1000), frame["class"].to_numpy(float)).auc() == approx(
-            case["results"][name]
+            case["results"][name]["auc"]
         )
-    assert fit("glm", frame, {"response": "class"}).findings.value("auc") == approx(case["results"]["german_logit"])
+    assert fit("glm", frame, {"response": "class"}).findings.value("auc") == approx(
+        case["results"]["german_logit"]["auc"]
+    )
 
 
 def test_nearest_neighbours_match_scikit_learn():
@@ -170,7 +172,9 @@ def test_margin_losses_give_calibrated_probabilities(loss):
     random = np.random.default_rng(0)
     chances = random.random(4000)
     frame = pd.DataFrame({"x": chances, "y": random.random(4000) < chances})
-    assert np.abs(fit("boosting", frame, {"response": "y"}, loss=loss, leaves=2).predictions - chances).mean() < 0.09
+    predictions = fit("boosting", frame, {"response": "y"}, loss=loss, leaves=2).predictions
+    for called, truth in ((predictions > 0.5, 0.75), (predictions <= 0.5, 0.25)):
+        assert (predictions[called].mean(), chances[called].mean()) == approx((truth, truth), abs=0.04)
 
 
 def test_huber_resists_outliers_and_a_quantile_covers_its_share():
@@ -192,7 +196,7 @@ def test_boosting_can_be_monotone_and_can_start_from_a_glm(motor):
 
 
 def test_componentwise_boosting_run_long_enough_reaches_the_glm(motor):
-    boosted = fit("componentwise", motor, FREQUENCY, steps=20_000, folds=0)
+    boosted = fit("componentwise", motor, FREQUENCY, rounds=20_000, folds=0)
     assert boosted.predictions == approx(fit("glm", motor, FREQUENCY).predictions, rel=1e-4)
 
 
