@@ -25,11 +25,7 @@ def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Rec
     share = 0.2 if len(dataset.frame) >= HOLDOUT_FROM_ROWS and not roles.holdout else 0
     recipe = Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=share))
     for own in earlier:
-        if (
-            analysis.roles
-            and set(ANALYSES[own.model].roles[:3]) == set(analysis.roles[:3])
-            and own.steps == dataset.steps
-        ):
+        if analysis.roles and ANALYSES[own.model].roles[:3] == analysis.roles[:3] and own.steps == dataset.steps:
             options = {name: value for name, value in own.options.items() if name in analysis.shared_options}
             recipe = on_data(own, dataset).but(
                 model=model, name="", options=options, split=own.split.but(threshold=None)

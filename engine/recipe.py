@@ -151,6 +151,9 @@ class Roles(Value):
     origin: str | None = Field(None, title="Origin", description="The accident or underwriting period.")
     age: str | None = Field(None, title="Age", description="The development age or valuation date.")
     value: str | None = Field(None, title="Value", description="The amount or count that develops.")
+    reported: str | None = Field(None, title="Reported", description="Reported amounts, beside a paid value.")
+    count: str | None = Field(None, title="Claim count", description="The number of claims reported.")
+    closed: str | None = Field(None, title="Closed count", description="The number of claims closed.")
     premium: str | None = Field(None, title="Premium", description="The premium of each origin.")
     segment: Names = Field((), title="Segments", description="Each combination is a triangle of its own.")
 
@@ -197,7 +200,10 @@ def read_recipe(path: Path, within: tuple[Path, ...] = ()) -> Recipe:
 
 def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
     steps = [
-        step | {"path": move(step["path"])} if isinstance(step.get("path"), str) else step for step in recipe.steps
+        step | {"path": move(step["path"])}
+        if isinstance(step.get("path"), str) and step["path"] not in SAMPLES
+        else step
+        for step in recipe.steps
     ]
     return recipe.but(
         steps=steps, data=recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))

@@ -1,6 +1,5 @@
 """A result is described once, as blocks that the window, the workbook and the JSON all render."""
 
-import json
 import math
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -9,7 +8,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value"]
-REFERENCE = "\x01"
+# Control characters, which no name in a spreadsheet can hold.
+REFERENCE, PART = "\x01", "\x02"
 Cell = float | int | str | None
 
 
@@ -49,14 +49,16 @@ class Column(Block):
 
 
 def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:
-    cells = [cell(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
-    return Column.model_construct(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        cells = [value if value - value == 0 else None for value in values.tolist()]
+    else:
+        cells = [cell(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+    return Column(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
 
 
-def ref(table: str, column: str, row: int | None = None, last_row: int | None = None, last_column: str = "") -> str:
+def ref(table: str, column: str, row: int | None = None, last_row: int | None = None) -> str:
     """In a formula: a whole column, one of its cells, or a range from that cell."""
-    place = [table, column, *(None if own is None else int(own) for own in (row, last_row)), last_column]
-    return f"{REFERENCE}{json.dumps(place)}{REFERENCE}"
+    return f"{REFERENCE}{table}{PART}{column}{PART}{row}{PART}{last_row}{REFERENCE}"
 
 
 class Table(Block):
@@ -95,7 +97,7 @@ class Table(Block):
 class Mark(Block):
     """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
 
-    kind: Literal["line", "dashed", "points", "crosses", "trace", "ghost", "bars", "links", "labels"]
+    kind: Literal["line", "dashed", "points", "crosses", "trace", "fan", "ghost", "bars", "links", "labels"]
     y: str
     # Columns that hold the distance from y down to, and up to, the ends of its error bar.
     below: str = ""
@@ -185,6 +187,8 @@ class Page(Block):
     chart: Chart | None = None
     tables: list[Table]
     tools: list[Tool] = []
+    # The segment that its tools act on.
+    scope: str = ""
 
     def without_editing(self) -> "Page":
         return self.model_copy(
@@ -197,10 +201,11 @@ class Metric(Block):
     title: str
     meaning: Meaning
     value: Cell
+    formula: str = ""
 
 
-def metric(key: str, title: str, meaning: Meaning, value: Any) -> Metric:
-    return Metric(key=key, title=title, meaning=meaning, value=cell(value))
+def metric(key: str, title: str, meaning: Meaning, value: Any, formula: str = "") -> Metric:
+    return Metric(key=key, title=title, meaning=meaning, value=cell(value), formula=formula)
 
 
 class Note(Block):
@@ -225,6 +230,20 @@ class Findings(Block):
 
     def __add__(self, other: "Findings") -> "Findings":
         return Findings.model_construct(**{name: part + getattr(other, name) for name, part in self})
+
+    def without_formulas(self) -> "Findings":
+        """For pages whose figures would not flow on to the result in a workbook."""
+
+        def fixed(table: Table) -> Table:
+            columns = [own.model_copy(update={"formulas": [], "is_input": False}) for own in table.columns]
+            return table.model_copy(update={"columns": columns})
+
+        return self.model_copy(
+            update={"pages": [own.model_copy(update={"tables": list(map(fixed, own.tables))}) for own in self.pages]}
+        )
+
+    def has(self, key: str) -> bool:
+        return any(metric.key == key for metric in self.metrics)
 
     def value(self, key: str) -> Cell:
         return {metric.key: metric.value for metric in self.metrics}[key]

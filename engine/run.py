@@ -5,17 +5,17 @@ from datetime import datetime
 from typing import Any
 
 from engine import VERSION
+from engine.data.book import basis_named
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.names import squashed
 from engine.data.roles import default_predictors, guess_triangle_roles
-from engine.data.triangle import basis_named
 from engine.errors import InputError, listing
-from engine.models.contract import Embedded, PortfolioModel, ReservingModel
+from engine.models.contract import Embedded, Model, PortfolioModel, ReservingModel
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Recipe, Roles, Source, checked
-from engine.results import Findings, Page
+from engine.results import Cell, Findings, Page
 from engine.studies import ANALYSES, model_of
 from engine.studies.contract import Inquiry, Study
 from engine.validation.accounting import ledger
@@ -34,6 +34,17 @@ class Result(Outcome):
     @property
     def name(self) -> str:
         return self.recipe.name or ANALYSES[self.recipe.model].title
+
+    def pattern(self) -> list[tuple[Cell, Cell]]:
+        """A reserving run's factors to ultimate, by age in months."""
+        tables = {table.key: table for page in self.findings.pages for table in page.tables}
+        if "factors" not in tables:
+            return []
+        factors, tail = tables["factors"], tables["tail"]
+        months, onward = (
+            factors[key].values + tail[other].values for key, other in (("months", "months"), ("to_ultimate", "factor"))
+        )
+        return [pair for pair in zip(months, onward, strict=True) if pair[1]]
 
     def named(self, name: str) -> "Result":
         return self.model_copy(update={"recipe": self.recipe.but(name=name)})
@@ -56,7 +67,11 @@ def on_data(recipe: Recipe, dataset: Dataset) -> Recipe:
 def read_data(recipe: Recipe, progress: Progress) -> Dataset:
     """The one table or triangle in the recipe's file that the recipe can mean."""
     roles = recipe.roles
-    wants_grid = isinstance(model_of(recipe), ReservingModel) and not roles.value and not recipe.steps
+    wants_grid = (
+        isinstance(model_of(recipe), ReservingModel)
+        and not roles.value
+        and all(step_of(own).on_triangles for own in recipe.steps)
+    )
     found = load(recipe.data.source(), progress, triangles=wants_grid)
     if wants_grid:
         found = [own for own in found if own.is_grid] or found
@@ -107,7 +122,8 @@ def run(
     """`memory`, and the `known` results on the same data, save repeating work. `previous` is the fit to be replaced."""
     model = model_of(recipe)
     progress.report("Preparing")
-    progress.wait_for(model.prepare)
+    if type(model).prepare is not Model.prepare:
+        progress.wait_for(model.prepare)
     dataset = prepared_for(recipe, dataset, progress)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
 
@@ -142,7 +158,7 @@ def run(
         with one_blas_thread():
             return finished(run_portfolio(model, recipe, dataset, progress, {} if memory is None else memory, preview))
     if isinstance(model, ReservingModel):
-        outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress))
+        outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress, preview))
     else:
         assert isinstance(model, Study)
         with one_blas_thread():
@@ -154,9 +170,14 @@ def run(
 def rerun(result: Result, dataset: Dataset, progress: Progress) -> tuple[Dataset, Result]:
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
+    if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
+        recipe = recipe.but(
+            options=recipe.options
+            | {"last_quarter": {name: own for name, own in recipe.options.items() if name != "last_quarter"}}
+        )
     dataset = prepared_for(recipe, dataset, progress)
     new = run(recipe, dataset, progress)
-    return dataset, new.model_copy(update={"findings": changes(result.findings, new.findings) + new.findings})
+    return dataset, new.model_copy(update={"findings": new.findings + changes(result.findings, new.findings)})
 
 
 def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:

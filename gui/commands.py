@@ -21,7 +21,7 @@ class Command:
     starts_group: bool = False
 
 
-def _has_data(space: "Workspace") -> object:
+def has_data(space: "Workspace") -> object:
     return space.session.project.datasets
 
 
@@ -48,9 +48,9 @@ def _has_run(space: "Workspace") -> object:
 
 COMMANDS = (
     Command("File", "&Open…", lambda space: space.files.choose(), "Ctrl+O"),
-    Command("File", "&New project", lambda space: space.files.new(), "Ctrl+N", _has_data, starts_group=True),
-    Command("File", "&Save project", lambda space: space.files.save(), "Ctrl+S", _has_data),
-    Command("File", "Save project &as…", lambda space: space.files.save(ask=True), "Ctrl+Shift+S", _has_data),
+    Command("File", "&New project", lambda space: space.files.new(), "Ctrl+N", has_data, starts_group=True),
+    Command("File", "&Save project", lambda space: space.files.save(), "Ctrl+S", has_data),
+    Command("File", "Save project &as…", lambda space: space.files.save(ask=True), "Ctrl+Shift+S", has_data),
     Command("File", "&Export run to Excel…", lambda space: space.exports.run(), "Ctrl+E", _has_run, starts_group=True),
     Command(
         "File",
@@ -66,7 +66,7 @@ COMMANDS = (
         "Ctrl+Shift+E",
         lambda space: space.session.project.runs,
     ),
-    Command("File", "Export the &data…", lambda space: space.exports.data(), "", _has_data),
+    Command("File", "Export the &data…", lambda space: space.exports.data(), "", has_data),
     Command("File", "Save re&cipe…", lambda space: space.exports.recipe(), "", lambda space: space.form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
     Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
@@ -77,10 +77,10 @@ COMMANDS = (
     ),
     Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
-    Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", _has_data),
-    Command("Data", "&Show the data and its steps", lambda space: space.select(space.dataset), "", _has_data),
+    Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", has_data),
+    Command("Data", "&Show the data and its steps", lambda space: space.select(space.dataset), "", has_data),
     Command("Data", "&Import settings…", _import_settings, "", _has_file),
-    Command("Data", "&Replace the data and rerun…", lambda space: space.refreshing.replace_data(), "", _has_data),
+    Command("Data", "&Replace the data and rerun…", lambda space: space.refreshing.replace_data(), "", has_data),
     Command("Data", "Rer&un stale runs", lambda space: space.refreshing.rerun(), "F9", _has_stale_run),
     Command(
         "Data",
@@ -88,6 +88,13 @@ COMMANDS = (
         lambda space: space.refreshing.score(),
         "",
         lambda space: space.run and space.run.result.fitted,
+    ),
+    Command(
+        "Reserving",
+        "Roll &forward to a new file…",
+        lambda space: space.refreshing.replace_data(),
+        "",
+        lambda space: space.run and space.run.result.findings.has("reserve"),
     ),
     Command("Help", "&About Lossworks", lambda space: space.about()),
 )

@@ -4,12 +4,17 @@ from engine.prepare.replay import STEPS
 from engine.presets import PRESETS
 from engine.run import is_reserving
 from engine.studies import ANALYSES
-from gui.commands import Command, has_table
+from gui.commands import Command, has_data, has_table
 
 
 def _step(kind: str) -> Command:
     return Command(
-        "Data", STEPS[kind].title, lambda space: space.preparing.add(kind), "", has_table, kind == next(iter(STEPS))
+        "Data",
+        STEPS[kind].title,
+        lambda space: space.preparing.add(kind),
+        "",
+        has_data if STEPS[kind].on_triangles else has_table,
+        kind == next(iter(STEPS)),
     )
 
 

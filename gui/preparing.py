@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtWidgets import QInputDialog
+
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.prepare.claims import read_claims
@@ -34,7 +36,20 @@ class Preparing:
 
     def add(self, kind: str) -> None:
         settings: Settings = {"kind": kind}
-        if "path" in STEPS[kind].model_fields:
+        if STEPS[kind].on_triangles:
+            others = {own.name: own for own in self.space.session.project.datasets if own is not self.space.dataset}
+            if not others:
+                self.engine.failed.emit(
+                    STEPS[kind].title, "First open the other triangle, or the table of premium.", ""
+                )
+                return
+            name, accepted = QInputDialog.getItem(
+                self.space, STEPS[kind].title, "Pair with", list(others), editable=False
+            )
+            if not accepted:
+                return
+            settings |= others[name].source.model_dump(include={"path", "sheet", "block"}, exclude_none=True)
+        elif "path" in STEPS[kind].model_fields:
             if not (paths := ask_open(self.space, "Choose the claims file")):
                 return
             settings["path"] = str(paths[0].absolute())
@@ -57,8 +72,11 @@ class Preparing:
             return before, claims, page
 
         def show(found: tuple[Dataset, Dataset | None, Page | None]) -> None:
+            patterns = {
+                run.result.name: own for run in self.space.session.project.runs if (own := run.result.pattern())
+            }
             if self.space.dataset is dataset:
-                self._show(dataset, at, StepForm(settings, found[0], found[1]), found[2])
+                self._show(dataset, at, StepForm(settings, found[0], found[1], patterns), found[2])
 
         self.engine.submit("Reading the data", gather, show, key="step")
 
@@ -87,6 +105,9 @@ class Preparing:
         self.space.show_panes(dataset, form, view)
 
     def _keep(self, dataset: Dataset, steps: list[Settings], form: StepForm | None = None) -> None:
+        attached = dataset.preparation.attached if dataset.preparation else ()
+        known = [*attached, *(own.raw for own in self.space.session.project.datasets if own.is_grid)]
+
         def done(prepared: Dataset) -> None:
             session = self.space.session
             if session.project.current(dataset) is dataset:
@@ -95,7 +116,7 @@ class Preparing:
 
         self.engine.submit(
             "Preparing the data",
-            lambda progress: with_steps(dataset, steps, progress),
+            lambda progress: with_steps(dataset, steps, progress, known=known),
             done,
             lambda error: self.space.refuse("Preparing the data", error, form),
         )

@@ -1,6 +1,8 @@
 """Bringing new data to existing work: other import settings, next quarter's file, reruns and scoring."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.data.dataset import Dataset
@@ -9,7 +11,7 @@ from engine.prepare.replay import with_steps
 from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import Source
-from engine.run import Result, rerun
+from engine.run import Result, is_reserving, rerun
 from engine.score import Scores, Unseen, read_new_file, score
 from gui.dialogs import ask_open
 from gui.forms.import_dialog import ImportDialog
@@ -17,6 +19,8 @@ from gui.forms.unseen_dialog import UnseenDialog
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
+
+PLACE = {"path", "sheet", "block"}
 
 
 class Refreshing:
@@ -48,17 +52,41 @@ class Refreshing:
         dataset = self.space.dataset
         if dataset is None or not (paths := ask_open(self.space, f"Replace {dataset.name} with")):
             return
-        steps = [dict(step) for step in dataset.steps]
-        for step in steps:
-            if "path" in step:
-                if not (claims := ask_open(self.space, f"Replace {Source(path=step['path']).file_name} with")):
+        steps, known = [dict(step) for step in dataset.steps if step.get("role") != "prior"], list[Dataset]()
+        attached = {own.source: own for own in dataset.preparation.attached} if dataset.preparation else {}
+        moved: dict[int, tuple[Dataset, Path]] = {}
+        for at, step in enumerate(steps):
+            if old := next(
+                (
+                    own
+                    for source, own in attached.items()
+                    if (source.path, source.block) == (step.get("path"), step.get("block"))
+                    and source.sheet == step.get("sheet")
+                ),
+                None,
+            ):
+                # What came from the same workbook comes from its replacement.
+                others = (
+                    paths
+                    if old.source.path == dataset.source.path
+                    else ask_open(self.space, f"Replace {old.name} with")
+                )
+                if not others:
                     return
-                step["path"] = str(claims[0].absolute())
+                moved[at] = old, others[0].absolute()
+        reserved = any(is_reserving(own.recipe.model) for own in self.session.project.results_on(dataset))
 
         def read(progress: Progress) -> Dataset:
-            return with_steps(
-                dataset, steps, progress, counterpart(dataset, paths[0].absolute(), progress), reread=True
-            )
+            for at, (old, path) in moved.items():
+                known.append(counterpart(old, path, progress))
+                steps[at] = {name: own for name, own in steps[at].items() if name not in PLACE} | known[
+                    -1
+                ].source.model_dump(include=PLACE, exclude_none=True)
+            if reserved and all(step["kind"] == "pair" for step in steps):
+                place = dataset.source.model_dump(include=PLACE, exclude_none=True)
+                steps.append({"kind": "pair", "role": "prior"} | place)
+                known.append(replace(dataset.raw, source=Source(**place)))
+            return with_steps(dataset, steps, progress, counterpart(dataset, paths[0].absolute(), progress), known)
 
         def done(new: Dataset) -> None:
             self._put(new)

@@ -84,7 +84,9 @@ class Workspace(QSplitter):
             self._show_run(entry)
             self._announce()
         else:
-            self.show_panes(entry, self.preparing.step_list(entry) if entry and not entry.is_grid else None)
+            self.show_panes(
+                entry, self.preparing.step_list(entry) if entry and (entry.steps or not entry.is_grid) else None
+            )
 
     def show_panes(self, dataset: Dataset | None, form: QWidget | None, view: QWidget | None = None) -> None:
         """Without a view of its own, a form stands beside the data."""

@@ -132,6 +132,12 @@ def guess_triangle_roles(dataset: Dataset) -> Roles:
     )
     value = first(r"paid", origin, age) or first(r"incurred|reported|amount|value|loss|claims", origin, age)
     roles = Roles(origin=origin, age=age, value=value, premium=first(r"prem"))
+    closed = first("closed", value)
+    count = first(r"count|number", value, closed)
+    if value and says(value, "paid"):
+        roles = roles.but(
+            reported=first(r"reported", value, count) or first(r"incurred", value), count=count, closed=closed
+        )
     if origin and age and dataset.frame.duplicated([origin, age]).any():
         pattern = r"line|lob|segment|company|class|product|region|portfolio|peril|cover"
         return roles.but(segment=tuple(name for name in dataset.names if says(name, pattern)))

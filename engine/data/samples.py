@@ -61,20 +61,55 @@ def motor_portfolio(policies: int = 60_000, seed: int = 2027) -> pd.DataFrame:
     )
 
 
-def liability_triangle(reported: bool) -> pd.DataFrame:
-    random = np.random.default_rng(2026)
+def _claims(seed: int, scale: float, speed: float) -> tuple[Array, dict[str, Array]]:
+    """Ten years of premium, and full squares of amounts and counts."""
+    random = np.random.default_rng(seed)
     years = np.arange(10)
-    premium = (12e6 * 1.045**years * random.normal(1, 0.02, 10)).round(-3)
+    premium = (scale * 1.045**years * random.normal(1, 0.02, 10)).round(-3)
     ultimate = premium * random.normal(0.71, 0.04, 10)
-    pattern = np.diff([0, 0.21, 0.47, 0.66, 0.79, 0.88, 0.935, 0.968, 0.986, 0.996, 1])
-    paid = random.gamma(ultimate[:, None] * pattern / 9_000, 9_000).cumsum(axis=1)
+    pattern = np.diff(1 - (1 - np.array([0, 0.21, 0.47, 0.66, 0.79, 0.88, 0.935, 0.968, 0.986, 0.996, 1])) ** speed)
+    paid = random.gamma(ultimate[:, None] * pattern / 3_000 + 1, 3_000).cumsum(axis=1)
     case = (paid[:, -1:] - paid) * np.linspace(0.55, 0.95, 10) * random.normal(1, 0.06, (10, 10))
-    cells = np.where(years[:, None] + years < 10, (paid + case * reported).round(), np.nan)
+    counts = random.poisson(ultimate[:, None] / 8_000 * np.diff(1 - 0.25 ** np.arange(11.0))).cumsum(axis=1)
+    closed = np.floor(counts * (paid / paid[:, -1:]) ** 0.5)
+    return premium, {
+        "Paid": paid.round(),
+        "Reported": (paid + case).round(),
+        "ClaimCount": counts * 1.0,
+        "ClosedCount": closed,
+    }
+
+
+def liability_triangle(reported: bool) -> pd.DataFrame:
+    (premium, squares), years = _claims(2026, 12e6, 1), np.arange(10)
+    cells = np.where(years[:, None] + years < 10, squares["Reported" if reported else "Paid"], np.nan)
     ages = {str(12 * (age + 1)): cells[:, age] for age in years}
     return pd.DataFrame({ORIGIN: pd.Categorical([str(2017 + year) for year in years])} | ages | {PREMIUM: premium})
 
 
+def reserving_book() -> pd.DataFrame:
+    rows, ages = np.nonzero(np.add.outer(range(10), range(10)) < 10)
+    parts = []
+    for line, about in {
+        "Liability": (2026, 12e6, 1.0),
+        "Motor": (2025, 30e6, 1.5),
+        "Property": (2024, 8e6, 2.0),
+    }.items():
+        premium, squares = _claims(*about)
+        labels = {"Line": line, "AccidentYear": 2017.0 + rows, "Age": 12.0 * ages + 12}
+        parts.append(
+            pd.DataFrame(labels | {name: own[rows, ages] for name, own in squares.items()} | {PREMIUM: premium[rows]})
+        )
+    return pd.concat(parts, ignore_index=True).astype({"Line": "category"})
+
+
 def sample(name: str) -> Dataset:
-    frame = liability_triangle("reported" in name) if "triangle" in name else motor_portfolio()
+    frame = (
+        liability_triangle("reported" in name)
+        if "triangle" in name
+        else reserving_book()
+        if "book" in name
+        else motor_portfolio()
+    )
     source = Source(path=name)
     return Dataset(source, frame, np.arange(len(frame)) + 2, source, is_grid=ORIGIN in frame)

@@ -1,23 +1,20 @@
-"""Cumulative triangles, from a grid or from a long table."""
+"""A cumulative triangle, with any others that describe the same claims."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from engine.arrays import Array
-from engine.data.dataset import Dataset
-from engine.data.grids import ORIGIN, PREMIUM, known_region
-from engine.data.names import says
-from engine.data.periods import origin_starts, parse_age, parse_periods
-from engine.data.predictors import categories
-from engine.data.transactions import MONTHS, holds_transactions, place_transactions
-from engine.errors import InputError, counted
-from engine.recipe import Basis, Data, Roles
-from engine.results import Note, info, warning
+from engine.errors import InputError
+from engine.recipe import Basis
 
-MOST_CELLS = 50_000_000
+NEEDED = {
+    "paid": "a paid triangle",
+    "reported": "a reported triangle",
+    "count": "reported claim counts",
+    "closed": "closed claim counts",
+}
 
 
 @dataclass(frozen=True)
@@ -29,192 +26,95 @@ class Triangle:
     cumulative: Array
     premium: Array | None = None
     basis: Basis | None = None
+    segment: str = ""
+    # The length of an origin period, where its label says.
+    origin_months: int = 12
+    # On the same origins and ages: paid, reported, count and closed. On its own: prior, as it stood last quarter.
+    companions: dict[str, "Triangle"] = field(default_factory=dict)
+    # Which of those it is itself, if it is not the main triangle.
+    paired: str = ""
 
     @property
+    def tag(self) -> str:
+        """Keeps its tables' keys apart from the main triangle's."""
+        return self.paired and f":{self.paired}"
+
+    @cached_property
     def latest_age(self) -> Array:
         """The position of each origin's last known cell."""
         return np.asarray(len(self.ages) - 1 - np.argmax(~np.isnan(self.cumulative[:, ::-1]), axis=1))
 
-    @property
+    @cached_property
     def latest(self) -> Array:
         return np.asarray(self.cumulative[np.arange(len(self.origins)), self.latest_age])
+
+    @cached_property
+    def future(self) -> Array:
+        return np.asarray(np.arange(len(self.ages)) > self.latest_age[:, None])
+
+    @cached_property
+    def increments(self) -> Array:
+        return np.diff(self.cumulative, prepend=0)
+
+    @cached_property
+    def ages_per_origin(self) -> int:
+        """4 for annual origins with quarterly ages."""
+        open_ = self.latest_age[max(int((self.latest_age == len(self.ages) - 1).sum()) - 1, 0) :]
+        steps = np.sort(-np.diff(open_))
+        return max(int(steps[len(steps) // 2]), 1) if len(steps) else 1
+
+    @property
+    def months_per_age(self) -> float:
+        step = float(np.diff(self.ages).max(initial=0))
+        return step if step in (3, 6, 12) else self.origin_months / self.ages_per_origin
+
+    @property
+    def months(self) -> Array:
+        """The ages in months, whether they are labelled so, or counted from 0 or 1."""
+        if np.diff(self.ages).max(initial=0) in (3, 6, 12) and self.ages[0] > 0:
+            return self.ages
+        return np.asarray(self.months_per_age * np.arange(1, len(self.ages) + 1))
+
+    @cached_property
+    def diagonals(self) -> Array:
+        """Each cell's calendar period, from 0."""
+        return np.asarray(self.ages_per_origin * np.arange(len(self.origins))[:, None] + np.arange(len(self.ages)))
 
     @property
     def reserve_title(self) -> str:
         return {"paid": "Unpaid", "reported": "IBNR"}.get(self.basis or "", "Future development")
 
+    def cells_of(self, name: str) -> Array | None:
+        own = self if name == self.basis else self.companions.get(name)
+        return None if own is None else own.cumulative
 
-@dataclass(frozen=True)
-class Book:
-    """The triangles of one data set, keyed by their segment's labels."""
+    def need(self, name: str) -> "Triangle":
+        if self.cells_of(name) is None:
+            raise InputError(
+                f"This method needs {NEEDED[name]}. Choose its column, or use Data > Pair with other data.", name
+            )
+        return self if name == self.basis else self.companions[name]
 
-    segment_names: list[str]
-    triangles: dict[tuple[str, ...], Triangle]
-    was_cumulative: bool
-    notes: list[Note]
+    def odd_increment(self) -> str:
+        for row, age in np.argwhere(self.increments <= 0)[:1]:
+            return (
+                f"the increment of origin {self.origins[row]} at age {self.ages[age]:g} is "
+                f"{self.increments[row, age]:,.6g}"
+            )
+        return "its increments are too irregular"
 
-
-def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
-    notes: list[Note] = []
-    omits_zeros = not dataset.is_grid
-    if dataset.is_grid:
-        origins = [str(label) for label in dataset.trusted(ORIGIN)]
-        grid = dataset.frame.drop(columns=[ORIGIN, PREMIUM], errors="ignore")
-        ages, cells = np.array(grid.columns, float), grid.to_numpy()[None]
-        premiums = dataset.numbers(PREMIUM)[None] if PREMIUM in dataset.names else None
-        keys: list[tuple[str, ...]] = [()]
-    else:
-        origins, ages, cells, premiums, keys = _pivot(dataset, data, roles, notes)
-        if holds_transactions(dataset, data, roles):
-            data, omits_zeros = data.but(cumulative=False), False
-    clues = [roles.value or "", dataset.title, dataset.source.sheet or "", Path(dataset.source.path).stem]
-    cumulative = _is_cumulative(cells, clues, dataset.name) if data.cumulative is None else data.cumulative
-    if not cumulative:
-        cells = _accumulated(cells, origins, ages, omits_zeros)
-    basis = data.basis or basis_named(clues)
-    triangles = {}
-    for at, key in enumerate(keys):
-        known = ~np.isnan(cells[at])
+    def earlier(self, diagonals: int) -> "Triangle":
+        """As it stood some periods ago."""
+        known = ~np.isnan(self.cumulative) & (self.diagonals <= self.diagonals[~self.future].max() - diagonals)
         rows, width = known.any(axis=1), int(np.flatnonzero(known.any(axis=0)).max(initial=0)) + 1
-        if not key and not rows.all():
-            empty = ", ".join(np.array(origins)[~rows])
-            notes.append(warning(f"Origin {empty} has no figures, so it has no ultimate here."))
-        premium = None if premiums is None else premiums[at][rows]
-        kept = [origin for origin, keep in zip(origins, rows, strict=True) if keep]
-        triangles[key] = Triangle(kept, ages[:width], cells[at][rows, :width], premium, basis)
-    return Book([] if dataset.is_grid else list(roles.segment), triangles, cumulative, notes)
 
+        def cut(own: Triangle) -> Triangle:
+            origins, premium = np.array(own.origins)[rows].tolist(), None if own.premium is None else own.premium[rows]
+            cells = np.where(known, own.cumulative, np.nan)[rows, :width]
+            return replace(
+                own, origins=origins, ages=own.ages[:width], cumulative=cells, premium=premium, companions={}
+            )
 
-def basis_named(clues: list[str]) -> Basis | None:
-    patterns: dict[Basis, str] = {"paid": r"\bpaid|payment", "reported": r"reported|incurred"}
-    for clue in clues:
-        if says(clue, r"\b(counts?|numbers?)\b"):
-            return "count"
-        named = [basis for basis, pattern in patterns.items() if says(clue, pattern)]
-        if len(named) == 1:
-            return named[0]
-    return None
-
-
-def _is_cumulative(cells: Array, clues: list[str], name: str) -> bool:
-    """Cumulative rows end near their peak and seldom fall. Increments die away."""
-    for clue in clues[:3]:
-        if says(clue, r"\bincr") != says(clue, r"\bcum"):
-            return says(clue, r"\bcum")
-    known = np.asarray(~np.isnan(cells).all(axis=0))
-    lengths = known.sum(axis=1)
-    mature = (lengths >= 0.6 * lengths.max()) & (lengths > 0)
-    rows = [np.abs(row[seen]) for row, seen in zip(np.nansum(cells, axis=0)[mature], known[mature], strict=True)]
-    peak = sum(row.max() for row in rows)
-    if peak == 0:
-        return True
-    ending = sum(row[-1] for row in rows) / peak
-    steps = np.concatenate([np.diff(row) for row in rows])
-    falls = -steps[steps < 0].sum() / peak
-    if ending >= 0.7 and falls <= 0.33:
-        return True
-    if ending <= 0.4 and (steps < 0).mean() >= 0.35:
-        return False
-    raise InputError(
-        f"The figures of {name} could be cumulative or incremental. Say which "
-        "(`cumulative = true` or `false` under [data]).",
-        "cumulative",
-    )
-
-
-def _accumulated(cells: Array, origins: list[str], ages: Array, omits_zeros: bool) -> Array:
-    seen = ~np.isnan(cells)
-    if omits_zeros:
-        within = known_region(np.asarray(seen.any(axis=0))) & (np.cumsum(seen.any(axis=2), axis=1) > 0)[:, :, None]
-        return np.where(within, np.nancumsum(cells, axis=2), np.nan)
-    holes = ~seen & (np.cumsum(seen[:, :, ::-1], axis=2)[:, :, ::-1] > 0)
-    for _, row, position in np.argwhere(holes)[:1]:
-        raise InputError(
-            f"The increment for origin {origins[row]} at age {ages[position]:g} is blank, so later totals "
-            "are unknown. Enter it (0 if nothing moved), or give cumulative figures."
+        return replace(
+            cut(self), companions={name: cut(own) for name, own in self.companions.items() if name != "prior"}
         )
-    return np.cumsum(cells, axis=2)
-
-
-def _pivot(
-    dataset: Dataset, data: Data, roles: Roles, notes: list[Note]
-) -> tuple[list[str], Array, Array, Array | None, list[tuple[str, ...]]]:
-    if not (roles.origin and roles.age and roles.value):
-        role = next(role for role in ("origin", "age", "value") if not getattr(roles, role))
-        raise InputError(
-            f"No triangle was found in {dataset.name}. A grid needs origins down its side and evenly spaced "
-            f"ages along its top. For a long table, choose the {role} column.",
-            role,
-        )
-    latest = None
-    if holds_transactions(dataset, data, roles):
-        origin_codes, origins, row_ages, latest = place_transactions(dataset, data, roles, notes)
-        ages = np.arange(latest[0], 0, -MONTHS[data.age_grain or data.grain or "year"], dtype=float)[::-1]
-    else:
-        origin_codes, origins, starts = _origins(dataset, roles.origin)
-        row_ages = _ages(dataset, roles.age, starts[origin_codes])
-        ages = np.unique(row_ages)
-    step = np.diff(ages).min(initial=np.inf)
-    if len(ages) > 1 and not ((ages - ages[0]) % step).any() and np.ptp(ages) / step < 10_000:
-        ages = np.arange(ages[0], ages[-1] + step / 2, step)
-    segments = [categories(name, dataset.column(name, "segment")) for name in roles.segment]
-    codes = np.array([segment.codes for segment in segments]).reshape(len(segments), len(row_ages))
-    combinations, segment_codes = np.unique(codes.T, axis=0, return_inverse=True)
-    keys = [tuple(part.levels[code] for part, code in zip(segments, row, strict=True)) for row in combinations]
-    shape = (len(keys), len(origins), len(ages))
-    if np.prod(shape, dtype=float) > MOST_CELLS:
-        raise InputError(f"These columns give {shape[1]:,} origins by {shape[2]:,} ages. Check the roles.", "age")
-    places = np.ravel_multi_index(
-        (segment_codes, origin_codes, np.searchsorted(ages, np.fmin(row_ages, ages[-1]))), shape
-    )
-
-    def summed(values: Array) -> Array:
-        known = ~np.isnan(values + row_ages)
-        present = np.bincount(places[known], minlength=np.prod(shape)) > 0
-        return np.where(present, np.bincount(places[known], values[known], len(present)), np.nan).reshape(shape)
-
-    if latest is None and (shared := len(places) - len(np.unique(places))):
-        notes.append(info(f"{counted(shared, 'row')} share an origin and age with another row, and were added up."))
-    premiums = None
-    if roles.premium:
-        premiums = np.fmax.reduce(summed(dataset.numbers(roles.premium, "premium")), axis=2)
-    values = dataset.numbers(roles.value, "value")
-    cells = summed(values)
-    if latest is not None:
-        if blank := int(np.isnan(values).sum()):
-            notes.append(warning(f"'{roles.value}' is missing on {counted(blank, 'row')}, which add nothing."))
-        cells = np.where(ages <= latest[:, None], np.nan_to_num(cells), np.nan)
-    return origins, ages, cells, premiums, keys
-
-
-def _unreadable(dataset: Dataset, name: str, rows: Array, what: str, role: str) -> InputError:
-    row = int(rows.argmax())
-    value = dataset.column(name).iloc[row]
-    return InputError(
-        f"Row {dataset.file_rows[row]} of {dataset.name} has {'nothing' if pd.isna(value) else repr(str(value))} "
-        f"in column '{name}', which must be {what}. Correct it, or choose another column.",
-        role,
-    )
-
-
-def _origins(dataset: Dataset, name: str) -> tuple[Array, list[str], Array]:
-    column = categories(name, dataset.column(name, "origin"))
-    periods = parse_periods(column.levels)
-    if None in periods:
-        rows = np.array([period is None for period in periods])[column.codes]
-        raise _unreadable(dataset, name, rows, "a period such as 2019, 2019Q3 or Jul-19", "origin")
-    starts = origin_starts([period for period in periods if period])
-    distinct, first, positions = np.unique(starts, return_index=True, return_inverse=True)
-    return positions[column.codes], [column.levels[at] for at in first], distinct
-
-
-def _ages(dataset: Dataset, name: str, starts: Array) -> Array:
-    column = categories(name, dataset.column(name, "age"))
-    ages = np.array([parse_age(level) for level in column.levels], float)[column.codes]
-    if np.isnan(ages).all():
-        ends = [period.end if period and period.length else np.nan for period in parse_periods(column.levels)]
-        ages = np.array(ends)[column.codes] - starts
-        ages[ages <= 0] = np.nan
-    if np.isnan(ages).any():
-        raise _unreadable(dataset, name, np.isnan(ages), "an age, or a valuation date after the origin", "age")
-    return np.asarray(ages)

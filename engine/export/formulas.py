@@ -1,12 +1,11 @@
 """Turning the references in a result's formulas into cell addresses."""
 
-import json
 import re
 from dataclasses import dataclass
 
 from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
-from engine.results import REFERENCE, Table
+from engine.results import PART, REFERENCE, Table
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,9 @@ class Placed:
 
 def resolved(formula: str, places: dict[str, Placed], sheet: str) -> str:
     def address(found: re.Match[str]) -> str:
-        table, column, first, last, last_column = json.loads(found[1])
-        placed = places[table]
-        rows = (0, placed.table.rows - 1) if first is None else (first, first if last is None else last)
-        return placed.address(rows[0], placed.position(column), rows[1], placed.position(last_column or column), sheet)
+        table, column, first, last = found[1].split(PART)
+        placed, at = places[table], places[table].position(column)
+        rows = (0, placed.table.rows - 1) if first == "None" else (int(first), int(first if last == "None" else last))
+        return placed.address(rows[0], at, rows[1], at, sheet)
 
     return "=" + re.sub(f"{REFERENCE}(.*?){REFERENCE}", address, formula)

@@ -23,7 +23,7 @@ def as_json(result: Result) -> str:
             for row in zip(*(column.values for column in table.columns), strict=True)
         ]
         for page in findings.pages
-        for table in page.tables
+        for table in map(Table.for_export, page.tables)
     }
     metrics = {metric.key: metric.value for metric in findings.metrics}
     notes = [note.model_dump() for note in findings.notes]
@@ -44,7 +44,7 @@ def as_text(result: Result) -> str:
 
 def _table(table: Table) -> str:
     columns = []
-    for column in table.columns:
+    for column in (own for own in table.columns if not own.for_drawing):
         values = column.values[:MOST_ROWS] + [column.total] * table.has_totals
         texts = [column.title, *map(format_for(column.meaning, column.values).text, values)]
         width = max(map(len, texts))

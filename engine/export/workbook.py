@@ -170,7 +170,7 @@ class Workbook:
             "Notes": [(note.level.capitalize(), note.text, prose) for note in findings.notes],
             "Data and assumptions": [(label, text, prose) for label, text in findings.assumptions],
         }
-        row = 2
+        row, formulas = 2, {own.title: own.formula for own in findings.metrics}
         for title, lines in sections.items():
             if lines:
                 for at, text in enumerate((title, "")):
@@ -179,6 +179,8 @@ class Workbook:
                     row += 1
                     self.put(sheet, row, 0, label, prose)
                     self.put(sheet, row, 1, value, style)
+                    if title == "Results" and formulas.get(label):
+                        sheet.write_formula(row, 1, resolved(formulas[label], self.places, sheet.name), style, value)
                 row += 2
         self.put(sheet, row, 0, "Sheets", self.style(**HEADER))
         self.put(sheet, row, 1, "", self.style(**HEADER))

@@ -18,8 +18,22 @@ _ENTRIES = (
     "kernel_regression.KernelRegression",
     "network.Network",
     "stacking.Stacking",
+    "reserve_range.ReserveRange",
     "chain_ladder.ChainLadder",
     "mack.Mack",
+    "expected_loss_ratio.ExpectedLossRatio",
+    "bornhuetter_ferguson.BornhuetterFerguson",
+    "benktander.Benktander",
+    "cape_cod.CapeCod",
+    "munich.Munich",
+    "berquist_sherman.BerquistSherman",
+    "clark.Clark",
+    "reserving_glm.ReservingGlm",
+    "log_normal.LogNormal",
+    "de_vylder.DeVylder",
+    "separation.Separation",
+    "odp_bootstrap.OdpBootstrap",
+    "booking.Booking",
 )  # fmt: skip
 
 

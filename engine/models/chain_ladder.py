@@ -1,21 +1,18 @@
+from dataclasses import replace
+
 from engine.data.triangle import Triangle
-from engine.models.contract import ReservingModel
+from engine.models.patterned import PatternedModel
 from engine.progress import Progress
-from engine.reserving.development import develop
-from engine.reserving.projection import Projection, cautions, factor_pages
-from engine.results import Findings
+from engine.reserving.factor_pages import chain_ladder
+from engine.reserving.projection import Projection
 
 
-class ChainLadder(ReservingModel):
-    """Develops each origin to ultimate by the volume-weighted factors of the origins before it."""
+class ChainLadder(PatternedModel):
+    """Develops each origin to ultimate by the factors of the origins before it. Click a link ratio to strike it out."""
 
     title = "Chain ladder"
+    starts_group = True
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        development = develop(triangle)
-        return Projection(
-            triangle,
-            development.completed,
-            lambda: Findings(pages=factor_pages(development)),
-            notes=cautions(development),
-        )
+        development = self.develop(triangle)
+        return replace(chain_ladder(development), describe=lambda: self.pattern_findings(development))

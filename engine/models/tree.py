@@ -38,7 +38,7 @@ class DecisionTree(PortfolioModel):
     def fit(self, task: Task) -> Fit:
         portfolio, family = task.portfolio, task.family
         grower = Grower(portfolio, family, MOST_BINS)
-        least = self.min_leaf or int(max(5, min(3 * grower.rows_per_event, len(portfolio) / 20), len(portfolio) / 2000))
+        least = self.min_leaf or int(max(5, min(3 * grower.rows_per_event, len(portfolio) / 20), len(portfolio) / 6000))
         folds = task.folds(self.folds)
 
         def grow(fold: int) -> Grown:

@@ -182,9 +182,9 @@ class Join(Step):
 
 def attached_file(source: Source, known: Sequence[Dataset], progress: Progress) -> Dataset:
     """A project holds its claims, so they are read only when they are new."""
-    found = [own for own in known if own.source == source] or load(source, progress, triangles=False)
+    found = [own for own in known if own.source == source] or load(source, progress)
     if len(found) > 1:
-        raise InputError(f"{source.file_name} has several sheets. Name the one that holds the claims.", "sheet")
+        raise InputError(f"{source.file_name} holds several tables or triangles. Name its sheet or block.", "sheet")
     return found[0]
 
 

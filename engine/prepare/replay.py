@@ -17,6 +17,7 @@ from engine.prepare.exposure import Earn
 from engine.prepare.levels import Band, Group
 from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
+from engine.prepare.triangles import Develop, Pair
 from engine.progress import Progress
 from engine.recipe import Data, Recipe, Source, checked
 from engine.validation.splits import Splitter
@@ -31,6 +32,8 @@ STEPS: dict[str, type[Step]] = {
     "earn": Earn,
     "join": Join,
     "large_losses": LargeLosses,
+    "develop": Develop,
+    "pair": Pair,
     "cluster": Cluster,
     "component": Component,
 }
@@ -66,14 +69,14 @@ def with_steps(
     steps: Sequence[dict[str, Any]],
     progress: Progress,
     raw: Dataset | None = None,
-    reread: bool = False,
+    known: Sequence[Dataset] | None = None,
 ) -> Dataset:
     """As the window shows it, before any model has chosen roles or a holdout.
 
-    `raw` replaces the file, and `reread` reads afresh those that are joined to it.
+    `raw` replaces the file, and `known` the other files that need not be read again.
     """
     recipe = Recipe(model="", data=Data(**dict(dataset.source)), steps=tuple(steps))
-    attached = dataset.preparation.attached if dataset.preparation and not reread else ()
+    attached = known if known is not None else dataset.preparation.attached if dataset.preparation else ()
     start = replace(raw, key=dataset.key) if raw else dataset.raw
     return _replay(recipe, start, attached, progress) if steps else start
 
@@ -85,8 +88,6 @@ def learned_step(dataset: Dataset, settings: dict[str, Any], progress: Progress)
 
 
 def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Dataset:
-    if raw.is_grid:
-        raise InputError("Steps work on tables, and this is a triangle. Remove the steps.")
     attached: list[Dataset] = []
 
     def attach(source: Source) -> Dataset:
@@ -102,6 +103,8 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
     for number, step in enumerate(steps, 1):
         progress.report(f"Step {number} of {len(steps)}", (number - 1) / len(steps))
         try:
+            if raw.is_grid and not step.on_triangles:
+                raise InputError("It works on tables, and this is a triangle. Remove it.")
             bench.roles = recipe.roles if recipe.roles.response else guess_roles(bench.dataset, predictors=False)
             learned.append(step.learn(bench))
             bench.label = f"{number}. {learned[-1].describe()}"

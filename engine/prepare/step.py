@@ -12,6 +12,7 @@ class Step(Value):
     # Whether it adds or drops rows, and whether it only concerns claims, which new business does not have.
     changes_rows: ClassVar[bool] = False
     about_claims: ClassVar[bool] = False
+    on_triangles: ClassVar[bool] = False
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -1,53 +1,146 @@
-"""Age-to-age factors, and the triangle completed by them."""
+"""Age-to-age factors as the analyst selects them, and the triangle completed by them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Array, ratio
 from engine.data.triangle import Triangle
 from engine.errors import InputError
+from engine.reserving.selection import Average, Pick, Selection
+from engine.reserving.tails import Tail, fitted_tail
+
+USUAL_WINDOW = 3
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """A triangle's link ratios, and the ways of averaging those that are not struck out."""
+
+    triangle: Triangle
+    struck: Array
+
+    @cached_property
+    def values(self) -> Array:
+        return ratio(self.triangle.cumulative[:, 1:], self.triangle.cumulative[:, :-1])
+
+    @cached_property
+    def known(self) -> Array:
+        return np.asarray(~np.isnan(self.triangle.cumulative[:, :-1] + self.triangle.cumulative[:, 1:]))
+
+    def used(self, last: int | None, drop_high_low: bool) -> Array:
+        """The window comes first, reaching back past anything struck out. Then one high and one low go."""
+        used = self.known & ~self.struck
+        if last:
+            used &= np.cumsum(used[::-1], axis=0)[::-1] <= last
+        if drop_high_low:
+            ages = np.flatnonzero((used & ~np.isnan(self.values)).sum(axis=0) > 2)
+            for sign in (1, -1):
+                used[
+                    np.where(used & ~np.isnan(self.values), sign * self.values, -np.inf).argmax(axis=0)[ages], ages
+                ] = False
+        return np.asarray(used)
+
+    def average(self, used: Array, simple: bool) -> Array:
+        if simple:
+            used = used & ~np.isnan(self.values)
+            return ratio(np.where(used, self.values, 0).sum(axis=0), used.sum(axis=0))
+        cells = self.triangle.cumulative
+        return ratio(np.where(used, cells[:, 1:], 0).sum(axis=0), np.where(used, cells[:, :-1], 0).sum(axis=0))
+
+    def named(self, name: Average, last: int | None, prior: Array | None) -> tuple[Array, Array]:
+        """One of the averages that stand side by side, and the ratios in it."""
+        used = self.used((last or USUAL_WINDOW) if name == "last_n" else None, name == "without_high_low")
+        if name == "last_quarter":
+            return np.full(used.shape[1], np.nan) if prior is None else prior, used
+        return self.average(used, name == "simple"), used
 
 
 @dataclass(frozen=True)
 class Development:
-    triangle: Triangle
-    # Which origins count towards each factor, and their total at the earlier age.
+    ratios: Ratios
+    selection: Selection
+    # The ratios behind each factor, and whether it is their simple average.
     used: Array
-    volumes: Array
+    simple: Array
+    picks: dict[int, Pick]
+    prior: Array | None
     # NaN where a factor is undefined and no origin needs it.
     factors: Array
+    tail: Tail
     completed: Array
     # The ages past which every origin stands at zero, so that no development is seen.
     silent: Array
 
     @property
-    def link_ratios(self) -> Array:
-        return ratio(self.triangle.cumulative[:, 1:], self.triangle.cumulative[:, :-1])
+    def triangle(self) -> Triangle:
+        return self.ratios.triangle
+
+    @cached_property
+    def to_ultimate(self) -> Array:
+        return np.asarray(np.cumprod(np.append(self.factors, self.tail.factor)[::-1])[::-1])
 
     @property
-    def to_ultimate(self) -> Array:
-        return np.append(np.cumprod(self.factors[::-1])[::-1], 1)
+    def ultimates(self) -> Array:
+        return np.asarray(self.completed[:, -1] * self.tail.factor)
 
+    @cached_property
+    def volumes(self) -> Array:
+        """What each factor's variance is divided by: the total at the earlier age, if it is volume-weighted."""
+        earlier = np.where(self.used, self.triangle.cumulative[:, :-1], 0)
+        if not self.simple.any():
+            return np.asarray(earlier.sum(axis=0))
+        harmonic = ratio(
+            np.count_nonzero(earlier, axis=0) ** 2.0, np.nansum(ratio(np.ones(earlier.shape), earlier), axis=0)
+        )
+        return np.where(self.simple, np.nan_to_num(harmonic), earlier.sum(axis=0))
 
-def develop(triangle: Triangle) -> Development:
-    """Volume-weighted factors over the origins known at both ages."""
-    cells = triangle.cumulative
-    used = ~np.isnan(cells[:, :-1] + cells[:, 1:])
-    volumes, later = (np.where(used, part, 0).sum(axis=0) for part in (cells[:, :-1], cells[:, 1:]))
-    factors = ratio(later, volumes)
-    silent = np.cumsum(((volumes != 0) | (later != 0))[::-1])[::-1] == 0
-    factors[silent] = 1
-    completed, latest_age = cells.copy(), triangle.latest_age
-    for age, factor in enumerate(factors):
-        future = latest_age <= age
-        if np.isnan(factor) and completed[future, age].any():
-            origin = triangle.origins[np.flatnonzero(future & (completed[:, age] != 0))[0]]
-            start, end = triangle.ages[age : age + 2]
-            cause = f"they total zero at age {start:g}" if used[:, age].any() else "there are none"
+    def developed(self) -> Array:
+        """The share of ultimate seen at each age, for the methods that work from a pattern."""
+        first = int(self.triangle.latest_age.min())
+        for age in np.flatnonzero(~(self.to_ultimate[first:] > 0))[-1:] + first:
             raise InputError(
-                f"Origin {origin} needs a factor from age {start:g} to {end:g}, but of the origins known at "
-                f"both ages, {cause}. Check those cells."
+                f"The factor from age {self.triangle.ages[age]:g} is undefined, or zero or less. Type one for it."
             )
-        completed[future, age + 1] = completed[future, age] * (0 if np.isnan(factor) else factor)
-    return Development(triangle, used, volumes, factors, completed, silent)
+        return ratio(np.ones(len(self.to_ultimate)), self.to_ultimate)
+
+
+def develop(
+    triangle: Triangle, selection: Selection | None = None, prior: Array | None = None, strict: bool = True
+) -> Development:
+    """`prior` holds last quarter's factors. Unless `strict`, what cannot be projected is left as NaN."""
+    selection, cells, ages = selection or Selection(), triangle.cumulative, triangle.ages[:-1].tolist()
+    struck = np.zeros((len(cells), len(ages)), bool)
+    for own in selection.struck:
+        if own.origin in triangle.origins and own.age in ages:
+            struck[triangle.origins.index(own.origin), ages.index(own.age)] = True
+    ratios = Ratios(triangle, struck)
+    used, simple = (
+        ratios.used(selection.last, selection.drop_high_low),
+        np.full(len(ages), selection.average == "simple"),
+    )
+    factors = ratios.average(used, selection.average == "simple")
+    silent = np.cumsum((ratios.known & ((cells[:, :-1] != 0) | (cells[:, 1:] != 0))).any(axis=0)[::-1])[::-1] == 0
+    factors[silent] = 1
+    picks = {ages.index(pick.age): pick for pick in selection.picks if pick.age in ages}
+    for age, pick in picks.items():
+        averages, among = ratios.named(pick.average or "volume", selection.last, prior)
+        factors[age], used[:, age], simple[age] = pick.factor or averages[age], among[:, age], pick.average == "simple"
+    latest_age, rows = triangle.latest_age, np.arange(len(cells))
+    future = np.arange(len(ages) + 1) > latest_age[:, None]
+    growth = np.where(future, np.append(1, factors), 1).cumprod(axis=1)
+    completed = np.where(
+        future, np.where(triangle.latest[:, None] == 0, 0, cells[rows, latest_age][:, None] * growth), cells
+    )
+    for row, age in np.argwhere(future & np.isnan(completed))[: int(strict)]:
+        cause = f"they total zero at age {ages[age - 1]:g}" if used[:, age - 1].any() else "none is left"
+        raise InputError(
+            f"Origin {triangle.origins[row]} needs a factor from age {ages[age - 1]:g} to "
+            f"{triangle.ages[age]:g}, but of "
+            f"the origins known at both ages, {cause}. Check those cells, or type the factor."
+        )
+    tail = Tail(selection.tail_factor or 1.0)
+    if selection.tail != "none" and not selection.tail_factor:
+        tail = fitted_tail(factors, np.isin(ages, selection.tail_omits), selection.tail)
+    return Development(ratios, selection, used, simple, picks, prior, factors, tail, completed, silent)

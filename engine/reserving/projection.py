@@ -8,29 +8,60 @@ import numpy as np
 from engine.arrays import Array, ratio
 from engine.data.sheet import number_label
 from engine.data.triangle import Triangle
-from engine.reserving.development import Development
-from engine.results import Chart, Column, Findings, Mark, Meaning, Note, Page, Table, column, warning
+from engine.results import Chart, Column, Findings, Mark, Meaning, Note, Page, Table, column, ref
 
 MOST_CURVES = 20
+
+
+@dataclass(frozen=True)
+class Live:
+    """The workbook's formulas for an origin's ultimate, and for a projected cell."""
+
+    ultimate: Callable[[int], str]
+    cell: Callable[[int, int], str]
 
 
 @dataclass(frozen=True)
 class Projection:
     triangle: Triangle
     completed: Array
+    # Above the last column where there is a tail.
+    ultimates: Array
     # The method's own pages, built only for a triangle that is looked at.
-    describe: Callable[[], Findings]
+    describe: Callable[[], Findings] = Findings
     errors: Array | None = None
     total_error: float = np.nan
     notes: list[Note] = field(default_factory=list)
-
-    @property
-    def ultimates(self) -> Array:
-        return self.completed[:, -1]
+    # Equally likely outcomes of the total reserve, from a method with a distribution.
+    outcomes: Array | None = None
+    # Whether an origin's reserve grows in proportion to its latest amount, as the chain ladder's does.
+    follows_latest: bool = False
+    live: Live | None = None
 
     @property
     def reserves(self) -> Array:
         return np.asarray(self.ultimates - self.triangle.latest)
+
+
+def spread(triangle: Triangle, ultimates: Array, developed: Array) -> Array:
+    """The triangle completed by paying each reserve out along a pattern."""
+    so_far = developed[triangle.latest_age][:, None]
+    shares = ratio(developed - so_far, np.broadcast_to(1 - so_far, triangle.cumulative.shape))
+    ahead = triangle.latest[:, None] + (ultimates - triangle.latest)[:, None] * np.nan_to_num(shares, nan=1)
+    return np.where(triangle.future, ahead, triangle.cumulative)
+
+
+def with_increments(triangle: Triangle, increments: Array) -> Array:
+    """The triangle completed by a method's future increments."""
+    return np.where(
+        triangle.future,
+        triangle.latest[:, None] + np.where(triangle.future, increments, 0).cumsum(axis=1),
+        triangle.cumulative,
+    )
+
+
+def cell_ref(triangle: Triangle, row: int, age: int, last_row: int | None = None) -> str:
+    return ref(f"cumulative{triangle.tag}", number_label(triangle.ages[age]), row, last_row)
 
 
 def grid_columns(triangle: Triangle, cells: Array, meaning: Meaning, titles: list[str] | None = None) -> list[Column]:
@@ -41,49 +72,103 @@ def grid_columns(triangle: Triangle, cells: Array, meaning: Meaning, titles: lis
     ]
 
 
-def projection_pages(projection: Projection) -> list[Page]:
-    triangle, completed = projection.triangle, projection.completed
-    future = (triangle.latest_age + 2).tolist()
-    views = {"Cumulative": completed, "Incremental": np.diff(completed, prepend=0)}
-    triangles = [
-        Table(
-            key=name.lower(),
-            title=f"Completed triangle, {name.lower()} (projected cells are shaded)",
-            columns=grid_columns(triangle, cells, "money"),
-            projected_from=future,
-        )
-        for name, cells in views.items()
-    ]
+def with_formulas(columns: list[Column], where: Array, formula: Callable[[int, int], str]) -> list[Column]:
+    """For a grid's columns."""
+    rows = where.T.tolist()
     return [
-        _reserves(projection),
-        *(Page(tab="Triangle", name=name, tables=[table]) for name, table in zip(views, triangles, strict=True)),
-        _curves(projection),
+        columns[0],
+        *(
+            own.live([formula(row, at) if live else None for row, live in enumerate(rows[at])])
+            for at, own in enumerate(columns[1:])
+        ),
     ]
 
 
-def _reserves(projection: Projection) -> Page:
-    triangle, reserves, ultimates = projection.triangle, projection.reserves, projection.ultimates
-    latest, title = triangle.latest, triangle.reserve_title
+def triangle_pages(projection: Projection) -> list[Page]:
+    triangle, completed, live = projection.triangle, projection.completed, projection.live
+    increments = np.diff(completed, prepend=0)
+    views = {
+        "Cumulative": grid_columns(triangle, completed, "money"),
+        "Incremental": grid_columns(triangle, increments, "money"),
+    }
+    if live:
+
+        def step(row: int, age: int) -> str:
+            return cell_ref(triangle, row, age) + (f"-{cell_ref(triangle, row, age - 1)}" if age else "")
+
+        origins, *amounts = with_formulas(views["Cumulative"], triangle.future, live.cell)
+        views = {
+            "Cumulative": [origins, *(own.as_input() for own in amounts)],
+            "Incremental": with_formulas(views["Incremental"], ~np.isnan(increments), step),
+        }
+    return [
+        Page(
+            tab="Triangle",
+            name=f"{name} {triangle.paired}".strip(),
+            tables=[
+                Table(
+                    key=name.lower() + triangle.tag,
+                    title=(
+                        f"Completed {triangle.basis or ''} triangle, {name.lower()} (projected cells are shaded)"
+                    ).replace("  ", " "),
+                    columns=columns,
+                    projected_from=(triangle.latest_age + 2).tolist(),
+                )
+            ],
+        )
+        for name, columns in views.items()
+    ]
+
+
+def total_of(key: str, table: str = "origins") -> str:
+    return f"SUM({ref(table, key)})"
+
+
+def reserves_page(projection: Projection) -> Page:
+    triangle, reserves, ultimates, live = (
+        projection.triangle,
+        projection.reserves,
+        projection.ultimates,
+        projection.live,
+    )
+    latest, title, rows = triangle.latest, triangle.reserve_title, range(len(triangle.origins))
     errors = np.full(len(latest), np.nan) if projection.errors is None else projection.errors
 
-    def share(key: str, name: str, top: Array, bottom: Array, total: float) -> Column:
-        return column(key, name, "percent", ratio(top, bottom), total / bottom.sum() if bottom.sum() else None)
+    def amount(key: str, name: str, values: Array, formula: Callable[[int], str | None]) -> Column:
+        plain = column(key, name, "money", values, np.nansum(values))
+        return plain.live([*map(formula, rows), total_of(key)]) if live else plain
+
+    def share(key: str, name: str, top: Array, bottom: Array, sides: tuple[str, str], total: float) -> Column:
+        plain = column(key, name, "percent", ratio(top, bottom), total / bottom.sum() if bottom.sum() else None)
+        formulas = [
+            f'IFERROR({ref("origins", sides[0], row)}/{ref("origins", sides[1], row)},"")'
+            for row in range(len(rows) + 1)
+        ]
+        return plain.live(formulas) if live else plain
 
     columns = [
         column("origin", "Origin", "text", triangle.origins),
-        column("latest", "Latest", "money", latest, latest.sum()),
-        share("developed", "Developed", latest, ultimates, latest.sum()),
-        column("ultimate", "Ultimate", "money", ultimates, ultimates.sum()),
-        column("reserve", title, "money", reserves, reserves.sum()),
-        column("reserve_se", "Standard error", "money", errors, projection.total_error),
+        amount("latest", "Latest", latest, lambda row: cell_ref(triangle, row, triangle.latest_age[row])),
+        share("developed", "Developed", latest, ultimates, ("latest", "ultimate"), latest.sum()),
+        amount("ultimate", "Ultimate", ultimates, live.ultimate if live else str),
+        amount(
+            "reserve", title, reserves, lambda row: f"{ref('origins', 'ultimate', row)}-{ref('origins', 'latest', row)}"
+        ),
+        column("reserve_se", "Standard error", "money", errors, projection.total_error).model_copy(
+            update={"for_drawing": projection.errors is None}
+        ),
     ]
     bar = ""
     if projection.errors is not None:
-        columns.append(share("variation", "Error / reserve", errors, reserves, projection.total_error))
+        columns.append(
+            share("variation", "Error / reserve", errors, reserves, ("reserve_se", "reserve"), projection.total_error)
+        )
         bar = "reserve_se"
     if triangle.premium is not None:
-        columns.append(column("premium", "Premium", "money", triangle.premium, triangle.premium.sum()))
-        columns.append(share("loss_ratio", "Ultimate / premium", ultimates, triangle.premium, ultimates.sum()))
+        columns.append(amount("premium", "Premium", triangle.premium, lambda row: None).as_input())
+        columns.append(
+            share("loss_ratio", "Loss ratio", ultimates, triangle.premium, ("ultimate", "premium"), ultimates.sum())
+        )
     chart = Chart(
         title=f"{title} by origin{', with one standard error each way' if bar else ''}",
         x="origin",
@@ -93,7 +178,7 @@ def _reserves(projection: Projection) -> Page:
     return Page(tab="Reserves", chart=chart, tables=[Table(key="origins", title="Reserves by origin", columns=columns)])
 
 
-def _curves(projection: Projection) -> Page:
+def curves_page(projection: Projection) -> Page:
     triangle = projection.triangle
     columns, marks = [column("age", "Age", "number", triangle.ages)], []
     shown = range(len(triangle.origins))[-MOST_CURVES:]
@@ -102,50 +187,20 @@ def _curves(projection: Projection) -> Page:
         columns.append(column(f"observed_{row}", origin, "money", triangle.cumulative[row]))
         marks.append(Mark(kind="line", y=f"observed_{row}", colour=row))
         if ahead.sum() > 1:
-            projected = np.where(ahead, projection.completed[row], np.nan)
-            columns.append(column(f"projected_{row}", f"{origin} projected", "money", projected))
+            columns.append(
+                column(
+                    f"projected_{row}",
+                    f"{origin} projected",
+                    "money",
+                    np.where(ahead, projection.completed[row], np.nan),
+                )
+            )
             marks.append(Mark(kind="dashed", y=f"projected_{row}", colour=row))
     which = "origin" if len(shown) == len(triangle.origins) else f"origin, latest {MOST_CURVES}"
     chart = Chart(title=f"Development by {which} (dashed where projected)", x="age", y_title="Cumulative", marks=marks)
-    return Page(tab="Development", chart=chart, tables=[Table(key="curves", title="Development", columns=columns)])
-
-
-def factor_pages(development: Development, *more: Column) -> list[Page]:
-    triangle = development.triangle
-    if len(triangle.ages) < 2:
-        return []
-    steps = [f"{start:g}-{end:g}" for start, end in zip(triangle.ages, triangle.ages[1:], strict=False)]
-    onward = development.to_ultimate[:-1]
-    factors = [
-        column("age", "From age", "number", triangle.ages[:-1]),
-        column("factor", "Factor", "factor", development.factors),
-        column("to_ultimate", "To ultimate", "factor", onward),
-        column("developed", "Developed", "percent", ratio(np.ones(len(onward)), onward)),
-        *more,
-    ]
-    chart = Chart(title="Age-to-age factors", x="age", y_title="Factor", marks=[Mark(kind="line", y="factor")])
-    ratios = grid_columns(triangle, development.link_ratios, "factor", steps)
-    return [
-        Page(tab="Factors", chart=chart, tables=[Table(key="factors", title="Development factors", columns=factors)]),
-        Page(tab="Link ratios", tables=[Table(key="link_ratios", title="Link ratios", columns=ratios)]),
-    ]
-
-
-def cautions(development: Development) -> list[Note]:
-    """What the reader of a chain-ladder figure should know about this triangle."""
-    triangle, notes = development.triangle, []
-    latest_age, open_ = triangle.latest_age, triangle.latest_age < len(triangle.ages) - 1
-    if (stuck := open_ & (triangle.latest == 0)).any() and triangle.latest.any():
-        names = ", ".join(np.array(triangle.origins)[stuck])
-        notes.append(warning(f"Origin {names} stands at zero, so factors project nothing for it."))
-    if development.silent.any() and triangle.latest.any():
-        age = triangle.ages[development.silent.argmax()]
-        notes.append(warning(f"Every origin known past age {age:g} is zero, so development stops there."))
-    if len(latest_age) > 1 and (elapsed := latest_age[-1] + 1) < (period := latest_age[-2] - latest_age[-1]):
-        notes.append(
-            warning(
-                f"Only {elapsed / period:.0%} of origin {triangle.origins[-1]} has elapsed, but its ultimate is "
-                "a full period's, including claims that have not yet happened."
-            )
-        )
-    return notes
+    return Page(
+        tab="Triangle",
+        name="Development curves",
+        chart=chart,
+        tables=[Table(key="curves", title="Development", columns=columns)],
+    )

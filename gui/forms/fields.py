@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from pydantic import BaseModel
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
@@ -53,6 +55,11 @@ class Choice(QComboBox):
         event.ignore()
 
 
+@cache
+def schemas_of(kind: type[BaseModel]) -> dict[str, Any]:
+    return dict(kind.model_json_schema()["properties"])
+
+
 def choice(options: dict[Any, str], value: Any) -> Field:
     """A value from a recipe is kept even where the list does not offer it."""
     options = options if value in options else options | {value: str(value)}
@@ -71,7 +78,7 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
     optional = {None: AUTOMATIC} if "null" in kinds else {}
     if names := [name for form in forms for name in form.get("enum", [])]:
         return choice(
-            optional | {name: WORDING.get(name, name.replace("_", " ").capitalize()) for name in names}, value
+            optional | {name: WORDING.get(name, str(name).replace("_", " ").capitalize()) for name in names}, value
         )
     if "boolean" in kinds and optional:
         return choice({None: AUTOMATIC, True: "Yes", False: "No"}, value)
@@ -90,7 +97,9 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
         if "string" in kinds:
             return line.text().strip() or None
         parts = [_number(part) for part in line.text().replace(";", " ").replace(", ", " ").split()]
-        single = len(parts) == 1 and ("array" not in kinds or (isinstance(parts[0], int) and "integer" in kinds))
+        single = len(parts) == 1 and (
+            "array" not in kinds or "number" in kinds or (isinstance(parts[0], int) and "integer" in kinds)
+        )
         return (
             parts[0] if single else (parts or schema.get("default")) if "array" in kinds or not parts else line.text()
         )

@@ -12,7 +12,7 @@ from engine.data.summary import type_of
 from engine.errors import InputError
 from engine.recipe import Source, checked
 from gui.engine_thread import Engine
-from gui.forms.fields import AUTOMATIC, WORDING, Fields, choice
+from gui.forms.fields import AUTOMATIC, WORDING, Fields, choice, schemas_of
 from gui.views.data_view import FrameModel
 from gui.views.summary_view import note_list
 from gui.views.table_view import TableView
@@ -36,7 +36,7 @@ class ImportDialog(QDialog):
         self.basic.add(
             "sheet", "Sheet", "The worksheet to read.", choice({source.sheet: source.sheet or AUTOMATIC}, source.sheet)
         )
-        schemas = Source.model_json_schema()["properties"]
+        schemas = schemas_of(Source)
         for name in SETTINGS:
             self.basic.add_typed(name, schemas[name], getattr(source, name))
         self.preview, self._notes = Slot(), Slot()

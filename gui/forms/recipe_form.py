@@ -12,7 +12,7 @@ from engine.recipe import Data, Recipe, Roles, Split
 from engine.run import Result, is_reserving
 from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
-from gui.forms.fields import Field, Fields, choice
+from gui.forms.fields import Field, Fields, choice, schemas_of
 from gui.forms.option_fields import add_option, likely_runs
 from gui.forms.pane import Pane
 from gui.widgets import button
@@ -33,6 +33,7 @@ SINGLE_ROLES = (
     "age",
     "value",
     "premium",
+    "reported",
 )
 
 
@@ -47,7 +48,7 @@ class RecipeForm(Pane):
     def __init__(self, recipe: Recipe, dataset: Dataset, runs: Sequence[Result] = ()) -> None:
         super().__init__()
         self._recipe, self._dataset, model = recipe, dataset, ANALYSES[recipe.model]
-        self._options = model.model_json_schema()["properties"]
+        self._options = schemas_of(model)
         self.basic, self.advanced = Fields(self._changed), Fields(self._changed)
         self.columns: ColumnList | None = None
         if is_reserving(recipe.model):
@@ -59,7 +60,7 @@ class RecipeForm(Pane):
             if schema["picks"] not in EDITED_ELSEWHERE:
                 group = self.advanced if schema["advanced"] else self.basic
                 add_option(group, name, schema, options.get(name, schema.get("default")), dataset, runs)
-        self.advanced.add_typed("seed", Recipe.model_json_schema()["properties"]["seed"], recipe.seed)
+        self.advanced.add_typed("seed", schemas_of(Recipe)["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
         self.arrange(model.title, model.__doc__, [self.basic, self.more, self.advanced], [self.fit_button])
@@ -92,9 +93,7 @@ class RecipeForm(Pane):
             self._add_roles(
                 self.advanced, *(role for role in ("policy", "holdout", "fold", "time", "offset") if role in roles)
             )
-            self.advanced.add_typed(
-                "stratified", Split.model_json_schema()["properties"]["stratified"], self._recipe.split.stratified
-            )
+            self.advanced.add_typed("stratified", schemas_of(Split)["stratified"], self._recipe.split.stratified)
         if "trusted" in roles:
             trusted = ColumnList(
                 filter(self._dataset.is_number, self._dataset.names),
@@ -112,8 +111,11 @@ class RecipeForm(Pane):
     def _add_triangle_fields(self) -> None:
         if not self._dataset.is_grid:
             self._add_roles(self.basic, "origin", "age", "value", "premium")
-            self._add_columns("segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments"))
-        schemas = Data.model_json_schema()["properties"]
+            self._add_roles(self.advanced, "reported", "count", "closed")
+            self._add_columns(
+                "segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments", most_rows=4)
+            )
+        schemas = schemas_of(Data)
         dated = any(self._dataset.column(name).dtype.kind == "M" for name in self._dataset.names)
         for name in MEANINGS if dated else MEANINGS[:2]:
             self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
@@ -129,7 +131,9 @@ class RecipeForm(Pane):
     def _withhold(self) -> None:
         values = self._values()
         if self.columns is not None:
-            self.columns.withhold(values.get(role) for role in SINGLE_ROLES)
+            self.columns.withhold(
+                values.get(role) for role in SINGLE_ROLES if role in ANALYSES[self._recipe.model].roles
+            )
         if "share" in values:
             self.basic.fields["share"].widget.setEnabled(values["holdout"] is None)
 
@@ -146,9 +150,10 @@ class RecipeForm(Pane):
         recipe = recipe.but(
             seed=values["seed"],
             data=recipe.data.but(**data),
-            roles=recipe.roles.but(**{name: values[name] for name in Roles.model_fields if name in values}),
+            roles=recipe.roles.but(**{name: values[name] for name in ANALYSES[recipe.model].roles if name in values}),
             split=recipe.split.but(holdout=values.get("share", 0), stratified=values.get("stratified", False)),
-            options=recipe.options | {name: values[name] for name in self._options if name in values},
+            options=recipe.options
+            | {name: values[name] for name, own in self._options.items() if name in values and own["picks"] != "kept"},
         )
         return recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
 

@@ -12,7 +12,7 @@ from engine.data.dataset import Dataset
 from engine.data.names import says
 from engine.errors import InputError
 from engine.prepare.replay import STEPS, settings_of, step_of
-from gui.forms.fields import Field, Fields, from_schema
+from gui.forms.fields import Field, Fields, choice, from_schema, schemas_of
 from gui.forms.group_editor import GroupEditor
 from gui.forms.option_fields import add_option
 from gui.forms.pane import Pane
@@ -25,15 +25,28 @@ class StepForm(Pane):
     # A change that alters what the rest of the form or its chart offers.
     reshaped = Signal()
 
-    def __init__(self, settings: dict[str, Any], dataset: Dataset, claims: Dataset | None) -> None:
+    def __init__(
+        self, settings: dict[str, Any], dataset: Dataset, claims: Dataset | None, patterns: dict[str, Any]
+    ) -> None:
         super().__init__()
         self.kind, self._fixed = settings["kind"], {}
         step = STEPS[self.kind]
         self.basic = Fields()
-        for name, schema in step.model_json_schema()["properties"].items():
+        for name, schema in schemas_of(step).items():
             value, picks = settings.get(name, schema.get("default")), schema["picks"]
             if picks in ("file", "kept"):
                 self._fixed[name] = value
+            elif picks == "pattern":
+                known = ({"As it stands": value} if value else {}) | patterns
+                listed = choice(
+                    {own: own for own in known} or {None: "Run the chain ladder first"}, next(iter(known), None)
+                )
+                self.basic.add(
+                    name,
+                    schema["title"],
+                    schema["description"],
+                    Field(listed.widget, partial(_looked_up, known, listed), listed.changed),
+                )
             elif picks == "columns":
                 add_option(self.basic, name, schema, value, dataset)
             elif schema.get("type") == "object":
@@ -72,6 +85,10 @@ class StepForm(Pane):
         self.reveal(self.basic.problem)
 
 
+def _looked_up(known: dict[str, Any], field: Field) -> Any:
+    return known.get(field.value())
+
+
 class StepList(Pane):
     def __init__(
         self,
@@ -98,7 +115,7 @@ class StepList(Pane):
         }
         adding, menu = QPushButton("Add a step"), QMenu(self)
         for kind, step in STEPS.items():
-            menu.addAction(step.title, partial(add, kind))
+            menu.addAction(step.title, partial(add, kind)).setEnabled(step.on_triangles or not dataset.is_grid)
         adding.setMenu(menu)
         about = "Steps prepare the data for every model. They are replayed when you score a file or replace the data."
         self.arrange("Steps", about, [adding, self.list, across(*self.buttons.values())], [])

@@ -74,7 +74,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             items.append(pg.ScatterPlotItem(x[known], y[known], size=6, brush=colour, pen=None))
     if mark.below:
         below, above = (np.nan_to_num(numbers(table, key))[known] for key in (mark.below, mark.above))
-        if mark.kind == "line" and len(x) > 30:
+        if mark.kind == "fan" or (mark.kind == "line" and len(x) > 30):
             ends = (pg.PlotCurveItem(x[known], np.clip(y[known] + reach, -1e9, 1e9)) for reach in (-below, above))
             items.append(pg.FillBetweenItem(*ends, brush=(colour.red(), colour.green(), colour.blue(), 45)))
         else:

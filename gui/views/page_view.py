@@ -85,6 +85,8 @@ class PageView(QWidget):
         self._titles = [label(table.title, "section") for table in page.tables]
         parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
         body.addWidget(holding(across(*parts[::-1]) if page.chart else down(*parts)))
+        for view in self.tables[1:] if not page.chart else ():
+            view.setMaximumHeight((min(view.cells.rows, 12) + 2) * view.verticalHeader().defaultSectionSize() + 4)
         self._titles[0].setVisible(not page.chart or len(parts) > 1)
         body.setSizes([1000, 380] if not page.chart or page.chart.axes else [1000, 150])
         for action in self.tools.values():

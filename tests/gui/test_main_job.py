@@ -66,7 +66,7 @@ def test_four_clicks_reach_a_chart(analyst):
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_fits_from_its_menu_and_saves_a_recipe_that_repeats(analyst, motor, model, capsys):
     if is_reserving(model):
-        analyst.click(analyst.window.welcome.samples[1])
+        analyst.click(analyst.window.welcome.samples[3])
     else:
         analyst.open(write(motor[:900]))
     result = analyst.fit("Reserving" if is_reserving(model) else "Models", MODELS[model].title)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.data.book import build_book
 from engine.data.load import load
-from engine.data.triangle import build_book
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.recipe import Source

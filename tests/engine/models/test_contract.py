@@ -27,8 +27,8 @@ portfolio_models = pytest.mark.parametrize("model", [name for name in MODELS if 
 
 
 def default_run(model, motor):
-    dataset = sample("Sample paid triangle") if is_reserving(model) else read(motor)
-    return suggest(model, dataset), dataset
+    dataset = sample("Sample reserving book") if is_reserving(model) else read(motor)
+    return suggest(model, dataset).but(options={"segment": "Motor"} if is_reserving(model) else {}), dataset
 
 
 def figures(result):

@@ -106,3 +106,62 @@ def test_reserves_and_errors_scale_with_the_currency(seed):
     )
     for key in ("reserve", "reserve_se"):
         assert large.value(key) == approx(1000 * small.value(key))
+
+
+FIRST_RATIOS = grid("100 300 300 300 300 / 100 120 120 120 / 100 150 150 / 100 140 / 100")
+
+
+def test_the_window_comes_before_dropping_high_and_low():
+    assert values(fit("chain_ladder", FIRST_RATIOS, last=3, drop_high_low=True), "factors", "factor")[0] == approx(1.4)
+    tied = grid("100 120 120 120 120 / 100 120 120 120 / 100 150 150 / 100 150 / 100")
+    assert values(fit("chain_ladder", tied, drop_high_low=True), "factors", "factor")[0] == approx(1.35)
+
+
+def test_a_window_reaches_back_past_a_struck_ratio():
+    result = fit("chain_ladder", FIRST_RATIOS, last=1, struck=[{"origin": "2023", "age": 12}])
+    assert values(result, "factors", "factor")[0] == approx(1.5)
+    assert "reaches back" in notes(result)
+
+
+def with_factors(*factors):
+    row = np.cumprod([1000, *factors])
+    return grid(" ".join(map(str, row)) + " / " + " ".join(map(str, row[:-1])))
+
+
+def test_a_point_can_be_left_out_of_the_tail_and_a_rising_curve_is_refused():
+    result = fit("chain_ladder", with_factors(1.4, 1.2, 1.1, 1.00002), tail="exponential", tail_omits=[48])
+    assert result.findings.value("tail") == approx(1.05084, abs=1e-5)
+    for curve in ("exponential", "inverse_power", "weibull"):
+        with pytest.raises(InputError, match="do not decay"):
+            fit("chain_ladder", with_factors(1.02, 1.03, 1.04, 1.05), tail=curve)
+
+
+def test_a_weibull_tail_continues_a_weibull_pattern():
+    factors = 1 / -np.expm1(-0.8 * np.arange(1, 106) ** 0.7)
+    assert fit("chain_ladder", with_factors(*factors[:5]), tail="weibull").findings.value("tail") == approx(
+        factors[5:].prod()
+    )
+
+
+def test_odp_exists_despite_a_negative_increment_and_the_log_normal_names_it():
+    triangle = grid("100 150 165 170 / 100 140 135 / 120 180 / 110")
+    findings = fit("reserving_glm", triangle).findings
+    assert [findings.value(key) for key in ("reserve", "dispersion", "reserve_se")] == approx(
+        [78.139, 12.931, 51.378], abs=1e-3
+    )
+    with pytest.raises(InputError, match="origin 2021 at age 36 is -5"):
+        fit("log_normal", triangle)
+
+
+def test_cash_flows_add_up_and_discount_from_mid_year():
+    result = fit("chain_ladder", grid("100 150 165 / 100 150 / 100"), data={"basis": "paid"}, discount=[0.1, 0.2])
+    assert values(result, "cash_flows", "flow") == approx([65, 15])
+    assert result.findings.value("discounted_reserve") == approx(65 / 1.1**0.5 + 15 / 1.2**1.5)
+
+
+def test_a_back_test_predicts_the_diagonal_held_out():
+    result = fit("chain_ladder", grid("100 150 165 170 / 100 150 170 / 120 170 / 110"), hold_out=1)
+    assert (values(result, "back_test", "expected"), values(result, "back_test", "actual")) == (
+        approx([0, 15, 60]),
+        approx([0, 20, 50]),
+    )

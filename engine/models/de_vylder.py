@@ -1,0 +1,23 @@
+import numpy as np
+
+from engine.data.triangle import Triangle
+from engine.models.contract import ReservingModel
+from engine.progress import Progress
+from engine.reserving.projection import Projection, with_increments
+from engine.reserving.regression import alternate, check_every_age
+
+
+class DeVylder(ReservingModel):
+    """Each increment is a size for its origin times a share for its age, fitted by least squares on the amounts."""
+
+    title = "De Vylder's least squares"
+
+    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
+        check_every_age(triangle)
+        rows, ages = np.nonzero(~np.isnan(triangle.increments))
+        fitted = alternate(triangle.increments[rows, ages], rows, ages, True, progress)
+        sizes, shares = (
+            np.pad(own, (0, size - len(own))) for own, size in zip(fitted, triangle.increments.shape, strict=True)
+        )
+        completed = with_increments(triangle, np.outer(sizes, shares))
+        return Projection(triangle, completed, completed[:, -1], follows_latest=True)

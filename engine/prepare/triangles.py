@@ -1,0 +1,94 @@
+"""Steps that bring in another triangle, or use a triangle's pattern on a portfolio."""
+
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from engine.errors import InputError, counted
+from engine.prepare.bench import Bench
+from engine.prepare.step import Step
+from engine.recipe import Names, Source, setting
+from engine.results import info, warning
+
+
+class Pair(Step):
+    """Pairs this triangle with another that is open: reported with paid, claim counts, premium, or last quarter's."""
+
+    title = "Pair with other data"
+    on_triangles = True
+
+    path: str = setting("File", "The other triangle, or a table of premium by origin.", picks="file", guess="open")
+    sheet: str | None = setting("Sheet", "Its worksheet, if it has several.", None, picks="kept")
+    block: str | None = setting("Cells", "Its cells, if the sheet has several triangles.", None, picks="kept")
+    role: Literal["reported", "paid", "count", "closed", "premium", "prior"] = setting(
+        "It holds",
+        "Count is claims reported, closed is claims closed, and prior is last quarter's triangle.",
+        "reported",
+    )
+
+    def source(self) -> Source:
+        return Source(path=self.path, sheet=self.sheet, block=self.block)
+
+    def describe(self) -> str:
+        return f"Pair with {' '.join(filter(None, (self.source().file_name, self.sheet, self.block)))} as {self.role}"
+
+    def reads(self) -> list[str]:
+        return []
+
+    def apply(self, bench: Bench) -> None:
+        bench.attach(self.source())
+
+
+class Develop(Step):
+    """Raises each row's claims to ultimate, by the pattern of a reserving run and the age of the row's origin."""
+
+    title = "Develop claims"
+    about_claims = True
+
+    pattern: tuple[tuple[float, float], ...] = setting(
+        "Pattern", "Ages in months, each with its factor to ultimate.", picks="pattern", min_length=1
+    )
+    origin: str = setting("Origin", "The year, or a date within the origin period.", picks="column", guess="year|start")
+    origin_months: Literal[12, 6, 3, 1] = setting("Months in an origin", "As in the triangle.", 12)
+    valuation: date = setting("Valuation date", "The date at which the claims stand, as 2026-12-31.")
+    columns: Names = setting("Columns", "The claim columns to develop.", picks="columns", min_length=1)
+
+    def describe(self) -> str:
+        return f"Develop {', '.join(self.columns)} to ultimate from {self.valuation}"
+
+    def reads(self) -> list[str]:
+        return [self.origin, *self.columns]
+
+    def writes(self) -> list[str]:
+        return list(self.columns)
+
+    def apply(self, bench: Bench) -> None:
+        dataset, now = bench.dataset, self.valuation.year * 12 + self.valuation.month
+        if dataset.is_number(self.origin):
+            starts = dataset.numbers(self.origin) * 12
+        else:
+            dates = dataset.dates(self.origin, "origin")
+            starts = (
+                np.where(np.isnat(dates), np.nan, dates.astype("datetime64[M]").astype(float) + 1970 * 12)
+                // self.origin_months
+                * self.origin_months
+            )
+        ages, factors = np.array(sorted(self.pattern)).T
+        if not (factors > 0).all() or not (starts > 1800 * 12).any():
+            raise InputError("The origin must be a year or a date, and every factor above zero. Check both.", "origin")
+        # Claims of an origin that has barely begun would be multiplied without bound.
+        early = ~(now - starts >= ages[0])
+        developed = np.interp(np.fmax(now - starts, ages[0]), ages, 1 / factors)
+        for name in self.columns:
+            bench.put(dataset.find(name, "columns"), dataset.numbers(name, "columns") / developed)
+        bench.tell(
+            info(f"The claims are developed by factors from {1 / developed.max():.3f} to {1 / developed.min():.3f}.")
+        )
+        if early.any():
+            bench.tell(
+                warning(
+                    f"{counted(early.sum(), 'row')} have no origin or are under {ages[0]:g} months "
+                    "old, and take that age's factor."
+                )
+            )

@@ -1,0 +1,117 @@
+from math import prod
+
+import openpyxl
+import pytest
+from PySide6.QtCore import QItemSelectionModel, Qt
+from PySide6.QtWidgets import QInputDialog
+from pytest import approx
+
+from tests.support import grid, values, write
+
+PAID = grid("100 200 220 231 / 100 150 180 / 100 160 / 100")
+
+
+@pytest.fixture
+def paid(analyst):
+    analyst.open(write(PAID, "paid.csv"))
+    return analyst.fit("Reserving", "Mack")
+
+
+def click_cell(analyst, row, column):
+    table = analyst.space.view.page_view.tables[0]
+    analyst.qtbot.mouseClick(
+        table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(table.model().index(row, column)).center()
+    )
+    analyst.wait()
+    return values(analyst.space.run.result, "factors", "factor")
+
+
+def select(analyst, *cells):
+    table = analyst.space.view.page_view.tables[0]
+    for cell in cells:
+        table.selectionModel().select(table.model().index(*cell), QItemSelectionModel.SelectionFlag.Select)
+
+
+def test_ratios_rows_and_diagonals_are_struck_out_and_restored(analyst, paid):
+    analyst.tab("Link ratios")
+    assert click_cell(analyst, 0, 1)[0] == approx(1.55)
+    assert analyst.space.view.page_view.tables[0].model().index(0, 1).data(Qt.ItemDataRole.FontRole).strikeOut()
+    assert click_cell(analyst, 0, 1)[0] == approx(1.7)
+    assert click_cell(analyst, 1, 0)[:2] == approx([1.8, 1.1])
+    analyst.use("restore")
+    click_cell(analyst, 1, 1)
+    assert values(analyst.use("diagonal"), "factors", "factor")[:2] == approx([1.8, 1.2])
+    analyst.menu("Edit", "Undo")
+    assert values(analyst.space.run.result, "factors", "factor")[1] == approx(400 / 350)
+
+
+def test_factors_and_a_tail_are_picked_and_carried_to_the_next_method(analyst, paid):
+    analyst.tab("Factors")
+    select(analyst, (1, 2))
+    analyst.use("pick", "Small book")
+    select(analyst, (0, 0))
+    assert values(analyst.use("type", "1.6", "Trend"), "factors", "factor") == approx([1.6, 1.15, 1.05])
+    before = analyst.fit(tail="Exponential").findings.value("tail")
+    analyst.pick(analyst.tab("Tail"), 0)
+    assert (
+        analyst.use("omit").findings.value("tail") == approx(prod(1 + 0.05 / 3**at for at in range(1, 101))) != before
+    )
+    assert values(analyst.fit("Reserving", "Chain ladder"), "factors", "reason")[:2] == ["Trend", "Small book"]
+
+
+def test_paid_and_reported_to_a_booked_reserve(analyst, monkeypatch):
+    for at in (2, 1):
+        analyst.click(analyst.window.welcome.samples[at])
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *_, **__: ("Sample reported triangle", True))
+    analyst.step("Pair")
+    analyst.fit("Reserving", "Select and book", loss_ratio="0.7")
+    analyst.tab("Methods")
+    select(analyst, (9, 2), (9, 5))
+    result = analyst.use("weigh", "1 3", "Too green for factors")
+    paid, reported, selected = (values(result, "methods", key)[9] for key in ("bf_paid", "bf_reported", "selected"))
+    assert selected == approx(0.25 * paid + 0.75 * reported)
+    assert result.findings.value("case") + result.findings.value("ibnr") == approx(result.findings.value("reserve"))
+    analyst.page("Link ratios", "Reported")
+    assert click_cell(analyst, 0, 1) == values(result, "factors", "factor")
+    assert analyst.space.run.result.findings.table("link_ratios:reported").struck == [(0, 1)]
+    analyst.menu("File", "Export run to", "out.xlsx")
+    assert any("Too green for factors" in row for row in openpyxl.load_workbook("out.xlsx")["Methods"].values)
+
+
+def test_a_segment_opens_and_keeps_its_own_selections(analyst):
+    analyst.click(analyst.window.welcome.samples[3])
+    before = values(analyst.fit("Reserving", "Reserve range"), "segments", "ultimate_p95")
+    select(analyst, (1, 0))
+    analyst.use("apply")
+    analyst.tab("Link ratios")
+    click_cell(analyst, 3, 1)
+    assert [
+        old == new
+        for old, new in zip(before, values(analyst.space.run.result, "segments", "ultimate_p95"), strict=True)
+    ] == [True, False, True]
+
+
+def test_rolling_forward_keeps_selections_even_when_the_file_is_overwritten(analyst, paid):
+    analyst.tab("Link ratios")
+    click_cell(analyst, 0, 1)
+    opening = analyst.space.run.result.findings.value("reserve")
+    analyst.menu(
+        "Reserving",
+        "Roll forward",
+        write(grid("100 200 220 231 231 / 100 150 180 190 / 100 160 185 / 100 140 / 90"), "paid.csv"),
+    )
+    result = analyst.space.run.result
+    assert values(result, "factors", "factor")[0] == approx(1.5)
+    assert values(result, "roll_forward", "amount")[0] == approx(opening)
+    analyst.tab("Link ratios")
+    click_cell(analyst, 1, 1)
+    assert values(analyst.space.run.result, "roll_forward", "amount")[0] == approx(opening)
+
+
+def test_a_pattern_develops_a_portfolios_claims(analyst, paid):
+    analyst.open(write("Year,Exposure,ClaimAmount\n2020,1,100\n2022,1,100\n2023,1,100\n"))
+    analyst.menu("Data", "Develop")
+    analyst.enter(analyst.space.pane.basic, valuation="2023-12-31")
+    analyst.space.pane.basic.fields["columns"].widget.entries["ClaimAmount"].setCheckState(0, Qt.CheckState.Checked)
+    analyst.click(analyst.space.pane.apply_button)
+    assert analyst.space.dataset.frame.ClaimAmount.tolist() == approx([100, 120, 204])
