@@ -97,7 +97,7 @@ class Table(Block):
 class Mark(Block):
     """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
 
-    kind: Literal["line", "dashed", "points", "crosses", "trace", "fan", "ghost", "bars", "links", "labels"]
+    kind: Literal["line", "dashed", "points", "crosses", "rings", "trace", "fan", "ghost", "bars", "links", "labels"]
     y: str
     # Columns that hold the distance from y down to, and up to, the ends of its error bar.
     below: str = ""

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -16,6 +16,7 @@ from engine.progress import Cancelled, Progress
 
 Outcome = TypeVar("Outcome")
 REPORT_EVERY = 0.04
+PREVIEW_PAUSE = 0.04
 
 
 @dataclass(eq=False)
@@ -62,7 +63,7 @@ class Engine(QObject):
             if key is not None and job.key == key:
                 job.progress.cancel()
         progress = Progress(self._report)
-        progress.preview = preview and partial(self._previewed.emit, progress, preview)
+        progress.preview = preview and partial(self._offer_preview, progress, preview)
         self.jobs.append(Job(title, work, done, refused, key, progress))
         self._queue.put(self.jobs[-1])
         self.changed.emit()
@@ -93,6 +94,11 @@ class Engine(QObject):
             except Exception as error:
                 self._ended.emit(job, None, error)
             del job
+
+    def _offer_preview(self, progress: Progress, show: Callable[[Any], object], outcome: object) -> None:
+        self._previewed.emit(progress, show, outcome)
+        # The window draws twice as fast while this thread is not competing for the interpreter.
+        sleep(PREVIEW_PAUSE)
 
     def _show_preview(self, progress: Progress, show: Callable[[object], object], outcome: object) -> None:
         if not progress.cancelled:

@@ -89,7 +89,9 @@ class Fitting:
         space = self.space
         if space.dataset:
             same = space.run and space.run.result.recipe.model == recipe.model
-            (space.show_recipe if same else space.edit)(on_data(recipe, space.dataset), space.dataset)
+            recipe = on_data(recipe, space.dataset)
+            if not (same and space.form and space.form.adopt(recipe)):
+                (space.show_recipe if same else space.edit)(recipe, space.dataset)
             self.fit()
 
     def _submit(self, recipe: Recipe) -> None:

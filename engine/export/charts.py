@@ -60,11 +60,11 @@ def _series(chart: Chart, mark: Mark, placed: Placed, colour: str, on_bars: bool
             "fill": {"color": BACKDROP if mark.backdrop else colour, "transparency": 45 * mark.backdrop},
             "gap": 40,
         }
-    elif mark.kind in ("points", "crosses", "trace"):
+    elif mark.kind in ("points", "crosses", "rings", "trace"):
         marker = {
             "type": "plus" if mark.kind == "crosses" else "circle",
             "size": 2 if mark.kind == "trace" else 6,
-            "fill": {"color": colour, "none": mark.kind == "crosses"},
+            "fill": {"color": colour, "none": mark.kind in ("crosses", "rings")},
             "border": {"color": colour},
         }
         series |= {"line": {"none": True}, "marker": marker}

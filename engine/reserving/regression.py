@@ -44,6 +44,7 @@ def check_totals(triangle: Triangle) -> None:
         raise InputError("Every increment is zero, so there is nothing to fit.")
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def alternate(values: Array, first: Array, second: Array, squares: bool, progress: Progress) -> tuple[Array, Array]:
     """Fit each value as one level of `first` times one of `second`: by least squares, or by matching totals."""
     ours, theirs = np.ones(first.max() + 1), np.ones(second.max() + 1)
@@ -56,6 +57,8 @@ def alternate(values: Array, first: Array, second: Array, squares: bool, progres
         progress.check()
         before, ours = ours, best(first, theirs[second])
         theirs = best(second, ours[first])
+        if np.abs(ours).max() > 1e100:
+            break
         if np.abs(ours - before).max() <= 1e-13 * np.abs(ours).max():
             return ours, theirs
     raise InputError(

@@ -78,7 +78,7 @@ class Boundary(Refitting):
             for at, name in enumerate(layers)
         ]
         marks = [
-            Mark(kind="points" if at < 2 else "crosses" if at == 4 else "trace", y=f"layer_{at}")
+            Mark(kind="points" if at < 2 else "rings" if at == 4 else "trace", y=f"layer_{at}")
             for at in range(len(layers))
         ]
         chart = Chart(

@@ -39,7 +39,11 @@ class Components(Study):
             column("cumulative", "Cumulative", "percent", shares.cumsum()),
         ]
         scores = ((points - points.mean(axis=0)) @ loadings[:2].T)[:: len(rows) // PLOTTED_ROWS + 1]
-        longest = np.argsort(-np.hypot(*loadings[:2]))[:ARROWS]
+        longest: list[int] = []
+        for at in np.argsort(-np.hypot(*loadings[:2])).tolist():
+            # A name that would cover another is left to the table of loadings.
+            gaps = np.abs(loadings[:2, longest].T - loadings[:2, at]) / np.abs(loadings[:2]).max()
+            longest += [at] * (len(longest) < ARROWS and not (gaps < (0.3, 0.14)).all(axis=1).any())
         tips = (loadings[:2, longest] * np.abs(scores).max() / np.hypot(*loadings[:2]).max()).T
         blank, origin = np.full(len(scores), np.nan), np.zeros(len(tips))
         biplot = [

@@ -23,6 +23,8 @@ FINE_BANDS = 100
 LAMBDAS = 25
 # A band needs about this many claims to stand alone.
 LEAST_EVENTS = 8
+# In units of dispersion, the deviance that a step must save.
+STEP_PRICE = 4
 
 
 def fine_coding(predictor: Predictor, volume: Array) -> Coding:
@@ -72,7 +74,9 @@ def fused_structure(portfolio: Portfolio, family: Family, folds: Array, progress
     cells = merge(portfolio, family, [{term.name: term.coding for term in steps}])
     problem = lay_out(cells, cells.load(), [Part(term) for term in steps], progress)
     path = fit_path(problem, 1.0, LAMBDAS, folds, reach=3e-3)
-    beta = path.betas[int(np.argmin(path.fold_deviances.sum(axis=0)))]
+    # The simplest tariff within a paired standard error of the best, as refitting without the penalty adds noise.
+    gaps = path.fold_deviances - path.fold_deviances[:, [path.fold_deviances.sum(axis=0).argmin()]]
+    beta = path.betas[int(np.argmax(gaps.sum(axis=0) <= gaps.std(axis=0, ddof=1) * np.sqrt(len(gaps))))]
     events = (portfolio.actual != 0) * 1.0
     scarcer = [events, (portfolio.response < 1) * 1.0] if family.is_binary else [events]
     terms = {}
@@ -109,7 +113,7 @@ def _term(term: Steps, predictor: Predictor, cuts: list[int]) -> TermOptions:
 
 
 def _pruned(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Structure:
-    """The penalty leaves small steps that an unpenalised refit would magnify. Those that AIC would drop are merged."""
+    """The penalty leaves small steps that an unpenalised refit would magnify. The weak ones are merged."""
     progress.report("Merging weak steps")
     fit = fit_plain(pose(portfolio, family, structure, progress), tolerance=ROUGH)
     terms, dispersion = dict(structure.terms), np.nan_to_num(fit.pearson, nan=1)
@@ -123,7 +127,7 @@ def _pruned(portfolio: Portfolio, family: Family, structure: Structure, progress
         runs = [(effects[at], information[at], [term.levels[at]]) for at in order]
         while len(runs) > 1:
             costs = [(a[0] - b[0]) ** 2 * a[1] * b[1] / (a[1] + b[1]) for a, b in pairwise(runs)]
-            if costs[at := int(np.argmin(costs))] > 2 * dispersion:
+            if costs[at := int(np.argmin(costs))] > STEP_PRICE * dispersion:
                 break
             a, b = runs[at : at + 2]
             runs[at : at + 2] = [((a[0] * a[1] + b[0] * b[1]) / (a[1] + b[1]), a[1] + b[1], a[2] + b[2])]

@@ -173,6 +173,11 @@ class RecipeForm(Pane):
         except InputError:
             return False
 
+    def adopt(self, recipe: Recipe) -> bool:
+        """Take on a recipe that differs only in what has no field here. False if the form needs rebuilding."""
+        self._recipe = recipe
+        return self.shows(recipe)
+
     def show_problem(self, error: InputError) -> None:
         group = self.advanced if error.field in self.advanced.fields else self.basic
         if group is self.advanced:

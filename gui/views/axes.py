@@ -21,7 +21,7 @@ class NumberAxis(pg.AxisItem):  # type: ignore[misc]
         super().__init__(side)
         self.percent, self.whole = percent, whole
         self.enableAutoSIPrefix(False)
-        self.setStyle(maxTickLevel=0, tickTextOffset=5)
+        self.setStyle(maxTickLevel=0, tickTextOffset=5, hideOverlappingLabels=False)
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
         room = 55 if self.orientation in ("left", "right") else 90

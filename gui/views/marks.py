@@ -50,6 +50,8 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
         items = [
             pg.ScatterPlotItem(x[known], y[known], symbol="+", size=9 if len(x) < 40 else 6, brush=colour, pen=None)
         ]
+    elif mark.kind == "rings":
+        items = [pg.ScatterPlotItem(x[known], y[known], size=10, brush=None, pen=pg.mkPen(GHOST))]
     elif mark.kind == "ghost":
         items = [pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=6), connect="finite", antialias=True)]
         items[0].setZValue(-10)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from PySide6.QtCore import QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QAction
@@ -84,9 +85,12 @@ class PageView(QWidget):
         self.tables = [TableView(BlockModel(table)) for table in page.tables]
         self._titles = [label(table.title, "section") for table in page.tables]
         parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
-        body.addWidget(holding(across(*parts[::-1]) if page.chart else down(*parts)))
-        for view in self.tables[1:] if not page.chart else ():
-            view.setMaximumHeight((min(view.cells.rows, 12) + 2) * view.verticalHeader().defaultSectionSize() + 4)
+        below = across(*parts[::-1]) if page.chart else down(*parts)
+        body.addWidget(holding(below))
+        for at, view in enumerate(self.tables) if not page.chart else ():
+            if at:
+                view.setFixedHeight((min(view.cells.rows, 10) + 2) * view.verticalHeader().defaultSectionSize() + 4)
+            below.setStretch(at, not at)
         self._titles[0].setVisible(not page.chart or len(parts) > 1)
         body.setSizes([1000, 380] if not page.chart or page.chart.axes else [1000, 150])
         for action in self.tools.values():
@@ -133,6 +137,31 @@ class PageView(QWidget):
                 return
             answers.append(answer.strip())
         self.used.emit(page, tool.key, cells, tuple(answers))
+
+    def refresh(self, pages: list[Page]) -> bool:
+        """Put new figures in the same tables, which keeps their scroll and is quicker. False if they differ."""
+        new = next((own for own in pages if own.name == self.page.name), None)
+
+        def outline(page: Page) -> object:
+            return (
+                page.chart,
+                page.scope,
+                [(own.rows, own.title, [each.key for each in own.columns]) for own in page.tables],
+            )
+
+        if (
+            new is None
+            or new.chart
+            or not any(tool.on_click for tool in new.tools)
+            or len(pages) != len(self.pages)
+            or outline(new) != outline(self.page)
+        ):
+            return False
+        self.pages = pages
+        for view, table in zip(self.tables, new.tables, strict=True):
+            view.clearSelection()
+            cast(BlockModel, view.cells).replace(table)
+        return True
 
     def update_tables(self, page: Page) -> None:
         """While a handle is dragged, without redrawing the chart under the mouse."""

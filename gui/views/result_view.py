@@ -82,6 +82,8 @@ class ResultView(QWidget):
         if self.tab == SUMMARY:
             self._body.put(summary_view(findings))
             return
+        if self.page_view and self.page_view.page.tab == self.tab and self.page_view.refresh(findings.tabs()[self.tab]):
+            return
         view = PageView(findings.tabs()[self.tab], self._page_names.get(self.tab, ""))
         view.dragged.connect(self._preview)
         view.dropped.connect(self._pick)

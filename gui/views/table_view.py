@@ -16,6 +16,7 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+ANSWERED = {role.value for role in (Role.DisplayRole, Role.TextAlignmentRole, Role.FontRole, Role.BackgroundRole)}
 MOST_CELLS_COPIED = 300_000
 WIDEST = 400
 WRAPPED_ROWS = 60
@@ -44,6 +45,9 @@ class CellModel(QAbstractTableModel):
         return len(self.titles)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        # Qt asks for seven roles of every cell, and looking up an enum member costs more than most answers.
+        if role not in ANSWERED:
+            return None
         if role == Role.DisplayRole:
             # Keeps a word clear of the right-aligned figure before it.
             return " " * self.is_text[index.column()] + self.text(index.row(), index.column())
@@ -67,6 +71,12 @@ class BlockModel(CellModel):
         )
         self.table, self._struck = table, set(table.struck)
         self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
+
+    def replace(self, table: Table) -> None:
+        """With one of the same shape."""
+        self.table, self._struck = table, set(table.struck)
+        self._columns = [own for own in table.columns if not own.for_drawing]
+        self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(self.titles) - 1))
 
     def value(self, row: int, column: int) -> Cell:
         own = self._columns[column]

@@ -179,10 +179,7 @@ def test_bootstrap(path, wanted):
 @needs_shared
 def test_segments_add_up_by_line():
     roles = {"origin": "origin", "age": "age", "value": "paid", "segment": ["line"]}
-    lines, result = (
-        expected("triangles")["clrd"]["paid_summed_by_line"]["lines"],
-        fit("mack", FOLDER / "clrd.csv", roles),
-    )
+    lines, result = (REFERENCES["clrd"]["paid_summed_by_line"]["lines"], fit("mack", FOLDER / "clrd.csv", roles))
     assert values(result, "segments", "reserve_se") == approx(
         [lines[name]["mack_total_se"] for name in values(result, "segments", "line")], rel=1e-8
     )
