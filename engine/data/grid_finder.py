@@ -1,5 +1,6 @@
 """Finding triangles where they lie on a sheet: a run of ages with a run of origins beside it."""
 
+from functools import lru_cache
 import re
 from dataclasses import dataclass
 from itertools import pairwise
@@ -103,11 +104,16 @@ def _even_runs(values: Array, dated: bool) -> list[list[int]]:
 
 
 def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool) -> Grid | None:
+    above = text[header - 1, columns]
+    # Under a full row of other cells, it is more likely a chance run of numbers in a policy file.
+    buried = header > 0 and all(above) and len(set(above)) > 1
+    if buried and len(columns) <= 2:
+        return None
     for labels in range(columns[0] - 1, max(columns[0] - 4, -1), -1):
         if says(text[header, labels], PREMIUM):
             continue
         rows, origins = _origins(text, header, labels, columns)
-        if len(rows) < 2 or not _is_triangular(text, header, rows, columns, origins):
+        if len(rows) < 2 or not _is_triangular(text[np.ix_(rows, columns)], origins, buried):
             continue
         valuations = [period for period in parse_periods(list(text[header, columns])) if period] if dated else None
         if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
@@ -120,15 +126,23 @@ def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Ar
     return None
 
 
+@lru_cache(10_000)
+def _names_period(label: str) -> bool:
+    return parse_periods([label]) != [None]
+
+
 def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple[list[int], list[Period]]:
     """The rows below the header whose labels keep climbing, or keep falling."""
-    rows: list[int] = []
+    rows, seen = list[int](), set[str]()
     for row in range(header + 1, len(text)):
         if text[row, labels] or any(text[row, columns]):
             if not re.search(r"\d|prior", text[row, labels], re.IGNORECASE):
                 if rows or any(text[row, columns]):
                     break
                 continue
+            if text[row, labels] in seen or (len(rows) > 3 and not _names_period(text[row, labels])):
+                break
+            seen.add(text[row, labels])
             rows.append(row)
             if len(rows) > 1_000:
                 return [], []
@@ -148,17 +162,12 @@ def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple
     return rows[: len(origins)], origins
 
 
-def _is_triangular(text: Array, header: int, rows: list[int], columns: list[int], origins: list[Period]) -> bool:
-    """Rule out a chance run of numbers in the middle of a policy file."""
-    cells = text[np.ix_(rows, columns)]
+def _is_triangular(cells: Array, origins: list[Period], buried: bool) -> bool:
     written = [cell for cell in cells.flat if cell]
     if sum(bool(re.search(r"\d|^#|^-$", cell)) for cell in written) * 2 <= len(written):
         return False
-    if header == 0:
-        return True
-    above = text[header - 1, columns]
     unknown_future = any(not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0]))
-    return not all(above) or len(set(above)) == 1 or (unknown_future and origins[0].length > 0 and len(columns) > 2)
+    return not buried or (unknown_future and origins[0].length > 0)
 
 
 def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:

@@ -194,7 +194,7 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
             problem, fit = problem.with_family(theta=theta), replace(fit, theta_error=error)
         fit = refit(problem, _restrengthened(before), ROUGH / 100 if strengths else tolerance)
         steady = np.isclose(before.problem.family.theta or 0, problem.family.theta or 0, rtol=1e-9)
-        if steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-3, rtol=1e-3):
+        if steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-4, rtol=1e-4):
             return refit(problem, fit.strengths) if strengths else fit
     return fit
 

@@ -1,9 +1,8 @@
-from functools import cache
 from time import perf_counter
 
 from engine.progress import Progress
 from engine.run import read_data, run
-from tests.support import case_frame, cases, recipe_for, write
+from tests.support import recipe_for
 
 
 def best_of(times, work):
@@ -26,11 +25,3 @@ def fit_time(times, *arguments, **options):
 
 def report(work, ours, peer, theirs, agreement=""):
     print(f"| {work} | {ours:.3g} s | {peer} {theirs:.3g} s | {theirs / ours:.1f}x | {agreement} |", flush=True)
-
-
-@cache
-def banded():
-    """The French policies with eight banded factors: the reference case, its table, and the table's file."""
-    case = next(case for case in cases("glm") if case["id"] == "fremtpl2_poisson_banded")
-    frame = case_frame(case)
-    return case, frame, write(frame, "banded.csv")

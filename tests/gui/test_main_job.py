@@ -54,7 +54,8 @@ def test_a_triangle_from_a_dropped_workbook_to_workbook(analyst):
     book = openpyxl.load_workbook("out.xlsx")
     assert summary(book)["Standard error"] == approx(4.69228, abs=1e-5)
     assert "Unpaid" in summary(book)
-    assert (book["Triangle"]["E4"].value, book["Triangle"]["E4"].font.italic) == (approx(180 * 170 / 165), True)
+    projected = openpyxl.load_workbook("out.xlsx", data_only=True)["Triangle"]["E4"]
+    assert (projected.value, projected.font.italic) == (approx(180 * 170 / 165), True)
 
 
 def test_four_clicks_reach_a_chart(analyst):

@@ -34,11 +34,11 @@ def test_a_poisson_smooth_and_credibility_match_mgcv():
     smooth = fit("glm", frame, roles, {"categorical": ["agecat"]}, terms={"veh_value": {"shape": "smooth"}})
     assert smooth.findings.value("edf:veh_value") == approx(3.3045, abs=0.005)
     assert smooth.predictions[:5] == approx([0.04795724, 0.09455324, 0.10992017, 0.06188095, 0.09736759], rel=1e-4)
-    # gam(numclaims ~ s(veh_body, bs = "re") + offset(log(exposure)), poisson)
+    # bam(numclaims ~ s(veh_body, bs = "re") + offset(log(exposure)), poisson): REML on the working model, as here
     shrunk = fit(
         "glm", frame, DATACAR | {"predictors": ["veh_body"]}, terms={"veh_body": {"shape": "credibility"}}
     ).findings
-    assert (shrunk.value("edf:veh_body"), shrunk.value("deviance")) == approx((6.0611, 25480.608), abs=0.2)
+    assert (shrunk.value("edf:veh_body"), shrunk.value("deviance")) == approx((6.1121, 25480.441), abs=0.01)
 
 
 def test_a_thin_plate_matches_mgcv():
