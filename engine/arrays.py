@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
 Array = NDArray[Any]
+CHUNK_ROWS = 1 << 15
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -35,3 +36,40 @@ StoredArray = Annotated[Array, PlainValidator(_restore), PlainSerializer(_store,
 def ratio(top: Array, bottom: Array) -> Array:
     """Divide, giving NaN where there is nothing to divide by."""
     return cast(Array, np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0))
+
+
+def chunks(rows: int, size: int = CHUNK_ROWS) -> list[slice]:
+    """Work done a chunk at a time stays in the cache, and makes no temporary as long as the table."""
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def tally(codes: Array, amounts: Array | None, size: int) -> Array:
+    """numpy's bincount, which would first copy all the codes to eight bytes each."""
+    if len(codes) <= CHUNK_ROWS or size > 2 * CHUNK_ROWS:
+        return np.bincount(codes, amounts, size)
+    parts = (np.bincount(codes[own], None if amounts is None else amounts[own], size) for own in chunks(len(codes)))
+    return cast(Array, sum(parts))
+
+
+def looked_up(values: Array, codes: Array) -> Array:
+    """`values[codes]`, twice as fast for small codes."""
+    found = np.empty(len(codes), values.dtype)
+    for own in chunks(len(codes)):
+        values.take(codes[own], out=found[own], mode="wrap")
+    return found
+
+
+def smallest(codes: Array, size: int) -> Array:
+    """Codes from 0 up to `size`, in the fewest bytes."""
+    return codes.astype(np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int32, copy=False)
+
+
+def total(values: Array) -> float:
+    """Of those that are known."""
+    whole = float(values.sum(dtype=float))
+    return whole if whole == whole else float(np.nansum(values))
+
+
+def is_rising(values: Array) -> bool:
+    """Which is the quickest proof that ids never repeat."""
+    return bool((values[1:] > values[:-1]).all())

@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 
 from engine import VERSION
+from engine.cluster import progress_for
 from engine.errors import InputError, listing
 from engine.progress import Progress
 
@@ -30,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
     run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
+    run.add_argument("--cluster", metavar="ADDRESS", help="send tuning trials and segments to this Dask scheduler")
     run.set_defaults(command=_run)
     score = commands.add_parser("score", help="price a file with a model saved in a project")
     score.add_argument("saved", type=Path, metavar="PROJECT")
@@ -67,7 +69,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _progress() -> Progress:
+def _progress(cluster: str | None = None) -> Progress:
     """Reports to standard error, at most once a second."""
     last = monotonic()
 
@@ -77,7 +79,7 @@ def _progress() -> Progress:
             last = monotonic()
             print(text, file=sys.stderr, flush=True)
 
-    return Progress(show)
+    return progress_for(show, cluster)
 
 
 def _models(options: argparse.Namespace) -> None:
@@ -94,7 +96,7 @@ def _run(options: argparse.Namespace) -> None:
     from engine.run import read_data, run
     from engine.studies import model_of
 
-    progress, project = _progress(), Project()
+    progress, project = _progress(options.cluster), Project()
     recipes = [read_recipe(path) for path in options.recipes]
     models = [model_of(recipe) for recipe in recipes]
     if options.predictions and len(recipes) > 1:

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from copy import copy
 from functools import cache
 from typing import Any, TypeVar
@@ -31,9 +33,20 @@ def one_blas_thread() -> Any:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+Executor = Callable[[Callable[[Any], Any], Sequence[Any], "Progress"], Generator[Any, None, None]]
+
+
+def _here(
+    task: Callable[[Item], Outcome], items: Sequence[Item], progress: "Progress"
+) -> Generator[Outcome, None, None]:
+    yield from map(task, items)
+
+
 class Progress:
-    def __init__(self, listener: Callable[[str, float | None], None] = lambda text, done: None) -> None:
-        self._listener = listener
+    def __init__(
+        self, listener: Callable[[str, float | None], None] = lambda text, done: None, executor: Executor = _here
+    ) -> None:
+        self._listener, self._executor = listener, executor
         self._cancelled = threading.Event()
         # Given an early, partial outcome, by work that has one.
         self.preview: Callable[[Any], None] | None = None
@@ -48,13 +61,22 @@ class Progress:
         inner._listener = lambda text, done: None
         return inner
 
-    def in_turn(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str) -> list[Outcome]:
+    def in_turn(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str, executor: Executor = _here
+    ) -> list[Outcome]:
         """For tasks that each use all the cores themselves."""
-        outcomes = []
-        for at, item in enumerate(items):
-            self.report(f"{noun} {at + 1:,} of {len(items):,}", at / len(items))
-            outcomes.append(task(item))
+        outcomes: list[Outcome] = []
+        self.report(f"{noun} 1 of {len(items):,}", 0)
+        with closing(executor(task, items, self)) as coming:
+            for outcome in coming:
+                outcomes.append(outcome)
+                done = len(outcomes)
+                self.report(f"{noun} {min(done + 1, len(items)):,} of {len(items):,}", done / len(items))
         return outcomes
+
+    def share(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str) -> list[Outcome]:
+        """In turn here, or on the user's cluster. No task may rely on another's having run."""
+        return self.in_turn(task, items, noun, self._executor if len(items) > 1 else _here)
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -88,6 +110,16 @@ class Progress:
 
     def together(self, *tasks: Callable[[], Any]) -> list[Any]:
         return self.map(lambda task: task(), tasks)
+
+    def stream(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        """Like `map`, for items that are made as it goes and are too many to hold."""
+        with ThreadPoolExecutor(THREADS) as pool:
+            pending: deque[Future[Outcome]] = deque()
+            for item in items:
+                pending.append(pool.submit(task, item))
+                if len(pending) > 2 * THREADS:
+                    yield pending.popleft().result()
+            yield from (own.result() for own in pending)
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str = "") -> list[Outcome]:
         """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""

@@ -56,15 +56,14 @@ def with_predictions(dataset: Dataset, predictions: Array, model: FittedModel) -
     binary, done = model.family.is_binary, dataset.preparation
 
     def by_raw_row(values: Array) -> Array:
-        if done is None:
-            return values
+        assert done is not None
         counts = np.bincount(done.parents, minlength=len(done.raw.frame))
         if model.classes:
             return ratio(np.bincount(done.parents, values, len(counts)), counts)
         totals = np.bincount(done.parents, np.log1p(-np.minimum(values, 1 - 1e-15)) if binary else values, len(counts))
         return np.where(counts > 0, -np.expm1(totals) if binary else totals, np.nan)
 
-    return beside(dataset.raw, np.apply_along_axis(by_raw_row, 0, predictions), model)
+    return beside(dataset.raw, np.apply_along_axis(by_raw_row, 0, predictions) if done else predictions, model)
 
 
 def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
@@ -124,7 +123,7 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         exposures,
         None,
         predictors,
-        np.arange(rows),
+        np.arange(rows, dtype=np.int32),
         dataset.numbers(offset, "offset") if offset else None,
     )
     blank, warnings = model.unpriced(portfolio, dataset.file_rows)

@@ -4,7 +4,9 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+# On import, as that is all that a cluster's workers do.
+sys.path.insert(0, str(Path(__file__).parent))
+
 
 def main() -> None:
-    sys.path.insert(0, str(Path(__file__).parent))
     import_module("main").main()

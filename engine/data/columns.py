@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up, tally
 from engine.data.dates import parse_dates, proved_order
 from engine.data.names import is_amount, is_count, is_id, says
 from engine.data.numbers import DASH, Spelling
@@ -40,12 +40,12 @@ class ColumnReader:
     @cached_property
     def counts(self) -> Array:
         """Rows that hold each text."""
-        return np.bincount(self.cells.codes, minlength=len(self.cells.words))
+        return tally(self.cells.codes, None, len(self.cells.words))
 
     @cached_property
     def stored_numbers(self) -> Array:
         numbers = self.cells.numbers
-        return np.empty(0) if numbers is None else numbers[~np.isnan(numbers)]
+        return np.empty(0) if numbers is None else numbers[~np.isnan(numbers)] if np.isnan(numbers).any() else numbers
 
     def is_mostly(self, readable: Array, besides: int = 0) -> bool:
         if readable.all() or not (besides or readable.any()):
@@ -80,7 +80,7 @@ class ColumnReader:
 
     def _holds_day_counts(self, values: Array) -> bool:
         """Excel's dates, where they have lost their format."""
-        if values.dtype.kind != "f" or not says(self.name, r"date\b|^(start|end|inception|expiry)$"):
+        if values.dtype.kind == "M" or not says(self.name, r"date\b|^(start|end|inception|expiry)$"):
             return False
         return bool(np.fmin.reduce(values) > 10_000 and np.fmax.reduce(values) < 80_000)
 
@@ -132,10 +132,12 @@ class ColumnReader:
             return None
         if spelling.missing.any():
             values = self._with_stand_ins(values)
-        numbers = values.take(self.cells.codes)
-        if self.cells.numbers is not None:
-            numbers = np.where(np.isnan(self.cells.numbers), numbers, self.cells.numbers)
-        return np.asarray(numbers)
+        stored = self.cells.numbers
+        if stored is None:
+            return looked_up(compact(values), self.cells.codes)
+        return compact(
+            stored if np.isnan(values).all() else np.where(np.isnan(stored), values[self.cells.codes], stored)
+        )
 
     @cached_property
     def resembles_dates(self) -> bool:
@@ -171,7 +173,7 @@ class ColumnReader:
         if len(self.stored_numbers):
             assert self.cells.numbers is not None
             distinct, positions = np.unique(self.stored_numbers, return_inverse=True)
-            codes = codes.copy()
+            codes = codes.astype(np.int32)
             codes[~np.isnan(self.cells.numbers)] = positions + len(words)
             words = pa.concat_arrays([words, pa.array(map(number_label, distinct), pa.string())])
         if not keep_apart and not is_id(self.name):
@@ -203,11 +205,21 @@ class ColumnReader:
         return merged
 
 
+def compact(values: Array) -> Array:
+    """Whole numbers with none missing are kept in the fewest bytes. `Dataset.column` widens them again."""
+    low, high = values.min(initial=0), values.max(initial=0)
+    for kind in (np.int8, np.int16, np.int32):
+        if np.iinfo(kind).min < low and high < np.iinfo(kind).max:
+            whole = values.astype(kind)
+            return whole if np.array_equal(whole, values) else values
+    return values
+
+
 def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
     levels = pc.unique(words).drop_null()
     levels = levels.take(natural_order(levels))
     positions = pc.index_in(words, levels).fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(levels) - 2))
-    return pd.Categorical.from_codes(positions.take(codes), pd.Index(pd.array(levels, "str")), validate=False)
+    return pd.Categorical.from_codes(looked_up(positions, codes), pd.Index(pd.array(levels, "str")), validate=False)
 
 
 def categorical(texts: Array) -> "pd.Categorical[str]":

@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, total
 from engine.data.names import squashed
 from engine.data.numbers import MISSING
 from engine.data.predictors import categories
@@ -48,7 +48,7 @@ class Preparation:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Numbers are float64, dates datetime64 and text categorical. A grid is a triangle with ages across."""
+    """Numbers are float64 or integers, dates datetime64 and text categorical. A grid is a triangle, ages across."""
 
     source: Source
     frame: pd.DataFrame
@@ -104,7 +104,7 @@ class Dataset:
         ]
 
     def levels(self, name: str) -> tuple[str, ...]:
-        return categories(name, self.column(name)).levels
+        return categories(name, self.stored(name)).levels
 
     @property
     def names(self) -> list[str]:
@@ -119,23 +119,34 @@ class Dataset:
             raise unknown(f"column in {self.name} named", name, self.names, role)
         return alike[0]
 
-    def column(self, name: str, role: str = "") -> pd.Series:
+    def stored(self, name: str, role: str = "") -> pd.Series:
+        """As it is held. Arithmetic on small integers would overflow, so use `column` for that."""
         return self.frame[self.find(name, role)]
 
+    def column(self, name: str, role: str = "") -> pd.Series:
+        stored = self.stored(name, role)
+        return stored.astype(float) if stored.dtype.kind == "i" else stored
+
     def is_text(self, name: str) -> bool:
-        return isinstance(self.column(name).dtype, pd.CategoricalDtype)
+        return isinstance(self.stored(name).dtype, pd.CategoricalDtype)
 
     def is_number(self, name: str) -> bool:
-        return self.column(name).dtype.kind == "f"
+        return self.stored(name).dtype.kind in "fi"
 
-    def trusted(self, name: str, role: str = "") -> pd.Series:
+    def is_date(self, name: str) -> bool:
+        return self.stored(name).dtype.kind == "M"
+
+    def check_trusted(self, name: str, role: str = "") -> None:
         if doubt := self.doubts.get(self.find(name, role)):
             raise InputError(f"{self.name}: {doubt}", role)
+
+    def trusted(self, name: str, role: str = "") -> pd.Series:
+        self.check_trusted(name, role)
         return self.column(name)
 
     def yes_no(self, name: str) -> Array | None:
         """A text column of yes and no as 1 and 0."""
-        column = self.column(name)
+        column = self.stored(name)
         if not self.is_text(name) or len(column.cat.categories) > 12:
             return None
         levels = [level.casefold() for level in column.cat.categories]
@@ -149,7 +160,8 @@ class Dataset:
         numeric = [
             name for name in (self.names if names is None else names) if name in self.frame and self.is_number(name)
         ]
-        return {name: float(np.nansum(self.numbers(name)[slice(None) if rows is None else rows])) for name in numeric}
+        parts = (self.stored(name).to_numpy()[slice(None) if rows is None else rows] for name in numeric)
+        return {name: total(own) for name, own in zip(numeric, parts, strict=True)}
 
     def with_column(self, name: str, values: Any) -> "Dataset":
         """A new data set. An earlier column of that name is kept under another."""

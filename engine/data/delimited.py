@@ -1,45 +1,99 @@
-"""Delimited text to a sheet of cells."""
+"""Delimited text to a sheet of cells. It is read a block at a time, so the text is never held whole."""
 
 import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from engine.data.sheet import MOST_COLUMNS, Cells, Sheet, matches
 from engine.errors import InputError
+from engine.memory import release_memory, require_memory
 from engine.progress import Progress
 from engine.recipe import Source
 
-HEAD_CHARACTERS = 1 << 18
+HEAD_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 22
+BLOCKS_BETWEEN_RELEASES = 16
+MOST_BYTES = 16 << 30
 
 
-def read_delimited(content: bytes, name: str, source: Source, progress: Progress) -> Sheet:
-    text, encoding = _decoded(content, name, source.encoding)
-    stated = re.match(r'"?sep=([,;|\t])"?[,;|\t]*(?=[\r\n])', text, re.IGNORECASE)
-    if stated:
-        text = text[stated.end() :]
-    head = text[:HEAD_CHARACTERS]
+@dataclass(frozen=True)
+class Survey:
+    size: int
+    has_quotes: bool
+    # Where its encoding shows: the first stretch that is not ASCII, or else its head.
+    sample: bytes
+
+
+def _opened(path: Path) -> Any:
+    return pa.input_stream(str(path), "gzip" if path.suffix.lower() == ".gz" else None)
+
+
+def _survey(path: Path, progress: Progress) -> Survey:
+    size, has_quotes, head, sample = 0, False, b"", b""
+    with _opened(path) as stream:
+        for block in iter(partial(stream.read, HEAD_BYTES), b""):
+            progress.check()
+            size, has_quotes, head = size + len(block), has_quotes or b'"' in block, head or block
+            if len(sample) < BLOCK_BYTES and (sample or not block.isascii()):
+                sample += block
+            if size > MOST_BYTES:
+                raise InputError(f"{path.name} holds over 16 GB of text. Split it, or keep only the columns you need.")
+    # A sample that was cut short may end in half a character.
+    return Survey(
+        size, has_quotes, (sample.rstrip(bytes(range(128, 256))) if len(sample) >= BLOCK_BYTES else sample) or head
+    )
+
+
+def read_delimited(path: Path, source: Source, progress: Progress) -> Sheet:
+    survey, name = _survey(path, progress), path.name
+    # Unrestricted, the library takes French and Spanish Windows files for other code pages.
+    candidates = [source.encoding] if source.encoding else ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(survey.sample, cp_isolation=candidates, threshold=10).best()
+    not_text = InputError(
+        f"{name} is not text in {source.encoding or 'UTF-8, UTF-16 or Windows-1252'}. Name its `encoding`, "
+        "or save it as CSV UTF-8 or as an Excel workbook.",
+        "encoding",
+    )
+    if match is None or "\0" in str(match):
+        raise not_text
+
+    def as_utf8() -> Any:
+        return pa.transcoding_input_stream(_opened(path), match.encoding, "utf-8")
+
     try:
-        separator = source.separator or (stated[1] if stated else _separator(head))
+        with as_utf8() as stream:
+            head = stream.read(HEAD_BYTES).decode(errors="ignore")
+        opening = re.match(r'(?i)\ufeff?("?sep=([,;|\t])"?[,;|\t]*(?=[\r\n]))?', head)
+        assert opening is not None
+        head = head[opening.end() :]
+        separator = source.separator or opening[2] or _separator(head)
         widths = Counter(len(row) for row in _rows(head, separator) if row)
         if not widths:
             raise InputError(f"{name} is empty. Choose a file that holds data.")
         if max(widths) > MOST_COLUMNS:
             raise InputError(f"{name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
-        columns = _split(text, separator, widths.most_common(1)[0][0], len(widths) == 1 and len(text) > len(head))
-    except (csv.Error, pa.ArrowInvalid):
+        with as_utf8() as stream:
+            stream.read(len(opening[0].encode()))
+            columns = _split(stream, separator, widths.most_common(1)[0][0], survey, name, progress)
+    except (csv.Error, pa.ArrowInvalid, UnicodeError) as error:
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            raise not_text from None
         raise InputError(
             f"{name} cannot be split into columns. Look for a quotation mark that is never closed."
         ) from None
-    sheet = Sheet("", progress.map(Cells.of, columns), separator, encoding)
-    if '"' in text:
+    sheet = Sheet("", columns, separator, match.encoding)
+    if survey.has_quotes:
         _check_quotes(sheet, name)
     return sheet
 
@@ -54,19 +108,6 @@ def _check_quotes(sheet: Sheet, name: str) -> None:
             raise InputError(f"Row {row:,} of {name} opens a quotation mark and does not close it. Correct that row.")
 
 
-def _decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
-    # Unrestricted, the library takes French and Spanish Windows files for other code pages.
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=candidates, threshold=10).best()
-    if match is None or "\0" in str(match):
-        raise InputError(
-            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Name its `encoding`, "
-            "or save it as CSV UTF-8 or as an Excel workbook.",
-            "encoding",
-        )
-    return str(match).removeprefix("\ufeff"), match.encoding
-
-
 def _rows(text: str, separator: str) -> list[list[str]]:
     return list(islice(csv.reader(io.StringIO(text, newline=""), delimiter=separator), 200))
 
@@ -76,42 +117,52 @@ def _separator(head: str) -> str:
     return max("\t;|,", key=lambda separator: sum(len(row) > 1 for row in _rows(head, separator)))
 
 
-def _split(text: str, separator: str, width: int, is_even: bool) -> list[Any]:
+def _split(stream: Any, separator: str, width: int, survey: Survey, name: str, progress: Progress) -> list[Cells]:
     """Every line becomes a row, so that row numbers are the ones Excel shows."""
     uneven: dict[int, list[str]] = {}
-
-    names, content = [str(position) for position in range(width)], pa.py_buffer(text.encode())
+    names = [str(position) for position in range(width)]
 
     def set_aside(line: Any) -> str:
-        uneven[(line.number or 1) - 1] = _rows(line.text, separator)[0]
+        uneven[line.number - 1] = _rows(line.text, separator)[0]
         return "skip"
 
-    def read(threads: bool) -> Any:
-        uneven.clear()
-        return pyarrow.csv.read_csv(
-            content,
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads),
+    def batches() -> Iterator[Any]:
+        # Only a single thread can say which lines were uneven. The others code what it has split.
+        reader = pyarrow.csv.open_csv(
+            stream,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values='"' in text,
+                newlines_in_values=survey.has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=not survey.sample.isascii()
+            ),
         )
+        for at, batch in enumerate(reader):
+            progress.report(f"Reading {name}", min(at * BLOCK_BYTES / survey.size, 1))
+            yield batch
 
-    table = read(threads=is_even)
-    if uneven and is_even:
-        # Only a single thread can say which lines they were.
-        table = read(threads=False)
+    blocks: list[list[Cells]] = []
+    for block in progress.stream(lambda batch: [Cells.of(own) for own in batch.columns], batches()):
+        if not blocks and (count := survey.size / BLOCK_BYTES) > 1:
+            held, rows = sum(own.words.nbytes + own.codes.nbytes for own in block), len(block[0].codes)
+            needed = count * (2 * held + rows * (24 + 2 * width))
+            require_memory(needed, f"Opening {name}", round(count * rows), "Keep fewer rows or columns in the file")
+        blocks.append(block)
+        if not len(blocks) % BLOCKS_BETWEEN_RELEASES:
+            release_memory()
+    parts = {at: [block[at] for block in blocks] for at in range(width)}
+    blocks.clear()
+    columns = progress.map(lambda at: Cells.joined(parts.pop(at)), range(width))
+    if survey.size > BLOCKS_BETWEEN_RELEASES * BLOCK_BYTES:
+        release_memory()
     if not uneven:
-        return list(table.columns)
-    set_apart = np.zeros(table.num_rows + len(uneven), bool)
-    set_apart[list(uneven)] = True
-    order = np.where(set_apart, table.num_rows + np.cumsum(set_apart), np.cumsum(~set_apart)) - 1
-    columns = []
-    for position in range(max(width, *map(len, uneven.values()))):
-        even = table.column(position).chunks if position < width else [pa.repeat("", table.num_rows)]
-        rest = [row[position] if position < len(row) else "" for row in uneven.values()]
-        columns.append(pa.chunked_array([*even, pa.array(rest, pa.string())]).take(order))
-    return columns
+        return columns
+    columns += [Cells.blank(len(columns[0].codes))] * (max(map(len, uneven.values())) - width)
+    return [
+        cells.with_rows(list(uneven), [row[at] if at < len(row) else "" for row in uneven.values()])
+        for at, cells in enumerate(columns)
+    ]

@@ -1,8 +1,8 @@
 """Finding triangles where they lie on a sheet: a run of ages with a run of origins beside it."""
 
-from functools import lru_cache
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np

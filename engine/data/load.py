@@ -1,10 +1,7 @@
 """From a file to the tables and triangles in it."""
 
-import gzip
 import hashlib
-import io
 import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,29 +15,34 @@ from engine.data.sheet import Sheet
 from engine.data.tables import read_table
 from engine.data.workbook import SUFFIXES, read_workbook
 from engine.errors import InputError
+from engine.memory import choose_allocator, release_memory
 from engine.progress import Progress
 from engine.recipe import Source
 
-MOST_BYTES = 2 << 30
+MOST_WORKBOOK_BYTES = 2 << 30
 
 
 def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dataset]:
     """Every triangle in the file, and the table on each sheet that has none."""
     if source.is_sample:
         return [samples.sample(source.path)]
+    datasets = _read(source, progress, triangles)
+    release_memory()
+    return datasets
+
+
+def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
     path = Path(source.path)
     progress.report(f"Reading {path.name}")
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path.name} is over 2 GB. Split it, or keep only the columns you need.")
-        content = path.read_bytes()
-        # The readers are library calls that cannot be cancelled.
-        sheets, fingerprint = progress.wait_for(
-            lambda: progress.together(
-                lambda: _sheets(content, path, source, progress), lambda: hashlib.sha256(content).hexdigest()
+        with path.open("rb") as stream:
+            # The readers are library calls that cannot be cancelled.
+            sheets, fingerprint = progress.wait_for(
+                lambda: progress.together(
+                    lambda: _sheets(path, source, progress), lambda: hashlib.file_digest(stream, "sha256").hexdigest()
+                )
             )
-        )
-    except (OSError, EOFError, zlib.error) as error:
+    except OSError as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Could not read {path}: {reason}. Check the file and its path.", "path") from None
     datasets: list[Dataset] = []
@@ -78,18 +80,14 @@ def counterpart(old: Dataset, path: Path, progress: Progress) -> Dataset:
     return best[0]
 
 
-def _sheets(content: bytes, path: Path, source: Source, progress: Progress) -> list[Sheet]:
-    suffix = path.suffix.lower()
+def _sheets(path: Path, source: Source, progress: Progress) -> list[Sheet]:
+    suffix, size = path.suffix.lower(), path.stat().st_size
+    choose_allocator(size * (5 if suffix in (".gz", ".parquet") else 1))
     if suffix in SUFFIXES:
-        return read_workbook(content, path.name, source.sheet, progress)
-    if suffix == ".parquet":
-        return [read_parquet(content, path.name, progress)]
-    if suffix == ".gz":
-        with gzip.open(io.BytesIO(content)) as stream:
-            content = stream.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path.name} unpacks to over 2 GB. Split it, or keep only the columns you need.")
-    return [read_delimited(content, path.name, source, progress)]
+        if size > MOST_WORKBOOK_BYTES:
+            raise InputError(f"{path.name} is over 2 GB. Save the data as CSV or Parquet.")
+        return read_workbook(path.read_bytes(), path.name, source.sheet, progress)
+    return [read_parquet(path, progress) if suffix == ".parquet" else read_delimited(path, source, progress)]
 
 
 def _on_sheet(sheet: Sheet, source: Source, progress: Progress, triangles: bool) -> list[Dataset]:

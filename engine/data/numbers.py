@@ -26,6 +26,8 @@ _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 
 
 def _also(known: Array, words: Any, pattern: str) -> Array:
+    if known.all():
+        return known
     found = known.copy()
     found[~known] = matches(words.filter(~known), pattern)
     return found
@@ -86,7 +88,7 @@ class Spelling:
         values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
         if self.percent.any():
             values = np.where(self.percent, values / 100, values)
-        return np.where(np.isinf(values), np.nan, values)
+        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else np.asarray(values)
 
 
 def file_mark(spellings: list[Spelling], separator: str | None) -> str | None:

@@ -1,40 +1,60 @@
 """A Parquet file as a sheet of cells."""
 
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.data.sheet import Cells, Sheet
+from engine.arrays import smallest
+from engine.data.sheet import MOST_COLUMNS, Cells, Sheet
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 
-MOST_CELLS = 500_000_000
+BATCH_ROWS = 1 << 20
 
 
-def read_parquet(content: bytes, name: str, progress: Progress) -> Sheet:
+def read_parquet(path: Path, progress: Progress) -> Sheet:
+    """A column at a time, so that the table is never held in Parquet's own wide types."""
     import pyarrow.parquet
 
+    def read(name: str) -> Cells:
+        with pyarrow.parquet.ParquetFile(path) as own:
+            return _cells(name, lambda: (batch[0] for batch in own.iter_batches(BATCH_ROWS, columns=[name])))
+
     try:
-        stored = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        if stored.metadata.num_rows * stored.metadata.num_columns > MOST_CELLS:
-            raise InputError(f"{name} has over {MOST_CELLS:,} cells. Split it, or keep only the columns you need.")
-        table = stored.read()
-        names = [own for own in table.column_names if not own.startswith("__index_level")]
-        return Sheet("", progress.map(lambda own: _cells(own, table[own]), names), is_typed=True)
+        schema, rows = pyarrow.parquet.read_schema(path), pyarrow.parquet.read_metadata(path).num_rows
+        fields = [own for own in schema if not own.name.startswith("__index_level")]
+        if len(fields) > MOST_COLUMNS:
+            raise InputError(f"{path.name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
+        needed = rows * (48 + sum(17 if pa.types.is_floating(own.type) else 4 for own in fields))
+        require_memory(needed, f"Opening {path.name}", rows, "Keep fewer rows or columns in the file")
+        return Sheet("", progress.map(read, [own.name for own in fields], "Reading column"), is_typed=True)
     except pa.ArrowException as error:
-        raise InputError(f"{name} cannot be read as a flat Parquet table ({error}). Export it again.") from None
+        raise InputError(f"{path.name} cannot be read as a flat Parquet table ({error}). Export it again.") from None
 
 
-def _cells(name: str, values: Any) -> Cells:
-    kind = values.type
-    if pa.types.is_timestamp(kind):
+def _cells(name: str, batches: Callable[[], Iterator[Any]]) -> Cells:
+    first = next(batches(), pa.array([], pa.string()))
+    kind = first.type
+    numeric = pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_integer(kind)
+    # Few whole numbers are smallest as texts, and very long ones are ids that a float would round.
+    if numeric and not (pa.types.is_integer(kind) and len(pc.unique(first)) < len(first) / 10):
+        numbers = np.concatenate([[np.nan], *(own.cast(pa.float64(), safe=False) for own in batches())])
+        if not pa.types.is_integer(kind) or not (np.fmax.reduce(numbers) >= 1e15 or np.fmin.reduce(numbers) <= -1e15):
+            numbers[np.isinf(numbers)] = np.nan
+            return Cells(pa.array([name, ""]), np.insert(np.ones(len(numbers) - 1, np.uint8), 0, 0), numbers)
+    return Cells.joined([Cells.of(pa.array([name])), *map(_as_text, batches())])
+
+
+def _as_text(values: Any) -> Cells:
+    if pa.types.is_timestamp(values.type):
         values = values.cast(pa.date32(), safe=False)
-    # Longer whole numbers are ids, which a float would round.
-    exact = pa.types.is_integer(kind) and (pc.max(pc.abs(values)).as_py() or 0) < 10**15
-    if exact or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        numbers = np.append(np.nan, values.cast(pa.float64()).to_numpy())
-        numbers[np.isinf(numbers)] = np.nan
-        return Cells(pa.array([name, ""]), np.minimum(np.arange(len(numbers), dtype=np.int32), 1), numbers)
-    return Cells.of(pa.chunked_array([pa.array([name]), *values.cast(pa.string()).fill_null("").chunks]))
+    elif pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    coded = pc.dictionary_encode(values, null_encoding="encode")
+    words = pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string()).fill_null(""))
+    return Cells(words, smallest(coded.indices.to_numpy(), len(words)))

@@ -1,14 +1,16 @@
 """The rows that a portfolio model sees, and an account of those it does not."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import CHUNK_ROWS, Array, chunks
 from engine.data.dataset import Dataset
 from engine.data.predictors import Predictor, of_column
 from engine.errors import InputError
+from engine.progress import Progress
 from engine.recipe import Data, Roles
 
 MOST_LEVELS = 50_000
@@ -32,12 +34,20 @@ class Portfolio:
         """The rows where `keep` is true."""
         return self if keep.all() else self.at(np.flatnonzero(keep))
 
-    def at(self, rows: Array) -> "Portfolio":
+    def at(self, rows: Array | slice) -> "Portfolio":
         exposure, weight, offset = (
             None if own is None else own[rows] for own in (self.exposure, self.weight, self.offset)
         )
         predictors = [predictor.take(rows) for predictor in self.predictors]
         return Portfolio(self.response[rows], exposure, weight, predictors, self.rows[rows], offset)
+
+    @property
+    def bare(self) -> "Portfolio":
+        return replace(self, predictors=[])
+
+    def total(self, amounts: Callable[["Portfolio", slice], Array | float]) -> float:
+        """Of something worked out row by row, given each chunk of the rows and where it lies."""
+        return float(sum(np.sum(amounts(self.bare.at(rows), rows)) for rows in chunks(len(self))))
 
     @property
     def by_name(self) -> dict[str, Predictor]:
@@ -66,18 +76,21 @@ class Portfolio:
 
 def read_predictors(dataset: Dataset, names: tuple[str, ...], categorical: tuple[str, ...]) -> list[Predictor]:
     coded = {dataset.find(name, "categorical") for name in categorical}
-    predictors = []
-    for name in names:
+
+    def read(name: str) -> Predictor:
         as_categories = dataset.find(name, "predictors") in coded
-        column = dataset.column(name) if as_categories else dataset.trusted(name, "predictors")
-        predictors.append(of_column(name, column, as_categories))
-        if len(predictors[-1].levels) > MOST_LEVELS:
+        if not as_categories:
+            dataset.check_trusted(name, "predictors")
+        predictor = of_column(name, dataset.stored(name), as_categories)
+        if len(predictor.levels) > MOST_LEVELS:
             raise InputError(
-                f"'{name}' has {len(predictors[-1].levels):,} levels, and the limit is {MOST_LEVELS:,}. "
+                f"'{name}' has {len(predictor.levels):,} levels, and the limit is {MOST_LEVELS:,}. "
                 "Group them, or leave it out if it is an id.",
                 "predictors",
             )
-    return predictors
+        return predictor
+
+    return Progress().map(read, names) if len(dataset.frame) > CHUNK_ROWS else list(map(read, names))
 
 
 def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
@@ -94,7 +107,7 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
         dataset.numbers(roles.exposure, "exposure") if roles.exposure else None,
         dataset.numbers(roles.weight, "weight") if roles.weight else None,
         read_predictors(dataset, names, data.categorical),
-        np.arange(len(dataset.frame)),
+        np.arange(len(dataset.frame), dtype=np.int32),
         dataset.numbers(roles.offset, "offset") if roles.offset else None,
     )
 

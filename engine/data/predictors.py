@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up, smallest, tally
 from engine.data.sheet import number_label
 
 MISSING = "(missing)"
+SAMPLE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,37 @@ class Predictor:
     def size(self) -> int:
         return len(self.levels if self.values is None else self.values)
 
-    def take(self, rows: Array) -> "Predictor":
+    def take(self, rows: Array | slice) -> "Predictor":
         return replace(self, codes=self.codes[rows])
 
     def totals(self, amounts: Array | None = None) -> Array:
-        return np.bincount(self.codes, amounts, self.size)
-
-
-def _smallest(codes: Array, size: int) -> Array:
-    return codes.astype(np.uint8 if size <= 256 else np.int32, copy=False)
+        return tally(self.codes, amounts, self.size)
 
 
 def numbers(name: str, values: Array) -> Predictor:
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    order = np.argsort(distinct)
-    return Predictor(name, _smallest(np.argsort(order), len(order))[codes], values=np.asarray(distinct)[order])
+    if values.dtype in (np.int8, np.int16):
+        # Every possible value has a slot, so nothing is hashed or sorted.
+        slots = values.view(f"u{values.itemsize}")
+        distinct = np.sort(
+            np.flatnonzero(tally(slots, None, 0xFFFF + 1 if values.itemsize > 1 else 256))
+            .astype(slots.dtype)
+            .view(values.dtype)
+        )
+        places = np.zeros(256**values.itemsize, int)
+        places[distinct.view(slots.dtype)] = np.arange(len(distinct))
+        return Predictor(name, looked_up(smallest(places, len(distinct)), slots), values=distinct.astype(float))
+    sample = values[:: len(values) // SAMPLE_ROWS + 1]
+    if len(pd.unique(sample)) > 0.9 * len(sample):
+        # Where few values repeat, sorting beats hashing.
+        distinct, codes = np.unique(values, return_inverse=True)
+        codes = smallest(codes, len(distinct))
+    else:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        order = np.argsort(distinct)
+        places = np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order))
+        codes, distinct = looked_up(smallest(places, len(order)), codes), np.asarray(distinct)[order]
+    return Predictor(name, codes, values=distinct.astype(float) if distinct.dtype.kind == "i" else distinct)
 
 
 def categories(name: str, column: pd.Series) -> Predictor:
@@ -48,7 +65,7 @@ def categories(name: str, column: pd.Series) -> Predictor:
         if codes.min(initial=0) < 0:
             levels = levels if MISSING in levels else (*levels, MISSING)
             codes = np.where(codes < 0, levels.index(MISSING), codes.astype(np.int32))
-        return Predictor(name, _smallest(codes, len(levels)), levels)
+        return Predictor(name, smallest(codes, len(levels)), levels)
     coded = numbers(name, column.to_numpy())
     assert coded.values is not None
     label = number_label if coded.values.dtype.kind == "f" else lambda date: str(date)[:10]
@@ -82,7 +99,7 @@ def banded(predictor: Predictor, weight: Array, most: int = 20, cuts: tuple[floa
     ]
     if len(known) < predictor.size:
         bands, levels = np.append(bands, len(levels)), [*levels, MISSING]
-    return Predictor(predictor.name, _smallest(bands, len(levels))[predictor.codes], tuple(levels))
+    return Predictor(predictor.name, looked_up(smallest(bands, len(levels)), predictor.codes), tuple(levels))
 
 
 def _short(value: float) -> str:
@@ -96,7 +113,7 @@ def largest_levels(predictor: Predictor, weight: Array, most: int) -> Predictor:
     levels = [predictor.levels[at] for at in kept] + [f"{len(present) - most:,} others"] * (len(present) > most)
     positions = np.full(predictor.size, len(kept))
     positions[kept] = np.arange(len(kept))
-    return Predictor(predictor.name, _smallest(positions, len(levels) + 1).take(predictor.codes), tuple(levels))
+    return Predictor(predictor.name, looked_up(smallest(positions, len(levels) + 1), predictor.codes), tuple(levels))
 
 
 def _equal_bands(weights: Array, most: int) -> Array:

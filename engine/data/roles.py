@@ -27,7 +27,7 @@ def is_outcome(name: str) -> bool:
 
 def _is_key(dataset: Dataset, name: str) -> bool:
     """Named like an id, or different on every row without being a measurement."""
-    column = dataset.column(name).iloc[:SAMPLE_ROWS]
+    column = dataset.stored(name).iloc[:SAMPLE_ROWS]
     if is_id(name):
         return True
     if len(column) < 20 or not column.is_unique:
@@ -99,7 +99,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
     taken = {dataset.find(name) for name in others if name}
 
     def suits(name: str) -> bool:
-        column = dataset.column(name)
+        column = dataset.stored(name)
         if name in taken or name in dataset.doubts or is_outcome(name) or _is_key(dataset, name):
             return False
         if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or column.dtype.kind == "M":
@@ -115,7 +115,9 @@ def _mirrors(dataset: Dataset, name: str, response: str | None) -> bool:
     """Whether a column is filled only where the response is, as an amount is for its claim count."""
     if not response or not dataset.is_number(response):
         return False
-    claimed, filled = (np.nan_to_num(dataset.numbers(each)) != 0 for each in (response, name))
+    claimed, filled = (
+        (own != 0) & (own == own) for own in (dataset.stored(each).to_numpy() for each in (response, name))
+    )
     return bool(filled.sum() >= 10 and claimed.mean() < 0.7 and claimed[filled].all())
 
 

@@ -9,19 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up, smallest
 from engine.errors import InputError
 
 # Stands in a formula cell that was saved without its result.
 UNCALCULATED = "#UNCALCULATED!"
 ERROR_CELL = r"^#(N/A|NV|[A-Z/0]+[!?])$"
 MOST_COLUMNS = 5_000
-ID_SAMPLE = 20_000
+ID_SAMPLE = 5_000
 
 
 def matches(words: Any, pattern: str) -> Array:
     found = pc.match_substring_regex(words, pattern, ignore_case=True)
     return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def _whole(values: Any) -> Any:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
 def number_label(value: float) -> str:
@@ -39,16 +43,51 @@ class Cells:
 
     @classmethod
     def of(cls, texts: Any, numbers: Array | None = None) -> "Cells":
-        if len(texts) > 2 * ID_SAMPLE and len(pc.unique(texts[:ID_SAMPLE])) == ID_SAMPLE:
+        if len(texts) > 2 * ID_SAMPLE and len(pc.unique(texts[:ID_SAMPLE])) > 0.95 * ID_SAMPLE:
             # Looking for repeats among ids takes ten times as long as in any other column, and finds few.
-            words = pc.utf8_trim_whitespace(texts.combine_chunks())
-            return cls(words, np.arange(len(texts), dtype=np.int32), numbers, in_order=True)
-        coded = pc.dictionary_encode(texts).combine_chunks()
-        return cls(pc.utf8_trim_whitespace(coded.dictionary), coded.indices.to_numpy(), numbers, in_order=True)
+            words, codes = texts, np.arange(len(texts), dtype=np.int32)
+        else:
+            coded = _whole(pc.dictionary_encode(texts))
+            words, codes = coded.dictionary, coded.indices.to_numpy()
+        return cls(pc.utf8_trim_whitespace(_whole(words)), smallest(codes, len(words)), numbers, in_order=True)
+
+    @classmethod
+    def blank(cls, rows: int) -> "Cells":
+        return cls(pa.array([""]), np.zeros(rows, np.uint8))
+
+    @classmethod
+    def joined(cls, parts: list["Cells"]) -> "Cells":
+        """Blocks of text, one under another."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls.blank(0)
+        words, rows = pa.chunked_array([own.words for own in parts]), sum(len(own.codes) for own in parts)
+        if len(words) == rows:
+            return cls(
+                _whole(words.cast(pa.large_string()) if words.nbytes > 2e9 else words),
+                np.arange(rows, dtype=np.int32),
+                in_order=True,
+            )
+        coded = _whole(pc.dictionary_encode(words))
+        homes = np.split(
+            smallest(coded.indices.to_numpy(), len(coded.dictionary)), np.cumsum([len(own.words) for own in parts])
+        )
+        codes = np.concatenate([home.take(own.codes) for home, own in zip(homes, parts, strict=False)])
+        return cls(coded.dictionary, codes, in_order=True)
+
+    def with_rows(self, rows: list[int], written: list[str]) -> "Cells":
+        """With more texts put in, so that they stand at `rows`."""
+        more = Cells.of(pa.array(written, self.words.type))
+        known = pc.index_in(self.words, more.words).fill_null(-1).to_numpy()
+        homes = np.full(len(more.words), -1)
+        homes[known[known >= 0]] = np.flatnonzero(known >= 0)
+        words = pa.concat_arrays([self.words, more.words.filter(homes < 0)])
+        homes[homes < 0] = np.arange(len(self.words), len(words))
+        places = np.array(rows) - np.arange(len(rows))
+        return Cells(words, np.insert(smallest(self.codes, len(words)), places, homes[more.codes]))
 
     def filled(self) -> Array:
         blanks = np.flatnonzero(pc.binary_length(self.words).to_numpy() == 0)
-        written = ~np.isin(self.codes, blanks) if len(blanks) > 1 else self.codes != blanks.max(initial=-1)
+        written = ~np.isin(self.codes, blanks) if len(blanks) > 1 else self.codes != int(blanks.max(initial=-1))
         return np.asarray(written if self.numbers is None else written | ~np.isnan(self.numbers))
 
     def at(self, row: int) -> float | str:
@@ -70,12 +109,13 @@ class Cells:
         codes = self.codes[rows]
         numbers = None if self.numbers is None else self.numbers[rows]
         # Texts are numbered as they first appear, so dropping a header mostly drops the first few.
-        first = int(codes.min(initial=len(self.words)))
-        if self.in_order and isinstance(rows, slice) and first == self.codes[: rows.start].max(initial=-1) + 1:
-            return Cells(self.words[first : codes.max(initial=-1) + 1], codes - first, numbers, in_order=True)
+        first = int(codes.min()) if len(codes) else -1
+        if self.in_order and isinstance(rows, slice) and first == len(np.unique(self.codes[: rows.start])):
+            return Cells(self.words[first : int(codes.max()) + 1], codes - first, numbers, in_order=True)
         used = np.zeros(len(self.words), bool)
         used[codes] = True
-        return Cells(self.words.filter(used), (np.cumsum(used, dtype=np.int32) - 1).take(codes), numbers)
+        renumbered = smallest(np.maximum(np.cumsum(used, dtype=np.int32) - 1, 0), len(used))
+        return Cells(self.words.filter(used), looked_up(renumbered, codes), numbers)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, chunks, is_rising, tally
 from engine.data.dataset import Dataset
 from engine.data.names import is_id
 from engine.data.roles import measures, policy_column
@@ -24,19 +24,30 @@ _COLUMNS: list[tuple[str, str, Meaning]] = [
 
 
 def type_of(values: pd.Series) -> str:
-    return {"f": "number", "M": "date"}.get(values.dtype.kind, "text")
+    return {"f": "number", "i": "number", "M": "date"}.get(values.dtype.kind, "text")
+
+
+def _distinct(known: pd.Series) -> int:
+    return len(known) if known.dtype.kind == "i" and is_rising(known.to_numpy()) else known.nunique()
 
 
 def _line(name: str, values: pd.Series) -> list[Cell]:
-    known = values.dropna()
-    line: list[Cell] = [name, type_of(values), len(values) - len(known), known.nunique()]
+    known = values.dropna() if values.hasnans else values
+    line: list[Cell] = [name, type_of(values), len(values) - len(known), _distinct(known)]
     if not len(known):
         return [*line, None, None, None, None, None]
     if type_of(values) == "number":
         return [*line, known.min(), known.mean(), known.max(), None if is_id(name) else known.sum(), None]
     if type_of(values) == "date":
         return [*line, str(known.min())[:10], None, str(known.max())[:10], None, None]
-    return [*line, None, None, None, None, known.cat.categories[int(np.bincount(known.cat.codes).argmax())]]
+    return [
+        *line,
+        None,
+        None,
+        None,
+        None,
+        known.cat.categories[int(tally(known.cat.codes.to_numpy(), None, len(known.cat.categories)).argmax())],
+    ]
 
 
 def summarise(dataset: Dataset) -> Table:
@@ -53,11 +64,29 @@ def sorted_rows(dataset: Dataset, name: str, descending: bool) -> Array:
     return np.argsort(keys, kind="stable")
 
 
+def _repeats(frame: pd.DataFrame) -> Array:
+    """By hashes, as comparing the rows themselves takes eight bytes for every cell."""
+    first = frame.iloc[:, 0].to_numpy() if frame.dtypes.iloc[0].kind in "fi" else None
+    if first is not None and is_rising(first):
+        return np.zeros(len(frame), bool)
+    coded = pd.DataFrame(
+        {at: own.cat.codes if own.dtype == "category" else own for at, (_, own) in enumerate(frame.items())}, copy=False
+    )
+    hashes = [pd.util.hash_pandas_object(coded.iloc[rows], index=False) for rows in chunks(len(frame))]
+    return pd.concat(hashes).duplicated().to_numpy()
+
+
 def quality(dataset: Dataset, exposure: str | None) -> Table:
     named, policy = measures(dataset), policy_column(dataset)
-    checks = {"Rows that repeat an earlier one exactly": dataset.frame.duplicated().to_numpy()}
-    if policy:
-        checks[f"Rows that repeat an earlier {policy}"] = dataset.column(policy).duplicated().to_numpy()
+    again = _repeats(dataset.frame[[policy]]) if policy else None
+    # Rows cannot repeat unless their ids do.
+    checks = {
+        "Rows that repeat an earlier one exactly": again
+        if again is not None and not again.any()
+        else _repeats(dataset.frame)
+    }
+    if again is not None:
+        checks[f"Rows that repeat an earlier {policy}"] = again
     if exposure:
         checks[f"{exposure} is zero or less"] = dataset.numbers(exposure) <= 0
         checks[f"{exposure} is over 1"] = dataset.numbers(exposure) > 1

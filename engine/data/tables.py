@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up
 from engine.data.columns import ColumnReader
 from engine.data.dataset import Dataset
 from engine.data.numbers import MISSING, Spelling, file_mark
@@ -24,8 +24,10 @@ SAMPLE_ROWS = 200
 def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | None:
     if not sheet.height:
         return None
-    filled = np.array([cells.filled() for cells in sheet.columns])
-    rows = np.flatnonzero(filled.any(axis=0))
+    filled = np.empty((len(sheet.columns), sheet.height), bool)
+    for own, cells in zip(filled, sheet.columns, strict=True):
+        own[:] = cells.filled()
+    rows = np.arange(sheet.height, dtype=np.int32)[filled.any(axis=0)]
     if not len(rows):
         return None
     header = (
@@ -37,7 +39,7 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     )
     if header >= sheet.height:
         return None
-    rows = rows[rows > header]
+    rows = rows[np.searchsorted(rows, np.int32(min(header, sheet.height)), "right") :]
     if not len(rows):
         return None
     titles = sheet.row(header) if header >= 0 else [""] * len(sheet.columns)
@@ -57,13 +59,14 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     body = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
 
     def address(position: int, row: int) -> str:
-        return sheet.address(rows[row], position)
+        return sheet.address(int(rows[row]), position)
 
     def survey(at: int) -> ColumnReader:
         reader = ColumnReader(names[used.index(at)], sheet.columns[at].take(body), partial(address, at))
         reader.order  # noqa: B018  (the costly look at its texts, done here on all cores)
         return reader
 
+    del filled
     readers = progress.map(survey, used, "Reading column")
     mark = source.decimal or file_mark(
         [r.spelling for r in readers if r.is_numeric], "," if sheet.is_typed else sheet.separator
@@ -129,9 +132,12 @@ def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[st
     dropped: dict[int, str] = {}
     if len(named) > 1:
         repeats = rows
-        for at in named:
+        for at in sorted(named, key=lambda at: len(sheet.columns[at].words)):
             cells = sheet.columns[at]
-            repeats = repeats[pc.equal(cells.words, titles[at]).to_numpy(zero_copy_only=False)[cells.codes[repeats]]]
+            same = pc.equal(cells.words, titles[at]).to_numpy(zero_copy_only=False)
+            repeats = repeats[looked_up(same, looked_up(cells.codes, repeats))]
+            if not len(repeats):
+                break
         dropped |= dict.fromkeys(repeats.tolist(), "a repeated header")
     if len(rows) > 2 and _holds_units(sheet.row(rows[0]), sheet.row(rows[1])):
         dropped[int(rows[0])] = "units"
@@ -176,7 +182,7 @@ def _is_total(sheet: Sheet, filled: Array, row: int, rows: Array) -> bool:
     for at in np.flatnonzero(filled[:, row]):
         reader = ColumnReader("", sheet.columns[at].take(np.append(above, row)), str)
         values = reader.read(None, reader.spelling.mark() or ".", None, keep_apart=True)
-        several = values.dtype.kind == "f" and np.count_nonzero(values) > 2
+        several = values.dtype.kind in "fi" and np.count_nonzero(values) > 2
         if several and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
             return True
     return False
@@ -187,7 +193,7 @@ def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str])
     if sheet.separator is None or not any(titles):
         return
     last = max(at for at, title in enumerate(titles) if title)
-    spilt = rows[filled[last + 1 :, rows].any(axis=0)]
+    spilt = rows[filled[last + 1 :, rows].any(axis=0)] if last + 1 < len(titles) else rows[:0]
     if len(spilt):
         raise InputError(
             f"Row {spilt[0] + 1} has more values than the header has names, so its columns may have shifted. "

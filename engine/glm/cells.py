@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up, smallest
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, numbers
 from engine.glm import kernels
 from engine.glm.families import Family
 from engine.glm.terms import Coding
+
+LEAST_UNMERGED = 1_000
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,18 @@ class Cells:
     predictors: dict[str, Predictor]
     offset: Array | None
 
-    def total(self, amounts: Array) -> Array:
-        # numba compiles afresh for a read-only array, which is what pandas hands out.
-        return kernels.totals(self.of_row, np.require(amounts, float, ["C", "W"]), self.size)
+    def total(self, amounts: Array, rows: Array | None = None) -> Array:
+        # numba compiles afresh for a read-only array, which is what pandas hands out, so all are made so.
+        amounts = amounts.astype(float, copy=False).view()
+        amounts.flags.writeable = False
+        if rows is None and self.size == len(amounts):
+            return amounts.copy()
+        return kernels.totals(self.of_row, amounts, np.empty(0, bool) if rows is None else rows, self.size)
 
     def load(self, rows: Array | None = None) -> Load:
-        def total(amounts: Array) -> Array:
-            return self.total(amounts if rows is None else amounts * rows)
-
-        volume = total(self.portfolio.volume)
-        weight = volume if not self.family.takes_offset else total(self.portfolio.prior)
-        return Load(weight, total(self.portfolio.actual), volume)
+        volume = self.total(self.portfolio.volume, rows)
+        weight = volume if not self.family.takes_offset else self.total(self.portfolio.prior, rows)
+        return Load(weight, self.total(self.portfolio.actual, rows), volume)
 
 
 def _digit(predictor: Predictor, codings: list[Coding | None]) -> Predictor:
@@ -49,7 +52,7 @@ def _digit(predictor: Predictor, codings: list[Coding | None]) -> Predictor:
         return predictor
     signatures = np.column_stack([own.by_code(predictor)[0] for own in codings if own])
     distinct, codes = np.unique(signatures, axis=0, return_inverse=True)
-    return Predictor("", codes.astype(np.int32).take(predictor.codes), ("",) * len(distinct))
+    return Predictor("", looked_up(smallest(codes, len(distinct)), predictor.codes), ("",) * len(distinct))
 
 
 def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding | None]]) -> Cells:
@@ -58,6 +61,10 @@ def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding |
         offset = np.log(portfolio.exposure) + (0 if offset is None else offset)
     digits = [_digit(own, [each[own.name] for each in codings if own.name in each]) for own in portfolio.predictors]
     digits += [] if offset is None else [numbers("", offset)]
+    if any(digit.size > 0.6 * len(portfolio) > LEAST_UNMERGED for digit in digits):
+        # A continuous predictor leaves too few rows alike to be worth finding.
+        rows = np.arange(len(portfolio), dtype=np.uint32)
+        return Cells(portfolio, family, rows, len(rows), portfolio.by_name, offset)
     keys, span = np.zeros(len(portfolio), np.int64), 1
     for digit in digits:
         if span * digit.size >= 1 << 62:

@@ -12,17 +12,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from engine.arrays import Array
+from engine.arrays import Array, chunks, looked_up, tally
 from engine.errors import InputError, listing
 from engine.glm import kernels
 from engine.glm.gram import Gram
 from engine.glm.structure import Part
 from engine.glm.terms import Placed
+from engine.memory import require_memory
+from engine.progress import THREADS
 
 # Larger groups mean fewer passes over the cells, but cross-tabs that no longer fit in the cache.
 GROUP_SLOTS = 160
 WIDE_FROM = 300
 MOST_COLUMNS = 4_000
+# The solver's arrays for each cell, with a refit going on in every thread.
+CELL_BYTES = 60 + 100 * THREADS
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class Design:
     def deviations(self, weight: Array) -> Array:
         """Each column's weighted standard deviation, exactly 0 where it is constant."""
         squares = self._contraction.power(2) @ self._margins(weight)
-        squares[self.dense_columns] = self.dense**2 @ weight
+        squares[self.dense_columns] = np.einsum("ij,ij,j->i", self.dense, self.dense, weight)
         squares[self.wide] = self._wide_margins(weight)
         variance = squares / weight.sum() - (self.transposed_times(weight) / weight.sum()) ** 2
         return np.sqrt(np.where(variance > 1e-12 * squares / weight.sum(), variance, 0))
@@ -101,11 +105,14 @@ class Design:
                 narrow @ kernels.wide_tabs(self.wide_codes[0], self.slots, weight, len(cross) + 1, slots)[:-1].T
             ).T
         if len(self.dense):
-            weighted, at = self.dense * weight, (np.cumsum(~self.wide) - 1)[self.dense_columns]
-            mixed = narrow @ np.array([self._margins(row) for row in weighted]).T
-            mixed[at] = self.dense @ weighted.T
+            at, square = (np.cumsum(~self.wide) - 1)[self.dense_columns], 0
+            for own in chunks(len(weight)):
+                rooted = self.dense[:, own] * np.sqrt(weight[own])
+                square += rooted @ rooted.T
+            mixed = narrow @ kernels.dense_margins(self.slots, self.dense, weight, slots).T
+            mixed[at] = square
             core[:, at], core[at] = mixed, mixed.T
-            cross[:, at] = np.array([self._wide_margins(row) for row in weighted]).T
+            cross[:, at] = kernels.dense_margins(self.wide_codes, self.dense, weight, len(cross) + 1)[:, :-1].T
         return Gram(self.wide, core, cross, self._wide_margins(weight))
 
     def unscale(self, beta: Array) -> Array:
@@ -132,7 +139,15 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Desi
         )
     centre, scale, wide = np.zeros(width), np.ones(width), np.zeros(width, bool)
     coded: list[_Coded] = []
-    dense, dense_columns = [np.empty((0, len(volume)))], list[int]()
+    dense_width = sum(own.width for own in placed if own.columns is None and own.size > GROUP_SLOTS)
+    require_memory(
+        len(volume) * (CELL_BYTES + 8 * dense_width + 4 * len(placed)),
+        "A model of these predictors",
+        len(volume),
+        "Band the numbers or use fewer predictors, so that more rows are alike",
+        "predictors",
+    )
+    dense, dense_columns, shares = np.empty((dense_width, len(volume))), list[int](), volume / volume.sum()
     wide_codes = np.empty((0, len(volume)), np.uint32)
     for own, span in zip(placed, spans, strict=True):
         if own.columns is not None and own is widest:
@@ -141,25 +156,30 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Desi
         elif own.columns is not None:
             # A banded number has many codes for each column.
             columns, places = np.unique(own.columns, return_inverse=True)
-            codes = places.astype(np.uint32).take(own.codes)
+            codes = looked_up(places.astype(np.uint32), own.codes)
             coded.append(_Coded(codes, np.maximum(columns, 0)[:, None] + span.start, (columns[:, None] >= 0) * 1.0))
         else:
-            basis, share = own.basis(), np.bincount(own.codes, volume, own.size) / volume.sum()
+            # Many distinct values are spread over the cells first, so that every later pass runs in order.
+            is_dense, basis = own.size > GROUP_SLOTS, own.basis()
+            if is_dense:
+                at = slice(len(dense_columns), len(dense_columns) + own.width)
+                basis = np.ascontiguousarray(basis.T).take(own.codes, axis=1, out=dense[at], mode="wrap").T
+            else:
+                basis = basis.copy()
+            share = shares if is_dense else tally(own.codes, shares, own.size)
             centre[span] = share @ basis
-            spread = np.sqrt(share @ (basis - centre[span]) ** 2)
+            basis -= centre[span]
+            spread = np.sqrt(share @ basis**2)
             varies = spread > 1e-13 * np.abs(centre[span])
             scale[span] = np.where(varies, spread, 1)
-            basis = (basis - centre[span]) / scale[span] * varies
-            if own.size > GROUP_SLOTS:
-                dense.append(np.ascontiguousarray(basis.T).take(own.codes, axis=1))
+            basis *= varies / scale[span]
+            if is_dense:
                 dense_columns += range(span.start, span.stop)
             else:
                 coded.append(_Coded(own.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis))
     intercept = _Coded(np.zeros(len(volume), np.uint8), np.zeros((1, 1), int), np.ones((1, 1)))
     slots, expansion = _grouped([*coded, intercept], width)
-    return Design(
-        spans, slots, expansion, np.concatenate(dense), np.array(dense_columns, int), wide, wide_codes, centre, scale
-    )
+    return Design(spans, slots, expansion, dense, np.array(dense_columns, int), wide, wide_codes, centre, scale)
 
 
 @dataclass(frozen=True)

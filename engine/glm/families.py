@@ -104,37 +104,47 @@ class Family:
 
     def deviance_constant(self, y: Array, weight: Array) -> float:
         """What to add to twice the loss to make the deviance of these rows. It is found at an arbitrary mean."""
-        mean = np.full(len(y), 0.5 if self.is_binary else np.abs(y).mean() or 1)
+        mean = np.full(len(y), 0.5 if self.is_binary else np.abs(y).sum() / max(len(y), 1) or 1)
         return float(weight @ self.unit_deviance(y, mean) - 2 * self.loss(weight, weight * y, mean).sum())
 
     def deviances(self, portfolio: Portfolio, expected: Array) -> Array:
         y, weight = self.observed(portfolio)
         return np.asarray(weight * self.unit_deviance(y, self.fitted(portfolio, expected)))
 
+    def deviance(self, portfolio: Portfolio, expected: Array) -> float:
+        return portfolio.total(lambda part, rows: self.deviances(part, expected[rows]))
+
     def log_likelihood(self, portfolio: Portfolio, expected: Array) -> float:
         """As R's logLik, and of the counts themselves for counts. NaN where R has none."""
+        if self.name in ("quasipoisson", "tweedie"):
+            return np.nan
+        count = len(portfolio) if self.name == "gaussian" else portfolio.volume.sum()
+        dispersion = self.deviance(portfolio, expected) / count if self.has_dispersion else 1.0
+        if dispersion <= 0:
+            return np.nan
+        return portfolio.total(lambda part, rows: self._log_densities(part, expected[rows], dispersion))
+
+    def _log_densities(self, portfolio: Portfolio, expected: Array, dispersion: float) -> Any:
         from scipy.special import gammaln, xlogy
 
         y, weight = self.observed(portfolio)
         mean = self.fitted(portfolio, expected)
         if self.name == "poisson":
-            counts = portfolio.actual
-            return float((xlogy(counts, weight * mean) - weight * mean - gammaln(counts + 1)).sum())
+            some = np.flatnonzero(y)
+            counts = portfolio.actual[some]
+            return (xlogy(counts, weight[some] * mean[some]) - gammaln(counts + 1)).sum() - weight @ mean
         if self.theta:
             constant = gammaln(y + self.theta) - gammaln(self.theta) - gammaln(y + 1) - y * np.log(self.theta)
-            return float(weight @ (constant - self.loss(1.0, y, mean)))
+            return weight @ (constant - self.loss(1.0, y, mean))
         if self.is_binary:
             ways = gammaln(weight + 1) - gammaln(weight * y + 1) - gammaln(weight * (1 - y) + 1)
-            return float((ways - self.loss(weight, weight * y, mean)).sum())
-        deviance = float(weight @ self.unit_deviance(y, mean))
-        if deviance <= 0 or self.name in ("quasipoisson", "tweedie"):
-            return np.nan
+            return ways - self.loss(weight, weight * y, mean)
         if self.name == "gaussian":
-            return float(np.log(weight).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
-        shape = weight.sum() / deviance
+            return (np.log(weight) - np.log(2 * np.pi * dispersion) - 1) / 2
         if self.name == "gamma":
-            return float(weight @ (shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape)))
-        return float(-(weight.sum() * (np.log(2 * np.pi / shape) + 1) + 3 * weight @ np.log(y)) / 2)
+            shape = 1 / dispersion
+            return weight @ (shape * (np.log(shape * y / mean) - y / mean) - np.log(y) - gammaln(shape))
+        return -weight @ (np.log(2 * np.pi * dispersion) + 1 + 3 * np.log(y)) / 2
 
 
 def _integral(mean: Array, exponent: float) -> Array:

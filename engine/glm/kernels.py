@@ -15,7 +15,7 @@ def append_digit(keys: Array, codes: Array, size: int) -> None:
 def number_keys(keys: Array, span: int) -> tuple[Array, Array]:
     """Each row's cell, numbered as they first appear, and each cell's first row."""
     slots = 16
-    while slots < min(span, 3 * len(keys)):
+    while slots < min(span, 2 * len(keys)):
         slots *= 2
     table = np.zeros(slots, np.int32)
     cells = np.empty(len(keys), np.uint32)
@@ -37,10 +37,11 @@ def number_keys(keys: Array, span: int) -> tuple[Array, Array]:
 
 
 @kernel
-def totals(codes: Array, amounts: Array, size: int) -> Array:
+def totals(codes: Array, amounts: Array, among: Array, size: int) -> Array:
+    """Of the rows that are `among`, or of all if that is empty."""
     sums = np.zeros(size)
     for row in range(len(codes)):
-        sums[codes[row]] += amounts[row]
+        sums[codes[row]] += amounts[row] * among[row] if len(among) else amounts[row]
     return sums
 
 
@@ -63,6 +64,17 @@ def margins(slots: Array, amounts: Array, size: int) -> Array:
     for own in slots:
         for cell in range(len(amounts)):
             sums[own[cell]] += amounts[cell]
+    return sums
+
+
+@kernel
+def dense_margins(slots: Array, dense: Array, weight: Array, size: int) -> Array:
+    sums = np.zeros((len(dense), size))
+    for own in slots:
+        for column in range(len(dense)):
+            values, into = dense[column], sums[column]
+            for cell in range(len(weight)):
+                into[own[cell]] += values[cell] * weight[cell]
     return sums
 
 
@@ -112,10 +124,11 @@ def descend(gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolera
 def load() -> None:
     """Compile each kernel, or read it from the cache, before anyone is waiting for it."""
     keys, slots, ones = np.zeros(1, np.int64), np.zeros((1, 1), np.uint32), np.ones(1)
-    for codes in (np.zeros(1, np.uint8), np.zeros(1, np.int32)):
+    for codes in (np.zeros(1, np.uint8), np.zeros(1, np.uint16), np.zeros(1, np.int32)):
         append_digit(keys, codes, 1)
-    totals(number_keys(keys, 1)[0], ones, 1)
+    totals(number_keys(keys, 1)[0], np.frombuffer(bytes(8)), np.empty(0, bool), 1)
     look_up(slots, ones)
     margins(slots, ones, 1)
+    dense_margins(slots, np.ones((1, 1)), ones, 1)
     wide_tabs(slots[0], slots, ones, 1, 1)
     descend(cross_tabs(slots, ones, 1), ones, ones, ones, ones, 0.0, 1)

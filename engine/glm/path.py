@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, tally
 from engine.glm.cells import Load
 from engine.glm.problem import HeldOut, Problem
 from engine.glm.shape_parameters import best_theta
@@ -109,5 +109,5 @@ def fit_path(
         np.array([solution.beta for solution in solutions]),
         np.array([solution.converged for solution in solutions]),
         np.array(deviances),
-        np.bincount(folds, problem.cells.portfolio.volume),
+        tally(folds, problem.cells.portfolio.volume, int(folds.max()) + 1),
     )

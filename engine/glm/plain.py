@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Array
+from engine.data.portfolio import Portfolio
 from engine.glm.cells import Load
 from engine.glm.gram import Gram, Inverse
 from engine.glm.problem import HeldOut, Problem
@@ -69,14 +70,14 @@ class PlainFit:
     @cached_property
     def pearson(self) -> float:
         """Pearson's statistic over the residual degrees of freedom."""
-        family, mean, of_row = self.problem.family, self.point.mean, self.problem.cells.of_row
-        y, weight = family.observed(self.problem.cells.portfolio)
-        spare = len(y) - self.rank
-        return (
-            float(weight @ ((y - mean[of_row]) ** 2 / family.variance(mean)[of_row]) / spare)
-            if spare > 1e-6
-            else np.nan
-        )
+        family, mean, cells = self.problem.family, self.point.mean, self.problem.cells
+
+        def squares(part: Portfolio, rows: slice) -> float:
+            (y, weight), own = family.observed(part), mean.take(cells.of_row[rows])
+            return float(weight @ ((y - own) ** 2 / family.variance(own)))
+
+        spare = len(cells.portfolio) - self.rank
+        return cells.portfolio.total(squares) / spare if spare > 1e-6 else np.nan
 
     @property
     def dispersion(self) -> float:

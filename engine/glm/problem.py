@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, tally
 from engine.data.portfolio import Portfolio
 from engine.glm.cells import Cells, Load, merge
 from engine.glm.design import Design, build_design
@@ -58,7 +58,10 @@ class Problem:
         signs, eventful = np.zeros(self.design.width, int), _eventful(self.family, load)
         for placed, span in zip(self.placed, self.design.spans, strict=True):
             if placed.columns is not None:
-                own = eventful.extremes(placed.columns.take(placed.codes) + 1, placed.width + 1, load.volume)
+                volumes = np.bincount(
+                    placed.columns + 1, tally(placed.codes, load.volume, placed.size), placed.width + 1
+                )
+                own = eventful.extremes(placed.codes, placed.columns + 1, volumes)
                 # Against a base that is itself extreme, the solver finds out which way they go.
                 signs[span] = 0 if own[0] else own[1:]
         return np.minimum(signs, 0) if self.family.link == "log" else signs
@@ -96,7 +99,9 @@ class HeldOut:
             load.actual[used],
         )
         self.offset = 0 if cells.offset is None else cells.offset[used]
-        self.constant = family.deviance_constant(*(part[held] for part in family.observed(cells.portfolio)))
+        self.constant = cells.portfolio.total(
+            lambda part, rows: family.deviance_constant(*family.observed(part.take(held[rows])))
+        )
 
     def __call__(self, beta: Array) -> float:
         with np.errstate(over="ignore"):

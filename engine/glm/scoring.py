@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import SerializeAsAny, ValidationInfo, computed_field
 from pydantic.functional_validators import BeforeValidator
 
-from engine.arrays import Array, StoredArray
+from engine.arrays import Array, StoredArray, chunks
 from engine.data.predictors import Predictor
 from engine.glm.links import LINKS, LinkName
 from engine.glm.terms import Levels, Term
@@ -65,9 +65,11 @@ class LinearScorer(Scorer):
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         eta, by_name = np.full(rows, self.coefficients[0]), {predictor.name: predictor for predictor in predictors}
-        for term, coefficients in zip(self.terms, self.parts(), strict=True):
-            placed = term.place(by_name)
-            eta += placed.effects(coefficients).take(placed.codes)
+        placed = [term.place(by_name) for term in self.terms]
+        effects = [own.effects(coefficients) for own, coefficients in zip(placed, self.parts(), strict=True)]
+        for part in chunks(rows):
+            for own, each in zip(placed, effects, strict=True):
+                eta[part] += each.take(own.codes[part], mode="wrap")
         return eta
 
     def is_open(self, predictor: str) -> bool:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, tally
 from engine.data.predictors import MISSING, Predictor, equal_edges
 from engine.errors import InputError, unknown
 from engine.glm import curves
@@ -116,14 +116,18 @@ class Eventful:
     weight: Array | None
     applies: bool
 
-    def extremes(self, codes: Array, size: int, volume: Array) -> Array:
-        """For each code, -1 where nothing was claimed, 1 where every answer was yes, and otherwise 0."""
-        signs = np.zeros(size, int)
+    def extremes(self, codes: Array, groups: Array, volumes: Array) -> Array:
+        """For each of the `groups` that codes fall in, -1 where nothing was claimed and 1 where all said yes."""
+
+        def total(amounts: Array) -> Array:
+            return np.bincount(groups, tally(codes, amounts, len(groups)), len(volumes))
+
+        signs = np.zeros(len(volumes), int)
         if self.applies:
-            actual, seen = np.bincount(codes, self.actual, size), np.bincount(codes, volume, size) > 0
-            signs[(actual == 0) & seen] = -1
+            actual = total(self.actual)
+            signs[(actual == 0) & (volumes > 0)] = -1
             if self.weight is not None:
-                signs[(actual >= np.bincount(codes, self.weight, size)) & seen] = 1
+                signs[(actual >= total(self.weight)) & (volumes > 0)] = 1
         return signs
 
 
@@ -151,14 +155,13 @@ def _levels(
 ) -> Levels:
     """The default base has the most exposure of the levels with claims."""
     by_code, names = coding.by_code(predictor)
-    codes = by_code.take(predictor.codes)
-    volumes = np.bincount(codes, volume, len(names))
+    volumes = np.bincount(by_code, predictor.totals(volume), len(names))
     levels = [name for name, own in zip(names, volumes, strict=True) if own > 0]
     for level in fixed - set(levels):
         raise unknown(f"fitted level of '{predictor.name}' named", level, levels, "predictors")
     if shrunk:
         return Levels(coding=coding, levels=levels, base=None)
-    extremes = eventful.extremes(codes, len(names), volume)
+    extremes = eventful.extremes(predictor.codes, by_code, volumes)
     suitable = (extremes == 0) & ~np.isin(names, list(fixed)) & (volumes > 0)
     if base is None:
         base = names[int(np.argmax(volumes * suitable if suitable.any() else volumes))]

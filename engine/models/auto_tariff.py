@@ -1,10 +1,9 @@
 import json
 from dataclasses import replace
 
-from engine.arrays import Array
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.terms import Interaction
-from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.glm import Glm, as_fit, solve
 from engine.results import Findings, Page, Table, Tool, column, info, metric
 
@@ -54,7 +53,7 @@ class AutoTariff(PortfolioModel):
         )
         recipe = {"model": "glm", "name": "", "options": glm.model_dump(mode="json", exclude_defaults=True)}
 
-        def describe(expected: Array) -> Findings:
+        def describe(expected: Expected) -> Findings:
             terms = [part.term for part in fit.problem.parts]
             sizes = [len(term.labels) + (not isinstance(term, Interaction)) for term in terms]
             columns = [

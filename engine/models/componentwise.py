@@ -6,7 +6,7 @@ from engine.arrays import Array
 from engine.glm.scoring import LinearScorer
 from engine.glm.shapes import TermOptions
 from engine.glm.structure import Structure
-from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.glm import Glm
 from engine.models.linear_pages import LinearPages
 from engine.models.selection import CV_MARK, CV_TITLE, Curve
@@ -101,7 +101,7 @@ class Componentwise(PortfolioModel):
         beta = solver.solve(betas[at], problem.intercept_only()).beta
         scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=problem.design.unscale(beta))
 
-        def describe(expected: Array) -> Findings:
+        def describe(expected: Expected) -> Findings:
             lasso = Path(problem, 1.0, problem.load)
             theirs = np.array(
                 [own.beta for own in lasso.follow(lasso.largest_lambda() * np.geomspace(1, 1e-3, 30), 1e-5)]
@@ -120,7 +120,7 @@ class Componentwise(PortfolioModel):
                 pages.append(
                     Page(tab="CV error", chart=chart, tables=[Table(key="steps", title=chart.title, columns=columns)])
                 )
-            pages += [*(own.without_editing() for own in linear.relativities(expected)), linear.coefficients(None)]
+            pages += [*(own.without_editing() for own in linear.relativities(expected())), linear.coefficients(None)]
             return Findings(metrics=[metric("steps", "Steps kept", "count", stops[at])], pages=pages)
 
         return Fit(scorer, task.family, describe)

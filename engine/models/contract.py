@@ -19,13 +19,15 @@ from engine.data.roles import default_predictors
 from engine.data.triangle import Triangle
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.scoring import Scorer
-from engine.progress import Progress
+from engine.progress import THREADS, Progress
 from engine.recipe import Recipe, Value, checked, setting
 from engine.reserving.projection import Projection
 from engine.results import Findings, Page, info
 
 # Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
 Embedded = dict[str, Any]
+# The expected response on the training rows. It is worked out on request, as the first view may not need it.
+Expected = Callable[[], Array]
 Costly = TypeVar("Costly")
 
 
@@ -164,8 +166,8 @@ class Fit:
     scorer: Scorer
     # As fitted, with the link that the scorer's predictions are on.
     family: Family
-    # The model's own blocks, given its expected response on the training rows.
-    describe: Callable[[Array], Findings]
+    # The model's own blocks.
+    describe: Callable[[Expected], Findings]
     # The deviance that each predictor removes, where the model can tell.
     gains: Callable[[], dict[str, float]] | None = None
     # Its costlier blocks, which the window need not wait for.
@@ -192,6 +194,8 @@ class PortfolioModel(Model):
     )
     # Whether it can be fitted with no predictor at all.
     fits_a_constant: ClassVar[bool] = False
+    # About how much memory a run takes for each row, and more for each predictor.
+    row_bytes: ClassVar[tuple[int, int]] = (160 + 50 * THREADS, 14)
     # The option that Tune varies, and its values from the simplest model to the most complex.
     complexity: ClassVar[tuple[str, tuple[float, ...]]]
 

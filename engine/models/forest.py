@@ -5,7 +5,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.learning.trees import Grower, Grown, TreeScorer, kernels
-from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.selection import margin_page
 from engine.results import Chart, Findings, Mark, Page, Table, column, info, metric
 
@@ -78,7 +78,7 @@ class Forest(PortfolioModel):
             balance = portfolio.actual.sum() / (weight @ rates)
             trees = [tree.model_copy(update={"means": tree.means * balance}) for tree in trees]
 
-        def describe(expected: Array) -> Findings:
+        def describe(expected: Expected) -> Findings:
             sizes = np.unique(np.linspace(min(5, self.trees), self.trees, 20).astype(int)).tolist()
             title = "Mean out-of-bag deviance"
             columns = [

@@ -115,7 +115,7 @@ def solve(task: Task, structure: Structure, estimate_power: bool = False) -> "Pl
 def as_fit(task: Task, fit: "PlainFit") -> Fit:
     coefficients = fit.problem.design.unscale(fit.solution.beta)
     scorer = LinearScorer(terms=[part.term for part in fit.problem.parts], coefficients=coefficients)
-    return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, expected))
+    return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, expected()))
 
 
 def pages_of(task: Task, fit: "PlainFit") -> LinearPages:

@@ -60,7 +60,7 @@ class Lasso(LinearModel):
             scorer,
             fit.problem.family,
             lambda expected: _describe(
-                fit, curve, at, LinearPages(task, fit.problem, scorer.coefficients), expected, notes
+                fit, curve, at, LinearPages(task, fit.problem, scorer.coefficients), expected(), notes
             ),
             lambda: fit.losses_without_predictors(at),
         )

@@ -13,6 +13,7 @@ from engine.recipe import Recipe
 
 class LinearModel(PortfolioModel):
     roles: ClassVar[tuple[str, ...]] = (*PortfolioModel.roles, "offset")
+    row_bytes = (70, 3)
 
     link: LinkName | None = option(
         None, "Link", "Log makes a multiplicative tariff. Automatic follows the family.", advanced=False

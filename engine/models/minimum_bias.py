@@ -9,7 +9,7 @@ from engine.glm.families import family_of
 from engine.glm.scoring import LinearScorer
 from engine.glm.shapes import TermOptions
 from engine.glm.structure import Structure
-from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.linear_pages import LinearPages
 from engine.results import Findings, column, info, metric, warning
 
@@ -75,7 +75,7 @@ class MinimumBias(PortfolioModel):
         )
         scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients)
 
-        def describe(expected: Array) -> Findings:
+        def describe(expected: Expected) -> Findings:
             pages = LinearPages(task, problem, np.where(glm.extreme, np.nan, coefficients))
             beside = np.where(glm.free, pages.read(glm.solution.beta), np.nan)
             table = pages.coefficients(
@@ -85,7 +85,7 @@ class MinimumBias(PortfolioModel):
             if glm.extreme.any():
                 levels = listing(map(problem.title, np.flatnonzero(glm.extreme).tolist()))
                 notes.append(warning(f"These levels have no claims and are predicted at zero: {levels}. Group them."))
-            if task.family.power and (expected.min() < 0 or (task.family.is_binary and expected.max() > 1)):
+            if task.family.power and (expected().min() < 0 or (task.family.is_binary and expected().max() > 1)):
                 notes.append(
                     warning("Some predictions are impossible: below zero, or a probability over 1. Use a GLM.")
                 )
@@ -94,7 +94,7 @@ class MinimumBias(PortfolioModel):
             )
             return Findings(
                 metrics=[metric("rounds", "Rounds", "count", rounds)],
-                pages=[*pages.relativities(expected), table],
+                pages=[*pages.relativities(expected()), table],
                 notes=notes,
             )
 

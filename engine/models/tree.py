@@ -6,7 +6,7 @@ from engine.arrays import Array
 from engine.learning.pruning import collapse_costs, held_out_losses, pruned
 from engine.learning.tree_pages import tree_pages
 from engine.learning.trees import ACTUAL, WEIGHT, Grower, Grown, TreeScorer, kernels
-from engine.models.contract import Fit, PortfolioModel, Task, option
+from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
 from engine.results import Chart, Findings, Page, Table, column, metric
 
@@ -66,7 +66,7 @@ class DecisionTree(PortfolioModel):
         at = curve.choice(self.rule)
         kept = pruned(full, costs > steps[at])
 
-        def describe(expected: Array) -> Findings:
+        def describe(expected: Expected) -> Findings:
             columns = [column("leaves", "Leaves", "count", sizes), column("cost", "Cost of a leaf", "number", steps)]
             chart = Chart(
                 title="Cross-validated error by size of tree",

@@ -46,7 +46,7 @@ class Bench:
         dataset = self.dataset
         if isinstance(values, np.ndarray) and values.dtype == object:
             values = categorical(values)
-        before = dataset.frame[name].to_numpy() if name in dataset.names and dataset.is_number(name) else 0.0
+        before = dataset.numbers(name) if name in dataset.names and dataset.is_number(name) else 0.0
         after = values if values.dtype.kind == "f" else 0.0
         if not recorded and (change := float(np.sum(np.nan_to_num(after) - np.nan_to_num(before)))):
             self.record("", 0, {name: change})

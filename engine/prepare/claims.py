@@ -149,7 +149,7 @@ class Join(Step):
 
     def _date_columns(self, policies: Dataset, claims: Dataset) -> tuple[str, str, str] | None:
         def guess(dataset: Dataset, pattern: str) -> str | None:
-            dated = [name for name in dataset.names if dataset.column(name).dtype.kind == "M" or name in dataset.doubts]
+            dated = [name for name in dataset.names if dataset.is_date(name) or name in dataset.doubts]
             return next((name for name in dated if says(name, pattern)), None)
 
         start, end = self.start or guess(policies, START), self.end or guess(policies, END)

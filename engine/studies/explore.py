@@ -1,12 +1,13 @@
 import numpy as np
 
-from engine.arrays import Array, ratio
+from engine.arrays import Array, ratio, tally
 from engine.data.portfolio import read_predictors
 from engine.data.predictors import Predictor, banded, largest_levels
-from engine.data.roles import measures
+from engine.data.roles import measures, policy_column
 from engine.data.summary import quality, summarise
+from engine.memory import require_memory
 from engine.models.contract import option
-from engine.progress import Progress
+from engine.progress import THREADS, Progress
 from engine.results import Chart, Column, Findings, Mark, Meaning, Page, Table, column, metric
 from engine.studies.contract import Inquiry, Study
 from engine.validation.outcome import Outcome
@@ -41,6 +42,8 @@ class Explore(Study):
 
     def study(self, inquiry: Inquiry) -> Outcome:
         recipe, dataset, progress = inquiry.recipe, inquiry.dataset, inquiry.progress
+        rows = len(dataset.frame)
+        require_memory(rows * (45 + 10 * THREADS), self.title, rows, "Filter the rows")
         guessed, exposure = measures(dataset), recipe.roles.exposure
         named = {
             "Claims": (self.count or guessed.count, "count"),
@@ -68,7 +71,7 @@ class Explore(Study):
             ]
         for name in filter(dataset.is_number, dataset.names):
             progress.check()
-            if name != recipe.roles.policy and not dataset.column(name).isna().all():
+            if name != policy_column(dataset) and not dataset.column(name).isna().all():
                 pages.append(_distribution(name, dataset.numbers(name)))
         if len(factors) > 1:
             pages.append(_association(factors[:MOST_ASSOCIATED], weight, progress))
@@ -82,7 +85,7 @@ class Explore(Study):
                 title.lower().replace(" ", "_"),
                 title,
                 meaning,
-                _rates(np.zeros(len(weight), int), 1, parts[top], parts[bottom])[0],
+                _rates(np.zeros(rows, np.uint8), 1, parts[top], parts[bottom])[0],
             )
             for title, (top, bottom, meaning) in ratios.items()
         ]
@@ -92,15 +95,17 @@ class Explore(Study):
 
 def _rates(codes: Array, size: int, top: Array, bottom: Array) -> Array:
     """Ratios of sums, over the rows where both are known."""
-    known = ~np.isnan(top + bottom)
-    return ratio(*(np.bincount(codes, np.where(known, part, 0), size) for part in (top, bottom)))
+    if np.isnan(top.sum() + bottom.sum()):
+        known = ~np.isnan(top + bottom)
+        codes, top, bottom = codes[known], top[known], bottom[known]
+    return ratio(tally(codes, top, size), tally(codes, bottom, size))
 
 
 def _one_way(
     factor: Predictor, parts: dict[str, Array], ratios: dict[str, tuple[str, str, Meaning]], volume: str
 ) -> list[Page]:
     def total(part: str) -> Column:
-        sums = factor.totals(np.nan_to_num(parts[part]))
+        sums = factor.totals(np.nan_to_num(parts[part]) if np.isnan(parts[part].sum()) else parts[part])
         return column(part.lower(), volume if part == "Exposure" else part, "money", sums, sums.sum())
 
     def page(tab: str, columns: list[Column], marks: list[Mark]) -> Page:
@@ -170,7 +175,7 @@ def _distribution(name: str, values: Array) -> Page:
 
 
 def cramers_v(first: Predictor, second: Predictor, weight: Array) -> float:
-    table = np.bincount(first.codes.astype(int) * second.size + second.codes, weight, first.size * second.size).reshape(
+    table = tally(first.codes.astype(np.int32) * second.size + second.codes, weight, first.size * second.size).reshape(
         first.size, -1
     )
     rows, columns = table.sum(axis=1), table.sum(axis=0)

@@ -37,10 +37,7 @@ class LearningCurve(CrossValidating):
 
         trials = [(share, at) for share in shares for at in range(len(held))]
         found = (
-            np.array(inquiry.progress.in_turn(errors, trials, "Trial"))
-            .reshape(len(shares), len(held), -1)
-            .mean(axis=1)
-            .T
+            np.array(inquiry.progress.share(errors, trials, "Trial")).reshape(len(shares), len(held), -1).mean(axis=1).T
         )
         columns = [
             column("rows", "Training rows", "count", found[0].round()),

@@ -31,7 +31,7 @@ class Resampling(Refitting):
 
     def study(self, inquiry: Inquiry) -> Outcome:
         model, task, notes = self.begin(inquiry)
-        portfolio, groups, random = task.portfolio, task.groups(), np.random.default_rng(inquiry.recipe.seed)
+        portfolio, groups, seed = task.portfolio, task.groups(), inquiry.recipe.seed
         first = refit(model, task, portfolio)
         if isinstance(first.scorer, LinearScorer):
             # Coefficients only compare against the same bases.
@@ -63,10 +63,15 @@ class Resampling(Refitting):
             return found
 
         count = self.resamples if self.method == "bootstrap" else min(self.resamples, groups.max() + 1)
-        blocks, estimates = (random.permutation(groups.max() + 1) % count)[groups], statistics(np.arange(len(groups)))
-        drawn = inquiry.progress.in_turn(
+        blocks, estimates = (
+            (np.random.default_rng(seed).permutation(groups.max() + 1) % count)[groups],
+            statistics(np.arange(len(groups))),
+        )
+        drawn = inquiry.progress.share(
             lambda at: statistics(
-                bootstrap_rows(groups, random) if self.method == "bootstrap" else np.flatnonzero(blocks != at)
+                bootstrap_rows(groups, np.random.default_rng([seed, at]))
+                if self.method == "bootstrap"
+                else np.flatnonzero(blocks != at)
             ),
             range(count),
             "Resample",

@@ -27,7 +27,7 @@ class Tune(CrossValidating):
             spread = np.sqrt(((each[rows] - mean * portfolio.volume[rows]) ** 2).sum()) / portfolio.volume[rows].sum()
             return each[~rows].sum() / portfolio.volume[~rows].sum(), each[rows].sum(), spread
 
-        found = np.array(inquiry.progress.in_turn(errors, range(len(trials)), "Trial")).reshape(
+        found = np.array(inquiry.progress.share(errors, range(len(trials)), "Trial")).reshape(
             len(held), len(candidates), 3
         )
         volumes = np.array([portfolio.volume[rows].sum() for rows in held])

@@ -33,7 +33,7 @@ class Variance(Refitting):
             expected = refit(trials[at][0], task, training.at(trials[at][1])).expected(probe, task.progress)
             return expected if probe.exposure is None or task.family.is_binary else expected / probe.exposure
 
-        found = np.array(inquiry.progress.in_turn(rates, range(len(trials)), "Trial")).reshape(
+        found = np.array(inquiry.progress.share(rates, range(len(trials)), "Trial")).reshape(
             len(candidates), len(samples), -1
         )
         variance = np.average(found.var(axis=1, ddof=1), axis=1, weights=probe.volume)

@@ -74,7 +74,7 @@ def residuals(fit: PlainFit, expected: Array, seed: int) -> Findings:
     )
     random, portfolio = np.random.default_rng(seed), problem.cells.portfolio
     rows = random.choice(len(portfolio), min(len(portfolio), QQ_ROWS), replace=False)
-    y, prior = (own[rows] for own in family.observed(portfolio))
+    y, prior = family.observed(portfolio.bare.at(rows))
     means = mean[problem.cells.of_row[rows]]
     values, kind = _quantile_residuals(family, y, means, prior, fit.dispersion, random.random(len(rows))), "Quantile"
     if values is None:

@@ -25,7 +25,9 @@ def _rise(larger: PlainFit, smaller: PlainFit) -> float:
 
 def _deviance(fit: PlainFit) -> float:
     family = fit.problem.family
-    return 2 * fit.point.loss + family.deviance_constant(*family.observed(fit.problem.cells.portfolio))
+    return 2 * fit.point.loss + fit.problem.cells.portfolio.total(
+        lambda part, _: family.deviance_constant(*family.observed(part))
+    )
 
 
 class Comparison:

@@ -143,7 +143,7 @@ def _best_table(score: Array, information: Array, sides: tuple[Side, ...]) -> tu
 def _candidate(sides: tuple[Side, ...], score: Array, information: Array, folds: Array) -> Candidate:
     """The cuts are chosen afresh without each fold, so its gain owes nothing to the search."""
     shape = (int(folds.max()) + 1, sides[0].fine.size, sides[1].fine.size if sides[1:] else 1)
-    codes = (folds * shape[1] + sides[0].fine.codes) * shape[2] + (sides[1].fine.codes if sides[1:] else 0)
+    codes = (folds.astype(int) * shape[1] + sides[0].fine.codes) * shape[2] + (sides[1].fine.codes if sides[1:] else 0)
     scores, informations = (np.bincount(codes, own, np.prod(shape)).reshape(shape) for own in (score, information))
 
     def learned(score: Array, information: Array) -> tuple[tuple[Array, Array], Array, Array]:

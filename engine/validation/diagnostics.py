@@ -1,11 +1,12 @@
 """The measures and charts that every portfolio model gets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, ratio
+from engine.arrays import Array, chunks, ratio
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, banded, largest_levels
 from engine.glm.families import Family
@@ -17,6 +18,7 @@ from engine.results import Chart, Column, Mark, Metric, Page, Table, column, met
 from engine.validation.ranking import Ranking
 
 MOST_LEVELS_SHOWN = 200
+RANKED_ROWS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,23 @@ class Scored:
     task: Task
     family: Family
     portfolio: Portfolio
-    eta: Array
+    # The linear predictor of every row of the data set.
+    every_eta: Callable[[], Array]
     held_out: bool
+
+    def eta(self, rows: slice) -> Array:
+        return self.every_eta().take(self.portfolio.rows[rows])
+
+    @cached_property
+    def expected(self) -> Array:
+        expected, exposure = np.empty(len(self.portfolio)), self.portfolio.exposure
+        for rows in chunks(len(expected)):
+            expected[rows] = self.family.expected(self.eta(rows), None if exposure is None else exposure[rows])
+        return expected
 
     @property
     def name(self) -> str:
         return "held-out rows" if self.held_out else "fitted rows"
-
-    @cached_property
-    def expected(self) -> Array:
-        return self.family.expected(self.eta, self.portfolio.exposure)
 
     @cached_property
     def expected_total(self) -> Array:
@@ -47,28 +56,29 @@ class Scored:
 
     @cached_property
     def ranking(self) -> Ranking:
-        rates = self.expected if self.family.is_binary else LINKS[self.family.link].mean(self.eta)
-        return Ranking.of(rates, self.volume, self.portfolio.actual)
+        def part(rows: slice) -> Ranking:
+            own = self.portfolio.bare.at(rows)
+            rates = self.expected[rows] if self.family.is_binary else LINKS[self.family.link].mean(self.eta(rows))
+            return Ranking.of(rates, own.prior if self.family.is_binary else own.volume, own.actual)
+
+        return Ranking.pooled([part(rows) for rows in chunks(len(self.portfolio), RANKED_ROWS)])
 
     def metrics(self, flat_eta: float) -> list[Metric]:
         key, rows = ("holdout_", "Held-out") if self.held_out else ("", "Fitted")
         portfolio, family = self.portfolio, self.family
         actual, expected = portfolio.actual.sum(), self.expected_total.sum()
-        flat = family.expected(
-            flat_eta + (np.zeros(len(portfolio)) if portfolio.offset is None else portfolio.offset), portfolio.exposure
-        )
+
+        def flat(part: Portfolio, _: slice) -> Array:
+            eta = flat_eta + (np.zeros(len(part)) if part.offset is None else part.offset)
+            return family.deviances(part, family.expected(eta, part.exposure))
+
         metrics = [
             metric(f"{key}rows", f"{rows} rows", "count", len(portfolio)),
             metric(f"{key}actual", f"{rows} actual", "money", actual),
             metric(f"{key}expected", f"{rows} expected", "money", expected),
             metric(f"{key}actual_over_expected", f"{rows} actual / expected", "factor", actual / (expected or np.nan)),
-            metric(f"{key}deviance", f"{rows} deviance", "number", family.deviances(portfolio, self.expected).sum()),
-            metric(
-                f"{key}null_deviance",
-                f"{rows} deviance of the flat model",
-                "number",
-                family.deviances(portfolio, flat).sum(),
-            ),
+            metric(f"{key}deviance", f"{rows} deviance", "number", family.deviance(portfolio, self.expected)),
+            metric(f"{key}null_deviance", f"{rows} deviance of the flat model", "number", portfolio.total(flat)),
             metric(f"{key}gini", f"{rows} Gini", "factor", self.ranking.gini(family.is_binary)),
         ]
         if family.is_binary:
@@ -107,11 +117,12 @@ class Scored:
         return Page(tab=tab, name=name, chart=chart, tables=[table])
 
     def factor_page(self, predictor: Predictor) -> Page:
-        shown = largest_levels(banded(predictor, self.volume), self.volume, MOST_LEVELS_SHOWN)
-        labels, parts = (
-            shown.levels,
-            [shown.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)],
-        )
+        totals = [predictor.totals(part) for part in (self.volume, self.portfolio.actual, self.expected_total)]
+        # Banding works on one row for each value that is present.
+        seen = np.flatnonzero(totals[0] > 0)
+        totals = [own[seen] for own in totals]
+        shown = largest_levels(banded(replace(predictor, codes=seen), totals[0]), totals[0], MOST_LEVELS_SHOWN)
+        labels, parts = shown.levels, [shown.totals(own) for own in totals]
         name = predictor.name
         levels = column("level", name, "text", labels)
         return self._comparison(
@@ -136,6 +147,6 @@ def flat_linear_predictor(training: Portfolio, family: Family) -> float:
         return eta
     from engine.glm.problem import pose
 
-    problem = pose(replace(training, predictors=[]), family, Structure(), Progress())
+    problem = pose(training.bare, family, Structure(), Progress())
     solver = problem.solver()
     return float(solver.solve(solver.start(), problem.intercept_only()).beta[0])

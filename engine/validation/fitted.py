@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, looked_up, smallest
 from engine.data.columns import SHORT_CODE
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
@@ -57,14 +57,11 @@ class Input(Block):
     ) -> tuple[Predictor, list[str], list[Note]]:
         """A new file's column in the model's codes, with strangers after the known levels; those; and any notes."""
         if self.levels is None:
-            column = dataset.trusted(self.name)
-            dated = column.dtype.kind == "M"
-            return (
-                of_column(self.name, column, False) if dated else numbers(self.name, dataset.numbers(self.name)),
-                [],
-                [],
-            )
-        own, known = categories(self.name, dataset.column(self.name)), self.fitted_levels
+            dataset.check_trusted(self.name)
+            if dataset.is_text(self.name):
+                return numbers(self.name, dataset.numbers(self.name)), [], []
+            return of_column(self.name, dataset.stored(self.name), False), [], []
+        own, known = categories(self.name, dataset.stored(self.name)), self.fitted_levels
         for target in set(mapping.values()) - set(known):
             raise unknown(f"fitted level of '{self.name}' named", target, known)
         exact, spellings = set(known), Counter(map(_spelling, known))
@@ -78,7 +75,7 @@ class Input(Block):
         }
         labels = [homes[level] or moved.get(level, level) for level in own.levels]
         levels = list(dict.fromkeys([*self.levels, *labels]))
-        codes = pd.Index(levels).get_indexer(pd.Index(labels)).astype(np.int32)[own.codes]
+        codes = looked_up(smallest(pd.Index(levels).get_indexer(pd.Index(labels)), len(levels)), own.codes)
         pairs = listing(f"{level} as {home}" for level, home in moved.items())
         notes = (
             [warning(f"Levels of '{self.name}' that were never fitted are priced as others: {pairs}.")] if moved else []

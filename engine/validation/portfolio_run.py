@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, chunks
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
 from engine.models.contract import PortfolioModel, Task
@@ -24,9 +25,12 @@ from engine.validation.setup import set_up
 
 
 def predictions_of(model: FittedModel, portfolio: Portfolio, eta: Array, unpriced: Array) -> Array:
-    expected = model.family.expected(eta, portfolio.exposure)
-    blank = unpriced if portfolio.exposure is None else unpriced | ~(portfolio.exposure >= 0)
-    return np.where(blank, np.nan, expected.T).T
+    """They take the place of `eta`, to save memory."""
+    predictions, exposure = eta, portfolio.exposure
+    for rows in chunks(len(eta)):
+        predictions[rows] = model.family.expected(eta[rows], None if exposure is None else exposure[rows])
+    predictions[unpriced if exposure is None else unpriced | ~(exposure >= 0)] = np.nan
+    return predictions
 
 
 def run_portfolio(
@@ -41,7 +45,7 @@ def run_portfolio(
     setup = set_up(model, recipe, dataset, progress, memory)
     if setup.classes:
         return run_classes(model, setup, started)
-    task, everything, held, fitted = setup.task, setup.everything, setup.held, setup.fitted
+    task, everything, held = setup.task, setup.everything, setup.held
     training = task.portfolio
     if progress.preview:
         task = replace(task, show=preview)
@@ -57,13 +61,15 @@ def run_portfolio(
         exposure=None if training.exposure is None else roles.exposure,
         offset=roles.offset,
     )
-    eta = stored.linear(everything, progress)
+    every_eta = cache(lambda: stored.linear(everything, progress))
+    sets = [Scored(task, fit.family, training, every_eta, held_out=False)]
+    own_findings = fit.describe(lambda: sets[0].expected)
+    if own_findings.pages:
+        preview(own_findings)
+    eta = every_eta()
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
-    sets = [Scored(task, fit.family, training, eta[fitted], held_out=False)]
-    own_findings = fit.describe(sets[0].expected)
-    preview(own_findings)
     if (judged := held & ~unpriced).any():
-        sets.append(Scored(task, fit.family, everything.take(judged), eta[judged], held_out=True))
+        sets.append(Scored(task, fit.family, everything.take(judged), every_eta, held_out=True))
     progress.report("Drawing up diagnostics")
     flat = flat_linear_predictor(training, fit.family)
     findings = Findings(metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part])

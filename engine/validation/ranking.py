@@ -26,6 +26,14 @@ class Ranking:
         assert pooled.values is not None
         return cls(pooled.values, pooled.totals(volume), pooled.totals(actual))
 
+    @classmethod
+    def pooled(cls, parts: list["Ranking"]) -> "Ranking":
+        if len(parts) == 1:
+            return parts[0]
+        return cls.of(
+            *(np.concatenate(own) for own in zip(*((own.rates, own.volume, own.actual) for own in parts), strict=True))
+        )
+
     def _concordance(self, against: Array) -> float:
         """The chance that a unit of actual outranks a unit of `against`, with ties counted as half."""
         pairs = self.actual.sum() * against.sum()

@@ -19,7 +19,7 @@ def likely_family(portfolio: Portfolio, name: str) -> FamilyName:
     lowest, highest = response.min(), response.max()
     if lowest < 0:
         return "gaussian"
-    if not (response % 1).any() and not is_amount(name):
+    if not portfolio.total(lambda part, _: part.response % 1) and not is_amount(name):
         if highest <= 1 and not (is_count(name) and portfolio.exposure is not None):
             return "binomial"
         if is_count(name) or (highest <= LARGEST_COUNT and (lowest == 0 or portfolio.exposure is not None)):

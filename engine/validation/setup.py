@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, is_rising
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio, build_portfolio, unusable
 from engine.data.predictors import MISSING, categories, numbers
 from engine.errors import InputError, counted, unknown
 from engine.glm.families import Family, family_of
+from engine.memory import require_memory
 from engine.models.contract import PortfolioModel, Task
 from engine.progress import Progress
 from engine.recipe import Recipe
@@ -77,6 +78,9 @@ def set_up(
 ) -> Setup:
     roles, response = recipe.roles, recipe.roles.response or ""
     numbered, classes = _classes(model, recipe, dataset)
+    rows, width = len(dataset.frame), len(roles.predictors or ())
+    needed = rows * (model.row_bytes[0] + model.row_bytes[1] * width)
+    require_memory(needed, model.title, rows, "Filter the rows, use fewer predictors or choose the GLM", "predictors")
     as_read = build_portfolio(numbered, recipe.data, roles)
     if roles.offset and "offset" not in model.roles:
         raise InputError(f"{model.title} takes no offset column. Remove it, or use a GLM.", "offset")
@@ -96,7 +100,7 @@ def set_up(
         )
     if model.family != "multinomial" and not classes:
         family = model.distribution(model.family or likely_family(training, response), as_read.exposure is not None)
-        check_response(replace(as_read, predictors=[]).take(usable), family, dataset, response)
+        check_response(as_read.bare.take(usable), family, dataset, response)
         check_varies(training, family, response)
         check_leaks(training, roles)
         everything = exposure_as_predictor(as_read, family, roles.exposure)
@@ -129,7 +133,9 @@ def _notes(model: PortfolioModel, task: Task) -> list[Note]:
         notes.append(info("A yes/no response is not divided by exposure, so exposure enters as a predictor."))
     if model.family == "negative_binomial" != task.family.name:
         notes.append(info(f"{model.title} fits counts by the Poisson deviance."))
-    if task.family.name == "poisson" and (np.abs(task.portfolio.actual - task.portfolio.actual.round()) > 1e-6).any():
+    if task.family.name == "poisson" and task.portfolio.total(
+        lambda part, _: np.abs(part.actual - part.actual.round()) > 1e-6
+    ):
         notes.append(info("The response is not a whole count. Quasi-Poisson gives the same rates with safer errors."))
     for predictor in task.portfolio.predictors:
         blank = np.array(predictor.levels) == MISSING if predictor.values is None else np.isnan(predictor.values)
@@ -144,7 +150,7 @@ def _assumptions(model: PortfolioModel, task: Task, splitter: Splitter, classes:
     recipe, family = task.recipe, task.family
     how = "the latest" if recipe.roles.time else "drawn by the seed" + ", stratified" * recipe.split.stratified
     share = f"{recipe.split.holdout:.0%} of policies, {how}" if recipe.split.holdout else "none"
-    grouped = splitter.policy and np.bincount(splitter.policies).max() > 1
+    grouped = splitter.policy and not is_rising(splitter.policies) and np.bincount(splitter.policies).max() > 1
     settled = {
         "family": "multinomial" if classes else family.name,
         "link": family.link,

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.arrays import Array, is_rising, looked_up
 from engine.data.dataset import Dataset
 from engine.data.names import squashed
 from engine.data.portfolio import Portfolio
@@ -29,12 +29,12 @@ class Splitter:
         table, parents = self.dataset, None
         if self.origin and (self.policy is None or squashed(self.policy) in map(squashed, self.origin[0].names)):
             table, parents = self.origin
-        codes = np.arange(len(table.frame))
+        codes: Array = np.arange(len(table.frame), dtype=np.int32)
         if self.policy is not None:
-            column = table.column(self.policy, "policy")
-            if not (table.is_number(self.policy) and (np.diff(column.to_numpy()) > 0).all()):
+            column = table.stored(self.policy, "policy")
+            if not (table.is_number(self.policy) and is_rising(column.to_numpy())):
                 codes = pd.factorize(column)[0]
-                codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+                codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes).astype(np.int32)
         return codes if parents is None else codes[parents], int(codes.max()) + 1
 
     @property
@@ -91,33 +91,38 @@ class Splitter:
 
     def groups(self, portfolio: Portfolio) -> Array:
         """The policies of some rows, numbered from 0."""
-        own = self.policies[portfolio.rows]
-        return np.asarray((np.cumsum(np.bincount(own) > 0) - 1)[own])
+        own, present = looked_up(self.policies, portfolio.rows), np.zeros(self._numbered[1], bool)
+        if is_rising(own):
+            return np.arange(len(own), dtype=np.int32)
+        present[own] = True
+        return looked_up(np.cumsum(present, dtype=np.int32) - 1, own)
 
     def folds(self, portfolio: Portfolio, wanted: int, repeat: int = 0) -> Array:
         name = self.recipe.roles.fold
         if name:
-            column = self.dataset.column(name, "fold").iloc[portfolio.rows]
+            column = self.dataset.stored(name, "fold").iloc[portfolio.rows]
             if column.hasnans:
                 row = self.dataset.file_rows[portfolio.rows[column.isna().to_numpy().argmax()]]
                 raise InputError(f"Row {row} has no fold in column '{name}'. Give every fitted row one.", "fold")
             coded = categories(name, column)
-            folds = (np.cumsum(coded.totals() > 0) - 1)[coded.codes]
+            folds = looked_up(np.cumsum(coded.totals() > 0, dtype=np.int32) - 1, coded.codes)
         elif self.recipe.roles.time:
             times = self._times(portfolio.rows)
             counts = np.bincount(times)
             folds = np.unique(((np.cumsum(counts) - counts) * wanted // len(times))[times], return_inverse=True)[1]
         else:
             groups = self.groups(portfolio)
-            shuffled = np.random.default_rng([self.recipe.seed, 1 + repeat]).permutation(groups.max() + 1)
-            claimed = np.bincount(groups, portfolio.response != 0)[shuffled] > 0
+            shuffled = np.arange(groups.max() + 1, dtype=np.int32)
+            np.random.default_rng([self.recipe.seed, 1 + repeat]).shuffle(shuffled)
+            claimed, dealt = np.zeros(len(shuffled), bool), np.empty(len(shuffled), np.int16)
+            claimed[groups[portfolio.response != 0]] = True
             # Scarce claims are dealt evenly, so that no fold lacks them. Doing so always would understate
             # the standard error between folds.
             if self.recipe.split.stratified or min(claimed.sum(), (~claimed).sum()) < SCARCE_PER_FOLD * wanted:
-                shuffled = shuffled[np.argsort(claimed, kind="stable")]
-            dealt = np.empty(len(shuffled), int)
-            dealt[shuffled] = np.arange(len(shuffled)) % wanted
-            folds = dealt[groups]
+                shuffled = shuffled[np.argsort(claimed[shuffled], kind="stable")]
+            for fold in range(wanted):
+                dealt[shuffled[fold::wanted]] = fold
+            folds = looked_up(dealt, groups)
         if not 0 < folds.max() < 1000:
             raise InputError(
                 f"Cross-validation needs from 2 to 1,000 folds, and these rows give {folds.max() + 1:,}. "

@@ -46,18 +46,24 @@ def run_triangles(
             update={"pages": [page.model_copy(update={"scope": labels[focus or 0]}) for page in findings.pages]}
         )
 
-    outcomes: list[Projection | str] = []
-    for at, triangle in enumerate(book.triangles.values()):
-        progress.report(f"Triangle {at + 1:,} of {len(labels):,}", at / len(labels))
+    def attempt(triangle: Triangle) -> Projection | str:
         try:
-            outcomes.append(project(triangle))
-            if at == focus and progress.preview and (first_pages := model.first_pages(triangle)):
-                preview(scoped(Findings(pages=first_pages)))
+            return project(triangle)
         except InputError as error:
-            if not book.segment_names:
+            if not segmented:
                 raise
-            outcomes.append(str(error))
+            return str(error)
+
+    triangles, segmented = list(book.triangles.values()), bool(book.segment_names)
+    outcomes = progress.share(attempt, triangles, "Triangle")
     seconds = perf_counter() - started
+    if (
+        focus is not None
+        and progress.preview
+        and not isinstance(outcomes[focus], str)
+        and (first_pages := model.first_pages(triangles[focus]))
+    ):
+        preview(scoped(Findings(pages=first_pages)))
     projections = [outcome for outcome in outcomes if isinstance(outcome, Projection)]
     if not projections:
         raise InputError(f"No segment could be projected. In the first: {outcomes[0]}")

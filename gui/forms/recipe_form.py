@@ -116,7 +116,7 @@ class RecipeForm(Pane):
                 "segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments", most_rows=4)
             )
         schemas = schemas_of(Data)
-        dated = any(self._dataset.column(name).dtype.kind == "M" for name in self._dataset.names)
+        dated = any(map(self._dataset.is_date, self._dataset.names))
         for name in MEANINGS if dated else MEANINGS[:2]:
             self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
 

@@ -69,7 +69,9 @@ def _style(values: pd.Series) -> str:
     sample = values.iloc[:: len(values) // 2000 + 1].dropna().to_numpy()
     decimals = next((places for places in range(6) if (sample.round(places) == sample).all()), 6)
     plain = is_id(str(values.name)) or ((sample > 1800) & (sample < 2200)).all()
-    return f"{'' if plain else ','}.{decimals}f" if decimals or not (values.dropna() % 1).any() else ",.10g"
+    return (
+        f"{'' if plain else ','}.{decimals}f" if decimals or values.dtype.kind == "i" else f"{'' if plain else ','}.15g"
+    )
 
 
 class DataView(QWidget):
