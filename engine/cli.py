@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("recipes", nargs="+", type=Path, metavar="RECIPE")
     run.add_argument("--json", action="store_true", help="print one line of JSON for each recipe")
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
+    run.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of all the runs")
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
     run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
     run.add_argument("--cluster", metavar="ADDRESS", help="send tuning trials and segments to this Dask scheduler")
@@ -139,6 +140,10 @@ def _run(options: argparse.Namespace) -> None:
         from engine.export.workbook import write_workbook
 
         write_workbook([(own.dataset, own.result) for own in project.runs], options.excel, progress)
+    if options.report:
+        from engine.export.report import write_report
+
+        write_report([own.result for own in project.runs], options.report, progress)
     if options.project:
         from engine.project.archive import save_project
 
@@ -178,7 +183,9 @@ def _score(options: argparse.Namespace) -> None:
 
 def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     taken = {path.resolve() for path in inputs}
-    for name in ("excel", "predictions", "project"):
+    if (report := getattr(options, "report", None)) and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is HTML, so name it {report.stem}.html. A browser can print that as PDF.")
+    for name in ("excel", "report", "predictions", "project"):
         if path := getattr(options, name, None):
             if path.resolve() in taken:
                 raise InputError(f"--{name} would overwrite {path}, which this command also uses. Choose another name.")

@@ -216,6 +216,12 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
             return Path(os.path.relpath(own, path.parent)).as_posix()
         return own
 
-    values = _with_paths(recipe, relative).model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
     with replacing(path) as stream:
-        tomli_w.dump(values, stream)
+        stream.write(as_toml(recipe, relative).encode())
+
+
+def as_toml(recipe: Recipe, move: Callable[[str], str]) -> str:
+    """`move` rewrites the path of each file."""
+    return tomli_w.dumps(
+        _with_paths(recipe, move).model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
+    )

@@ -79,6 +79,10 @@ class Table(Block):
         """Without the recipe changes that its tools apply."""
         return self.model_copy(update={"columns": [column for column in self.columns if column.key != "recipe"]})
 
+    def without_formulas(self) -> "Table":
+        plain = {"formulas": [], "choices": [], "is_input": False}
+        return self.model_copy(update={"columns": [own.model_copy(update=plain) for own in self.columns]})
+
     def has(self, key: str) -> bool:
         return any(column.key == key for column in self.columns)
 
@@ -233,13 +237,13 @@ class Findings(Block):
 
     def without_formulas(self) -> "Findings":
         """For pages whose figures would not flow on to the result in a workbook."""
-
-        def fixed(table: Table) -> Table:
-            columns = [own.model_copy(update={"formulas": [], "is_input": False}) for own in table.columns]
-            return table.model_copy(update={"columns": columns})
-
         return self.model_copy(
-            update={"pages": [own.model_copy(update={"tables": list(map(fixed, own.tables))}) for own in self.pages]}
+            update={
+                "pages": [
+                    own.model_copy(update={"tables": list(map(Table.without_formulas, own.tables))})
+                    for own in self.pages
+                ]
+            }
         )
 
     def has(self, key: str) -> bool:

@@ -2,18 +2,21 @@
 
 import gc
 import sys
+import threading
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from gui import theme
+from gui.mishaps import logged
 from gui.window import MainWindow
 
 
 def configure(app: QApplication) -> None:
     app.setOrganizationName("Lossworks")
     app.setApplicationName("Lossworks")
+    app.setDesktopFileName("lossworks")
     theme.apply(app)
     # A busy engine thread hands over the interpreter ten times as often as by default.
     sys.setswitchinterval(0.0005)
@@ -33,6 +36,8 @@ def main(arguments: list[str]) -> int:
     app = QApplication(sys.argv[:1])
     configure(app)
     window = MainWindow()
+    sys.excepthook = lambda kind, error, trace: window.engine.failed.emit("Lossworks", *logged(error))
+    threading.excepthook = lambda caught: caught.exc_value and logged(caught.exc_value)
     window.show()
     window.open_paths([Path(argument) for argument in arguments])
     return app.exec()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
-MENUS = ("&File", "&Edit", "&Data", "&Models", "&Assess", "&Reserving", "&Help")
+MENUS = ("&File", "&Edit", "&Data", "&Models", "&Assess", "&Reserving", "&View", "&Help")
 
 
 @dataclass(frozen=True)
@@ -66,18 +66,26 @@ COMMANDS = (
         "Ctrl+Shift+E",
         lambda space: space.session.project.runs,
     ),
-    Command("File", "Export the &data…", lambda space: space.exports.data(), "", has_data),
+    Command(
+        "File",
+        "&Write a report…",
+        lambda space: space.exports.report(),
+        "Ctrl+R",
+        lambda space: space.session.project.runs,
+    ),
+    Command("File", "Export the &data…", lambda space: space.exports.data(space.dataset), "", has_data),
     Command("File", "Save re&cipe…", lambda space: space.exports.recipe(), "", lambda space: space.form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
     Command("Edit", "&Undo", lambda space: space.session.undo(), "Ctrl+Z", lambda space: space.session.past),
     Command("Edit", "&Redo", lambda space: space.session.redo(), "Ctrl+Shift+Z", lambda space: space.session.future),
-    Command("Edit", "Paste as &data", lambda space: space.files.paste(), "Ctrl+V", starts_group=True),
+    Command("Edit", "Paste &as data", lambda space: space.files.paste(), "Ctrl+V", starts_group=True),
     Command(
         "Edit", "&Fit", lambda space: space.fitting.fit(), "Ctrl+Return", lambda space: space.form, starts_group=True
     ),
     Command("Edit", "Du&plicate run", lambda space: space.duplicate(), "Ctrl+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.rename(), "F2", _has_run),
     Command("Edit", "&Delete", lambda space: space.delete(), "Ctrl+Del", has_data),
+    Command("Edit", "Preference&s…", lambda space: space.edit_preferences(), "Ctrl+,", starts_group=True),
     Command("Data", "&Show the data and its steps", lambda space: space.select(space.dataset), "", has_data),
     Command("Data", "&Import settings…", _import_settings, "", _has_file),
     Command("Data", "&Replace the data and rerun…", lambda space: space.refreshing.replace_data(), "", has_data),
@@ -96,5 +104,11 @@ COMMANDS = (
         "",
         lambda space: space.run and space.run.result.findings.has("reserve"),
     ),
+    Command("View", "&Next tab", lambda space: space.turn_tab(1), "Ctrl+PgDown", has_data),
+    Command("View", "&Previous tab", lambda space: space.turn_tab(-1), "Ctrl+PgUp", has_data),
+    Command("View", "Next p&ane", lambda space: space.focus_next_pane(), "F6", has_data),
+    Command("View", "&Reset the layout", lambda space: space.reset_layout(), "", has_data, starts_group=True),
+    Command("Help", "&Help on this", lambda space: space.show_help(), "F1"),
+    Command("Help", "&Getting started", lambda space: space.show_help(start=True)),
     Command("Help", "&About Lossworks", lambda space: space.about()),
 )

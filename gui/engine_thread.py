@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,8 +10,11 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from engine.cluster import progress_for
 from engine.errors import InputError
 from engine.progress import Cancelled, Progress
+from gui.mishaps import logged
+from gui.preferences import preference
 
 Outcome = TypeVar("Outcome")
 REPORT_EVERY = 0.04
@@ -62,7 +64,7 @@ class Engine(QObject):
         for job in self.jobs:
             if key is not None and job.key == key:
                 job.progress.cancel()
-        progress = Progress(self._report)
+        progress = progress_for(self._report, preference("cluster"))
         progress.preview = preview and partial(self._offer_preview, progress, preview)
         self.jobs.append(Job(title, work, done, refused, key, progress))
         self._queue.put(self.jobs[-1])
@@ -106,6 +108,12 @@ class Engine(QObject):
 
     def _deliver(self, job: Job, outcome: object, error: Exception | None) -> None:
         self.jobs.remove(job)
+        try:
+            self._conclude(job, outcome, error)
+        finally:
+            self.changed.emit()
+
+    def _conclude(self, job: Job, outcome: object, error: Exception | None) -> None:
         if isinstance(error, Cancelled) or job.progress.cancelled:
             pass
         elif error is None:
@@ -117,6 +125,4 @@ class Engine(QObject):
         elif isinstance(error, MemoryError):
             self.failed.emit(job.title, "The computer ran out of memory. Try fewer rows or predictors.", "")
         else:
-            message = "Something unexpected went wrong. Your data and earlier results are unharmed."
-            self.failed.emit(job.title, message, "".join(traceback.format_exception(error)))
-        self.changed.emit()
+            self.failed.emit(job.title, *logged(error))

@@ -1,16 +1,21 @@
 """Exporting runs as workbooks and recipes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.data.dataset import Dataset
 from engine.errors import InputError
+from engine.export.report import write_report
 from engine.export.rows import write_csv
-from engine.export.workbook import write_rows, write_workbook
+from engine.export.workbook import write_rows, write_table, write_workbook
 from engine.progress import Progress
 from engine.project.contents import Run
 from engine.recipe import write_recipe
+from engine.results import Table
 from gui.dialogs import ask_save
+from gui.forms.report_dialog import ReportDialog
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
@@ -34,8 +39,27 @@ class Exports:
             pairs = [(run.dataset, run.result) for run in runs]
             self._write(path, lambda progress: write_workbook(pairs, path, progress, with_rows))
 
-    def data(self) -> None:
-        dataset = self.space.dataset
+    def report(self) -> None:
+        runs = {run.result.name: run.result for run in self.space.session.project.runs}
+
+        def write(names: Sequence[str]) -> None:
+            if path := ask_save(
+                self.space, "Write a report", names[0] if len(names) == 1 else "Report", {".html": "Web page"}
+            ):
+                self._write(path, partial(write_report, [runs[name] for name in names], path))
+
+        if len(runs) == 1:
+            write(list(runs))
+        else:
+            dialog = ReportDialog(self.space, list(runs))
+            dialog.accepted.connect(lambda: write(dialog.runs.ticked()))
+            dialog.open()
+
+    def table(self, table: Table) -> None:
+        if path := ask_save(self.space, "Export the table", table.title, WORKBOOK):
+            self._write(path, partial(write_table, table, path))
+
+    def data(self, dataset: Dataset | None) -> None:
         if dataset and (
             path := ask_save(self.space, "Export the data", f"{dataset.name} rows", WORKBOOK | {".csv": "CSV"})
         ):

@@ -119,7 +119,7 @@ class Fitting:
             if project.current(dataset):
                 self.session.change(project.with_run(prepared, result, earlier and project.successor(earlier)))
                 if space.form is form and earlier is None:
-                    space.select(self.session.project.runs[-1])
+                    space.select(self.session.project.runs[-1], carry_on=True)
 
         key = ("run", earlier.colour) if earlier else form
         self.engine.submit(title, work, done, lambda error: space.refuse(title, error, form), key, preview)

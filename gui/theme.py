@@ -1,12 +1,14 @@
-"""Light and dark colours, following the system."""
+"""Light and dark colours."""
 
-from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-RESOURCES = Path(__file__).parent.parent / "resources"
+from engine import RESOURCES
+from gui.preferences import preference
+
 PROJECTED = QColor(230, 159, 0, 50)
 Role = QPalette.ColorRole
 
@@ -28,12 +30,14 @@ COLOURS = {
 def apply(app: QApplication) -> None:
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
-    use_scheme(app, app.styleHints().colorScheme())
-    app.styleHints().colorSchemeChanged.connect(lambda scheme: use_scheme(app, scheme))
+    follow()
+    app.styleHints().colorSchemeChanged.connect(lambda _: follow())
 
 
-def use_scheme(app: QApplication, scheme: Qt.ColorScheme) -> None:
-    dark = scheme == Qt.ColorScheme.Dark
+def follow() -> None:
+    """Take the colours that the user chose, or else the system's."""
+    app, chosen = cast(QApplication, QApplication.instance()), preference("theme")
+    dark = chosen == "Dark" or (chosen != "Light" and app.styleHints().colorScheme() == Qt.ColorScheme.Dark)
     palette = QPalette(QColor(COLOURS[(Role.Button,)][dark]))
     for roles, pair in COLOURS.items():
         for role in roles:

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QBoxLayout | None
@@ -62,6 +72,24 @@ def holding(layout: QBoxLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def tab_stops(widget: QWidget) -> list[QWidget]:
+    """What Tab can reach in it, in the order that it is laid out."""
+    if isinstance(widget, QScrollArea) and (inner := widget.widget()) and (found := tab_stops(inner)):
+        return found
+    if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not isinstance(widget, QTabWidget):
+        return [widget]
+    children = [own for own in widget.children() if isinstance(own, QWidget) and not own.isWindow()]
+    ordered = _laid_out(layout) if (layout := widget.layout()) else children
+    return [stop for own in ordered for stop in tab_stops(own)]
+
+
+def _laid_out(layout: QLayout) -> list[QWidget]:
+    found: list[QWidget] = []
+    for item in filter(None, map(layout.itemAt, range(layout.count()))):
+        found += [own] if (own := item.widget()) else _laid_out(inner) if (inner := item.layout()) else []
+    return found
 
 
 class Slot(QWidget):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedWidget
 
@@ -53,6 +53,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Lossworks")
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1366, 740)))
+        self.restoreGeometry(cast(QByteArray, QSettings().value("geometry", QByteArray())))
         self._imported.connect(self._build_workspace, Qt.ConnectionType.QueuedConnection)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
@@ -124,6 +125,9 @@ class MainWindow(QMainWindow):
         self._do(lambda space: space.files.open(*paths))
 
     def _show_failure(self, title: str, message: str, details: str) -> None:
+        # An error in painting would otherwise raise a box on every repaint.
+        if any(box.isVisible() and box.text() == message for box in self.findChildren(QMessageBox)):
+            return
         box = QMessageBox(QMessageBox.Icon.Warning, title, message, parent=self)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setDetailedText(details)
@@ -139,6 +143,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.workspace is None or self.workspace.files.may_leave(then=self.close):
+            QSettings().setValue("geometry", self.saveGeometry())
             self.engine.stop()
             self._do(lambda space: space.files.close())
         else:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 
 from engine import VERSION
@@ -15,16 +15,21 @@ from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.files import Files
 from gui.fitting import Fitting
+from gui.forms.preferences_dialog import PreferencesDialog
 from gui.forms.recipe_form import RecipeForm
 from gui.forms.step_form import StepForm, StepList
+from gui.help import START, HelpWindow
 from gui.navigator import Navigator
+from gui.preferences import preference, set_preference
 from gui.preparing import Preparing
 from gui.refreshing import Refreshing
 from gui.session import Session
 from gui.status import StatusBar
 from gui.views.data_view import DataView
 from gui.views.result_view import ResultView
-from gui.widgets import Slot
+from gui.widgets import Slot, tab_stops
+
+PANE_WIDTHS = [185, 300, 880]
 
 
 class Workspace(QSplitter):
@@ -43,11 +48,13 @@ class Workspace(QSplitter):
         # Always the data as it now stands. A run may have seen an earlier version.
         self.dataset: Dataset | None = None
         self.run: Run | None = None
+        self._help: HelpWindow | None = None
         self.navigator, self._form, self._view = Navigator(), Slot(), Slot()
         for pane in (self.navigator, self._form, self._view):
             self.addWidget(pane)
         self.setStretchFactor(2, 1)
-        self.setSizes([185, 300, 880])
+        self.setSizes([int(own) for own in preference("panes").split()] or PANE_WIDTHS)
+        self.splitterMoved.connect(self._remember_layout)
         self.setChildrenCollapsible(False)
         self.navigator.chosen.connect(self.select)
         self.session.changed.connect(self._follow_project)
@@ -79,9 +86,10 @@ class Workspace(QSplitter):
         self.status.about.setText(self.dataset.extent if self.dataset else "")
         self.changed.emit()
 
-    def select(self, entry: Dataset | Run | None) -> None:
+    def select(self, entry: Dataset | Run | None, carry_on: bool = False) -> None:
+        """`carry_on` keeps the view of a first fit's early pages, which the user may be reading."""
         if isinstance(entry, Run):
-            self._show_run(entry)
+            self._show_run(entry, carry_on)
             self._announce()
         else:
             self.show_panes(
@@ -96,19 +104,20 @@ class Workspace(QSplitter):
             self._view.put(view or (DataView(dataset, self.engine) if dataset else None))
         self._announce()
 
-    def _show_run(self, entry: Run) -> None:
+    def _show_run(self, entry: Run, carry_on: bool) -> None:
         dataset = self.session.project.current(entry.dataset) or entry.dataset
         recipe, same = on_data(entry.result.recipe, dataset), self.run is not None and self.run.colour == entry.colour
         if not (same and dataset is self.dataset and self.form and self.form.shows(recipe)):
             self.show_recipe(recipe, dataset)
         self.dataset, self.run = dataset, entry
         if not same:
-            view = ResultView()
+            view = self.view if carry_on and isinstance(self.view, ResultView) else ResultView()
             view.revised.connect(self.fitting.revise)
             view.edited.connect(self.fitting.edit)
             view.replaced.connect(self._keep)
-            self._view.put(view)
-        self.view.show_result(entry.result)
+            if view is not self.view:
+                self._view.put(view)
+        self.view.show_result(entry.result, stay=carry_on)
         self._mark_stale()
 
     def _new_form(self, recipe: Recipe, dataset: Dataset) -> RecipeForm:
@@ -123,7 +132,7 @@ class Workspace(QSplitter):
         """The pages that a first fit has so far."""
         if not isinstance(self.view, ResultView):
             self._view.put(ResultView())
-        self.view.show_result(result)
+        self.view.show_result(result, stay=True)
 
     def show_recipe(self, recipe: Recipe, dataset: Dataset) -> None:
         self._form.put(self._new_form(recipe, dataset))
@@ -171,9 +180,51 @@ class Workspace(QSplitter):
         elif entry := self.run or self.dataset:
             self.session.change(self.session.project.without(entry))
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Forms and views are rebuilt in any order, so Qt's chain, which follows their making, would jump about."""
+        stops = [
+            own
+            for pane in (self.navigator, self._form, self._view)
+            for own in tab_stops(pane)
+            if own.isVisible() and own.isEnabled()
+        ]
+        focus = self.window().focusWidget()
+        if focus is None or focus not in stops:
+            return super().focusNextPrevChild(forward)
+        stops[(stops.index(focus) + (1 if forward else -1)) % len(stops)].setFocus(Qt.FocusReason.TabFocusReason)
+        return True
+
+    def _remember_layout(self) -> None:
+        sizes = (own or usual for own, usual in zip(self.sizes(), PANE_WIDTHS, strict=True))
+        set_preference("panes", " ".join(map(str, sizes)))
+
+    def reset_layout(self) -> None:
+        self.setSizes(PANE_WIDTHS)
+        set_preference("panes", "")
+
+    def turn_tab(self, by: int) -> None:
+        if tabs := getattr(self.view, "tabs", None):
+            tabs.setCurrentIndex((tabs.currentIndex() + by) % tabs.count())
+
+    def focus_next_pane(self) -> None:
+        panes = [own for own in (self.navigator, self._form, self._view) if own.isVisible()]
+        focus = self.window().focusWidget()
+        at = next((at for at, own in enumerate(panes) if focus and (own is focus or own.isAncestorOf(focus))), -1)
+        for stop in [own for own in tab_stops(panes[(at + 1) % len(panes)]) if own.isVisible()][:1]:
+            stop.setFocus()
+
+    def edit_preferences(self) -> None:
+        dialog = PreferencesDialog(self.window())
+        dialog.accepted.connect(lambda: self.view.redraw() if isinstance(self.view, ResultView) else self.update())
+        dialog.open()
+
+    def show_help(self, start: bool = False) -> None:
+        self._help = self._help or HelpWindow(self.window())
+        self._help.open_at(self.form.title if self.form and not start else START)
+
     def about(self) -> None:
         text = (
             f"Lossworks {VERSION}\n\nPricing and reserving models for actuarial analysts.\nMIT licence. "
-            "Uses Qt under the LGPL."
+            "Uses Qt under the LGPL; NOTICES.txt in the installed app gives every licence."
         )
         QMessageBox.about(self, "About Lossworks", text)

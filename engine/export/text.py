@@ -1,7 +1,6 @@
 """Results and the list of models, as JSON and as text for a terminal."""
 
 import json
-from inspect import cleandoc
 from typing import Any
 
 from engine.formats import format_for, shown
@@ -59,7 +58,7 @@ def model_list(models: dict[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
             "id": name,
             "title": model.title,
             "kind": "reserving" if is_reserving(name) else "portfolio",
-            "about": cleandoc(model.__doc__ or ""),
+            "about": model.paragraphs()[0],
             "options": model.model_json_schema()["properties"],
         }
         for name, model in models.items()

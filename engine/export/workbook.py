@@ -18,7 +18,7 @@ from engine.export.formulas import Placed, resolved
 from engine.files import replacing
 from engine.formats import format_for, heat_colour, over
 from engine.progress import Progress
-from engine.results import Cell, Column, Page
+from engine.results import Cell, Column, Page, Table
 from engine.run import Result
 from engine.score import beside
 
@@ -226,4 +226,12 @@ def write_workbook(
 def write_rows(dataset: Dataset, path: Path, progress: Progress) -> None:
     workbook = Workbook(progress)
     workbook.rows("Rows", dataset.frame)
+    workbook.save(path)
+
+
+def write_table(table: Table, path: Path, progress: Progress) -> None:
+    """As plain values, since its formulas refer to other tables."""
+    workbook = Workbook(progress)
+    sheet, shown = workbook.sheet("Table"), [own for own in table.columns if not own.for_drawing]
+    workbook.fill(sheet, [Placed(table.model_copy(update={"columns": shown}).without_formulas(), sheet.name, 1)])
     workbook.save(path)

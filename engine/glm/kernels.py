@@ -47,22 +47,32 @@ def totals(codes: Array, amounts: Array, among: Array, size: int) -> Array:
 
 @kernel
 def look_up(slots: Array, effects: Array) -> Array:
+    """Two groups to a pass, after the first alone if their number is odd."""
     eta = np.empty(slots.shape[1])
-    first = slots[0]
+    odd = len(slots) % 2
+    first, second = slots[0], slots[1 - odd]
     for cell in range(len(eta)):
-        eta[cell] = effects[first[cell]]
-    for group in range(1, len(slots)):
-        own = slots[group]
+        eta[cell] = effects[first[cell]] if odd else effects[first[cell]] + effects[second[cell]]
+    for group in range(2 - odd, len(slots), 2):
+        first, second = slots[group], slots[group + 1]
         for cell in range(len(eta)):
-            eta[cell] += effects[own[cell]]
+            eta[cell] += effects[first[cell]] + effects[second[cell]]
     return eta
 
 
 @kernel
 def margins(slots: Array, amounts: Array, size: int) -> Array:
-    sums = np.zeros(size)
+    """Neighbouring cells often share a slot, and each sum would wait for the last. So four stretches go together."""
+    sums, quarter = np.zeros(size), len(amounts) // 4
+    a, b, c, d = amounts, amounts[quarter:], amounts[2 * quarter :], amounts[3 * quarter :]
     for own in slots:
-        for cell in range(len(amounts)):
+        at_b, at_c, at_d = own[quarter:], own[2 * quarter :], own[3 * quarter :]
+        for cell in range(quarter):
+            sums[own[cell]] += a[cell]
+            sums[at_b[cell]] += b[cell]
+            sums[at_c[cell]] += c[cell]
+            sums[at_d[cell]] += d[cell]
+        for cell in range(4 * quarter, len(amounts)):
             sums[own[cell]] += amounts[cell]
     return sums
 

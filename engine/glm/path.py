@@ -12,7 +12,8 @@ from engine.glm.shape_parameters import best_theta
 from engine.glm.solver import Solution
 
 PATH_TOLERANCE = 1e-8
-FOLD_TOLERANCE = 1e-6
+# A fold gives only a deviance, which errs far less than its coefficients do.
+FOLD_TOLERANCE = 1e-5
 
 
 class Path:
@@ -31,25 +32,31 @@ class Path:
         steepest = np.abs(score[varies] / self.deviations[varies]).max(initial=0)
         return float(steepest / self.total / max(self.alpha, 1e-3)) * (1 + 1e-10) or 1.0
 
-    def solve(self, strength: float, start: Array, tolerance: float, barred: Array | slice = slice(0)) -> Solution:
+    def _penalty(self, strength: float, barred: Array | slice = slice(0)) -> tuple[Array, Array]:
         l1 = np.where(self.deviations > 0, self.total * strength * self.alpha * self.deviations, 1e300)
         l1[barred], l1[0] = 1e300, 0
-        l2 = self.total * strength * (1 - self.alpha) * self.deviations**2
-        return self.solver.solve(start, penalty=(l1, l2), tolerance=tolerance)
+        return l1, self.total * strength * (1 - self.alpha) * self.deviations**2
+
+    def solve(self, strength: float, start: Array, tolerance: float, barred: Array | slice = slice(0)) -> Solution:
+        return self.solver.solve(start, penalty=self._penalty(strength, barred), tolerance=tolerance)
 
     def follow(self, lambdas: Array, tolerance: float) -> Iterator[Solution]:
-        before = beta = self.null
+        before = last = Solution(self.null, True, np.zeros(len(self.null), bool))
         for at, strength in enumerate(lambdas):
-            start = beta
-            # The path is nearly straight in lambda. Without a link, a guess could leave the valid range.
-            if at > 1 and self.solver.family.link != "identity" and lambdas[at - 1] < lambdas[at - 2]:
+            start = last.beta
+            # Without a link, a guess could leave the valid range.
+            if before.score is not None and last.score is not None and self.solver.family.link != "identity":
+                # Coefficients and score run nearly straight in lambda, and a step from there finds any turn.
                 stride = min((lambdas[at - 1] - strength) / (lambdas[at - 2] - lambdas[at - 1]), 1)
-                start = beta + stride * (beta - before)
-                start[1:] *= np.sign(start[1:]) == np.sign(beta[1:])
+                beta, score = (
+                    last.beta + stride * (last.beta - before.beta),
+                    last.score + stride * (last.score - before.score),
+                )
+                start = self.solver.foreseen(beta, score, self._penalty(strength), tolerance)
             solution = self.solve(strength, start, tolerance)
-            if not solution.converged and start is not beta:
-                solution = self.solve(strength, beta, tolerance)
-            before, beta = beta, solution.beta
+            if not solution.converged and start is not last.beta:
+                solution = self.solve(strength, last.beta, tolerance)
+            before, last = last, solution
             yield solution
 
 

@@ -1,5 +1,7 @@
 """The small dense problems inside each Newton step."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
@@ -14,14 +16,14 @@ def cholesky(gram: Array) -> Array:
     """The lower factor. Where rounding has made the matrix singular, a slight ridge mends it."""
     for ridge in (0, 1e-12, 1e-8, 1e-4, 1):
         damped = gram + np.diag(ridge * gram.diagonal() + 1e-300) if ridge else gram
-        factor, failed = lapack.dpotrf(damped, lower=1)
-        if not failed:
-            break
-    return np.asarray(factor)
+        # numpy's frees the interpreter for the other folds, and scipy's does not.
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(damped)
+    return np.full(gram.shape, np.nan)
 
 
 def solve(factor: Array, right: Array) -> Array:
-    return np.asarray(lapack.dpotrs(factor, right, lower=1)[0]) if len(right) else right
+    return np.asarray(lapack.dpotrs(factor.T, right)[0]) if len(right) else right
 
 
 def aliased_columns(gram: Array, sizes: Array) -> Array:
@@ -62,12 +64,12 @@ class Penalised:
         self.total = gram[0, 0]
         self.means = gram[0, 1:] / self.total
         self.centred = np.ascontiguousarray(gram[1:, 1:] - np.outer(gram[0, 1:], self.means))
+        self._factored = b"", self.centred
 
     def step(self, score: Array, beta: Array, l1: Array, l2: Array, tolerance: float, progress: Progress) -> Array:
         slope, new = score[1:] - self.means * score[0], beta[1:].copy()
-        sweeps = 4 + len(new) // 16
-        for _ in range(200):
-            if kernels.descend(self.centred, slope, new, l1[1:], l2[1:], tolerance, sweeps):
+        for turn in range(500):
+            if kernels.descend(self.centred, slope, new, l1[1:], l2[1:], tolerance, 2 + min(turn, 30)):
                 break
             progress.check()
             self._leap(slope, new, l1[1:], l2[1:])
@@ -77,11 +79,15 @@ class Penalised:
     def _leap(self, slope: Array, beta: Array, l1: Array, l2: Array) -> None:
         """Descent crawls along correlated columns, so solve for the active ones, as far as no sign flips."""
         active = np.flatnonzero(beta)
-        rows, now = self.centred[active], beta[active]
-        block = rows[:, active]
-        block.flat[:: len(active) + 1] += l2[active] + 1e-12 * block.diagonal()
-        change = solve(cholesky(block), slope[active] - l1[active] * np.sign(now) - l2[active] * now)
+        now = beta[active]
+        if (key := active.tobytes() + l2.tobytes()) != self._factored[0]:
+            block = self.centred[active].take(active, axis=1)
+            block.flat[:: len(active) + 1] += l2[active] + 1e-12 * block.diagonal()
+            self._factored = key, cholesky(block)
+        change = solve(self._factored[1], slope[active] - l1[active] * np.sign(now) - l2[active] * now)
         flips = (np.sign(now + change) != np.sign(now)) & (l1[active] > 0)
         change *= (-now[flips] / change[flips]).min(initial=1)
-        beta[active] += change
-        slope -= change @ rows
+        moved = np.zeros(len(beta))
+        moved[active] = change
+        beta += moved
+        slope -= moved @ self.centred

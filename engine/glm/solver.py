@@ -11,10 +11,11 @@ from engine.glm.cells import Load
 from engine.glm.design import Design
 from engine.glm.families import Family
 from engine.glm.gram import Gram, Inverse
-from engine.glm.links import LINKS
+from engine.glm.links import EDGE, LINKS
 from engine.progress import Progress
 
 MOST_STEPS = 200
+MANY_DENSE = 50
 # Tolerances are the root-mean-square error left in the linear predictor.
 EXACT = 1e-11
 
@@ -25,6 +26,8 @@ class Solution:
     converged: bool
     # Columns whose best value is infinite: the fit had settled but they were still on the move.
     runaway: Array
+    # The slope of the likelihood there, from which a path foresees its next solution.
+    score: Array | None = None
 
 
 class Point:
@@ -47,6 +50,12 @@ class Point:
             self.residual = self.tilted - self.fisher
             first = load.weight @ eta if power == 2 else self.fisher.sum() / (2 - power)
             self.loss = float(first - (load.actual @ eta if power == 1 else self.tilted.sum() / (1 - power)))
+        elif family.link == "logit":
+            # The canonical link, whose loss needs one logarithm.
+            expected = load.weight * mean
+            self.fisher, self.residual = expected * (1 - mean), load.actual - expected
+            np.clip(eta, np.log(EDGE), -np.log(EDGE), out=eta)
+            self.loss = float(load.weight @ (eta - np.log(mean)) - load.actual @ eta)
         else:
             slope = link.slope(eta, mean)
             gain = slope / family.variance(mean)
@@ -116,13 +125,19 @@ class Solver:
         tolerance: float = EXACT,
     ) -> Solution:
         """Move the `free` coefficients, or all of them under the L1 and L2 weights of `penalty`."""
+        if penalty is not None and self.family.power == 0 and self.family.link == "identity":
+            return self._least_squares(beta, penalty, tolerance)
+        # With many dense columns X'WX costs as much as dozens of steps, so it is kept for longer.
+        patience = 1 if len(self.design.dense) < MANY_DENSE else 6
         point, last, stale = self.at(beta), np.inf, self.gram is None
         for _ in range(MOST_STEPS):
             self.progress.check()
             gram = self.refresh(point) if stale or self.gram is None else self.gram
             self._information = max(self._information, gram.total)
-            step = self._step(gram, self.design.transposed_times(point.residual), beta, free, penalty, tolerance)
-            size = float(np.sqrt(max(float(step @ gram.times(step)), 0) / self._information)) / self._unit
+            score = self.design.transposed_times(point.residual)
+            step = self._step(gram, score, beta, free, penalty, tolerance)
+            pull = gram.times(step)
+            size = float(np.sqrt(max(float(step @ pull), 0) / self._information)) / self._unit
             if not np.isfinite(size):
                 break
             if np.isfinite(last):
@@ -130,20 +145,42 @@ class Solver:
             moving = np.abs(step) > 0.05 * self._unit
             running_away = stale and size < 1e-6 and self._contraction > 0.4 and moving.any()
             if running_away or size * np.clip(self._contraction, 0.02, 1) <= tolerance:
-                return Solution(beta + step, True, moving)
+                return Solution(beta + step, True, moving, score - pull)
             before = point.loss + self._charge(beta, penalty)
             if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
                 before = np.inf
             for halvings in range(40):
                 point = self.at(beta + step)
                 if point.loss + self._charge(beta + step, penalty) <= before + 1e-11 * (abs(before) + gram.total):
-                    stale = halvings > 0 or size > 0.02 or (np.isfinite(last) and self._contraction > 0.05)
+                    stale = (
+                        halvings > 0
+                        or size > 0.02 * patience
+                        or (np.isfinite(last) and self._contraction > 0.05 * patience)
+                    )
                     break
                 step = step / 2
             else:
                 break
             beta, last = beta + step, size
         return Solution(beta, False, np.zeros(len(beta), bool))
+
+    def foreseen(self, beta: Array, score: Array, penalty: tuple[Array, Array], tolerance: float) -> Array:
+        """A step from a score that is only a guess, which costs no pass over the cells."""
+        assert self.gram is not None
+        return beta + self._step(self.gram, score, beta, None, penalty, tolerance)
+
+    @cached_property
+    def _normal_equations(self) -> tuple[Gram, Array, Array]:
+        """X'WX, the flat model, and the score there."""
+        flat = self.start()
+        point = self.at(flat)
+        return self.gram or self.refresh(point), flat, self.design.transposed_times(point.residual)
+
+    def _least_squares(self, beta: Array, penalty: tuple[Array, Array], tolerance: float) -> Solution:
+        """The loss is its own quadratic, so the cells need no second visit."""
+        gram, flat, score = self._normal_equations
+        step = self._step(gram, score - gram.times(beta - flat), beta, None, penalty, tolerance)
+        return Solution(beta + step, True, np.zeros(len(beta), bool))
 
     def _step(
         self,

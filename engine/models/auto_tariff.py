@@ -9,7 +9,13 @@ from engine.results import Findings, Page, Table, Tool, column, info, metric
 
 
 class AutoTariff(PortfolioModel):
-    """From raw predictors to a compact multiplicative tariff, with bands and tables chosen by cross-validation."""
+    """From raw predictors to a compact multiplicative tariff, with bands and tables chosen by cross-validation.
+
+    Use it for a first tariff from raw columns, or to challenge bands made by hand.
+
+    Relativities shows the bands and groups that it chose, and Tables the gain from each two-way table. Open it as a
+    GLM to edit it.
+    """
 
     title = "Automatic tariff"
     complexity = ("tables", (0, 1, 2, 4, 8))

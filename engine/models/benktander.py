@@ -2,7 +2,12 @@ from engine.models.premium_based import WithLossRatio
 
 
 class Benktander(WithLossRatio):
-    """Bornhuetter-Ferguson applied twice, which gives the claims so far more weight."""
+    """Bornhuetter-Ferguson applied twice, which gives the claims so far more weight.
+
+    Use it for origins that are partly developed: it lies between Bornhuetter-Ferguson and the chain ladder.
+
+    Expected shows each origin's expected losses and the share of them still to come.
+    """
 
     title = "Benktander"
     updates = 2

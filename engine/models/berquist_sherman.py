@@ -22,7 +22,13 @@ def _at_latest(triangle: Triangle, values: Array) -> tuple[Array, Array]:
 
 
 class BerquistSherman(PatternedModel):
-    """Restates history to today's speed of settlement, or strength of case reserves, before the chain ladder."""
+    """Restates history to today's speed of settlement, or strength of case reserves, before the chain ladder.
+
+    Use it when claims close faster or slower than they did, or case reserves have been strengthened. It needs claim
+    counts.
+
+    Triangle and Link ratios show the restated history, whose ratios should no longer trend down each column.
+    """
 
     title = "Berquist-Sherman"
 

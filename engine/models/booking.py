@@ -52,7 +52,13 @@ class Booked(Choice):
 
 
 class Booking(WithLossRatio):
-    """The methods side by side. Select or weight each origin's ultimate, and split unpaid into case and IBNR."""
+    """The methods side by side. Select or weight each origin's ultimate, and split unpaid into case and IBNR.
+
+    Use it last, to settle the figure that is booked.
+
+    In Methods, select cells and press a button to book them for their origins. Booked shows the result with its
+    reasons.
+    """
 
     title = "Select and book ultimates"
     starts_group = True

@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.data.predictors import Predictor
 from engine.errors import InputError, unknown
+from engine.glm.links import LINKS
 from engine.glm.scoring import AnyScorer, Scorer
 from engine.learning.boosted import read_trees, training_matrix
 from engine.learning.calibration import Calibration, balancing_shift, calibrate
@@ -51,7 +52,13 @@ def _margin_loss(loss: str, scores: Array, data: Any) -> tuple[Array, Array, Arr
 
 
 class Boosting(PortfolioModel):
-    """Many small trees, each correcting the last (LightGBM). Often the most accurate, and the hardest to read."""
+    """Many small trees, each correcting the last (LightGBM). Often the most accurate, and the hardest to read.
+
+    Use it for the best prediction that the data allows, or start it from a GLM to see what that misses.
+
+    In Rounds the training loss always falls. It stops where the validation loss no longer does. Use Assess > Explain
+    to see what it learned.
+    """
 
     title = "Gradient boosting"
 
@@ -232,7 +239,11 @@ class Boosting(PortfolioModel):
             )
         else:
             notes += [info("The scores are calibrated on a fifth of the training rows, then balanced.")] * is_score
-            eta = scorer.linear(portfolio.predictors, len(portfolio), task.progress)
+            eta = (
+                scorer.linear(portfolio.predictors, len(portfolio), task.progress)
+                if is_score
+                else LINKS[family.link].linear(family.valid(_training_means(booster) * scale))
+            )
             scorer = scorer.model_copy(update={"shift": balancing_shift(eta, portfolio, family)})
         metrics = [
             metric("rounds", "Rounds", "count", rounds),
@@ -240,6 +251,18 @@ class Boosting(PortfolioModel):
         ]
         findings = Findings(metrics=metrics, pages=[_rounds_page(history, rounds)] if history else [], notes=notes)
         return Fit(scorer, family, lambda expected: findings, lambda: task.named(gains))
+
+
+def _training_means(booster: Any) -> Array:
+    """LightGBM already has them, and shows them only to a measure."""
+    seen: list[Array] = []
+
+    def measure(means: Array, _: Any) -> tuple[str, float, bool]:
+        seen.append(means.copy())
+        return "", 0.0, False
+
+    booster.eval_train(measure)
+    return seen[0]
 
 
 def _live(task: Task, history: dict[str, Any]) -> Callable[[Any], None]:

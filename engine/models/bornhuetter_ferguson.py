@@ -2,7 +2,12 @@ from engine.models.premium_based import WithLossRatio
 
 
 class BornhuetterFerguson(WithLossRatio):
-    """The claims so far, plus the expected losses that the pattern says are still to come."""
+    """The claims so far, plus the expected losses that the pattern says are still to come.
+
+    Use it for young or volatile origins, where the chain ladder would magnify a few claims.
+
+    Expected shows each origin's expected losses and the share of them still to come.
+    """
 
     title = "Bornhuetter-Ferguson"
     updates = 1

@@ -8,7 +8,12 @@ from engine.reserving.projection import Projection
 
 
 class ChainLadder(PatternedModel):
-    """Develops each origin to ultimate by the factors of the origins before it. Click a link ratio to strike it out."""
+    """Develops each origin to ultimate by the factors of the origins before it. Click a link ratio to strike it out.
+
+    Use it for mature origins whose development has been stable. It is erratic for young ones.
+
+    Reserves shows each origin's reserve. Choose the pattern in Link ratios, Factors and Tail.
+    """
 
     title = "Chain ladder"
     starts_group = True

@@ -14,7 +14,12 @@ from engine.results import Chart, Findings, Mark, Page, Table, column, metric
 
 
 class Clark(ReservingModel):
-    """Fits one smooth growth curve to every origin by maximum likelihood, which gives a tail and an error too."""
+    """Fits one smooth growth curve to every origin by maximum likelihood, which gives a tail and an error too.
+
+    Use it for a thin or ragged triangle, or a long tail, where a factor for each age is too noisy.
+
+    Curve shows the share of ultimate at each age. It should pass through the chain ladder's points.
+    """
 
     title = "Clark's growth curves"
 

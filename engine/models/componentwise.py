@@ -21,7 +21,13 @@ MOST_CURVES = 40
 
 
 class Componentwise(PortfolioModel):
-    """Boosting that nudges one coefficient at a time. Stopped early it selects and shrinks, much as the LASSO does."""
+    """Boosting that nudges one coefficient at a time. Stopped early it selects and shrinks, much as the LASSO does.
+
+    Use it for a sparse, readable model, with straight lines or bends that it places itself.
+
+    Path shows each coefficient growing as it is boosted, beside the LASSO's. CV error shows the round at which it
+    stops.
+    """
 
     title = "Componentwise boosting"
 

@@ -64,6 +64,11 @@ class Model(Value):
     # Whether it is quick enough to refit whenever a predictor is ticked.
     refits_at_once: ClassVar[bool] = False
 
+    @classmethod
+    def paragraphs(cls) -> list[str]:
+        """A model's docstring is its help: what it does, when to use it, and how to read its charts."""
+        return [" ".join(own.split()) for own in (cls.__doc__ or "").split("\n\n")]
+
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """A tool named after an option switches it on. `apply` makes the change that the selected row spells out."""
         if edit.tool != "apply":

@@ -8,7 +8,12 @@ from engine.reserving.regression import alternate, check_every_age
 
 
 class DeVylder(ReservingModel):
-    """Each increment is a size for its origin times a share for its age, fitted by least squares on the amounts."""
+    """Each increment is a size for its origin times a share for its age, fitted by least squares on the amounts.
+
+    Use it when cells are missing, such as the early history of old origins.
+
+    Reserves shows each origin's reserve, and Triangle the fitted increments to come.
+    """
 
     title = "De Vylder's least squares"
 

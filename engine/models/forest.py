@@ -16,7 +16,13 @@ CREDIBILITIES = (0.1, 0.5, 2, 8, 30, 100)
 
 
 class Forest(PortfolioModel):
-    """The average of many deep trees, each grown on a resample and offered a few predictors at each split."""
+    """The average of many deep trees, each grown on a resample and offered a few predictors at each split.
+
+    Use it as a benchmark that needs no tuning: it shows how much signal a GLM leaves unused.
+
+    Out of bag should level off as trees are added; if it is still falling, add more. For classes, Margins shows the
+    share of rows that are called wrongly, left of zero.
+    """
 
     title = "Random forest"
     complexity = ("max_depth", (1, 2, 4, 6, 9, 13, 20))

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 
 class Glm(LinearModel):
-    """A generalised linear model: the standard tariff model. Merge levels and drag bands on its charts."""
+    """A generalised linear model: the standard tariff model. Merge levels and drag bands on its charts.
+
+    Start here for any tariff, and whenever a reviewer must be able to follow each factor.
+
+    Relativities shows each level against the base; an interval that spans its neighbours suggests merging them. Tests
+    shows what dropping each predictor would cost. In Residuals, points outside the dashed lines mean that the model
+    misses something at that level of risk.
+    """
 
     title = "GLM"
     starts_group = True

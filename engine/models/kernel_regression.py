@@ -6,7 +6,12 @@ BANDWIDTHS = (3.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05)
 
 
 class KernelRegression(PortfolioModel):
-    """An average of all rows, weighted by a Gaussian bell around each point (Nadaraya-Watson)."""
+    """An average of all rows, weighted by a Gaussian bell around each point (Nadaraya-Watson).
+
+    Use it to see a smooth effect of one or two numbers without choosing a shape.
+
+    CV error shows the error at each bandwidth. A narrow one is noisy, and a wide one approaches the flat model.
+    """
 
     title = "Kernel regression"
     complexity = ("bandwidth", BANDWIDTHS)

@@ -6,7 +6,12 @@ NEIGHBOURS = (400, 150, 60, 25, 12, 6, 3, 1)
 
 
 class NearestNeighbours(PortfolioModel):
-    """The average of the most similar rows, with numbers scaled to standard deviations."""
+    """The average of the most similar rows, with numbers scaled to standard deviations.
+
+    Use it with a few numeric predictors, as a check that assumes no shape.
+
+    CV error shows the error for each number of neighbours. Few are noisy, and many approach the flat model.
+    """
 
     title = "Nearest neighbours"
     complexity = ("k", NEIGHBOURS)

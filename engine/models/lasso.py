@@ -23,7 +23,13 @@ MOST_CURVES = 120
 
 
 class Lasso(LinearModel):
-    """A GLM whose coefficients are shrunk by an elastic-net penalty, chosen by cross-validation."""
+    """A GLM whose coefficients are shrunk by an elastic-net penalty, chosen by cross-validation.
+
+    Use it to choose among many predictors or sparse levels, or when a plain GLM's estimates run wild.
+
+    Path runs from the simplest model to the fullest, and terms that enter early matter most. CV error marks the best
+    penalty and the simplest that is within one standard error of it. Drag the orange line in either to pick another.
+    """
 
     title = "LASSO and ridge"
 

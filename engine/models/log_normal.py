@@ -18,7 +18,12 @@ CORRECTIONS = {
 
 
 class LogNormal(ReservingModel):
-    """Least squares on the logs of the increments, by origin and age. Every increment must be above zero."""
+    """Least squares on the logs of the increments, by origin and age. Every increment must be above zero.
+
+    Use it for a paid triangle whose increments vary in proportion to their size.
+
+    The bars in Reserves show each origin's reserve. The Summary says which bias correction is in it.
+    """
 
     title = "Log-normal regression"
 

@@ -12,7 +12,13 @@ from engine.results import Findings, Page, Table, column, metric, warning
 
 
 class Mack(PatternedModel):
-    """The chain ladder with Mack's standard errors to ultimate, and Merz and Wüthrich's over one year."""
+    """The chain ladder with Mack's standard errors to ultimate, and Merz and Wüthrich's over one year.
+
+    Use it for the chain ladder's own sampling error. It leaves out the risk that the pattern changes.
+
+    The bars in Reserves carry one standard error each way. One year shows how much of that may emerge in the next
+    twelve months.
+    """
 
     title = "Mack chain ladder"
 

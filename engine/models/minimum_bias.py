@@ -17,7 +17,12 @@ MOST_ROUNDS = 20_000
 
 
 class MinimumBias(PortfolioModel):
-    """Bailey's method: each factor in turn is set to balance its levels. Numbers are cut into bands."""
+    """Bailey's method: each factor in turn is set to balance its levels. Numbers are cut into bands.
+
+    Use it to reproduce a tariff built the classical way. The multiplicative form equals the Poisson GLM.
+
+    Relativities shows each level against the base. Coefficients sets them beside the GLM's.
+    """
 
     title = "Minimum bias"
     complexity = ("bands", (2, 3, 5, 8, 12, 20))

@@ -12,7 +12,12 @@ from engine.results import Chart, Findings, Mark, Page, Table, column, metric
 
 
 class Munich(ReservingModel):
-    """Projects paid and reported together, so that each corrects the other (Quarg and Mack)."""
+    """Projects paid and reported together, so that each corrects the other (Quarg and Mack).
+
+    Use it when the paid and the reported chain ladder give ultimates far apart.
+
+    Paid and reported sets the two projections side by side. Their ratio should end near 1 for every origin.
+    """
 
     title = "Munich chain ladder"
 

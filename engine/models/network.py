@@ -36,7 +36,12 @@ class NetworkScorer(Scorer):
 
 
 class Network(PortfolioModel):
-    """A small neural network, stopped when a fifth of the training rows no longer improves."""
+    """A small neural network, stopped when a fifth of the training rows no longer improves.
+
+    Use it on large files with smooth interactions, as a challenger to boosting.
+
+    Epochs shows the loss after each pass. The network is kept from the pass with the lowest validation loss.
+    """
 
     title = "Neural network"
     complexity = ("units", (1, 2, 4, 8, 16, 32))

@@ -16,7 +16,12 @@ CELLS_AT_A_TIME = 130_000
 
 
 class OdpBootstrap(ReservingModel):
-    """The chain ladder's distribution, by resampling its residuals and adding gamma process error."""
+    """The chain ladder's distribution, by resampling its residuals and adding gamma process error.
+
+    Use it for percentiles, VaR and TVaR that assume the chain ladder is right.
+
+    Range shows the distribution of the reserve, and fans by origin and by period to come.
+    """
 
     title = "ODP bootstrap"
 

@@ -29,7 +29,12 @@ def _outcomes(mean: Array, error: Array) -> Array:
 
 
 class ReserveRange(PatternedModel):
-    """The default range: Mack's error, a drift in the speed of settlement, and error that no triangle shows."""
+    """The default range: Mack's error, a drift in the speed of settlement, and error that no triangle shows.
+
+    Use it when you must state a range. Mack's and the bootstrap's are too narrow in back-tests.
+
+    Range shows the distribution of the reserve with its percentiles, and a fan for each origin.
+    """
 
     title = "Reserve range"
 

@@ -17,7 +17,12 @@ from engine.results import Findings, metric
 
 
 class ReservingGlm(ReservingModel):
-    """Increments by origin and age, with a prediction error. The over-dispersed Poisson equals the chain ladder."""
+    """Increments by origin and age, with a prediction error. The over-dispersed Poisson equals the chain ladder.
+
+    Use it for a prediction error under a stated variance. The gamma suits large, variable increments.
+
+    The bars in Reserves carry one prediction error each way.
+    """
 
     title = "Over-dispersed Poisson and other GLMs"
     starts_group = True

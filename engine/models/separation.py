@@ -11,7 +11,12 @@ from engine.results import Chart, Findings, Mark, Page, Table, column, info, met
 
 
 class Separation(ReservingModel):
-    """Taylor's method: payments per claim are a share for each age times an index for each calendar period."""
+    """Taylor's method: payments per claim are a share for each age times an index for each calendar period.
+
+    Use it when inflation has moved whole diagonals, and you want to set its future rate.
+
+    Index shows the cost level of each past calendar period, and its projection at the chosen rate.
+    """
 
     title = "Separation method"
 

@@ -17,7 +17,12 @@ USUAL: tuple[Embedded, ...] = (
 
 
 class Stacking(PortfolioModel):
-    """A weighted average of other models, with the weights that do best on out-of-fold predictions."""
+    """A weighted average of other models, with the weights that do best on out-of-fold predictions.
+
+    Use it when several models are close and err in different ways.
+
+    Weights shows each member's share. One with no weight adds nothing to the others.
+    """
 
     title = "Stacking"
 

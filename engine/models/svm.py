@@ -48,7 +48,13 @@ class MachineScorer(Scorer):
 
 
 class Svm(PortfolioModel):
-    """A support vector machine. Its score is not a mean, so it is calibrated out of fold into one."""
+    """A support vector machine. Its score is not a mean, so it is calibrated out of fold into one.
+
+    Use it for yes/no with a curved boundary and modest data. Large files are sampled, with a note.
+
+    CV error shows the cost that was chosen; a high cost follows the training rows more closely. Assess > Boundary
+    draws its margin and support vectors.
+    """
 
     title = "Support vector machine"
     complexity = ("cost", COSTS)

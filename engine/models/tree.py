@@ -16,7 +16,13 @@ PARENT_SHARE = 10
 
 
 class DecisionTree(PortfolioModel):
-    """One tree of yes/no questions (CART), pruned back by cross-validation. Its leaves read as rules."""
+    """One tree of yes/no questions (CART), pruned back by cross-validation. Its leaves read as rules.
+
+    Use it to find segments and thresholds that can be told in words. It predicts less well than a forest or boosting.
+
+    Tree shows the strongest splits from left to right, and Leaves gives every rule with its rate. Pruning shows the
+    cross-validated error at each size.
+    """
 
     title = "Decision tree"
     starts_group = True

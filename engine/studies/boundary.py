@@ -17,7 +17,12 @@ PLOTTED_ROWS = 600
 
 
 class Boundary(Refitting):
-    """Where a yes/no model changes its answer, when it is refitted on just two numeric predictors."""
+    """Where a yes/no model changes its answer, when it is refitted on just two numeric predictors.
+
+    Use it to see how a classifier divides two numbers.
+
+    The line is where the answer changes. Rows between the dashed lines are undecided, or within the SVM's margin.
+    """
 
     title = "Decision boundary"
 

@@ -14,7 +14,12 @@ ADD = Tool(key="add", label="Add as a predictor", about="Add a step that puts ea
 
 
 class Clusters(Study):
-    """Groups of similar rows, with a profile of each. Drag the line to choose how many."""
+    """Groups of similar rows, with a profile of each. Drag the line to choose how many.
+
+    Use it to describe a portfolio by a few kinds of policy, or to make a predictor from them.
+
+    In How many, look for the number after which the fit stops improving. Profiles describes each cluster.
+    """
 
     title = "Clusters"
     menu = "Data"

@@ -22,7 +22,13 @@ GRID = np.linspace(0, 1, 101)
 
 
 class Compare(Study):
-    """Runs side by side on the same held-out rows, with the flat model, and a verdict on their differences."""
+    """Runs side by side on the same held-out rows, with the flat model, and a verdict on their differences.
+
+    Use it to choose between runs. With none ticked, it fits a standard set.
+
+    In Comparison, a difference inside its error bar is no clear win. In Lorenz the curve furthest from the diagonal
+    ranks best, and in Double lift the better model follows the actual line.
+    """
 
     title = "Compare"
     menu = "Assess"

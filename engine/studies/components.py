@@ -14,7 +14,13 @@ ADD = Tool(key="add", label="Add as predictors", about="Add a step that puts the
 
 
 class Components(Study):
-    """Principal components: the few directions in which the scaled predictors vary most."""
+    """Principal components: the few directions in which the scaled predictors vary most.
+
+    Use it when many numeric predictors move together.
+
+    Scree shows each component's share of the variance. In the Biplot, arrows that point the same way are correlated
+    predictors.
+    """
 
     title = "Principal components"
     menu = "Data"

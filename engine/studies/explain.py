@@ -43,7 +43,13 @@ class Probe:
 
 
 class Explain(Study):
-    """What any model has learned: each predictor's effect, their interactions, and how one row's price is made up."""
+    """What any model has learned: each predictor's effect, their interactions, and how one row's price is made up.
+
+    Use it to understand a forest, boosting or any other model without coefficients.
+
+    Effects shows partial dependence and accumulated local effects; where they differ, trust the second. One row
+    breaks a single price down by predictor.
+    """
 
     title = "Explain"
     menu = "Assess"

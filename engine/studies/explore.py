@@ -24,7 +24,13 @@ MOST_ASSOCIATED = 30
 
 
 class Explore(Study):
-    """The data before any model: one-way and two-way rates, distributions, association and quality."""
+    """The data before any model: one-way and two-way rates, distributions, association and quality.
+
+    Use it before any model, to find errors and to see which factors matter.
+
+    Lines are rates, and the grey bars behind them show how much data each rests on. One-way rates overstate factors
+    that Association shows to be linked.
+    """
 
     title = "Explore"
     starts_group = True

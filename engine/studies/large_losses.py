@@ -16,7 +16,13 @@ CAP = Tool(key="cap", label="Cap here", about="Cap losses at this threshold, and
 
 
 class LargeLosses(Study):
-    """The tail of the claim amounts. Drag the threshold to where the plots settle, then cap there."""
+    """The tail of the claim amounts. Drag the threshold to where the plots settle, then cap there.
+
+    Use it before a severity model, to choose the amount at which claims are capped.
+
+    Above a good threshold the Hill plot is level, the Pareto QQ plot is straight, and the mean excess rises in a
+    line.
+    """
 
     title = "Large losses"
     menu = "Data"

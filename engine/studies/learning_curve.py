@@ -9,7 +9,12 @@ SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 
 
 class LearningCurve(CrossValidating):
-    """Error against the amount of training data. If the held-out curve is still falling, more data would help."""
+    """Error against the amount of training data. If the held-out curve is still falling, more data would help.
+
+    Use it to decide between more data and a different model.
+
+    A wide gap between the two curves is overfitting. Two level curves that meet mean that the model is too simple.
+    """
 
     title = "Learning curve"
 

@@ -20,7 +20,12 @@ def bootstrap_rows(groups: Array, random: np.random.Generator) -> Array:
 
 
 class Resampling(Refitting):
-    """Intervals and bias for a run's measures and coefficients, by refitting it on resampled policies."""
+    """Intervals and bias for a run's measures and coefficients, by refitting it on resampled policies.
+
+    Use it for intervals that do not rest on the family's assumptions, or for a model that has none.
+
+    Intervals gives each estimate with its bias, standard error and 95% limits.
+    """
 
     title = "Bootstrap and jackknife"
 

@@ -23,7 +23,13 @@ NO_CLAIMS = 1e-8
 
 
 class Tariff(Study):
-    """Frequency times severity, with loadings, as one base rate and factor tables to check in Excel."""
+    """Frequency times severity, with loadings, as one base rate and factor tables to check in Excel.
+
+    Use it once the frequency and severity GLMs are settled, to hand a rating table over.
+
+    Factor tables shows each factor; select levels to override, smooth or round them. Quote and Sample policies are
+    live in the exported workbook.
+    """
 
     title = "Tariff"
     starts_group = True

@@ -10,7 +10,13 @@ from engine.validation.outcome import Outcome
 
 
 class Tune(CrossValidating):
-    """Training and cross-validated error as a model grows more complex, with the one-standard-error choice."""
+    """Training and cross-validated error as a model grows more complex, with the one-standard-error choice.
+
+    Use it to check or replace a model's default complexity.
+
+    Training error keeps falling while cross-validated error turns up. Prefer the simplest setting within one standard
+    error of the minimum.
+    """
 
     title = "Tune"
 

@@ -12,7 +12,12 @@ from engine.validation.outcome import Outcome
 
 
 class Variance(Refitting):
-    """How much predictions vary between resamples as a model grows more complex. On the sample portfolio, bias too."""
+    """How much predictions vary between resamples as a model grows more complex. On the sample portfolio, bias too.
+
+    Use it to see how far a model's prices depend on the luck of the sample.
+
+    Variance rises with complexity while squared bias falls. The best model is where their sum is lowest.
+    """
 
     title = "Bias and variance"
 

@@ -30,6 +30,7 @@ class ColumnList(QTreeWidget):
     def __init__(self, names: Iterable[str], ticked: Iterable[str], title: str, most_rows: int = 11) -> None:
         super().__init__()
         self.setHeaderLabels([title])
+        self.setAccessibleName(title)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)

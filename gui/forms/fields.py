@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
+from gui.preferences import local, typed
 from gui.widgets import label, say
 
 AUTOMATIC = "Automatic"
@@ -87,7 +88,7 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
         tick.setChecked(bool(value))
         return Field(tick, tick.isChecked, tick.toggled)
     line = QLineEdit(
-        "" if value is None else "; ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+        "" if value is None else "; ".join(map(_written, value if isinstance(value, tuple | list) else [value]))
     )
     line.setPlaceholderText(AUTOMATIC if AUTOMATIC in schema.get("description", "") else "")
     line.setCursorPosition(0)
@@ -107,10 +108,14 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
     return Field(line, read, line.textChanged)
 
 
+def _written(value: object) -> str:
+    return local(str(value)) if isinstance(value, float) else str(value)
+
+
 def _number(text: str) -> Any:
     for kind in (int, float):
         try:
-            return kind(text)
+            return kind(typed(text))
         except ValueError:
             continue
     return text
@@ -135,7 +140,7 @@ class Fields(QWidget):
         """A field without a title takes the whole width."""
         self.fields[name] = field
         field.widget.setObjectName(name)
-        field.widget.setAccessibleName(title or name)
+        field.widget.setAccessibleName(title or field.widget.accessibleName() or name)
         field.widget.setToolTip(about)
         field.changed.connect(lambda *_: self._changed())
         if title:

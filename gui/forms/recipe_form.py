@@ -48,7 +48,7 @@ class RecipeForm(Pane):
     def __init__(self, recipe: Recipe, dataset: Dataset, runs: Sequence[Result] = ()) -> None:
         super().__init__()
         self._recipe, self._dataset, model = recipe, dataset, ANALYSES[recipe.model]
-        self._options = schemas_of(model)
+        self.title, self._options = model.title, schemas_of(model)
         self.basic, self.advanced = Fields(self._changed), Fields(self._changed)
         self.columns: ColumnList | None = None
         if is_reserving(recipe.model):
@@ -63,7 +63,7 @@ class RecipeForm(Pane):
         self.advanced.add_typed("seed", schemas_of(Recipe)["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
-        self.arrange(model.title, model.__doc__, [self.basic, self.more, self.advanced], [self.fit_button])
+        self.arrange(model.title, model.paragraphs()[0], [self.basic, self.more, self.advanced], [self.fit_button])
         self._expand(RecipeForm.shows_advanced)
         self._withhold()
 

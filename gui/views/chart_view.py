@@ -8,14 +8,14 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 
+from engine.export.framing import MOST_IN_LEGEND, curve_end, frame, numbers, positions, runs_backwards
 from engine.formats import BACKDROP, PALETTE, format_for
 from engine.results import Chart, Mark, Table
 from gui import theme
+from gui.preferences import figure
 from gui.views.axes import CurveNames, LabelAxis, NumberAxis
 from gui.views.edges import EdgeLines
-from gui.views.marks import draw, numbers, positions
-
-MOST_IN_LEGEND = 5
+from gui.views.marks import draw
 
 
 class ChartView(pg.PlotWidget):  # type: ignore[misc]
@@ -76,8 +76,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.getAxis(up).setGrid(110)
         self.plotItem.getAxis(up).setZValue(-500)
         self.box.invertY(chart.horizontal)
-        # A path runs from the simplest model to the fullest, and its curves are named where they end.
-        self.box.invertX(bool(chart.axes and not chart.rising and self.xs[0] > self.xs[-1]))
+        self.box.invertX(runs_backwards(chart, self.xs))
 
     def _draw_marks(self) -> None:
         named: list[tuple[Mark, Any, QColor]] = []
@@ -91,7 +90,9 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             if first and mark.kind not in ("links", "labels"):
                 named.append((mark, items[0], colour))
         if len(named) > MOST_IN_LEGEND:
-            names = [(self.table[mark.y].title, self._end_of(mark), colour) for mark, _, colour in named]
+            names = [
+                (self.table[mark.y].title, curve_end(self.chart, mark, self.table), colour) for mark, _, colour in named
+            ]
             self.plotItem.layout.addItem(CurveNames(self.box, names), 2, 3)
         elif len(named) > 1:
             legend = pg.LegendItem(colCount=len(named), labelTextColor=self.ink, horSpacing=8, frame=False)
@@ -102,11 +103,6 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             legend.setMaximumWidth(
                 sum(self.fontMetrics().horizontalAdvance(self.table[mark.y].title) + 60 for mark, _, _ in named)
             )
-
-    def _end_of(self, mark: Mark) -> float:
-        parts = [mark] if mark.colour is None else [own for own in self.front if own.colour == mark.colour]
-        values = np.concatenate([numbers(self.table, own.y) for own in parts])
-        return float(np.append(0, values[~np.isnan(values)])[-1])
 
     def _backdrop_box(self, mark: Mark) -> Any:
         """The bars have their own scale, and keep to the lower half."""
@@ -148,33 +144,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         return int(np.flatnonzero(distances == distances.min())[-1])
 
     def reset_zoom(self) -> None:
-        """Frame the marks. An interval far wider than the values themselves may run off the chart."""
-        if not self.front:
-            return
-        values = np.concatenate([numbers(self.table, mark.y) for mark in self.front if mark.framed])
-        values = np.append(
-            values[~np.isnan(values)],
-            [0] * (any(mark.kind == "bars" for mark in self.front) or bool(np.isnan(values).all())),
-        )
-        low, high = values.min(), values.max()
-        reach = max(high - low, 0.5 * abs(high))
-        for mark in self.front:
-            if not mark.framed:
-                y = numbers(self.table, mark.y)
-                y = np.append(y[np.abs(y - (low + high) / 2) < 1.2 * reach], values[0])
-                low, high = min(low, y.min()), max(high, y.max())
-            elif mark.below:
-                y, below, above = (numbers(self.table, key) for key in (mark.y, mark.below, mark.above))
-                low = max(np.fmin.reduce(y - below, initial=low), values.min() - reach)
-                high = min(np.fmax.reduce(y + above, initial=high), values.max() + reach)
-        margin = (
-            0.6 if self.table[self.chart.x].meaning == "text" or not self.chart.axes else 0.02 * np.ptp(self.xs) or 1
-        )
-        room = 0.6 if not self.chart.axes else 0.06 * (high - low) or 0.1 * abs(high) or 1
-        along, up = (
-            (self.xs.min() - margin, self.xs.max() + margin),
-            (low - room * (low != 0 or not self.chart.horizontal), high + room),
-        )
+        along, up = frame(self.chart, self.table)
         self.box.setRange(
             xRange=up if self.chart.horizontal else along, yRange=along if self.chart.horizontal else up, padding=0
         )
@@ -218,7 +188,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         keys += [key for key in (self.chart.handle and self.chart.handle.column, self.chart.top) if key]
         columns = [self.table[key] for key in keys] if self.chart.axes else self.table.columns[:2]
         self.readout.setText(
-            "\n".join(f"{own.title}: {format_for(own.meaning, own.values).text(own.values[row])}" for own in columns)
+            "\n".join(f"{own.title}: {figure(format_for(own.meaning, own.values), own.values[row])}" for own in columns)
         )
         centre = self.box.sceneBoundingRect().center()
         self.readout.setAnchor((1.05 if spot.x() > centre.x() else -0.08, 1.1 if spot.y() > centre.y() else -0.1))

@@ -16,6 +16,8 @@ from engine.recipe import Roles
 from engine.results import Cell, Page
 from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
+from gui.exports import Exports
+from gui.preferences import local
 from gui.views.page_view import PageView
 from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import CellModel, Role, TableView
@@ -24,7 +26,9 @@ from gui.widgets import Slot, down, label, say
 
 class FrameModel(CellModel):
     def __init__(self, dataset: Dataset) -> None:
-        super().__init__(dataset.names, [not dataset.is_number(name) for name in dataset.names], len(dataset.frame))
+        super().__init__(
+            dataset.name, dataset.names, [not dataset.is_number(name) for name in dataset.names], len(dataset.frame)
+        )
         self.dataset = dataset
         self.order: Array | None = None
         self._columns: dict[int, tuple[Array, Any, str]] = {}
@@ -51,12 +55,15 @@ class FrameModel(CellModel):
 
     def text(self, row: int, column: int) -> str:
         value = self.value(row, column)
-        return format(value, self._column(column)[2]) if isinstance(value, float) else str(value or "")
+        return local(format(value, self._column(column)[2])) if isinstance(value, float) else str(value or "")
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Vertical and role == Role.DisplayRole:
             return str(self.dataset.file_rows[self._row(section)])
         return super().headerData(section, orientation, role)
+
+    def export(self, exports: Exports) -> None:
+        exports.data(self.dataset)
 
     def reorder(self, order: Array | None) -> None:
         self.beginResetModel()
@@ -88,6 +95,7 @@ class DataView(QWidget):
         header.sortIndicatorChanged.connect(self._sort)
         self.summary = Slot()
         self.tabs = QTabWidget()
+        self.tabs.tabBar().setAccessibleName("Views of the data")
         self.tabs.addTab(self.grid, "Triangle" if dataset.is_grid else "Rows")
         self.tabs.addTab(self.summary, "Columns")
         self.ledger = Slot()

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QApplication
 
-from engine.arrays import Array
+from engine.export.framing import bar_places, has_band, link_lines, numbers, positions
 from engine.formats import BACKDROP, blended
 from engine.results import Chart, Mark, Table
 from gui import theme
@@ -16,26 +16,16 @@ from gui import theme
 GHOST = (135, 145, 160, 95)
 
 
-def numbers(table: Table, key: str) -> Array:
-    return np.array(table[key].values, float)
-
-
-def positions(chart: Chart, table: Table) -> Array:
-    return np.arange(table.rows, dtype=float) if table[chart.x].meaning == "text" else numbers(table, chart.x)
-
-
 def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
     """The items of one mark. The first stands for it in the legend."""
     x, y = positions(chart, table), numbers(table, mark.y)
     if mark.kind == "links":
-        return [_links(chart, mark, table)]
+        return [pg.PlotCurveItem(*link_lines(chart, mark, table), pen=pg.mkPen(BACKDROP, width=2), connect="finite")]
     if mark.kind == "labels":
         return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True) if text]
     known, whiskers = ~np.isnan(y), colour
     if mark.kind == "bars":
-        peers = [mark] if mark.backdrop else [own for own in chart.marks if own.kind == "bars" and not own.backdrop]
-        width = 0.72 / len(peers) * np.abs(np.diff(x)).min(initial=np.ptp(x) or 1)
-        x = x + width * (peers.index(mark) - (len(peers) - 1) / 2)
+        x, width = bar_places(chart, mark, x)
         shape = (
             {"y": x[known], "height": width, "x0": 0, "width": y[known]}
             if chart.horizontal
@@ -76,7 +66,7 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             items.append(pg.ScatterPlotItem(x[known], y[known], size=6, brush=colour, pen=None))
     if mark.below:
         below, above = (np.nan_to_num(numbers(table, key))[known] for key in (mark.below, mark.above))
-        if mark.kind == "fan" or (mark.kind == "line" and len(x) > 30):
+        if has_band(mark, len(x)):
             ends = (pg.PlotCurveItem(x[known], np.clip(y[known] + reach, -1e9, 1e9)) for reach in (-below, above))
             items.append(pg.FillBetweenItem(*ends, brush=(colour.red(), colour.green(), colour.blue(), 45)))
         else:
@@ -86,18 +76,6 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
                 )
             )
     return items
-
-
-def _links(chart: Chart, mark: Mark, table: Table) -> Any:
-    keys = [column.key for column in table.columns]
-    (x, parent_x), (y, parent_y) = (
-        [numbers(table, own) for own in keys[keys.index(key) :][:2]] for key in (chart.x, mark.y)
-    )
-    gap = np.full(len(x), np.nan)
-    # A tree has elbows, and the arrows of a biplot are straight.
-    bend = parent_y if chart.axes else y
-    elbows = (np.column_stack([parent_x, parent_x, x, gap]).ravel(), np.column_stack([parent_y, bend, y, gap]).ravel())
-    return pg.PlotCurveItem(*elbows, pen=pg.mkPen(BACKDROP, width=2), connect="finite")
 
 
 def _label(text: str, x: float, y: float) -> Any:

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 from engine.errors import InputError
 from engine.results import Page, Tool
 from gui.dialogs import ask_save
+from gui.preferences import typed
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
 from gui.views.pictures import KINDS, image_of, save_picture
@@ -135,7 +136,7 @@ class PageView(QWidget):
             answer, accepted = QInputDialog.getText(self.window(), tool.label.removesuffix("…"), question)
             if not accepted:
                 return
-            answers.append(answer.strip())
+            answers.append(typed(answer.strip()))
         self.used.emit(page, tool.key, cells, tuple(answers))
 
     def refresh(self, pages: list[Page]) -> bool:

@@ -25,6 +25,7 @@ class ResultView(QWidget):
         self.result: Result | None = None
         self.stale, self.banner = label(look="banner", wrap=True), label(look="banner", wrap=True)
         self.tabs = QTabBar()
+        self.tabs.setAccessibleName("Views of the result")
         self.tabs.setExpanding(False)
         self.tabs.setDrawBase(False)
         self.tabs.currentChanged.connect(self._show_tab)
@@ -45,12 +46,12 @@ class ResultView(QWidget):
     def page_view(self) -> PageView | None:
         return self._body.content if isinstance(self._body.content, PageView) else None
 
-    def show_result(self, result: Result) -> None:
+    def show_result(self, result: Result, stay: bool = False) -> None:
         """A refit stays on the tab and page that were open. A new run opens on its first chart."""
         self.result, names, wanted = result, [SUMMARY, *result.findings.tabs()], self.tab
         had = [self.tabs.tabText(at) for at in range(self.tabs.count())]
         # A tab that the refit added is what the user asked to see.
-        wanted = next((name for name in names if had and name not in had), wanted)
+        wanted = next((name for name in names if had and not stay and name not in had), wanted)
         say(self.change, result.change)
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
@@ -111,7 +112,11 @@ class ResultView(QWidget):
                 recipe.but(options=recipe.options | {handle.setting: page.tables[0][handle.column].values[row]})
             )
 
+    def redraw(self) -> None:
+        if self.result is not None and self.isVisible():
+            self._show_tab()
+
     def changeEvent(self, event: QEvent) -> None:
         """Charts take their colours when drawn, so a switch to dark redraws them."""
-        if event.type() == QEvent.Type.PaletteChange and self.result is not None and self.isVisible():
-            self._show_tab()
+        if event.type() == QEvent.Type.PaletteChange:
+            self.redraw()

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
-from engine.formats import shown
+from engine.formats import format_for
 from engine.results import Findings, Note
+from gui.preferences import figure
+from gui.views.clipboard import copy_rows
 from gui.widgets import across, down, holding, label
 
 LONGEST_BANNER = 300
@@ -51,10 +53,25 @@ def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
 
 
 def summary_view(findings: Findings) -> QScrollArea:
-    figures = [(own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None]
+    figures = [
+        (own.title, figure(format_for(own.meaning, [own.value]), own.value))
+        for own in findings.metrics
+        if own.value is not None
+    ]
     columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
     columns.setSpacing(32)
     columns.setStretch(1, 1)
     body = down(note_list(findings.notes), columns, None, margin=10)
     body.setSpacing(12)
-    return scrolling(body)
+    area, lines = (
+        scrolling(body),
+        [
+            *((own.title, own.value) for own in findings.metrics),
+            *findings.assumptions,
+            *((own.level, own.text) for own in findings.notes),
+        ],
+    )
+    area.setAccessibleName("Summary")
+    area.addAction("Copy the summary", lambda: copy_rows(lines))
+    area.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    return area

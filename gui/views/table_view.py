@@ -1,16 +1,19 @@
 """Tables on screen. They copy straight into Excel."""
 
-import csv
-import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QAction, QColor, QFont, QKeySequence
-from PySide6.QtWidgets import QApplication, QHeaderView, QMessageBox, QTableView
+from PySide6.QtWidgets import QHeaderView, QMessageBox, QTableView
 
 from engine.formats import format_for, heat_colour
 from engine.results import Cell, Table
 from gui import theme
+from gui.preferences import figure
+from gui.views.clipboard import copy_rows
+
+if TYPE_CHECKING:
+    from gui.exports import Exports
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -25,14 +28,17 @@ WRAPPED_ROWS = 60
 class CellModel(QAbstractTableModel):
     """Subclasses give each cell's value, and its text."""
 
-    def __init__(self, titles: list[str], is_text: list[bool], rows: int) -> None:
+    def __init__(self, name: str, titles: list[str], is_text: list[bool], rows: int) -> None:
         super().__init__()
-        self.titles, self.is_text, self.rows = titles, is_text, rows
+        self.name, self.titles, self.is_text, self.rows = name, titles, is_text, rows
 
     def value(self, row: int, column: int) -> Cell:
         raise NotImplementedError
 
     def text(self, row: int, column: int) -> str:
+        raise NotImplementedError
+
+    def export(self, exports: "Exports") -> None:
         raise NotImplementedError
 
     def decoration(self, row: int, column: int, role: int) -> Any:
@@ -67,10 +73,16 @@ class BlockModel(CellModel):
     def __init__(self, table: Table) -> None:
         self._columns = columns = [own for own in table.columns if not own.for_drawing]
         super().__init__(
-            [own.title for own in columns], [own.meaning == "text" for own in columns], table.rows + table.has_totals
+            table.title,
+            [own.title for own in columns],
+            [own.meaning == "text" for own in columns],
+            table.rows + table.has_totals,
         )
         self.table, self._struck = table, set(table.struck)
         self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
+
+    def export(self, exports: "Exports") -> None:
+        exports.table(self.table)
 
     def replace(self, table: Table) -> None:
         """With one of the same shape."""
@@ -83,7 +95,7 @@ class BlockModel(CellModel):
         return own.values[row] if row < len(own.values) else own.total if column else "Total"
 
     def text(self, row: int, column: int) -> str:
-        return self._formats[column].text(self.value(row, column)).replace("\n", " ")
+        return figure(self._formats[column], self.value(row, column)).replace("\n", " ")
 
     def decoration(self, row: int, column: int, role: int) -> Any:
         if role not in (Role.FontRole, Role.BackgroundRole):
@@ -123,13 +135,18 @@ class TableView(QTableView):
         copy.setShortcut(QKeySequence.StandardKey.Copy)
         copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         copy.triggered.connect(self.copy)
-        self.addAction(copy)
+        whole, export = QAction("Copy the table", self), QAction("Export the table…", self)
+        whole.triggered.connect(self.clearSelection)
+        whole.triggered.connect(self.copy)
+        export.triggered.connect(lambda: self._export())
+        self.addActions([copy, whole, export])
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.show_cells(cells)
 
     def show_cells(self, cells: CellModel) -> None:
         self.cells = cells
         self.setModel(cells)
+        self.setAccessibleName(cells.name)
         # Qt's own fitting asks for every role of a thousand rows, which stalls the window.
         sample = (
             {*range(min(cells.rows, 600 // len(cells.titles) + 1)), cells.rows // 2, cells.rows - 1}
@@ -148,8 +165,7 @@ class TableView(QTableView):
 
     def copy(self) -> None:
         """The selected block at full precision, or with nothing selected the whole table and its header."""
-        text, cells = io.StringIO(), self.cells
-        writer = csv.writer(text, "excel-tab", lineterminator="\n")
+        cells = self.cells
         ranges = [self.selectionModel().selection().at(at) for at in range(self.selectionModel().selection().count())]
         rows = sorted({row for own in ranges for row in range(own.top(), own.bottom() + 1)}) or range(cells.rows)
         columns = sorted({at for own in ranges for at in range(own.left(), own.right() + 1)}) or range(
@@ -158,13 +174,13 @@ class TableView(QTableView):
         if len(rows) * len(columns) > MOST_CELLS_COPIED:
             QMessageBox.information(self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel.")
             return
-        if len(rows) == cells.rows:
-            writer.writerow(self._pasted(cells.titles[at]) for at in columns)
-        writer.writerows([self._pasted(cells.value(row, at)) for at in columns] for row in rows)
-        QApplication.clipboard().setText(text.getvalue())
+        header = [[cells.titles[at] for at in columns]] * (len(rows) == cells.rows)
+        copy_rows([*header, *([cells.value(row, at) for at in columns] for row in rows)])
 
-    def _pasted(self, value: Cell) -> Cell:
-        """Excel reads pasted numbers by the computer's decimal mark, and text that starts with = as a formula."""
-        if isinstance(value, str):
-            return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
-        return value if value is None else f"{value:.15g}".replace(".", self.locale().decimalPoint())
+    def _export(self) -> None:
+        """The workspace does it, however deep in its views or dialogs this table lies."""
+        holder = self.parent()
+        while holder is not None and not hasattr(holder, "exports"):
+            holder = holder.parent()
+        if holder is not None:
+            self.cells.export(holder.exports)

@@ -60,3 +60,10 @@ def dense_table(rows=5000, columns=500):
     signal = values[:, :20] @ random.normal(scale=0.1, size=20)
     responses = {"Score": signal + random.normal(size=rows), "ClaimNb": random.poisson(np.exp(signal - 1))}
     return pd.DataFrame(values).round(5).add_prefix("x").assign(**responses, Exposure=1.0)
+
+
+def published_split():
+    """Noll, Salzmann and Wuthrich's caps and held-out policies."""
+    raw = shared_frame("fremtpl2_freq.csv.gz")
+    held = raw.IDpol.isin(shared_frame("fremtpl2_test_ids.csv.gz").IDpol) * 1
+    return raw.assign(ClaimNb=raw.ClaimNb.clip(upper=4), Exposure=raw.Exposure.clip(upper=1), test=held)

@@ -1,0 +1,38 @@
+"""Edit > Preferences."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QWidget
+
+from gui import theme
+from gui.forms.fields import Fields, choice, from_schema
+from gui.preferences import NUMBER_FORMATS, THEMES, preference, set_preference
+from gui.widgets import across, button, down, label
+
+CLUSTER = (
+    "With the address of your team's Dask scheduler, such as tcp://name:8786, tuning trials and reserving segments "
+    "run there, and their data is sent to it. Left empty, nothing leaves this computer."
+)
+
+
+class PreferencesDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Preferences")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(440)
+        self.basic = Fields()
+        for name, title, about, choices in (
+            ("theme", "Colours", "Light, dark, or as the system is.", THEMES),
+            ("numbers", "Numbers", "How figures are shown and typed. Files are never read by this.", NUMBER_FORMATS),
+        ):
+            self.basic.add(name, title, about, choice({own: own for own in choices}, preference(name) or choices[0]))
+        self.basic.add("cluster", "Cluster address", CLUSTER, from_schema({"type": "string"}, preference("cluster")))
+        self.save_button = button("Save", self._save, "primary")
+        buttons = across(None, button("Cancel", self.reject), self.save_button)
+        self.setLayout(down(self.basic, label(CLUSTER, "quiet", wrap=True), None, buttons, margin=12))
+
+    def _save(self) -> None:
+        for name, value in self.basic.values().items():
+            set_preference(name, value or "")
+        theme.follow()
+        self.accept()

@@ -1,0 +1,51 @@
+"""Writes the project that later releases must open: `uv run python -m tests.engine.project.every_model`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from engine.data.samples import sample
+from engine.prepare.replay import with_steps
+from engine.presets import preset, suggest
+from engine.progress import Progress
+from engine.project.archive import FORMAT, save_project
+from engine.project.contents import Project
+from engine.run import embedded, is_reserving, run
+from engine.studies import ANALYSES
+
+ROWS = 1200
+SMALL = {
+    "forest": {"trees": 5},
+    "boosting": {"rounds": 10},
+    "odp_bootstrap": {"simulations": 200},
+    "resampling": {"resamples": 5},
+    "variance": {"resamples": 3},
+    "glm": {"terms": {"DriverAge": {"shape": "smooth"}}, "interactions": [{"between": ["Area", "Fuel"]}]},
+}
+STEPS = [
+    {"kind": "band", "column": "VehicleAge", "edges": [3, 8]},
+    {"kind": "derive", "name": "Claimed", "formula": "if(ClaimCount > 0, 1, 0)"},
+]
+
+
+def every_model():
+    motor, book = sample("Sample motor portfolio"), sample("Sample reserving book")
+    motor = with_steps(replace(motor, frame=motor.frame[:ROWS], file_rows=motor.file_rows[:ROWS]), STEPS, Progress())
+    frequency, severity = (embedded(preset(name, motor)) for name in ("Claim frequency", "Claim severity"))
+    yes_no = preset("Yes or no", motor)
+    given = {"run": frequency, "frequency": frequency, "severity": severity, "segment": "Motor"}
+    given["runs"] = [frequency, frequency | {"model": "tree", "name": "Tree"}]
+    project = Project()
+    for name, model in ANALYSES.items():
+        dataset = book if is_reserving(name) else motor
+        options = {key: own for key, own in given.items() if key in model.model_fields} | SMALL.get(name, {})
+        recipe = suggest(name, dataset)
+        if name == "boundary":
+            options |= {"run": embedded(yes_no), "across": "DriverAge", "up": "NoClaimsYears"}
+        elif "response" in model.roles:
+            recipe = recipe.but(roles=recipe.roles.but(response="ClaimCount"))
+        project = project.with_run(dataset, run(recipe.but(options=options), dataset, Progress()))
+    return project
+
+
+if __name__ == "__main__":
+    save_project(every_model(), Path(__file__).with_name(f"format_{FORMAT}.lossworks"), Progress())
