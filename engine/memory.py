@@ -5,6 +5,8 @@ import pyarrow as pa
 
 from engine.errors import InputError
 
+# Less than this is never refused, as the system will find it.
+SMALL_BYTES = 100_000_000
 LARGE_FILE_BYTES = 1 << 26
 _QUICK_POOL = pa.default_memory_pool()
 
@@ -24,7 +26,7 @@ def free_bytes() -> int:
 
 def require_memory(needed: float, job: str, rows: int, cure: str, field: str = "") -> None:
     """`needed` is taken to grow in step with `rows`."""
-    if needed > 1e8 and needed > (free := free_bytes()):
+    if needed > SMALL_BYTES and needed > (free := free_bytes()):
         raise InputError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             f"About {float(f'{rows * free / needed:.2g}'):,.0f} of its {rows:,} rows would fit. {cure}, or close "

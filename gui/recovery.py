@@ -1,5 +1,6 @@
 """Autosaving unsaved work, and finding what a crash left behind."""
 
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -22,7 +23,9 @@ class Autosave:
         self.is_ours = self._lock.tryLock(0)
 
     def clear(self) -> None:
-        self.path.unlink(missing_ok=True)
+        # On Windows a virus scanner may have it open.
+        with suppress(OSError):
+            self.path.unlink()
 
     def release(self) -> None:
         self._lock.unlock()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QSplitter,
     QTabWidget,
     QVBoxLayout,
     QWidget,
@@ -81,6 +82,8 @@ def tab_stops(widget: QWidget) -> list[QWidget]:
     if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not isinstance(widget, QTabWidget):
         return [widget]
     children = [own for own in widget.children() if isinstance(own, QWidget) and not own.isWindow()]
+    if isinstance(widget, QSplitter):
+        children.sort(key=widget.indexOf)
     ordered = _laid_out(layout) if (layout := widget.layout()) else children
     return [stop for own in ordered for stop in tab_stops(own)]
 

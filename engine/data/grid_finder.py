@@ -15,6 +15,7 @@ from engine.data.sheet import Sheet
 # Larger sheets are policy files and long tables.
 MOST_CELLS = 400_000
 MOST_ROWS = 5_000
+MOST_COMPARED = 200
 PREMIUM = r"prem|\bn?[eg]p\b|exposure"
 AGES = r"^(dev|age|lag|dy\b|maturity|delay)"
 
@@ -106,7 +107,7 @@ def _even_runs(values: Array, dated: bool) -> list[list[int]]:
 def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool) -> Grid | None:
     above = text[header - 1, columns]
     # Under a full row of other cells, it is more likely a chance run of numbers in a policy file.
-    buried = header > 0 and all(above) and len(set(above)) > 1
+    buried = header > 0 and all(above) and (len(set(above)) > 1 or _is_figure(above[0]))
     if buried and len(columns) <= 2:
         return None
     for labels in range(columns[0] - 1, max(columns[0] - 4, -1), -1):
@@ -114,6 +115,9 @@ def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Ar
             continue
         rows, origins = _origins(text, header, labels, columns)
         if len(rows) < 2 or not _is_triangular(text[np.ix_(rows, columns)], origins, buried):
+            continue
+        hemmed_in = _follows_figures(text, header) or _follows_figures(text.T, labels)
+        if hemmed_in and not _is_staircase(text[np.ix_(rows, columns)]):
             continue
         valuations = [period for period in parse_periods(list(text[header, columns])) if period] if dated else None
         if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
@@ -168,6 +172,24 @@ def _is_triangular(cells: Array, origins: list[Period], buried: bool) -> bool:
         return False
     unknown_future = any(not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0]))
     return not buried or (unknown_future and origins[0].length > 0)
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-(]?[\d.,]+\)?", cell))
+
+
+def _follows_figures(text: Array, line: int) -> bool:
+    """Whether the two lines before hold about as many numbers as it does, as the rows of a table do."""
+    counts = [sum(map(_is_figure, own[:MOST_COMPARED])) for own in text[max(line - 2, 0) : line + 1]]
+    return len(counts) == 3 and min(counts[:2]) >= max(counts[2] / 2, 2)
+
+
+def _is_staircase(cells: Array) -> bool:
+    """Rows that steadily shorten or lengthen over at least four steps, which chance hardly ever gives."""
+    known = np.array([[bool(re.search("[1-9]", cell)) for cell in row] for row in cells])
+    lengths = known.sum(axis=1)
+    steps = np.diff(lengths)
+    return len(set(lengths) - {0}) >= 4 and max((steps <= 0).mean(), (steps >= 0).mean()) >= 0.8
 
 
 def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:

@@ -43,7 +43,7 @@ def frame(chart: Chart, table: Table) -> tuple[Span, Span]:
             low = max(np.fmin.reduce(y - numbers(table, mark.below), initial=low), values.min() - reach)
             high = min(np.fmax.reduce(y + numbers(table, mark.above), initial=high), values.max() + reach)
     margin = 0.6 if table[chart.x].meaning == "text" or not chart.axes else 0.02 * np.ptp(xs) or 1
-    room = 0.6 if not chart.axes else 0.06 * (high - low) or 0.1 * abs(high) or 1
+    room = 0.6 if not chart.axes else 0.06 * (high - low) * (high - low > 1e-9 * abs(high)) or 0.1 * abs(high) or 1
     return (xs.min() - margin, xs.max() + margin), (low - room * (low != 0 or not chart.horizontal), high + room)
 
 

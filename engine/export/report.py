@@ -18,8 +18,8 @@ from engine.run import Result
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "numba", "lightgbm", "scikit-learn")
 MOST_CELLS = 60_000
-# A longer table behind a chart is folded away until it is clicked.
-UNFOLDED_ROWS = 30
+# A larger table behind a chart is folded away until it is clicked.
+UNFOLDED_ROWS, UNFOLDED_COLUMNS = 30, 14
 
 
 def _pairs(title: str, pairs: Sequence[tuple[str, str]], figures: bool = False) -> str:
@@ -56,7 +56,7 @@ def _page(page: Page) -> str:
     tables = [_table(table) for table in page.tables]
     if not page.chart or not page.chart.marks:
         return "".join(tables)
-    if page.tables[0].rows > UNFOLDED_ROWS or not page.chart.axes:
+    if page.tables[0].rows > UNFOLDED_ROWS or len(page.tables[0].columns) > UNFOLDED_COLUMNS or not page.chart.axes:
         tables[0] = (
             f"<details><summary>The {page.tables[0].rows:,} rows behind this chart</summary>{tables[0]}</details>"
         )
@@ -71,8 +71,10 @@ def _run(number: int, result: Result, progress: Progress) -> str:
     parts = [
         f'<h2 id="run{number}">{number}. {escape(result.name)}</h2><p>{" · ".join(links)}</p>',
         *(f'<p class="{"warning" if note.level == "warning" else "quiet"}">{escape(note.text)}</p>' for note in notes),
-        "<div "
-        f'class="columns">{_pairs("Results", figures, True)}{_pairs("Data and assumptions", findings.assumptions)}</div>',
+        '<div class="columns">',
+        _pairs("Results", figures, True),
+        _pairs("Data and assumptions", findings.assumptions),
+        "</div>",
     ]
     for at, (tab, pages) in enumerate(tabs.items()):
         progress.report(f"Writing {result.name}: {tab}")

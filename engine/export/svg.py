@@ -235,7 +235,9 @@ class Drawing:
         self.parts.append(_tag("svg", "".join(drawn), viewBox=" ".join(f"{own:.1f}" for own in box.values()), **box))
 
     def legend(self) -> None:
-        titles = [_short(self.table[mark.y].title) for mark, _ in self.named]
+        titles = [self.table[mark.y].title for mark, _ in self.named]
+        if len(titles) > framing.MOST_IN_LEGEND or LETTER * sum(len(own) + 6 for own in titles) > WIDTH:
+            titles = list(map(_short, titles))
         if len(titles) > framing.MOST_IN_LEGEND:
             ends = [
                 float(self.place(0, framing.curve_end(self.chart, mark, self.table))[1]) - self.top

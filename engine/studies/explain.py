@@ -168,7 +168,7 @@ def _interaction_page(probe: Probe, names: list[str], rows: Portfolio) -> Page:
 
     alone, pairs = {name: dependence(name) for name in names}, list(combinations(names, 2))
     both = probe.task.progress.in_turn(lambda pair: dependence(*pair), pairs, "Pair")
-    sizes = np.array([np.std(own - alone[a] - alone[b]) for own, (a, b) in zip(both, pairs, strict=True)])
+    sizes = np.array([np.std(own - alone[a] - alone[b]) for own, (a, b) in zip(both, pairs, strict=True)]).round(10)
     order = np.argsort(-sizes, kind="stable")
     columns = [
         column("pair", "Pair", "text", [" by ".join(pairs[at]) for at in order]),

@@ -38,7 +38,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self._dress_axes()
         self._draw_marks()
         self._draw_verticals()
-        self.edges = chart.edges and EdgeLines(self.box, numbers(table, chart.edges.column), chart.edges.at)
+        self.edges = EdgeLines(self.box, numbers(table, chart.edges.column), chart.edges.at) if chart.edges else None
         self.readout = pg.TextItem(color=self.ink, fill=theme.colour(theme.Role.Window), border=BACKDROP)
         self.readout.setZValue(100)
         self.readout.hide()

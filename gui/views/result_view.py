@@ -1,6 +1,6 @@
 """A result as tabs. Each is built when it is first opened."""
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Signal
+from PySide6.QtCore import QEvent, QLoggingCategory, QSignalBlocker, QtMsgType, Signal, qCDebug
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from engine.results import Findings, Page
@@ -11,6 +11,8 @@ from gui.views.summary_view import headline, summary_view
 from gui.widgets import Slot, down, label, say
 
 SUMMARY = "Summary"
+# Off unless a logging rule turns it on, as the installers' smoke test does.
+LOG = QLoggingCategory("lossworks", QtMsgType.QtWarningMsg)  # type: ignore[arg-type]
 
 
 class ResultView(QWidget):
@@ -29,6 +31,8 @@ class ResultView(QWidget):
         self.tabs.setExpanding(False)
         self.tabs.setDrawBase(False)
         self.tabs.currentChanged.connect(self._show_tab)
+        self.tabs.currentChanged.connect(self._note_browsing)
+        self._browsed = False
         self._body = Slot()
         self._page_names: dict[str, str] = {}
         self.change = label(look="quiet")
@@ -46,12 +50,19 @@ class ResultView(QWidget):
     def page_view(self) -> PageView | None:
         return self._body.content if isinstance(self._body.content, PageView) else None
 
+    def _note_browsing(self) -> None:
+        self._browsed = True
+
     def show_result(self, result: Result, stay: bool = False) -> None:
-        """A refit stays on the tab and page that were open. A new run opens on its first chart."""
+        """A refit stays on the tab and page that were open. A new run opens on its first chart.
+
+        With `stay`, this follows the run's own early pages, and keeps any tab that the user has turned to.
+        """
         self.result, names, wanted = result, [SUMMARY, *result.findings.tabs()], self.tab
         had = [self.tabs.tabText(at) for at in range(self.tabs.count())]
         # A tab that the refit added is what the user asked to see.
         wanted = next((name for name in names if had and not stay and name not in had), wanted)
+        wanted *= self._browsed or not stay
         say(self.change, result.change)
         with QSignalBlocker(self.tabs):
             while self.tabs.count():
@@ -61,6 +72,7 @@ class ResultView(QWidget):
             self.tabs.setCurrentIndex(names.index(wanted) if wanted in names else min(1, len(names) - 1))
         self.mark_stale(False)
         self._show_tab()
+        qCDebug(LOG, "Showing a result")  # type: ignore[arg-type]
 
     def show_preview(self, result: Result) -> None:
         """The first pages of a refit, while its diagnostics are still being worked out."""

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from gui.app import configure
 from gui.forms.recipe_form import RecipeForm
+from gui.preferences import set_preference
 from gui.window import MainWindow
 
 
@@ -23,6 +24,14 @@ class Analyst:
     def wait(self):
         self.qtbot.waitUntil(lambda: self.window.workspace is not None and not self.window.engine.jobs, timeout=120_000)
         self.qtbot.wait(1)
+
+    def finish(self):
+        self.monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
+        self.window.close()
+        self.window.deleteLater()
+        self.qtbot.wait(1)
+        gc.collect()
+        assert not self.failures
 
     def click(self, widget):
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
@@ -126,17 +135,23 @@ def _configured(qapp):
 
 
 @pytest.fixture
-def analyst(qtbot, monkeypatch, tmp_path, _configured):
+def new_analyst(qtbot, monkeypatch, tmp_path, _configured):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
     monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(tmp_path / "own"))
     monkeypatch.setattr(RecipeForm, "shows_advanced", False)
-    analyst = Analyst(qtbot, monkeypatch)
-    yield analyst
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
-    analyst.window.close()
-    analyst.window.deleteLater()
-    qtbot.wait(1)
-    gc.collect()
-    assert not analyst.failures
+    set_preference("numbers", "1,234.5")
+    latest = []
+
+    def start():
+        latest[:] = [Analyst(qtbot, monkeypatch)]
+        return latest[0]
+
+    yield start
+    latest[0].finish()
+
+
+@pytest.fixture
+def analyst(new_analyst):
+    return new_analyst()

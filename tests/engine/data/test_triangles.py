@@ -182,3 +182,13 @@ def test_dated_transactions_are_aged_back_from_the_valuation(data, origins, ages
         **data,
     )
     assert (triangle.origins, triangle.ages.tolist(), triangle.latest.tolist()) == (origins, ages, latest)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_chance_runs_in_a_policy_file_are_never_taken_for_a_triangle(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.poisson(random.uniform(0.3, 5, 8), (1500, 8))).add_prefix("x")
+    frame.insert(seed % 3, "Year", 2015 + frame.index % 6)
+    frame.insert(seed % 4, "Row", frame.index + seed % 2)
+    dataset = read(frame.astype("Int64").mask(random.random(frame.shape) < 0.05 * (seed % 2)))
+    assert not dataset.is_grid and len(dataset.frame) == 1500

@@ -1,6 +1,7 @@
 """What every model in the menus must do."""
 
 import json
+import re
 
 import numpy as np
 import openpyxl
@@ -11,6 +12,7 @@ from pytest import approx
 import engine.progress
 from engine.data.portfolio import build_portfolio
 from engine.data.samples import sample
+from engine.export.report import write_report
 from engine.export.text import as_json, as_text
 from engine.export.workbook import write_workbook
 from engine.models import MODELS
@@ -54,6 +56,10 @@ def test_defaults_fit_and_every_block_renders_everywhere(model, motor, qtbot, tm
             view.page_view.chooser.setCurrentIndex(number)
             assert not view.grab().isNull()
             assert view.page_view.tables[0].model().rowCount() >= page.tables[0].rows > 0
+    write_report([result], tmp_path / "out.html", Progress())
+    report = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert report.count('role="img"') == sum(page.chart is not None for page in result.findings.pages)
+    assert not re.search(r"\bnan\b", report)
     save_project(Project().with_run(dataset, result), tmp_path / "p.lossworks", Progress())
     assert open_project(tmp_path / "p.lossworks", Progress()).runs[0].result.findings == result.findings
 
