@@ -116,8 +116,9 @@ def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Ar
         rows, origins = _origins(text, header, labels, columns)
         if len(rows) < 2 or not _is_triangular(text[np.ix_(rows, columns)], origins, buried):
             continue
-        hemmed_in = _follows_figures(text, header) or _follows_figures(text.T, labels)
-        if hemmed_in and not _is_staircase(text[np.ix_(rows, columns)]):
+        if _seems_part_of_a_table(text, header, labels, rows, columns) and not _is_staircase(
+            text[np.ix_(rows, columns)]
+        ):
             continue
         valuations = [period for period in parse_periods(list(text[header, columns])) if period] if dated else None
         if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
@@ -181,15 +182,27 @@ def _is_figure(cell: str) -> bool:
 def _follows_figures(text: Array, line: int) -> bool:
     """Whether the two lines before hold about as many numbers as it does, as the rows of a table do."""
     counts = [sum(map(_is_figure, own[:MOST_COMPARED])) for own in text[max(line - 2, 0) : line + 1]]
-    return len(counts) == 3 and min(counts[:2]) >= max(counts[2] / 2, 2)
+    return len(counts) == 3 and min(counts[:2]) > 0 and sum(counts[:2]) >= max(counts[2], 3)
+
+
+def _seems_part_of_a_table(text: Array, header: int, labels: int, rows: list[int], columns: list[int]) -> bool:
+    below = text[rows[-1] + 1 : rows[-1] + 4][:, [labels, *columns]]
+    goes_on = len(below) == 3 and np.mean([_is_figure(cell) for cell in below.flat]) > 0.6
+    # R names ages X12, but X1 and Q1 are as often predictors.
+    lettered = re.fullmatch(r"(?i)[xq]\d+", text[header, columns[0]]) and _is_figure(text[rows[-1], columns[-1]])
+    return bool(goes_on or lettered or _follows_figures(text, header) or _follows_figures(text.T, labels))
 
 
 def _is_staircase(cells: Array) -> bool:
-    """Rows that steadily shorten or lengthen over at least four steps, which chance hardly ever gives."""
+    """Rows of amounts that steadily shorten or lengthen over at least four steps, which chance hardly ever gives."""
     known = np.array([[bool(re.search("[1-9]", cell)) for cell in row] for row in cells])
-    lengths = known.sum(axis=1)
+    lengths, sizes = known.sum(axis=1), [len(cell) for cell in cells[known]]
     steps = np.diff(lengths)
-    return len(set(lengths) - {0}) >= 4 and max((steps <= 0).mean(), (steps >= 0).mean()) >= 0.8
+    return (
+        len(set(lengths) - {0}) >= 4
+        and min((steps < 0).mean(), (steps > 0).mean()) <= 0.1
+        and sum(sizes) > 1.5 * len(sizes)
+    )
 
 
 def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:

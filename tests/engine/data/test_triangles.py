@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.recipe import Source
 from engine.run import read_data
-from tests.support import fit, grid, recipe_for, write, write_sheets
+from tests.support import fit, grid, read, recipe_for, write, write_sheets
 
 ORIGINS = [
     lambda at: 2015 + at,
