@@ -97,13 +97,6 @@ COMMANDS = (
         "",
         lambda space: space.run and space.run.result.fitted,
     ),
-    Command(
-        "Reserving",
-        "Roll &forward to a new file…",
-        lambda space: space.refreshing.replace_data(),
-        "",
-        lambda space: space.run and space.run.result.findings.has("reserve"),
-    ),
     Command("View", "&Next tab", lambda space: space.turn_tab(1), "Ctrl+PgDown", has_data),
     Command("View", "&Previous tab", lambda space: space.turn_tab(-1), "Ctrl+PgUp", has_data),
     Command("View", "Next p&ane", lambda space: space.focus_next_pane(), "F6", has_data),

@@ -59,5 +59,12 @@ def engine_commands() -> list[Command]:
             lambda space: space.dataset_for(False),
         ),
         *map(_analysis, ANALYSES),
+        Command(
+            "Reserving",
+            "Roll &forward to a new file…",
+            lambda space: space.refreshing.replace_data(),
+            "",
+            lambda space: space.run and space.run.result.findings.has("reserve"),
+        ),
         _switch("What did my GLM miss?", "find_missed", first=True),
     ]

@@ -36,7 +36,7 @@ class Navigator(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setItemsExpandable(False)
         self.setIndentation(6)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.entries: dict[QTreeWidgetItem, Dataset | Run] = {}
         self.itemSelectionChanged.connect(self._announce)
 
@@ -50,7 +50,8 @@ class Navigator(QTreeWidget):
             self.clear()
             groups = {title: QTreeWidgetItem(self, [title]) for title in ("DATA", *GROUPS.values(), "STUDIES")}
             for dataset in project.datasets:
-                self._add(groups["DATA"], dataset, dataset.name, dataset.source.path)
+                # A workbook's triangles differ in the end of their names, for which there is no room.
+                self._add(groups["DATA"], dataset, " · ".join(dataset.name.split(" · ")[::-1]), dataset.source.path)
             for run in project.runs:
                 group = groups[GROUPS.get(ANALYSES[run.result.recipe.model].menu, "STUDIES")]
                 item = self._add(group, run, run.result.name, run.dataset.name)
@@ -71,7 +72,7 @@ class Navigator(QTreeWidget):
 
     def mark(self, entry: Dataset | Run | None) -> None:
         with QSignalBlocker(self):
-            self.clearSelection()
+            self.selectionModel().clear()
             for item, own in self.entries.items():
                 if own is entry:
                     self.setCurrentItem(item)

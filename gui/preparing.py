@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QInputDialog
 
+from engine.data.book import basis_named
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.prepare.claims import read_claims
@@ -49,6 +50,11 @@ class Preparing:
             if not accepted:
                 return
             settings |= others[name].source.model_dump(include={"path", "sheet", "block"}, exclude_none=True)
+            other = others[name]
+            clues = [other.title, other.source.sheet or "", other.source.file_name]
+            settings["role"] = (
+                (basis_named(clues) or "reported") if other.is_grid or len(other.names) > 2 else "premium"
+            )
         elif "path" in STEPS[kind].model_fields:
             if not (paths := ask_open(self.space, "Choose the claims file")):
                 return

@@ -53,18 +53,11 @@ class Refreshing:
         if dataset is None or not (paths := ask_open(self.space, f"Replace {dataset.name} with")):
             return
         steps, known = [dict(step) for step in dataset.steps if step.get("role") != "prior"], list[Dataset]()
-        attached = {own.source: own for own in dataset.preparation.attached} if dataset.preparation else {}
+        attached = dataset.preparation.attached if dataset.preparation else ()
         moved: dict[int, tuple[Dataset, Path]] = {}
         for at, step in enumerate(steps):
-            if old := next(
-                (
-                    own
-                    for source, own in attached.items()
-                    if (source.path, source.block) == (step.get("path"), step.get("block"))
-                    and source.sheet == step.get("sheet")
-                ),
-                None,
-            ):
+            place = [step.get(name) for name in PLACE]
+            if old := next((own for own in attached if [getattr(own.source, name) for name in PLACE] == place), None):
                 # What came from the same workbook comes from its replacement.
                 others = (
                     paths

@@ -50,3 +50,16 @@ def follow() -> None:
 
 def colour(role: QPalette.ColorRole) -> QColor:
     return QApplication.palette().color(role)
+
+
+def ink(name: str) -> QColor:
+    """One of the charts' colours, lightened where it would sink into a dark ground."""
+    own = QColor(name)
+    if colour(Role.Base).lightness() < 128:
+        own.setHslF(own.hslHueF(), own.hslSaturationF() * 0.85, max(own.lightnessF(), 0.58))
+    return own
+
+
+def thickness(points: float) -> float:
+    """pyqtgraph's pens count the screen's own pixels, which at 200% would halve them."""
+    return points * QApplication.primaryScreen().devicePixelRatio()

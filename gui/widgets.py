@@ -44,6 +44,7 @@ def button(text: str, action: Callable[[], object], look: str = "") -> QPushButt
     widget = QPushButton(literal(text))
     widget.setObjectName(look)
     widget.setAutoDefault(False)
+    widget.setDefault(look == "primary")
     widget.clicked.connect(lambda: action())
     return widget
 

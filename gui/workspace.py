@@ -110,6 +110,8 @@ class Workspace(QSplitter):
         if not (same and dataset is self.dataset and self.form and self.form.shows(recipe)):
             self.show_recipe(recipe, dataset)
         self.dataset, self.run = dataset, entry
+        if self.form and self.form.shows(entry.result.recipe):
+            self.form.show_inferred(entry.result.findings.assumptions)
         if not same:
             view = self.view if carry_on and isinstance(self.view, ResultView) else ResultView()
             view.revised.connect(self.fitting.revise)

@@ -47,9 +47,9 @@ def frame(chart: Chart, table: Table) -> tuple[Span, Span]:
     return (xs.min() - margin, xs.max() + margin), (low - room * (low != 0 or not chart.horizontal), high + room)
 
 
-def tick_step(span: float, pixels: float, upright: bool, whole: bool) -> float:
-    room = 55 if upright else 90
-    rough = max(abs(span) * room / max(pixels, room), 1 if whole else 1e-300)
+def tick_step(span: Span, pixels: float, upright: bool, whole: bool) -> float:
+    room = 55 if upright else max(90, 12 * len(f"{max(map(abs, span)):,.0f}"))
+    rough = max(abs(span[1] - span[0]) * room / max(pixels, room), 1 if whole else 1e-300)
     unit = 10 ** math.floor(math.log10(rough))
     return float(next(unit * step for step in (1, 2, 5, 10) if unit * step >= rough * 0.8))
 

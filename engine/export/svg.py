@@ -88,7 +88,7 @@ class Drawing:
 
     def _ticks(self, span: framing.Span, upright: bool, meaning: str) -> dict[float, str]:
         pixels = self.bottom - self.top if upright else self.right - self.left
-        step = framing.tick_step(span[1] - span[0], pixels, upright, meaning == "count")
+        step = framing.tick_step(span, pixels, upright, meaning == "count")
         values = step * np.arange(math.ceil(span[0] / step), math.floor(span[1] / step) + 1)
         return {value: framing.tick_text(value, step, meaning == "percent") for value in values.tolist()}
 

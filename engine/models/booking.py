@@ -5,7 +5,7 @@ from pydantic import Field, NonNegativeFloat
 
 from engine.arrays import Array
 from engine.data.triangle import Triangle
-from engine.errors import InputError, unknown
+from engine.errors import InputError, listing, unknown
 from engine.models.contract import Edit, option
 from engine.models.premium_based import WithLossRatio, spread_formula, updated, updated_formula
 from engine.progress import Progress
@@ -14,7 +14,7 @@ from engine.reserving.development import Development
 from engine.reserving.factor_pages import chain_ladder, factor_pages, ratio_page, to_ultimate_ref
 from engine.reserving.projection import Live, Projection, cell_ref, spread, total_of, triangle_pages
 from engine.reserving.selection import Choice
-from engine.results import Chart, Findings, Mark, Page, Table, Tool, column, metric, ref
+from engine.results import Chart, Findings, Mark, Page, Table, Tool, column, metric, ref, warning
 
 TOOLS = [
     Tool(
@@ -98,6 +98,12 @@ class Booking(WithLossRatio):
         if priors:
             methods["expected"] = "Loss ratio", priors[0], [ref("priors", "prior", row) for row in rows]
         weights = np.tile([key.startswith("chain") / len(developments) for key in methods], (len(rows), 1))
+        # A reported projection can end below what is already paid, and the default then leaves it out.
+        short = np.zeros(len(rows), bool)
+        if {"chain_ladder_paid", "chain_ladder_reported"} <= set(methods):
+            on_paid, on_reported = (methods[f"chain_ladder_{own}"][1] for own in ("paid", "reported"))
+            short = on_reported < np.minimum(triangle.need("paid").latest, on_paid)
+            weights[short] = [key == "chain_ladder_paid" for key in methods]
         chosen = {
             triangle.origins.index(own.origin): own
             for own in self.booked
@@ -157,9 +163,16 @@ class Booking(WithLossRatio):
 
         live = Live(lambda row: ref("methods", "selected", row), lambda row, age: spread_formula(triangle, row, age))
         completed = spread(triangle, ultimates, developments[0].developed())
-        return replace(
-            chain_ladder(developments[0]), completed=completed, ultimates=ultimates, describe=describe, live=live
+        plain, origins = (
+            chain_ladder(developments[0]),
+            [own for row, own in enumerate(triangle.origins) if short[row] and row not in chosen],
         )
+        text = (
+            f"For origin {listing(origins)} the reported chain ladder ends below what is already paid, so the default "
+            "takes the paid one alone. Check the reported triangle."
+        )
+        notes = [*plain.notes, *([warning(text)] if origins else [])]
+        return replace(plain, completed=completed, ultimates=ultimates, describe=describe, live=live, notes=notes)
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         if edit.page.tab != "Methods":

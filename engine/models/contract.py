@@ -13,9 +13,10 @@ from pydantic import field_validator
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
+from engine.data.names import is_count
 from engine.data.portfolio import Portfolio, read_predictors
 from engine.data.predictors import Predictor
-from engine.data.roles import default_predictors
+from engine.data.roles import default_predictors, is_outcome
 from engine.data.triangle import Triangle
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.scoring import Scorer
@@ -140,7 +141,11 @@ class Task:
     @property
     def volume_title(self) -> str:
         if self.portfolio.exposure is not None and not self.family.is_binary:
-            return "Exposure"
+            return (
+                "Claims"
+                if is_count(self.recipe.roles.exposure or "") and is_outcome(self.recipe.roles.exposure or "")
+                else "Exposure"
+            )
         return "Rows" if self.portfolio.weight is None else "Weight"
 
     @property

@@ -17,6 +17,7 @@ class GroupEditor(QWidget):
         super().__init__()
         homes = {level: group for group, members in groups.items() for level in members}
         self.list = QTreeWidget()
+        self.list.setAccessibleName("Levels")
         self.list.setHeaderLabels(["Level", "Group"])
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)

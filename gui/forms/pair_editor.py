@@ -17,6 +17,10 @@ class PairEditor(QWidget):
         super().__init__()
         self.pairs = list(pairs)
         self.list, self.sides, self.shrunk = QListWidget(), (Choice(), Choice()), QCheckBox("Shrunk")
+        for widget, name in zip(
+            (self.list, *self.sides), ("Interactions", "First predictor", "Second predictor"), strict=True
+        ):
+            widget.setAccessibleName(name)
         self.list.setFixedHeight(70)
         self.shrunk.setToolTip("Give every cell an effect, weighted by its credibility.")
         for at, side in enumerate(self.sides):

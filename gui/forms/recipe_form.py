@@ -63,7 +63,12 @@ class RecipeForm(Pane):
         self.advanced.add_typed("seed", schemas_of(Recipe)["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
-        self.arrange(model.title, model.paragraphs()[0], [self.basic, self.more, self.advanced], [self.fit_button])
+        self.arrange(
+            recipe.name if model.title in recipe.name else ": ".join(filter(None, [model.title, recipe.name])),
+            model.paragraphs()[0],
+            [self.basic, self.more, self.advanced],
+            [self.fit_button],
+        )
         self._expand(RecipeForm.shows_advanced)
         self._withhold()
 
@@ -177,6 +182,14 @@ class RecipeForm(Pane):
         """Take on a recipe that differs only in what has no field here. False if the form needs rebuilding."""
         self._recipe = recipe
         return self.shows(recipe)
+
+    def show_inferred(self, assumptions: list[tuple[str, str]]) -> None:
+        """Say what the last fit made of the settings that are left automatic."""
+        found = dict(assumptions)
+        found["Cumulative"] = {"cumulative": "yes", "incremental": "no"}.get(found.get("Figures as read", ""), "")
+        for name in {"cumulative", "basis", "family", "link"} & set(self.basic.fields):
+            if self.basic.fields[name].value() is None and (value := found.get(name.capitalize())):
+                self.basic.show_automatic(name, f"Auto: {value.replace('_', ' ')}")
 
     def show_problem(self, error: InputError) -> None:
         group = self.advanced if error.field in self.advanced.fields else self.basic

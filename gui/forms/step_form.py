@@ -60,7 +60,11 @@ class StepForm(Pane):
         if "column" in self.basic.fields:
             self.basic.fields["column"].changed.connect(lambda: self.reshaped.emit())
         self.apply_button = button("Apply", self.applied.emit, "primary")
-        files = [label(Path(str(path)).name, "section") for name, path in self._fixed.items() if name == "path"]
+        files = [
+            label(claims.name if claims else Path(str(path)).name, "section", wrap=True)
+            for name, path in self._fixed.items()
+            if name == "path"
+        ]
         self.arrange(
             step.title, step.__doc__, [*files, self.basic], [button("Cancel", self.cancelled.emit), self.apply_button]
         )

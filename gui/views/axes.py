@@ -25,7 +25,7 @@ class NumberAxis(pg.AxisItem):  # type: ignore[misc]
         self.setStyle(maxTickLevel=0, tickTextOffset=5, hideOverlappingLabels=False)
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
-        return [(tick_step(high - low, size, self.orientation in ("left", "right"), self.whole), 0)]
+        return [(tick_step((low, high), size, self.orientation in ("left", "right"), self.whole), 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [local(tick_text(value, spacing, self.percent)) for value in values]

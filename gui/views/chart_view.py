@@ -81,8 +81,10 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
     def _draw_marks(self) -> None:
         named: list[tuple[Mark, Any, QColor]] = []
         for mark, place, first in self.chart.styled_marks():
-            colour = QColor(BACKDROP if mark.backdrop else PALETTE[place % len(PALETTE)])
-            colour.setAlpha(95 if mark.backdrop else 255)
+            colour = (
+                theme.colour(theme.Role.PlaceholderText) if mark.backdrop else theme.ink(PALETTE[place % len(PALETTE)])
+            )
+            colour.setAlpha(45 if mark.backdrop else 255)
             items = draw(self.chart, mark, self.table, colour)
             box = self._backdrop_box(mark) if mark.backdrop else self.box
             for item in items:
@@ -122,6 +124,9 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
 
         def vertical(x: float, text: str, height: float, colour: QColor, **more: Any) -> Any:
             caption = {"position": height, "color": colour, "fill": theme.colour(theme.Role.Base)}
+            if runs_backwards(self.chart, self.xs):
+                # The caption keeps to the side nearer the middle, which pyqtgraph gets wrong on a reversed axis.
+                caption["anchors"] = [(1, 0.5), (0, 0.5)]
             line = pg.InfiniteLine(x, label=text, labelOpts=caption, **more)
             self.box.addItem(line, ignoreBounds=True)
             return line
@@ -129,8 +134,11 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         for at, guide in enumerate(self.chart.guides):
             vertical(guide.x, guide.label, 0.96 - 0.08 * at, quiet, pen=pg.mkPen(quiet, style=Qt.PenStyle.DashLine))
         if handle := self.chart.handle:
-            colour = QColor(PALETTE[1])
-            pens = {"pen": pg.mkPen(colour, width=2), "hoverPen": pg.mkPen(colour, width=4)}
+            colour = theme.ink(PALETTE[1])
+            pens = {
+                "pen": pg.mkPen(colour, width=theme.thickness(2)),
+                "hoverPen": pg.mkPen(colour, width=theme.thickness(4)),
+            }
             bounds = (self.xs.min(), self.xs.max())
             self.handle = vertical(
                 self.xs[handle.row], f"{handle.label} (drag)", 0.06, colour, movable=True, bounds=bounds, **pens

@@ -23,6 +23,8 @@ from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import CellModel, Role, TableView
 from gui.widgets import Slot, down, label, say
 
+PAIRING = " To use paid and reported together, first choose Data > Pair with other data."
+
 
 class FrameModel(CellModel):
     def __init__(self, dataset: Dataset) -> None:
@@ -102,8 +104,10 @@ class DataView(QWidget):
         if dataset.preparation:
             self.tabs.addTab(self.ledger, "Ledger")
         self.tabs.currentChanged.connect(self._summarise)
-        menu = "Reserving" if dataset.is_grid else "Models or Reserving"
-        hint = label(f"{dataset.extent}. Choose a model from the {menu} menu.", "quiet", wrap=True)
+        advice = "Choose a model from the Models or Reserving menu."
+        if dataset.is_grid:
+            advice = "Choose a method from the Reserving menu." + PAIRING * (not dataset.steps)
+        hint = label(f"{dataset.extent}. {advice}", "quiet", wrap=True)
         banner = label(look="banner", wrap=True)
         self.setLayout(down(label(dataset.name, "heading", wrap=True), hint, banner, self.tabs, margin=8))
         say(banner, headline(dataset.remarks, "the Notes"))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from engine.arrays import Array
 from engine.formats import PALETTE
+from gui import theme
 
 HINT = "Drag an edge to move it. Double-click to add or remove one."
 
@@ -29,7 +30,10 @@ class EdgeLines(QObject):
         self.lines = {}
         for edge in edges:
             place = np.interp(edge, self.starts, np.arange(len(self.starts))) - 0.5
-            pens = {"pen": pg.mkPen(PALETTE[1], width=2), "hoverPen": pg.mkPen(PALETTE[1], width=4)}
+            pens = {
+                "pen": pg.mkPen(PALETTE[1], width=theme.thickness(2)),
+                "hoverPen": pg.mkPen(PALETTE[1], width=theme.thickness(4)),
+            }
             line = pg.InfiniteLine(place, movable=True, **pens)
             line.setCursor(Qt.CursorShape.SizeHorCursor)
             line.sigPositionChangeFinished.connect(self._moved)

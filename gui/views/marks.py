@@ -20,7 +20,11 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
     """The items of one mark. The first stands for it in the legend."""
     x, y = positions(chart, table), numbers(table, mark.y)
     if mark.kind == "links":
-        return [pg.PlotCurveItem(*link_lines(chart, mark, table), pen=pg.mkPen(BACKDROP, width=2), connect="finite")]
+        return [
+            pg.PlotCurveItem(
+                *link_lines(chart, mark, table), pen=pg.mkPen(BACKDROP, width=theme.thickness(2)), connect="finite"
+            )
+        ]
     if mark.kind == "labels":
         return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True) if text]
     known, whiskers = ~np.isnan(y), colour
@@ -43,7 +47,9 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
     elif mark.kind == "rings":
         items = [pg.ScatterPlotItem(x[known], y[known], size=10, brush=None, pen=pg.mkPen(GHOST))]
     elif mark.kind == "ghost":
-        items = [pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=6), connect="finite", antialias=True)]
+        items = [
+            pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=theme.thickness(6)), connect="finite", antialias=True)
+        ]
         items[0].setZValue(-10)
     elif mark.kind in ("points", "trace"):
         items = [
@@ -57,7 +63,9 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
             pg.PlotCurveItem(
                 x,
                 y,
-                pen=pg.mkPen(colour, width=2 if len(chart.marks) < 25 and mark.framed else 1, style=style),
+                pen=pg.mkPen(
+                    colour, width=theme.thickness(2 if len(chart.marks) < 25 and mark.framed else 1), style=style
+                ),
                 connect="finite",
                 antialias=True,
             )
@@ -72,7 +80,11 @@ def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
         else:
             items.append(
                 pg.ErrorBarItem(
-                    x=x[known], y=y[known], bottom=below, top=np.minimum(above, 1e9), pen=pg.mkPen(whiskers)
+                    x=x[known],
+                    y=y[known],
+                    bottom=below,
+                    top=np.minimum(above, 1e9),
+                    pen=pg.mkPen(whiskers, width=theme.thickness(1)),
                 )
             )
     return items

@@ -5,7 +5,7 @@ from functools import partial
 from typing import cast
 
 from PySide6.QtCore import QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
@@ -49,6 +49,7 @@ class PageView(QWidget):
         self.tools = {text: QAction(text, self) for text in ("Reset zoom", "Copy chart", "Save chart…")}
         for action, act in zip(self.tools.values(), (self._reset, self._copy, self._save), strict=True):
             action.triggered.connect(act)
+        self._spare: list[QToolButton] = []
         self.hint = label(look="quiet")
         self.hint.setMinimumWidth(1)
         self._body, self._toolbar = Slot(), Slot()
@@ -64,8 +65,16 @@ class PageView(QWidget):
             tool.setDefaultAction(action)
             tool.setAutoRaise(True)
             bar.addWidget(tool)
+            self._spare.append(tool)
+        self.setMinimumWidth(430)
         self.chooser.setVisible(len(pages) > 1)
         self._show_page()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a narrow screen the chart's own buttons give way, as its right-click menu has them too."""
+        needed = sum(own.sizeHint().width() + 4 for own in (self.chooser, self._toolbar, *self._spare))
+        for tool in self._spare:
+            tool.setVisible(needed <= self.width())
 
     @property
     def page(self) -> Page:
@@ -85,13 +94,17 @@ class PageView(QWidget):
             body.addWidget(self.chart)
         self.tables = [TableView(BlockModel(table)) for table in page.tables]
         self._titles = [label(table.title, "section") for table in page.tables]
+        for title in self._titles:
+            title.setMinimumWidth(1)
         parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
         below = across(*parts[::-1]) if page.chart else down(*parts)
         body.addWidget(holding(below))
+        # The longest table takes the room that the others leave.
+        longest = max(self.tables, key=lambda view: view.cells.rows)
         for at, view in enumerate(self.tables) if not page.chart else ():
-            if at:
-                view.setFixedHeight((min(view.cells.rows, 10) + 2) * view.verticalHeader().defaultSectionSize() + 4)
-            below.setStretch(at, not at)
+            if view is not longest:
+                view.setFixedHeight((min(view.cells.rows, 10) + 1) * view.verticalHeader().defaultSectionSize() + 18)
+            below.setStretch(at, view is longest)
         self._titles[0].setVisible(not page.chart or len(parts) > 1)
         body.setSizes([1000, 380] if not page.chart or page.chart.axes else [1000, 150])
         for action in self.tools.values():

@@ -57,7 +57,7 @@ def test_boosting_draws_its_curves_while_it_runs(analyst, fraud, monkeypatch):
     monkeypatch.setattr(
         ResultView,
         "show_result",
-        lambda view, result: (drawn.append(result.findings.table("rounds").rows), show(view, result)),
+        lambda view, result, stay: (drawn.append(result.findings.table("rounds").rows), show(view, result, stay)),
     )
     analyst.fit("Models", "Gradient boosting")
     assert drawn[0] < drawn[-1]

@@ -3,7 +3,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 from pytest import approx
 
 from gui.forms.import_dialog import ImportDialog
@@ -164,3 +164,17 @@ def test_closing_asks_about_unsaved_work(analyst, monkeypatch):
         analyst.wait()
     assert not analyst.window.isVisible()
     assert Path("work.lossworks").stat().st_size > size
+
+
+def test_replacing_joined_data_asks_for_both_files(analyst):
+    def files(quarter, amount):
+        policies = write("PolicyId,zone,exposure\n1,A,1\n2,B,1\n3,A,1\n", f"policies {quarter}.csv")
+        return policies, write(f"PolicyId,amount\n2,{amount}\n", f"claims {quarter}.csv")
+
+    policies, claims = files("old", 500)
+    analyst.open(policies)
+    analyst.step("Join", claims)
+    answers = iter(files("new", 700))
+    analyst.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(next(answers))], ""))
+    analyst.menu("Data", "Replace")
+    assert analyst.space.dataset.frame.ClaimAmount.tolist() == [0, 700, 0]

@@ -6,7 +6,7 @@ from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtWidgets import QInputDialog
 from pytest import approx
 
-from tests.support import grid, values, write
+from tests.support import grid, notes, values, write, write_sheets
 
 PAID = grid("100 200 220 231 / 100 150 180 / 100 160 / 100")
 
@@ -115,3 +115,27 @@ def test_a_pattern_develops_a_portfolios_claims(analyst, paid):
     analyst.space.pane.basic.fields["columns"].widget.entries["ClaimAmount"].setCheckState(0, Qt.CheckState.Checked)
     analyst.click(analyst.space.pane.apply_button)
     assert analyst.space.dataset.frame.ClaimAmount.tolist() == approx([100, 120, 204])
+
+
+def stacked(name, paid, reported):
+    def block(title, rows):
+        return [[title], *(line.split(",") for line in grid(rows).splitlines()), []]
+
+    return write_sheets({"Motor": [*block("Cumulative paid", paid), *block("Cumulative reported", reported)]}, name)
+
+
+def test_a_paired_workbook_is_booked_and_rolled_forward(analyst):
+    analyst.monkeypatch.setattr(QInputDialog, "getItem", lambda *parts, **_: (parts[3][0], True))
+    analyst.open(stacked("old.xlsx", "100 150 165 / 110 160 / 120", "200 180 170 / 210 150 / 220"))
+    analyst.step("Pair with")
+    booked = analyst.fit("Reserving", "Select and book")
+    # The reported chain ladder takes the second origin to 141.7, and 160 is paid.
+    assert values(booked, "origins", "ultimate")[:2] == approx([167.5, 176]) and "origin 2021" in notes(
+        booked, "warning"
+    )
+    new = stacked(
+        "new.xlsx", "100 150 165 168 / 110 160 180 / 120 190 / 130", "200 180 170 169 / 210 150 185 / 220 230 / 240"
+    )
+    analyst.menu("Reserving", "Roll forward", new)
+    rolled = analyst.space.run.result
+    assert "Roll forward" in rolled.findings.tabs() and values(rolled, "methods", "chain_ladder_reported")[0] == 169
