@@ -58,6 +58,7 @@ class Workspace(QSplitter):
         self.setChildrenCollapsible(False)
         self.navigator.chosen.connect(self.select)
         self.session.changed.connect(self._follow_project)
+        engine.changed.connect(self._drop_early_pages)
 
     @property
     def form(self) -> RecipeForm | None:
@@ -135,6 +136,16 @@ class Workspace(QSplitter):
         if not isinstance(self.view, ResultView):
             self._view.put(ResultView())
         self.view.show_result(result, stay=True)
+
+    def _drop_early_pages(self) -> None:
+        """Those of a fit that was cancelled or failed, which belong to no run."""
+        if self.engine.jobs or not isinstance(self.view, ResultView):
+            return
+        if self.run is None:
+            self._view.put(DataView(self.dataset, self.engine) if self.dataset else None)
+        elif self.view.result is not self.run.result:
+            self.view.show_result(self.run.result, stay=True)
+            self._mark_stale()
 
     def show_recipe(self, recipe: Recipe, dataset: Dataset) -> None:
         self._form.put(self._new_form(recipe, dataset))

@@ -239,10 +239,12 @@ class Boosting(PortfolioModel):
             )
         else:
             notes += [info("The scores are calibrated on a fifth of the training rows, then balanced.")] * is_score
+            # On a log scale the trees leave the unit to the shift, unless their start already carries it.
+            unit = 1 if logged and start is None else scale
             eta = (
                 scorer.linear(portfolio.predictors, len(portfolio), task.progress)
                 if is_score
-                else LINKS[family.link].linear(family.valid(_training_means(booster) * scale))
+                else LINKS[family.link].linear(family.valid(_training_means(booster) * unit))
             )
             scorer = scorer.model_copy(update={"shift": balancing_shift(eta, portfolio, family)})
         metrics = [
