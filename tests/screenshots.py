@@ -3,44 +3,97 @@
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, QTimer
 from PySide6.QtWidgets import QApplication
 
 from gui.app import configure
+from gui.preferences import set_preference
 from gui.window import MainWindow
 from tests.support import SHARED
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
 
-def settle(window):
-    while True:
-        loop = QEventLoop()
-        QTimer.singleShot(200, loop.quit)
-        loop.exec()
-        if window.workspace is not None and not window.engine.jobs:
-            return window.workspace
+class Tour:
+    def __init__(self, path):
+        self.window = MainWindow()
+        self.window.resize(1366, 740)
+        self.window.show()
+        self.space = self.settle()
+        self.window.open_paths([Path(path)])
+        self.settle()
+
+    def settle(self):
+        while True:
+            loop = QEventLoop()
+            QTimer.singleShot(200, loop.quit)
+            loop.exec()
+            if self.window.workspace is not None and not self.window.engine.jobs:
+                return self.window.workspace
+
+    def fit(self, menu, entry):
+        next(own for own in self.window.menus[menu].actions() if own.text() == entry).trigger()
+        self.settle().fitting.fit()
+        self.settle()
+
+    def change(self, **options):
+        recipe = self.space.run.result.recipe
+        self.space.fitting.revise(recipe.but(options=recipe.options | options))
+        self.settle()
+
+    def shoot(self, name, tab, page=None):
+        tabs = self.space.view.tabs
+        tabs.setCurrentIndex([tabs.tabText(at) for at in range(tabs.count())].index(tab))
+        if page:
+            self.space.view.page_view.chooser.setCurrentText(page)
+        self.settle()
+        assert self.window.grab().save(str(IMAGES / f"{name}.png"))
 
 
-def fit(window, model):
-    settle(window).fitting.start(model)
-    settle(window).fitting.fit()
-    settle(window)
+def french():
+    tour = Tour(SHARED / "portfolios" / "fremtpl2_freq.csv.gz")
+    for entry in ("GLM", "Decision tree", "LASSO and ridge"):
+        tour.fit("Models", entry)
+    tour.shoot("window", "Path")
 
 
-def main():
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, tempfile.mkdtemp())
-    app = QApplication([])
-    configure(app)
-    window = MainWindow()
-    window.resize(1366, 740)
-    window.show()
-    window.open_paths([SHARED / "portfolios" / "fremtpl2_freq.csv.gz"])
-    for model in ("glm", "tree", "lasso"):
-        fit(window, model)
-    window.grab().save(str(IMAGES / "window.png"))
+def pricing():
+    tour = Tour("Sample motor portfolio")
+    tour.fit("Data", "Explore")
+    tour.shoot("explore", "One-way", "DriverAge")
+    tour.fit("Models", "Claim frequency")
+    for edges in ([25, 40, 60], [21, 25, 30, 40, 60, 70]):
+        tour.change(terms={"DriverAge": {"edges": edges}})
+    tour.shoot("relativities", "Relativities", "DriverAge")
+    tour.fit("Assess", "Fit all and compare")
+    tour.shoot("compare", "Comparison")
+    tour.fit("Models", "Claim severity")
+    tour.change(terms={"DriverAge": {"edges": [25, 60]}})
+    tour.fit("Models", "Tariff")
+    tour.change(expenses=0.25)
+    tour.shoot("tariff", "Factor tables", "DriverAge")
+
+
+def reserving():
+    tour = Tour("Sample reserving book")
+    tour.fit("Reserving", "Mack chain ladder")
+    tour.change(segment="Motor")
+    origin = tour.space.run.result.findings.table("origins")["origin"].values[3]
+    tour.change(struck=[{"segment": "Motor", "origin": origin, "age": 12}])
+    tour.shoot("link_ratios", "Link ratios")
+    tour.fit("Reserving", "Select and book ultimates")
+    tour.shoot("booking", "Methods")
+    tour.fit("Reserving", "Reserve range")
+    tour.shoot("range", "Range")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        QStandardPaths.writableLocation = lambda _: folder
+        app = QApplication([])
+        set_preference("numbers", "1,234.5")
+        configure(app)
+        for take in (french, pricing, reserving):
+            take()

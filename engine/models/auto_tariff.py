@@ -13,8 +13,8 @@ class AutoTariff(PortfolioModel):
 
     Use it for a first tariff from raw columns, or to challenge bands made by hand.
 
-    Relativities shows the bands and groups that it chose, and Tables the gain from each two-way table. Open it as a
-    GLM to edit it.
+    Relativities shows the bands and groups that it chose, and Tables the size of each table. Open it as a GLM to
+    edit it.
     """
 
     title = "Automatic tariff"
