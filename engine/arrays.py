@@ -38,6 +38,11 @@ def ratio(top: Array, bottom: Array) -> Array:
     return cast(Array, np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0))
 
 
+def positions_along(values: Array, axis: int) -> Array:
+    """0, 1, 2 and so on, shaped to broadcast against the values."""
+    return np.arange(values.shape[axis]).reshape(-1, *[1] * (values.ndim - axis - 1))
+
+
 def chunks(rows: int, size: int = CHUNK_ROWS) -> list[slice]:
     """Work done a chunk at a time stays in the cache, and makes no temporary as long as the table."""
     return [slice(start, start + size) for start in range(0, rows, size)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, QTimer
 from PySide6.QtWidgets import QApplication
 
+from engine import SAMPLES
 from gui.app import configure
 from gui.preferences import set_preference
 from gui.window import MainWindow
@@ -20,7 +21,10 @@ class Tour:
         self.window.resize(1366, 740)
         self.window.show()
         self.space = self.settle()
-        self.window.open_paths([Path(path)])
+        if path in SAMPLES:
+            self.space.files.open_sample(path)
+        else:
+            self.window.open_paths([path])
         self.settle()
 
     def settle(self):
@@ -60,7 +64,7 @@ def french():
 def pricing():
     tour = Tour("Sample motor portfolio")
     tour.fit("Data", "Explore")
-    tour.shoot("explore", "One-way", "DriverAge")
+    tour.shoot("explore", "Frequency", "DriverAge")
     tour.fit("Models", "Claim frequency")
     for edges in ([25, 40, 60], [21, 25, 30, 40, 60, 70]):
         tour.change(terms={"DriverAge": {"edges": edges}})

@@ -1,6 +1,7 @@
 """Cumulative triangles, from a grid or from a long table."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -148,16 +149,15 @@ def _own_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
     basis = data.basis or basis_named(clues)
     periods = [own for own in parse_periods(origins) if own and own.length]
     length = int(np.diff([own.start for own in periods]).min()) if len(periods) > 1 else 12
-    triangles = {}
-    for at, key in enumerate(keys):
-        known = ~np.isnan(cells[at])
-        rows, width = known.any(axis=1), int(np.flatnonzero(known.any(axis=0)).max(initial=0)) + 1
-        if not key and not rows.all():
-            empty = ", ".join(np.array(origins)[~rows])
+    triangles, known = {}, ~np.isnan(cells)
+    filled, widths = known.any(axis=2), len(ages) - known.any(axis=1)[:, ::-1].argmax(axis=1)
+    for at, (key, whole, width) in enumerate(zip(keys, filled.all(axis=1).tolist(), widths.tolist(), strict=True)):
+        rows, kept = (slice(None), origins) if whole else (filled[at], list(compress(origins, filled[at])))
+        if not key and not whole:
+            empty = ", ".join(compress(origins, ~filled[at]))
             notes.append(warning(f"Origin {empty} has no figures, so it has no ultimate here."))
-        premium = None if premiums is None else premiums[at][rows]
-        kept = [origin for origin, keep in zip(origins, rows, strict=True) if keep]
-        triangles[key] = Triangle(kept, ages[:width], cells[at][rows, :width], premium, basis, " ".join(key), length)
+        premium = None if premiums is None else premiums[at, rows]
+        triangles[key] = Triangle(kept, ages[:width], cells[at, rows, :width], premium, basis, " ".join(key), length)
     return Book([] if dataset.is_grid else list(roles.segment), triangles, cumulative, notes)
 
 
@@ -249,7 +249,7 @@ def _pivot(
         present = np.bincount(places[known], minlength=np.prod(shape)) > 0
         return np.where(present, np.bincount(places[known], values[known], len(present)), np.nan).reshape(shape)
 
-    if latest is None and (shared := len(places) - len(np.unique(places))):
+    if latest is None and (shared := len(places) - int(np.count_nonzero(np.bincount(places)))):
         notes.append(info(f"{counted(shared, 'row')} share an origin and age with another row, and were added up."))
     premiums = None
     if roles.premium:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.arrays import Array, positions_along
 from engine.errors import InputError
 from engine.recipe import Basis
 
@@ -19,7 +20,10 @@ NEEDED = {
 
 @dataclass(frozen=True)
 class Triangle:
-    """Origins down, oldest first. Zero is data and NaN is unknown."""
+    """Origins down, oldest first. Zero is data and NaN is unknown.
+
+    Segments of one shape can be stacked on a third axis, so that the chain ladder's sums are done for all at once.
+    """
 
     origins: list[str]
     ages: Array
@@ -46,11 +50,11 @@ class Triangle:
 
     @cached_property
     def latest(self) -> Array:
-        return np.asarray(self.cumulative[np.arange(len(self.origins)), self.latest_age])
+        return np.take_along_axis(self.cumulative, self.latest_age[:, None], axis=1)[:, 0]
 
     @cached_property
     def future(self) -> Array:
-        return np.asarray(np.arange(len(self.ages)) > self.latest_age[:, None])
+        return np.asarray(positions_along(self.cumulative, 1) > self.latest_age[:, None])
 
     @cached_property
     def increments(self) -> Array:
@@ -59,9 +63,9 @@ class Triangle:
     @cached_property
     def ages_per_origin(self) -> int:
         """4 for annual origins with quarterly ages."""
-        open_ = self.latest_age[max(int((self.latest_age == len(self.ages) - 1).sum()) - 1, 0) :]
-        steps = np.sort(-np.diff(open_))
-        return max(int(steps[len(steps) // 2]), 1) if len(steps) else 1
+        ages: list[int] = self.latest_age.tolist()
+        steps = sorted(older - newer for older, newer in pairwise(ages[max(ages.count(len(self.ages) - 1) - 1, 0) :]))
+        return max(steps[len(steps) // 2], 1) if steps else 1
 
     @property
     def months_per_age(self) -> float:
@@ -118,3 +122,12 @@ class Triangle:
         return replace(
             cut(self), companions={name: cut(own) for name, own in self.companions.items() if name != "prior"}
         )
+
+
+def stacked(triangles: list[Triangle]) -> Triangle:
+    first = triangles[0]
+    stack = Triangle(first.origins, first.ages, np.stack([own.cumulative for own in triangles], axis=-1))
+    # Working these out one triangle at a time would take longer than the chain ladder itself.
+    for own, ages, latest in zip(triangles, stack.latest_age.T, stack.latest.T, strict=True):
+        vars(own).update(latest_age=ages, latest=latest)
+    return stack

@@ -1,8 +1,9 @@
-from dataclasses import replace
+from collections.abc import Iterator
 
 from engine.data.triangle import Triangle
 from engine.models.patterned import PatternedModel
 from engine.progress import Progress
+from engine.reserving.development import Development
 from engine.reserving.factor_pages import chain_ladder
 from engine.reserving.projection import Projection
 
@@ -19,5 +20,12 @@ class ChainLadder(PatternedModel):
     starts_group = True
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        development = self.develop(triangle)
-        return replace(chain_ladder(development), describe=lambda: self.pattern_findings(development))
+        return self._projection(self.develop(triangle))
+
+    def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
+        for stack, members in self.stacks(triangles):
+            for layer, at in members:
+                yield at, self._projection(stack.layer(layer, triangles[at]))
+
+    def _projection(self, development: Development) -> Projection:
+        return chain_ladder(development, describe=lambda: self.pattern_findings(development))

@@ -5,7 +5,7 @@ The fields are the only statement of the options. They make the form, the recipe
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Protocol, TypeVar, cast
 
@@ -270,6 +270,10 @@ class ReservingModel(Model):
     def first_pages(self, triangle: Triangle) -> list[Page]:
         """The pages that are edited by mouse, which the window redraws before the rest are ready."""
         return []
+
+    def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
+        """A quicker way for many segments, by position. Any that it leaves out are projected one at a time."""
+        yield from ()
 
     @abstractmethod
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...

@@ -1,12 +1,14 @@
-from dataclasses import replace
+from collections.abc import Iterator
+from math import isnan
 
+from engine.arrays import Array
 from engine.data.triangle import Triangle
-from engine.errors import InputError
 from engine.models.contract import option
 from engine.models.patterned import PatternedModel
 from engine.progress import Progress
+from engine.reserving.development import Development
 from engine.reserving.factor_pages import chain_ladder
-from engine.reserving.mack import SigmaRule, mack_errors, one_year_errors, variances
+from engine.reserving.mack import MackErrors, SigmaRule, mack_errors, obstacle, one_year_errors, variances
 from engine.reserving.projection import Projection
 from engine.results import Findings, Page, Table, column, metric, warning
 
@@ -32,18 +34,33 @@ class Mack(PatternedModel):
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         development = self.develop(triangle)
-        plain, squared = chain_ladder(development), variances(development, self.last_sigma)
-        try:
-            errors = mack_errors(development, squared, self.tail_sigma, self.tail_se)
-        except InputError as error:
-            notes = [*plain.notes, warning(f"The reserves stand, but have no standard error. {error}")]
-            return replace(plain, describe=lambda: self.pattern_findings(development), notes=notes)
+        squared = variances(development, self.last_sigma)
+        return self._projection(development, squared, mack_errors(development, squared, self.tail_sigma, self.tail_se))
+
+    def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
+        for stack, members in self.stacks(triangles):
+            squared = variances(stack, self.last_sigma)
+            errors = list(
+                zip(*(own.T for own in mack_errors(stack, squared, self.tail_sigma, self.tail_se)), strict=True)
+            )
+            for layer, at in members:
+                development = stack.layer(layer, triangles[at])
+                yield at, self._projection(development, squared[:, layer], MackErrors(*errors[layer]))
+
+    def _projection(self, development: Development, squared: Array, errors: MackErrors) -> Projection:
+        triangle = development.triangle
+        if isnan(errors.total):
+            plain = chain_ladder(development, describe=lambda: self.pattern_findings(development))
+            plain.notes.append(
+                warning(f"The reserves stand, but have no standard error. {obstacle(development, squared)}")
+            )
+            return plain
 
         def describe() -> Findings:
-            findings = self.pattern_findings(development, column("sigma", "Sigma", "number", errors.sigmas)) + Findings(
+            findings = self.pattern_findings(development, column("sigma", "Sigma", "number", squared**0.5)) + Findings(
                 metrics=[
-                    metric("process_se", "Process error", "money", errors.process.sum() ** 0.5),
-                    metric("parameter_se", "Parameter error", "money", errors.total_parameter**0.5),
+                    metric("process_se", "Process error", "money", float(errors.process)),
+                    metric("parameter_se", "Parameter error", "money", float(errors.parameter)),
                 ]
             )
             if triangle.months_per_age != 12 or triangle.ages_per_origin != 1:
@@ -52,7 +69,7 @@ class Mack(PatternedModel):
             columns = [
                 column("origin", "Origin", "text", triangle.origins),
                 column("one_year_se", "Over one year", "money", by_origin, total),
-                column("reserve_se", "To ultimate", "money", errors.by_origin, errors.total),
+                column("reserve_se", "To ultimate", "money", errors.by_origin, float(errors.total)),
             ]
             page = Page(
                 tab="One year",
@@ -66,4 +83,4 @@ class Mack(PatternedModel):
                 metrics=[metric("one_year_se", "One-year standard error", "money", total)], pages=[page]
             )
 
-        return replace(plain, describe=describe, errors=errors.by_origin, total_error=errors.total)
+        return chain_ladder(development, describe=describe, errors=errors.by_origin, total_error=float(errors.total))

@@ -1,10 +1,13 @@
 """What the methods that work from a selected development pattern share, and selecting it by mouse."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 
-from engine.data.triangle import Triangle
+from engine.arrays import chunks
+from engine.data.triangle import Triangle, stacked
 from engine.errors import InputError
 from engine.models.contract import Edit, ReservingModel, option
 from engine.recipe import Recipe, checked
@@ -13,6 +16,9 @@ from engine.reserving.diagnostics import diagnostics
 from engine.reserving.factor_pages import factor_pages, ratio_page
 from engine.reserving.selection import AVERAGES, Choice, Pick, Selection, Struck, TailCurve
 from engine.results import Column, Findings, Page
+
+# Between stacks, Cancel is seen.
+MOST_STACKED = 400
 
 
 class PatternedModel(ReservingModel):
@@ -50,6 +56,17 @@ class PatternedModel(ReservingModel):
             by_age = dict(zip(earlier.ages, factors, strict=False))
             prior = np.array([by_age.get(age, np.nan) for age in triangle.ages[:-1]])
         return develop(triangle, Selection(**settings), prior, strict)
+
+    def stacks(self, triangles: list[Triangle]) -> Iterator[tuple[Development, list[tuple[int, int]]]]:
+        """Segments of one shape with no choices of their own, and the layer and position of each that completes."""
+        chosen, shapes = {own.segment for own in (*self.struck, *self.picks)}, defaultdict(list)
+        for at, own in enumerate(triangles if self.tail == "none" and not self.tail_factor else ()):
+            if own.segment not in chosen and "prior" not in own.companions and min(own.cumulative.shape) > 1:
+                shapes[own.cumulative.shape].append(at)
+        for places in (alike[part] for alike in shapes.values() for part in chunks(len(alike), MOST_STACKED)):
+            stack = self.but(struck=(), picks=()).develop(stacked([triangles[at] for at in places]), strict=False)
+            complete = (np.isfinite(stack.completed) | ~stack.triangle.future).all(axis=(0, 1))
+            yield stack, [(layer, places[layer]) for layer in np.flatnonzero(complete).tolist()]
 
     def pattern_findings(self, development: Development, *more: Column) -> Findings:
         return Findings(pages=factor_pages(development, *more)) + diagnostics(development)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, ratio
+from engine.arrays import Array, positions_along, ratio
 from engine.data.triangle import Triangle
 from engine.errors import InputError
 from engine.reserving.selection import Average, Pick, Selection
@@ -35,11 +35,10 @@ class Ratios:
         if last:
             used &= np.cumsum(used[::-1], axis=0)[::-1] <= last
         if drop_high_low:
-            ages = np.flatnonzero((used & ~np.isnan(self.values)).sum(axis=0) > 2)
+            enough, rows = (used & ~np.isnan(self.values)).sum(axis=0) > 2, positions_along(used, 0)
             for sign in (1, -1):
-                used[
-                    np.where(used & ~np.isnan(self.values), sign * self.values, -np.inf).argmax(axis=0)[ages], ages
-                ] = False
+                extreme = np.where(used & ~np.isnan(self.values), sign * self.values, -np.inf).argmax(axis=0)
+                used &= ~(enough & (rows == extreme))
         return np.asarray(used)
 
     def average(self, used: Array, simple: bool) -> Array:
@@ -79,7 +78,7 @@ class Development:
 
     @cached_property
     def to_ultimate(self) -> Array:
-        return np.asarray(np.cumprod(np.append(self.factors, self.tail.factor)[::-1])[::-1])
+        return np.asarray(np.cumprod(with_last(self.factors, self.tail.factor)[::-1], axis=0)[::-1])
 
     @property
     def ultimates(self) -> Array:
@@ -96,6 +95,12 @@ class Development:
         )
         return np.where(self.simple, np.nan_to_num(harmonic), earlier.sum(axis=0))
 
+    def layer(self, at: int, triangle: Triangle) -> "Development":
+        """That of one triangle in a stack."""
+        ratios, used, simple = Ratios(triangle, self.ratios.struck[..., at]), self.used[..., at], self.simple[:, at]
+        factors, completed, silent = self.factors[:, at], self.completed[..., at], self.silent[:, at]
+        return Development(ratios, self.selection, used, simple, {}, None, factors, self.tail, completed, silent)
+
     def developed(self) -> Array:
         """The share of ultimate seen at each age, for the methods that work from a pattern."""
         first = int(self.triangle.latest_age.min())
@@ -106,33 +111,36 @@ class Development:
         return ratio(np.ones(len(self.to_ultimate)), self.to_ultimate)
 
 
+def with_last(values: Array, last: float) -> Array:
+    """One more age, in a stack too."""
+    return np.concatenate([values, np.full((1, *values.shape[1:]), last)])
+
+
 def develop(
     triangle: Triangle, selection: Selection | None = None, prior: Array | None = None, strict: bool = True
 ) -> Development:
     """`prior` holds last quarter's factors. Unless `strict`, what cannot be projected is left as NaN."""
     selection, cells, ages = selection or Selection(), triangle.cumulative, triangle.ages[:-1].tolist()
-    struck = np.zeros((len(cells), len(ages)), bool)
+    struck = np.zeros(cells[:, 1:].shape, bool)
     for own in selection.struck:
         if own.origin in triangle.origins and own.age in ages:
             struck[triangle.origins.index(own.origin), ages.index(own.age)] = True
     ratios = Ratios(triangle, struck)
     used, simple = (
         ratios.used(selection.last, selection.drop_high_low),
-        np.full(len(ages), selection.average == "simple"),
+        np.full(struck.shape[1:], selection.average == "simple"),
     )
     factors = ratios.average(used, selection.average == "simple")
-    silent = np.cumsum((ratios.known & ((cells[:, :-1] != 0) | (cells[:, 1:] != 0))).any(axis=0)[::-1])[::-1] == 0
+    moving = (ratios.known & ((cells[:, :-1] != 0) | (cells[:, 1:] != 0))).any(axis=0)
+    silent = np.cumsum(moving[::-1], axis=0)[::-1] == 0
     factors[silent] = 1
     picks = {ages.index(pick.age): pick for pick in selection.picks if pick.age in ages}
     for age, pick in picks.items():
         averages, among = ratios.named(pick.average or "volume", selection.last, prior)
         factors[age], used[:, age], simple[age] = pick.factor or averages[age], among[:, age], pick.average == "simple"
-    latest_age, rows = triangle.latest_age, np.arange(len(cells))
-    future = np.arange(len(ages) + 1) > latest_age[:, None]
-    growth = np.where(future, np.append(1, factors), 1).cumprod(axis=1)
-    completed = np.where(
-        future, np.where(triangle.latest[:, None] == 0, 0, cells[rows, latest_age][:, None] * growth), cells
-    )
+    future, latest = triangle.future, triangle.latest[:, None]
+    growth = np.where(future, with_last(factors[::-1], 1)[::-1], 1).cumprod(axis=1)
+    completed = np.where(future, np.where(latest == 0, 0, latest * growth), cells)
     for row, age in np.argwhere(future & np.isnan(completed))[: int(strict)]:
         cause = f"they total zero at age {ages[age - 1]:g}" if used[:, age - 1].any() else "none is left"
         raise InputError(

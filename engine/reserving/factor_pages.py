@@ -1,6 +1,7 @@
 """The pages on which factors and tails are selected, and the formulas that keep them live in Excel."""
 
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,8 @@ def to_ultimate_ref(triangle: Triangle, age: int) -> str:
     )
 
 
-def chain_ladder(development: Development) -> Projection:
+def chain_ladder(development: Development, **more: Any) -> Projection:
+    """`more` gives the other fields of the projection."""
     triangle, last = development.triangle, len(development.triangle.ages) - 1
     live = Live(
         lambda row: f"{cell_ref(triangle, row, last)}*{to_ultimate_ref(triangle, last)}",
@@ -70,6 +72,7 @@ def chain_ladder(development: Development) -> Projection:
         notes=cautions(development),
         follows_latest=True,
         live=live,
+        **more,
     )
 
 
@@ -217,31 +220,21 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
 def cautions(development: Development) -> list[Note]:
     """What the reader of a chain-ladder figure should know about this triangle."""
     triangle, notes, last = development.triangle, [], development.selection.last
-    open_ = triangle.latest_age < len(triangle.ages) - 1
-    if (stuck := open_ & (triangle.latest == 0)).any() and triangle.latest.any():
-        notes.append(
-            warning(
-                f"Origin {', '.join(np.array(triangle.origins)[stuck])} stands at zero, so factors "
-                "project nothing for it."
-            )
-        )
-    if development.silent.any() and triangle.latest.any():
-        notes.append(
-            warning(
-                f"Every origin known past age {triangle.ages[development.silent.argmax()]:g} is zero, "
-                "so development stops there."
-            )
-        )
-    known = development.ratios.known
-    if (
-        last
-        and (
-            reached := (development.ratios.struck & known & (np.cumsum(known[::-1], axis=0)[::-1] <= last)).any(axis=0)
-        ).any()
-    ):
-        ages = ", ".join(f"{age:g}" for age in triangle.ages[:-1][reached])
-        notes.append(info(f"At age {ages}, the last {last} reaches back past a ratio that is struck out."))
-    if (elapsed := triangle.latest_age[-1] + 1) < triangle.ages_per_origin:
+    # Lists are quicker than arrays here, which counts in a book of many segments.
+    latest, latest_age, silent = triangle.latest.tolist(), triangle.latest_age.tolist(), development.silent.tolist()
+    if 0 in latest and any(latest):
+        rows = zip(triangle.origins, latest, latest_age, strict=True)
+        if stuck := [origin for origin, amount, age in rows if not amount and age < len(silent)]:
+            notes.append(warning(f"Origin {', '.join(stuck)} stands at zero, so factors project nothing for it."))
+    if any(silent) and any(latest):
+        age = triangle.ages[silent.index(True)]
+        notes.append(warning(f"Every origin known past age {age:g} is zero, so development stops there."))
+    if last:
+        known = development.ratios.known
+        if (reached := (development.ratios.struck & known & (np.cumsum(known[::-1], axis=0)[::-1] <= last))).any():
+            ages = ", ".join(f"{age:g}" for age in triangle.ages[:-1][reached.any(axis=0)])
+            notes.append(info(f"At age {ages}, the last {last} reaches back past a ratio that is struck out."))
+    if (elapsed := latest_age[-1] + 1) < triangle.ages_per_origin:
         notes.append(
             warning(
                 f"Only {elapsed / triangle.ages_per_origin:.0%} of origin {triangle.origins[-1]} has elapsed, but its "

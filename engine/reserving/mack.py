@@ -1,32 +1,22 @@
 """Mack's (1993) standard error of the chain-ladder reserve."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Array, ratio
-from engine.errors import InputError
-from engine.reserving.development import Development
+from engine.arrays import Array, positions_along, ratio
+from engine.reserving.development import Development, with_last
 
 SigmaRule = Literal["mack", "log_linear"]
 
 
-@dataclass(frozen=True)
-class MackErrors:
-    sigmas: Array
-    # Variances by origin. The parameter errors of origins are correlated, so their total is its own.
+class MackErrors(NamedTuple):
+    """Standard errors. The total is NaN where they cannot be had, and `obstacle` says why."""
+
+    by_origin: Array
+    total: Array
     process: Array
     parameter: Array
-    total_parameter: float
-
-    @property
-    def by_origin(self) -> Array:
-        return np.asarray(np.sqrt(self.process + self.parameter))
-
-    @property
-    def total(self) -> float:
-        return float(np.sqrt(self.process.sum() + self.total_parameter))
 
 
 def variances(development: Development, rule: SigmaRule) -> Array:
@@ -35,44 +25,61 @@ def variances(development: Development, rule: SigmaRule) -> Array:
     usable = development.used & (earlier > 0)
     squares = np.where(usable, earlier * (development.ratios.values - development.factors) ** 2, 0)
     squared = ratio(squares.sum(axis=0), np.maximum(usable.sum(axis=0) - 1, 0))
-    positive = np.flatnonzero(squared > 0)
-    for age in np.flatnonzero(np.isnan(squared)).tolist():
-        if rule == "log_linear" and len(positive) > 1:
-            squared[age] = np.exp(np.polyval(np.polyfit(positive, np.log(squared[positive]), 1), age))
-        elif age:
-            before, last = squared[max(age - 2, 0)], squared[age - 1]
-            squared[age] = last if np.isnan(before) else min(last**2 / before, before, last) if before else 0
+    if rule == "log_linear":
+        squared = np.apply_along_axis(_log_linear, 0, squared)
+    for age in np.unique(np.nonzero(np.isnan(squared[1:]))[0] + 1).tolist():
+        before, last = np.asarray(squared[max(age - 2, 0)]), np.asarray(squared[age - 1])
+        guess = np.where(np.isnan(before), last, np.fmin(ratio(last**2, before), np.minimum(before, last)))
+        squared[age] = np.where(np.isnan(squared[age]), guess, squared[age])
     return np.where(development.silent, 0, squared)
+
+
+def _log_linear(squared: Array) -> Array:
+    positive = np.flatnonzero(squared > 0)
+    if len(positive) < 2:
+        return squared
+    line = np.polyval(np.polyfit(positive, np.log(squared[positive]), 1), np.arange(len(squared)))
+    return np.where(np.isnan(squared), np.exp(line), squared)
+
+
+def _developing(development: Development) -> Array:
+    """Each origin's amounts from its latest age on."""
+    completed = development.completed
+    return np.where(development.triangle.latest_age[:, None] <= positions_along(completed, 1), completed, 0)
 
 
 def mack_errors(
     development: Development, squared: Array, tail_sigma: float | None = None, tail_error: float | None = None
 ) -> MackErrors:
     """`squared` is sigma squared at each age. The tail counts as one more age, as in Mack (1999)."""
-    triangle, completed = development.triangle, development.completed
-    for row, age in np.argwhere(completed[:, :-1] < 0)[:1]:
-        raise InputError(
+    developing, of_factors = _developing(development), np.nan_to_num(ratio(squared, development.volumes))
+    needed = np.asarray(developing.any(axis=0))
+    blocked = (development.completed[:, :-1] < 0).any(axis=(0, 1)) | (needed[:-1] & np.isnan(squared)).any(axis=0)
+    onward = np.where(needed, with_last(development.to_ultimate[1:], 1) ** 2, 0)
+    random, estimation = (
+        np.nan_to_num(with_last(own, _beyond(development, own) if given is None else given**2) * onward)
+        + np.where(blocked, np.nan, 0)
+        for own, given in ((squared, tail_sigma), (of_factors, tail_error))
+    )
+    process = (np.abs(developing) * random).sum(axis=1)
+    # The parameter errors of origins are correlated, so their total is not their sum.
+    in_all = process.sum(axis=0), (developing.sum(axis=0) ** 2 * estimation).sum(axis=0)
+    by_origin = process + (developing**2 * estimation).sum(axis=1)
+    return MackErrors(*map(np.sqrt, (by_origin, in_all[0] + in_all[1], *in_all)))
+
+
+def obstacle(development: Development, squared: Array) -> str:
+    triangle = development.triangle
+    for row, age in np.argwhere(development.completed[:, :-1] < 0)[:1].tolist():
+        return (
             f"Origin {triangle.origins[row]} is negative at age {triangle.ages[age]:g}, and Mack's variance "
             "is proportional to the cumulative amount."
         )
-    developing = np.where(triangle.latest_age[:, None] <= np.arange(len(triangle.ages)), completed, 0)
-    needed = np.asarray(developing.any(axis=0))
-    for age in np.flatnonzero(needed[:-1] & np.isnan(squared))[:1]:
-        raise InputError(
-            f"Too few ratios remain from age {triangle.ages[age]:g} to {triangle.ages[age + 1]:g} to estimate "
-            "their variance: it takes two, and a ratio from zero is undefined."
-        )
-    of_factors = np.nan_to_num(ratio(squared, development.volumes))
-    tail = [
-        _beyond(development, own) if given is None else given**2
-        for own, given in ((squared, tail_sigma), (of_factors, tail_error))
-    ]
-    onward = np.where(needed, np.append(development.to_ultimate[1:], 1) ** 2, 0)
-    process, parameter = (
-        np.nan_to_num(np.append(own, last) * onward) for own, last in zip((squared, of_factors), tail, strict=True)
+    age = int((_developing(development)[:, :-1].any(axis=0) & np.isnan(squared)).argmax())
+    return (
+        f"Too few ratios remain from age {triangle.ages[age]:g} to {triangle.ages[age + 1]:g} to estimate "
+        "their variance: it takes two, and a ratio from zero is undefined."
     )
-    total_parameter = float(developing.sum(axis=0) ** 2 @ parameter)
-    return MackErrors(np.sqrt(squared), np.abs(developing) @ process, developing**2 @ parameter, total_parameter)
 
 
 def _beyond(development: Development, values: Array) -> float:

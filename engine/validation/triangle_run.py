@@ -55,7 +55,13 @@ def run_triangles(
             return str(error)
 
     triangles, segmented = list(book.triangles.values()), bool(book.segment_names)
-    outcomes = progress.share(attempt, triangles, "Triangle")
+    done: dict[int, Projection | str] = {}
+    for at, projection in model.project_together(triangles) if triangles[1:] else ():
+        progress.check()
+        done[at] = projection
+    rest = [at for at in range(len(triangles)) if at not in done]
+    done |= zip(rest, progress.share(attempt, [triangles[at] for at in rest], "Triangle"), strict=True)
+    outcomes = [done[at] for at in range(len(triangles))]
     seconds = perf_counter() - started
     if (
         focus is not None

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from engine.data.triangle import Triangle
+from engine.errors import InputError
+from engine.models import MODELS
+from engine.progress import Progress
+
+SELECTIONS = [{}, {"average": "simple", "last": 4, "drop_high_low": True}]
+
+
+def messy(random, segment):
+    size = int(random.integers(3, 6))
+    steps = random.normal(1, 0.7, (size, size)) * (random.random((size, size)) < 0.8)
+    known = (np.add.outer(range(size), range(size)) < size) & ((random.random((size, size)) < 0.9) | (steps == 0))
+    known[:, 0] = known[0] = True
+    cells = np.where(known, steps.cumsum(axis=1), np.nan)
+    return Triangle([str(2020 + at) for at in range(size)], 12.0 * np.arange(1, size + 1), cells, segment=segment)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        *((model, own) for model in ("chain_ladder", "mack") for own in SELECTIONS),
+        ("mack", {"last_sigma": "log_linear"}),
+    ],
+)
+def test_segments_projected_together_equal_those_projected_alone(model, options):
+    def book():
+        random = np.random.default_rng(4)
+        return [messy(random, str(at)) for at in range(200)]
+
+    method = MODELS[model](**options, struck=[{"segment": "7", "origin": "2020", "age": 12}])
+    together = dict(method.project_together(book()))
+    assert 7 not in together and 100 < len(together) < 199
+    for at, triangle in enumerate(book()):
+        if at in together:
+            alone, ours = method.project(triangle, 1, Progress()), together[at]
+            assert ours.notes == alone.notes
+            for figure in ("completed", "ultimates", "errors", "total_error"):
+                found, wanted = (np.array(getattr(own, figure), float) for own in (ours, alone))
+                assert found == approx(wanted, rel=1e-10, nan_ok=True)
+        elif at != 7:
+            with pytest.raises(InputError):
+                method.project(triangle, 1, Progress())
