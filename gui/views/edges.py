@@ -18,7 +18,8 @@ class EdgeLines(QObject):
 
     def __init__(self, box: Any, starts: Array, edges: tuple[float, ...]) -> None:
         """`starts` holds the lowest value of each category along the axis, and edges snap to those."""
-        super().__init__()
+        # Without a parent it would outlive its chart, and its connections would keep the whole result in memory.
+        super().__init__(box)
         self.box, self.starts = box, starts[~np.isnan(starts)]
         self.lines: dict[Any, float] = {}
         self.show(edges)

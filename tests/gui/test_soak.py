@@ -1,5 +1,7 @@
+import gc
 import os
 
+from gui.views.chart_view import ChartView
 from tests.gui.soak import Soak
 
 # The benchmarks run it with 500.
@@ -12,7 +14,10 @@ def test_random_work_never_crashes_hangs_or_shows_a_stale_result(new_analyst):
     soak.work(ACTIONS // 2)
     soak.done.clear()
     before = soak.resting_megabytes()
+    charts = sum(type(own) is ChartView for own in gc.get_objects())
     soak.work(ACTIONS)
     after = soak.resting_megabytes()
     print(f"| Soak | {dict(soak.done)} | {before:.0f} MB before, {after:.0f} MB after |")
     assert soak.done["results checked"] > 0 and after < before + 60
+    # The shorter run is too short for leaked charts to show as megabytes.
+    assert sum(type(own) is ChartView for own in gc.get_objects()) <= charts + 2
