@@ -22,7 +22,7 @@ from engine.results import Findings, Page, Table, Tool, column, info
 from engine.tariff.choosing import DropOne
 from engine.tariff.fusing import fine_coding, named_groups
 
-MOST_CUTS = 6
+MOST_CUTS = 12
 MOST_LEVELS = 150
 MOST_PAIRED = 14
 MOST_LISTED = 12
