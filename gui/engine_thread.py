@@ -19,6 +19,7 @@ from gui.preferences import preference
 Outcome = TypeVar("Outcome")
 REPORT_EVERY = 0.04
 PREVIEW_PAUSE = 0.04
+LULL = 0.3
 
 
 @dataclass(eq=False)
@@ -46,6 +47,7 @@ class Engine(QObject):
         self.jobs: list[Job] = []
         self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._reported = 0.0
+        self._last_busy = monotonic()
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._previewed.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
         # A daemon thread lets the app quit cleanly in the middle of a fit, which a QThread does not.
@@ -83,6 +85,11 @@ class Engine(QObject):
         self.cancel_all()
         self._queue.put(None)
 
+    def wait_for_a_lull(self) -> None:
+        """For spare-time work on another thread, which would slow a job and the drawing of its outcome."""
+        while self.jobs or monotonic() - self._last_busy < LULL:
+            sleep(0.05)
+
     def _report(self, text: str, done: float | None) -> None:
         if done is None or monotonic() - self._reported > REPORT_EVERY:
             self._reported = monotonic()
@@ -107,6 +114,7 @@ class Engine(QObject):
             show(outcome)
 
     def _deliver(self, job: Job, outcome: object, error: Exception | None) -> None:
+        self._last_busy = monotonic()
         self.jobs.remove(job)
         try:
             self._conclude(job, outcome, error)

@@ -62,6 +62,7 @@ class MainWindow(QMainWindow):
         import_module("gui.workspace")
         self._imported.emit()
         for model in import_module("engine.models").MODELS.values():
+            self.engine.wait_for_a_lull()
             model().prepare()
         # Modules never die, so the collector need not keep visiting them.
         if not gc.get_freeze_count():
