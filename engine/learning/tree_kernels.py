@@ -73,6 +73,7 @@ def grow(
     deepest: int,
     offered: int,
     seed: int,
+    level_price: float,
 ) -> tuple[Array, Array, Array]:
     """One tree on `rows`, whose weight and actual are in `amounts`. Both are reordered."""
     most = min(2 * (len(rows) // least) + 1, 2 ** min(deepest + 1, 30))
@@ -122,6 +123,8 @@ def grow(
                     for at in range(bins):
                         order[at] = order[at + 1] if at + 1 < bins else 0
                 gain, cut = _best_cut(sums, order[:bins], total, power, least)
+                # Many levels offer many ways to split, so some gain comes by chance.
+                gain -= 0.0 if ordered[candidate] else level_price * max(bins - 2, 0)
                 if gain > best:
                     best, feature, best_cut, best_bins = gain, candidate, cut, bins
                     for at in range(bins):
@@ -216,6 +219,8 @@ def credible_means(nodes: Array, stats: Array, credibility: float) -> Array:
 def load() -> None:
     """Compile each kernel, or read it from the cache, before anyone is waiting for it."""
     codes, rows = np.zeros((1, 1), np.uint16), np.zeros(1, np.uint32)
-    nodes, stats, sets = grow(codes, np.ones(1, np.int64), np.ones(1, bool), rows, np.ones((1, 2)), 0.0, 1, 1, 1, 1)
+    nodes, stats, sets = grow(
+        codes, np.ones(1, np.int64), np.ones(1, bool), rows, np.ones((1, 2)), 0.0, 1, 1, 1, 1, 0.0
+    )
     leaves(codes, nodes, sets, rows)
     credible_means(nodes, stats, 0.0)

@@ -117,12 +117,24 @@ class Grower:
             events = min(events, int(np.count_nonzero(portfolio.response < 1)))
         self.rows_per_event = len(portfolio) / max(events, 1)
 
-    def grow(self, counts: Array, least: int, deepest: int, offered: int, seed: int = 1) -> Grown:
+    def grow(
+        self, counts: Array, least: int, deepest: int, offered: int, seed: int = 1, level_price: float = 0.0
+    ) -> Grown:
         """Grow on each row taken `counts` times, offering each split a draw of the predictors."""
         rows = np.flatnonzero(counts)
         amounts = self.amounts.take(rows, axis=0) * counts[rows, None]
         power = BINARY if self.family.is_binary else float(self.family.power)
         nodes, stats, sets = kernels().grow(
-            self.codes, self.sizes, self.ordered, rows.astype(np.uint32), amounts, power, least, deepest, offered, seed
+            self.codes,
+            self.sizes,
+            self.ordered,
+            rows.astype(np.uint32),
+            amounts,
+            power,
+            least,
+            deepest,
+            offered,
+            seed,
+            level_price,
         )
         return Grown(Tree(nodes=nodes, sets=sets, means=stats[:, ACTUAL] / stats[:, WEIGHT]), stats)

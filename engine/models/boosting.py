@@ -23,6 +23,8 @@ from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, in
 OBJECTIVES: dict[float, str] = {0: "l2", 1: "poisson", 2: "gamma", 3: "gamma"}
 MOST_BINS = 250
 REDRAW_SECONDS = 0.7
+# With fewer claims, trials of tree sizes differ mostly by chance.
+EVENTS_FOR_TRIALS = 5_000
 
 
 class BoostedScorer(Scorer):
@@ -70,7 +72,12 @@ class Boosting(PortfolioModel):
     )
     learning_rate: float = option(0.05, "Learning rate", "How much of each tree is added.", advanced=False, gt=0, le=1)
     leaves: int | None = option(
-        None, "Leaves per tree", "2 gives stumps. Automatic grows with the data.", advanced=False, ge=2, le=1024
+        None,
+        "Leaves per tree",
+        "2 gives stumps. Automatic tries a few sizes on the validation rows.",
+        advanced=False,
+        ge=2,
+        le=1024,
     )
     start: Embedded | None = option(
         None, "Start from", "A GLM, refitted on these rows, for the trees to correct.", picks="run"
@@ -199,6 +206,13 @@ class Boosting(PortfolioModel):
             fitted, watched = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
             # The training curve is drawn from as many rows as the validation curve, since all would double the time.
             sample = everything.subset(np.flatnonzero(~held)[:: 4 * (len(held) // 100_000) + 1].tolist())
+            if (
+                self.leaves is None
+                and self.patience
+                and not is_score
+                and np.count_nonzero(portfolio.actual) >= EVENTS_FOR_TRIALS
+            ):
+                parameters["num_leaves"] = _best_leaves(parameters, fitted, watched, rounds, task.progress)
             callbacks: list[Any] = [
                 lightgbm.record_evaluation(history),
                 _live(task, history),
@@ -253,6 +267,23 @@ class Boosting(PortfolioModel):
         ]
         findings = Findings(metrics=metrics, pages=[_rounds_page(history, rounds)] if history else [], notes=notes)
         return Fit(scorer, family, lambda expected: findings, lambda: task.named(gains))
+
+
+def _best_leaves(parameters: dict[str, Any], fitted: Any, watched: Any, rounds: int, progress: Progress) -> int:
+    """Deep interactions want large trees, and their absence small ones. Hasty fits tell which."""
+    import lightgbm
+
+    def loss(leaves: int) -> float:
+        hasty = parameters | {"num_leaves": leaves, "learning_rate": max(parameters["learning_rate"], 0.2)}
+        callbacks: list[Any] = [
+            lambda _: progress.report(f"Trying trees of {leaves} leaves", 0),
+            lightgbm.early_stopping(12, verbose=False),
+        ]
+        booster = lightgbm.train(hasty, fitted, rounds // 4 + 1, [watched], callbacks=callbacks)
+        return float(min(booster.best_score["valid_0"].values()))
+
+    usual: int = parameters["num_leaves"]
+    return min((usual // 3, usual, 5 * usual // 2), key=loss)
 
 
 def _training_means(booster: Any) -> Array:

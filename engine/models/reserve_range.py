@@ -38,7 +38,7 @@ class ReserveRange(PatternedModel):
 
     title = "Reserve range"
 
-    systemic: float = option(0.18, "Systemic error", "As a share of the reserve, common to all origins.", ge=0, le=2)
+    systemic: float = option(0.22, "Systemic error", "As a share of the reserve, common to all origins.", ge=0, le=2)
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         development = self.develop(triangle, strict=False)

@@ -35,6 +35,12 @@ class DecisionTree(PortfolioModel):
     shrinkage: Literal["parent", "overall", "none"] = option(
         "parent", "Shrink leaves", "Towards each parent, or by one claim towards the overall rate as rpart does."
     )
+    level_price: float = option(
+        1.0,
+        "Price of a level",
+        "For counts and yes/no, the deviance that a split is charged for each category past two. 0 is plain CART.",
+        ge=0,
+    )
     folds: int = option(10, "Folds", "How many parts the training rows are split into.", ge=2, le=1000)
     rule: Rule = option("minimum", "Rule", "The lowest CV error, or the smallest tree within one standard error of it.")
 
@@ -45,10 +51,11 @@ class DecisionTree(PortfolioModel):
         portfolio, family = task.portfolio, task.family
         grower = Grower(portfolio, family, MOST_BINS)
         least = self.min_leaf or int(max(5, min(3 * grower.rows_per_event, len(portfolio) / 20), len(portfolio) / 6000))
-        folds = task.folds(self.folds)
+        # Other families have no fixed scale of deviance to state the price in.
+        folds, price = task.folds(self.folds), 0.0 if family.has_dispersion else self.level_price
 
         def grow(fold: int) -> Grown:
-            grown = grower.grow(folds != fold, least, self.max_depth, len(portfolio.predictors))
+            grown = grower.grow(folds != fold, least, self.max_depth, len(portfolio.predictors), level_price=price)
             return Grown(grown.with_means(self._shrunk(grown, task, grower.rows_per_event)), grown.stats)
 
         full, *others = task.progress.map(grow, range(-1, folds.max() + 1), "Tree")

@@ -218,3 +218,24 @@ def test_a_predictor_that_gives_the_answer_away_is_caught(motor):
         )[0]
         == "Paid"
     )
+
+
+def test_a_tree_prefers_a_real_cut_to_a_lucky_grouping_of_many_levels():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"Young": random.integers(2, size=4000), "Code": random.integers(200, size=4000)})
+    frame["y"] = random.poisson(0.4 + 0.16 * frame.Young)
+    roles, data = {"response": "y", "predictors": ["Young", "Code"]}, {"categorical": ["Code"]}
+    charged, plain = (fit("tree", frame, roles, data, max_depth=1, level_price=price) for price in (1, 0))
+    assert charged.predictions == approx(frame.groupby("Young").y.transform("mean").to_numpy(), rel=0.01)
+    assert plain.findings.value("leaves") == 1
+
+
+def test_boosting_chooses_larger_trees_where_predictors_interact():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(8000, 6)), columns=list("abcdef"))
+    signals = frame.sum(axis=1) / 2, 2 * random.normal(size=64)[(frame > 0) @ 2 ** np.arange(6)]
+    additive, tangled = (
+        fit("boosting", frame.assign(y=own + random.normal(size=8000)), {"response": "y"}, family="gaussian")
+        for own in signals
+    )
+    assert additive.findings.value("leaves") < 10 < tangled.findings.value("leaves")
