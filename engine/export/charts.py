@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from engine.export.formulas import Placed
 from engine.formats import BACKDROP, PALETTE, blended, format_for
 from engine.results import Chart, Mark, Table, column
@@ -118,6 +120,11 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
         # Excel draws the second axis's series in front, so the bars take the first.
         others[0].set_y2_axis(up | {"label_position": "next_to"})
         up = _axis(table[backdrop.y].title, table, backdrop.y) | {"major_gridlines": {"visible": False}}
+    # Excel would start the axis just below bars of similar height, which makes them look far apart.
+    bars = [mark for mark in chart.marks if mark.kind == "bars"]
+    drawn = [backdrop] if backdrop else chart.marks
+    if bars and not any(mark.below or np.any(np.array(table[mark.y].values, float) < 0) for mark in drawn):
+        up |= {"min": 0}
     for other in others:
         main.combine(other)
     main.set_x_axis(up if chart.horizontal else along)

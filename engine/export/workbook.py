@@ -127,12 +127,13 @@ class Workbook:
 
     def lay_out(self, sheet: Any, pages: list[Page]) -> list[Placed]:
         """Each chart stands above the table that it is drawn from."""
-        row, placed = 0, []
+        row, placed, tops = 0, [], []
         for page in pages:
             tables = [table.for_export() for table in page.tables]
             if page.chart and page.chart.marks:
                 first = Placed(tables[0], sheet.name, row + CHART_ROWS + 1)
                 sheet.insert_chart(row, 0, native_chart(self.book, page.chart, first), {"object_position": 3})
+                tops.append(row)
                 row += CHART_ROWS
                 if guides := guide_table(page.chart, tables[0]):
                     tables.insert(1, guides)
@@ -140,6 +141,8 @@ class Workbook:
                 placed.append(Placed(table, sheet.name, row + 1))
                 row += table.rows + table.has_totals + ROWS_BETWEEN_TABLES
             row += 1
+        # In print, a chart that starts a page is never cut in two.
+        sheet.set_h_pagebreaks(tops)
         if row > sheet.xls_rowmax:
             raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
         self.places |= {own.table.key: own for own in placed}
