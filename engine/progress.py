@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+ROWS_FOR_THREADS = 200_000
 
 
 class Cancelled(Exception):
@@ -110,6 +111,10 @@ class Progress:
 
     def together(self, *tasks: Callable[[], Any]) -> list[Any]:
         return self.map(lambda task: task(), tasks)
+
+    def over_rows(self, task: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
+        """For tasks that each make a few passes over some rows, which repay threads only if there are many."""
+        return self.map(task, items) if rows >= ROWS_FOR_THREADS else [task(item) for item in items]
 
     def stream(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Like `map`, for items that are made as it goes and are too many to hold."""

@@ -19,7 +19,7 @@ from engine.glm.gram import Gram
 from engine.glm.structure import Part
 from engine.glm.terms import Placed
 from engine.memory import require_memory
-from engine.progress import THREADS
+from engine.progress import THREADS, Progress
 
 # Larger groups mean fewer passes over the cells, but cross-tabs that no longer fit in the cache.
 GROUP_SLOTS = 160
@@ -122,7 +122,7 @@ class Design:
         return plain
 
 
-def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Design:
+def build_design(parts: list[Part], placed: list[Placed], volume: Array, progress: Progress) -> Design:
     edges = list(accumulate((own.width for own in placed), initial=1))
     spans, width = [slice(*edges[at : at + 2]) for at in range(len(placed))], edges[-1]
     widest = max(
@@ -138,7 +138,7 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Desi
             "predictors",
         )
     centre, scale, wide = np.zeros(width), np.ones(width), np.zeros(width, bool)
-    coded: list[_Coded] = []
+    coded, numeric = list[_Coded](), list[tuple[Placed, slice, int]]()
     dense_width = sum(own.width for own in placed if own.columns is None and own.size > GROUP_SLOTS)
     require_memory(
         len(volume) * (CELL_BYTES + 8 * dense_width + 4 * len(placed)),
@@ -159,24 +159,28 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array) -> Desi
             codes = looked_up(places.astype(np.uint32), own.codes)
             coded.append(_Coded(codes, np.maximum(columns, 0)[:, None] + span.start, (columns[:, None] >= 0) * 1.0))
         else:
-            # Many distinct values are spread over the cells first, so that every later pass runs in order.
-            is_dense, basis = own.size > GROUP_SLOTS, own.basis()
-            if is_dense:
-                at = slice(len(dense_columns), len(dense_columns) + own.width)
-                basis = np.ascontiguousarray(basis.T).take(own.codes, axis=1, out=dense[at], mode="wrap").T
-            else:
-                basis = basis.copy()
-            share = shares if is_dense else tally(own.codes, shares, own.size)
-            centre[span] = share @ basis
-            basis -= centre[span]
-            spread = np.sqrt(share @ basis**2)
-            varies = spread > 1e-13 * np.abs(centre[span])
-            scale[span] = np.where(varies, spread, 1)
-            basis *= varies / scale[span]
-            if is_dense:
-                dense_columns += range(span.start, span.stop)
-            else:
-                coded.append(_Coded(own.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis))
+            numeric.append((own, span, len(dense_columns)))
+            dense_columns += range(span.start, span.stop) if own.size > GROUP_SLOTS else ()
+
+    def standardised(term: tuple[Placed, slice, int]) -> _Coded | None:
+        own, span, first = term
+        # Many distinct values are spread over the cells first, so that every later pass runs in order.
+        is_dense, basis = own.size > GROUP_SLOTS, own.basis()
+        if is_dense:
+            into = dense[first : first + own.width]
+            basis = np.ascontiguousarray(basis.T).take(own.codes, axis=1, out=into, mode="wrap").T
+        else:
+            basis = basis.copy()
+        share = shares if is_dense else tally(own.codes, shares, own.size)
+        centre[span] = share @ basis
+        basis -= centre[span]
+        spread = np.sqrt(np.einsum("i,ij,ij->j", share, basis, basis))
+        varies = spread > 1e-13 * np.abs(centre[span])
+        scale[span] = np.where(varies, spread, 1)
+        basis *= varies / scale[span]
+        return None if is_dense else _Coded(own.codes, np.broadcast_to(np.arange(width)[span], basis.shape), basis)
+
+    coded += filter(None, progress.over_rows(standardised, numeric, len(volume)))
     intercept = _Coded(np.zeros(len(volume), np.uint8), np.zeros((1, 1), int), np.ones((1, 1)))
     slots, expansion = _grouped([*coded, intercept], width)
     return Design(spans, slots, expansion, dense, np.array(dense_columns, int), wide, wide_codes, centre, scale)

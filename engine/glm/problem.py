@@ -121,10 +121,15 @@ def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: P
     cells = merge(portfolio, family, codings)
     load = cells.load()
     return lay_out(
-        cells, load, structure.parts(codings, cells.predictors, load.volume, _eventful(family, load)), progress
+        cells,
+        load,
+        structure.parts(codings, cells.predictors, load.volume, _eventful(family, load), progress),
+        progress,
     )
 
 
 def lay_out(cells: Cells, load: Load, parts: list[Part], progress: Progress) -> Problem:
-    placed = [part.term.place(cells.predictors) for part in parts]
-    return Problem(cells, load, parts, placed, build_design(parts, placed, load.volume), cells.family, progress)
+    placed = progress.over_rows(lambda part: part.term.place(cells.predictors), parts, len(load.volume))
+    return Problem(
+        cells, load, parts, placed, build_design(parts, placed, load.volume, progress), cells.family, progress
+    )

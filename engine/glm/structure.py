@@ -11,6 +11,7 @@ from engine.errors import InputError, unknown
 from engine.glm import curves
 from engine.glm.shapes import LEVEL_SHAPES, InteractionOptions, TermOptions
 from engine.glm.terms import Coding, Curve, Interaction, Levels, Predictors, Surface, Term
+from engine.progress import Progress
 
 SIZES = {"bands": 8, "polynomial": 2, "piecewise": 5, "spline": 5, "smooth": 10}
 SURFACE_KNOTS = 50
@@ -74,20 +75,24 @@ class Structure:
         ]
 
     def parts(
-        self, codings: list[dict[str, Coding | None]], predictors: Predictors, volume: Array, eventful: "Eventful"
+        self,
+        codings: list[dict[str, Coding | None]],
+        predictors: Predictors,
+        volume: Array,
+        eventful: "Eventful",
+        progress: Progress,
     ) -> list[Part]:
         """`predictors` and `volume` may be those of merged cells."""
-        parts = {}
-        for name, coding in codings[0].items():
-            own = self.options(predictors[name])
-            if coding:
-                base = self.base_levels.get(name)
-                term = _levels(
-                    coding, predictors[name], volume, eventful, own.shape == "credibility", base, set(own.fixed)
-                )
-                parts[name] = _level_part(term, own)
-            elif name not in self.surface:
-                parts[name] = _curve_part(predictors[name], volume, own)
+
+        def main_part(name: str) -> Part:
+            predictor, coding, own = predictors[name], codings[0][name], self.options(predictors[name])
+            if coding is None:
+                return _curve_part(predictor, volume, own)
+            shrunk, base = own.shape == "credibility", self.base_levels.get(name)
+            return _level_part(_levels(coding, predictor, volume, eventful, shrunk, base, set(own.fixed)), own)
+
+        names = [name for name in codings[0] if name not in self.surface]
+        parts = dict(zip(names, progress.over_rows(main_part, names, len(volume)), strict=True))
         more = []
         for options, sides in zip(self.interactions, codings[1:], strict=True):
             terms: list[Levels | Curve] = []

@@ -24,4 +24,4 @@ def fit_time(times, *arguments, **options):
 
 
 def report(work, ours, peer, theirs, agreement=""):
-    print(f"| {work} | {ours:.3g} s | {peer} {theirs:.3g} s | {theirs / ours:.1f}x | {agreement} |", flush=True)
+    print(f"| {work} | {ours:.3g} s | {peer} {theirs:.3g} s | {theirs / ours:.3g}x | {agreement} |", flush=True)

@@ -33,7 +33,7 @@ def factors(shape):
     if shape == "fine factors":
         capped = {"VehPower": 12, "VehAge": 20, "DrivAge": 85, "BonusMalus": 125}
         fine = frame[RAW].assign(**{name: frame[name].clip(upper=top) for name, top in capped.items()})
-        fine = fine.assign(BonusMalus=fine.BonusMalus // 5, Density=(2 * np.log(fine.Density + 8)).round())
+        fine = fine.assign(BonusMalus=fine.BonusMalus // 5, Density=(2 * np.log(fine.Density.clip(lower=10))).round())
         return "L" + fine.astype(str)
     if shape == "continuous predictors":
         noise = random.normal(size=(len(frame), 8))
