@@ -23,6 +23,7 @@ from engine.glm.scoring import Scorer
 from engine.progress import THREADS, Progress
 from engine.recipe import Recipe, Value, checked, setting
 from engine.reserving.projection import Projection
+from engine.reserving.selection import Choice
 from engine.results import Findings, Page, info
 
 # Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
@@ -266,6 +267,12 @@ class ReservingModel(Model):
 
     def assumptions(self) -> list[tuple[str, str]]:
         return Model.assumptions(self.model_copy(update={"last_quarter": None, "hold_out": self.hold_out or None}))
+
+    def stray_choices(self, triangles: list[Triangle]) -> list[Choice]:
+        """The analyst's choices that name nothing in the data."""
+        by_segment = {own.segment: own for own in triangles}
+        choices = [own for _, value in self if isinstance(value, tuple) for own in value if isinstance(own, Choice)]
+        return [own for own in choices if own.segment not in by_segment or not own.is_in(by_segment[own.segment])]
 
     def first_pages(self, triangle: Triangle) -> list[Page]:
         """The pages that are edited by mouse, which the window redraws before the rest are ready."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
+from engine.data.triangle import Triangle
 from engine.recipe import Value
 
 Average = Literal["volume", "simple", "last_n", "without_high_low", "last_quarter"]
@@ -23,6 +24,10 @@ class Choice(Value):
     # The segment, and "reported" or "paid" for the triangle that is paired with the main one.
     segment: str = ""
     paired: str = ""
+
+    def is_in(self, triangle: Triangle) -> bool:
+        origin, age = getattr(self, "origin", None), getattr(self, "age", None)
+        return origin in (None, *triangle.origins) and age in (None, *triangle.ages[:-1])
 
 
 class Struck(Choice):

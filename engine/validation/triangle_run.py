@@ -75,6 +75,9 @@ def run_triangles(
         raise InputError(f"No segment could be projected. In the first: {outcomes[0]}")
     first = projections[0].triangle
     findings = Findings(metrics=_totals(projections, live=len(outcomes) == 1), notes=book.notes)
+    if strays := model.stray_choices(triangles):
+        text = f"These selections name no segment, origin or age of the data, and have no effect: {listing(strays)}."
+        findings += Findings(notes=[warning(text)])
     if book.segment_names:
         findings += _segments(book, outcomes, first.reserve_title)
     if focus is not None:

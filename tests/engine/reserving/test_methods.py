@@ -276,3 +276,11 @@ def test_an_expected_loss_ratio_ignores_the_claims():
     assert values(fit("expected_loss_ratio", frame, loss_ratio=0.8), "origins", "ultimate") == approx(
         (0.8 * frame.Premium).tolist()
     )
+
+
+def test_a_selection_that_names_nothing_is_reported():
+    triangle = grid("100 150 165 / 110 160 / 120")
+    origin = values(fit("chain_ladder", triangle), "origins", "origin")[0]
+    struck = [{"origin": origin, "age": 12}, {"origin": "1900", "age": 12}]
+    result = fit("chain_ladder", triangle, struck=struck, picks=[{"age": 7, "factor": 2, "reason": "typo"}])
+    assert "have no effect: 1900 from age 12, age 7: 2.0 (typo)." in notes(result)
