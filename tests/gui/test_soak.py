@@ -1,6 +1,7 @@
 import gc
 import os
 
+from engine.models import MODELS
 from gui.views.chart_view import ChartView
 from tests.gui.soak import Soak
 
@@ -11,6 +12,8 @@ ACTIONS = int(os.environ.get("SOAK_ACTIONS", "60"))
 def test_random_work_never_crashes_hangs_or_shows_a_stale_result(new_analyst):
     soak = Soak(new_analyst, seed=int(os.environ.get("SOAK_SEED", "1")))
     # Libraries load and caches fill first, which is not a leak.
+    for model in MODELS.values():
+        model().prepare()
     soak.work(ACTIONS // 2)
     soak.done.clear()
     before = soak.resting_megabytes()
