@@ -33,9 +33,9 @@ def _restore(value: Any, info: ValidationInfo[Any]) -> Array:
 StoredArray = Annotated[Array, PlainValidator(_restore), PlainSerializer(_store, when_used="json")]
 
 
-def ratio(top: Array, bottom: Array) -> Array:
+def ratio(top: Array | float, bottom: Array) -> Array:
     """Divide, giving NaN where there is nothing to divide by."""
-    return cast(Array, np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom != 0))
+    return cast(Array, np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, np.nan), where=bottom != 0))
 
 
 def positions_along(values: Array, axis: int) -> Array:

@@ -19,6 +19,7 @@ Basis = Literal["paid", "reported", "count"]
 Grain = Literal["year", "quarter", "month"]
 ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+PLACE = {"path", "sheet", "block"}
 
 
 class Value(BaseModel):
@@ -95,6 +96,11 @@ class Source(Value):
     def file_name(self) -> str:
         """Whichever system wrote the path."""
         return PureWindowsPath(self.path).name
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """Where it lies, as a step names it."""
+        return self.model_dump(include=PLACE, exclude_none=True)
 
     @property
     def is_sample(self) -> bool:

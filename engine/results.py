@@ -75,6 +75,10 @@ class Table(Block):
     def __getitem__(self, key: str) -> Column:
         return {column.key: column for column in self.columns}[key]
 
+    @property
+    def shown_columns(self) -> list[Column]:
+        return [column for column in self.columns if not column.for_drawing]
+
     def for_export(self) -> "Table":
         """Without the recipe changes that its tools apply."""
         return self.model_copy(update={"columns": [column for column in self.columns if column.key != "recipe"]})

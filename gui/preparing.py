@@ -49,8 +49,8 @@ class Preparing:
             )
             if not accepted:
                 return
-            settings |= others[name].source.model_dump(include={"path", "sheet", "block"}, exclude_none=True)
             other = others[name]
+            settings |= other.source.place
             clues = [other.title, other.source.sheet or "", other.source.file_name]
             settings["role"] = (
                 (basis_named(clues) or "reported") if other.is_grid or len(other.names) > 2 else "premium"

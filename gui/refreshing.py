@@ -10,7 +10,7 @@ from engine.data.load import counterpart
 from engine.prepare.replay import with_steps
 from engine.progress import Progress
 from engine.project.contents import Run
-from engine.recipe import Source
+from engine.recipe import PLACE, Source
 from engine.run import Result, is_reserving, rerun
 from engine.score import Scores, Unseen, read_new_file, score
 from gui.dialogs import ask_open
@@ -19,8 +19,6 @@ from gui.forms.unseen_dialog import UnseenDialog
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
-
-PLACE = {"path", "sheet", "block"}
 
 
 class Refreshing:
@@ -72,11 +70,9 @@ class Refreshing:
         def read(progress: Progress) -> Dataset:
             for at, (old, path) in moved.items():
                 known.append(counterpart(old, path, progress))
-                steps[at] = {name: own for name, own in steps[at].items() if name not in PLACE} | known[
-                    -1
-                ].source.model_dump(include=PLACE, exclude_none=True)
+                steps[at] = {name: own for name, own in steps[at].items() if name not in PLACE} | known[-1].source.place
             if reserved and all(step["kind"] == "pair" for step in steps):
-                place = dataset.source.model_dump(include=PLACE, exclude_none=True)
+                place = dataset.source.place
                 steps.append({"kind": "pair", "role": "prior"} | place)
                 known.append(replace(dataset.raw, source=Source(**place)))
             return with_steps(dataset, steps, progress, counterpart(dataset, paths[0].absolute(), progress), known)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import CHUNK_ROWS, Array, chunks
+from engine.arrays import Array, chunks
 from engine.data.dataset import Dataset
 from engine.data.predictors import Predictor, of_column
 from engine.errors import InputError
@@ -90,7 +90,7 @@ def read_predictors(dataset: Dataset, names: tuple[str, ...], categorical: tuple
             )
         return predictor
 
-    return Progress().map(read, names) if len(dataset.frame) > CHUNK_ROWS else list(map(read, names))
+    return Progress().over_rows(read, names, len(dataset.frame))
 
 
 def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from engine.export.formulas import Placed
+from engine.export.framing import numbers
 from engine.formats import BACKDROP, PALETTE, blended, format_for
 from engine.results import Chart, Mark, Table, column
 
@@ -123,7 +122,7 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
     # Excel would start the axis just below bars of similar height, which makes them look far apart.
     bars = [mark for mark in chart.marks if mark.kind == "bars"]
     drawn = [backdrop] if backdrop else chart.marks
-    if bars and not any(mark.below or np.any(np.array(table[mark.y].values, float) < 0) for mark in drawn):
+    if bars and not any(mark.below or (numbers(table, mark.y) < 0).any() for mark in drawn):
         up |= {"min": 0}
     for other in others:
         main.combine(other)

@@ -29,7 +29,7 @@ def _pairs(title: str, pairs: Sequence[tuple[str, str]], figures: bool = False) 
 
 
 def _table(table: Table) -> str:
-    columns = [own for own in table.columns if not own.for_drawing]
+    columns = table.shown_columns
     formats, struck = [format_for(own.meaning, own.values) for own in columns], set(table.struck)
     kinds, rows = ["text" * (own.meaning == "text") for own in columns], min(table.rows, MOST_CELLS // len(columns))
 

@@ -43,7 +43,7 @@ def as_text(result: Result) -> str:
 
 def _table(table: Table) -> str:
     columns = []
-    for column in (own for own in table.columns if not own.for_drawing):
+    for column in table.shown_columns:
         values = column.values[:MOST_ROWS] + [column.total] * table.has_totals
         texts = [column.title, *map(format_for(column.meaning, column.values).text, values)]
         width = max(map(len, texts))

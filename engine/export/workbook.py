@@ -235,6 +235,6 @@ def write_rows(dataset: Dataset, path: Path, progress: Progress) -> None:
 def write_table(table: Table, path: Path, progress: Progress) -> None:
     """As plain values, since its formulas refer to other tables."""
     workbook = Workbook(progress)
-    sheet, shown = workbook.sheet("Table"), [own for own in table.columns if not own.for_drawing]
+    sheet, shown = workbook.sheet("Table"), table.shown_columns
     workbook.fill(sheet, [Placed(table.model_copy(update={"columns": shown}).without_formulas(), sheet.name, 1)])
     workbook.save(path)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Array, StoredArray
+from engine.arrays import Array, StoredArray, chunks
 from engine.progress import Progress
 from engine.results import Block
 
@@ -43,7 +43,7 @@ class Kernel(Block):
 
 
 def slices(rows: int) -> list[slice]:
-    return [slice(start, start + ROWS_AT_A_TIME) for start in range(0, rows, ROWS_AT_A_TIME)]
+    return chunks(rows, ROWS_AT_A_TIME)
 
 
 class Machine:

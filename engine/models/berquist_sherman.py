@@ -46,10 +46,7 @@ class BerquistSherman(PatternedModel):
             cells = paid.cumulative + open_ * averages / (1 + self.trend) ** years
         else:
             restated, ultimates = paid, develop(counts).ultimates[:, None]
-            wanted = (
-                _at_latest(triangle, ratio(closed.cumulative, np.broadcast_to(ultimates, closed.cumulative.shape)))[0]
-                * ultimates
-            )
+            wanted = _at_latest(triangle, ratio(closed.cumulative, ultimates))[0] * ultimates
             cells = np.full(wanted.shape, np.nan)
             for row, known in enumerate(~np.isnan(paid.cumulative + closed.cumulative)):
                 x, y = np.append(0, closed.cumulative[row, known]), np.append(0, paid.cumulative[row, known])

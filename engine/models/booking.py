@@ -88,11 +88,13 @@ class Booking(WithLossRatio):
                 f"{cell_ref(each, row, age)}*{to_ultimate_ref(each, age)}" for row, age in enumerate(each.latest_age)
             ]
             methods[f"chain_ladder_{basis}".rstrip("_")] = f"Chain ladder {basis}".strip(), own.ultimates, formulas
-            for key, title, times in (("bf", "BF", 1), ("benktander", "Benktander", 2)) if priors else ():
+            if priors is None:
+                continue
+            for key, title, times in (("bf", "BF", 1), ("benktander", "Benktander", 2)):
                 formulas = [updated_formula(each, row, ref("priors", "prior", row), times) for row in rows]
                 methods[f"{key}_{basis}".rstrip("_")] = (
                     f"{title} {basis}".strip(),
-                    updated(own, priors[0] if priors else own.ultimates, times),
+                    updated(own, priors[0], times),
                     formulas,
                 )
         if priors:
@@ -228,11 +230,7 @@ def _split(triangle: Triangle, ultimates: Array) -> Findings:
     )
     metrics = [
         metric(
-            key,
-            f"Booked {title[0].lower() + title[1:]}".replace("iBNR", "IBNR"),
-            "money",
-            values.sum(),
-            total_of(key, "booked"),
+            key, f"Booked {title if title.isupper() else title.lower()}", "money", values.sum(), total_of(key, "booked")
         )
         for key, (title, values, *_) in parts.items()
     ]

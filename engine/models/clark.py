@@ -43,11 +43,8 @@ class Clark(ReservingModel):
         grown = -np.expm1(-scaled) if self.curve == "weibull" else 1 - 1 / (1 + scaled)
         return np.asarray(grown * np.minimum(months / length, 1))
 
+    @np.errstate(all="ignore")
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        with np.errstate(all="ignore"):
-            return self._project(triangle, progress)
-
-    def _project(self, triangle: Triangle, progress: Progress) -> Projection:
         from scipy.optimize import minimize
 
         months, length, count = (

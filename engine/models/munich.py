@@ -38,10 +38,8 @@ class Munich(ReservingModel):
         usual = ratio(*(np.where(known, cells[:, :-1], 0).sum(axis=0) for cells in (other.cumulative, own.cumulative)))
         gaps = (other.cumulative[:, :-1] / ours - usual) * np.sqrt(ours)
         spreads = np.sqrt(ratio(np.nansum(gaps**2, axis=0), known.sum(axis=0) - 1))
-        x = ratio(gaps, np.broadcast_to(spreads, gaps.shape))
-        y = ratio(
-            (development.ratios.values - development.factors) * np.sqrt(ours), np.broadcast_to(sigmas, gaps.shape)
-        )
+        x = ratio(gaps, spreads)
+        y = ratio((development.ratios.values - development.factors) * np.sqrt(ours), sigmas)
         paired = ~np.isnan(x + y) & (development.used.sum(axis=0) > 1)
         slope = float(x[paired] @ y[paired] / (x[paired] @ x[paired])) if x[paired].any() else 0.0
         return development.factors, usual, slope * np.nan_to_num(ratio(sigmas, spreads)), slope

@@ -43,7 +43,7 @@ class PatternedModel(ReservingModel):
 
     def develop(self, triangle: Triangle, strict: bool = True) -> Development:
         def own(choices: tuple[Any, ...]) -> tuple[Any, ...]:
-            return tuple(each for each in choices if (each.segment, each.paired) == (triangle.segment, triangle.paired))
+            return tuple(each for each in choices if each.is_for(triangle))
 
         settings: dict[str, Any] = {name: getattr(self, name) for name in Selection.model_fields} | {
             "struck": own(self.struck),
@@ -88,11 +88,7 @@ class PatternedModel(ReservingModel):
             }
         else:
             ages = {row: table["age"].values[row] for row in edit.rows}
-            picks = [
-                own
-                for own in self.picks
-                if own.age not in ages.values() or (own.segment, own.paired) != (scope.segment, scope.paired)
-            ]
+            picks = [own for own in self.picks if own.age not in ages.values() or not own.is_for(scope)]
             for row, at in dict(edit.cells).items() if edit.tool != "unpick" else ():
                 if edit.tool == "pick" and table.columns[at].key not in AVERAGES:
                     raise InputError("Select a cell in one of the columns of averages.", "picks")
@@ -105,17 +101,14 @@ class PatternedModel(ReservingModel):
         table = edit.page.tables[0]
         ages = [float(own.key.split("-")[0]) for own in table.columns[1:]]
         known = np.array([own.values for own in table.columns[1:]], float).T
-        cells = (
-            {
-                Struck(**dict(scope), origin=str(table["origin"].values[row]), age=ages[at]): (row, at)
-                for row, at in np.argwhere(~np.isnan(known)).tolist()
-            }
-            if edit.tool != "strike"
-            else {}
-        )
+
+        def struck_at(row: int, at: int) -> Struck:
+            return Struck(**dict(scope), origin=str(table["origin"].values[row]), age=ages[at])
+
         if edit.tool == "restore":
-            return [own for own in self.struck if (own.segment, own.paired) != (scope.segment, scope.paired)]
+            return [own for own in self.struck if not own.is_for(scope)]
         if edit.tool == "diagonal":
+            cells = {struck_at(row, at): (row, at) for row, at in np.argwhere(~np.isnan(known)).tolist()}
             if not (marked := [cells[own] for own in self.struck if own in cells]):
                 raise InputError("First strike out one ratio on the diagonal.", "struck")
             lengths = known.shape[1] - np.isnan(known[:, ::-1]).cumprod(axis=1).sum(axis=1)
@@ -132,7 +125,7 @@ class PatternedModel(ReservingModel):
             for each in ([at - 1] if at else range(len(ages)))
             if not np.isnan(known[row, each])
         ]
-        chosen = [Struck(**dict(scope), origin=str(table["origin"].values[row]), age=ages[at]) for row, at in places]
+        chosen = [struck_at(row, at) for row, at in places]
         if set(chosen) <= set(self.struck):
             return [own for own in self.struck if own not in chosen]
         return list(dict.fromkeys([*self.struck, *chosen]))

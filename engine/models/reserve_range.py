@@ -80,17 +80,17 @@ class ReserveRange(PatternedModel):
         of_speed = tail * (ahead(speed + doubt)[0] - ahead(speed - doubt)[0])[:, -1] / 2
         errors = np.sqrt(tail**2 * (process + slopes**2 @ of_factors) + of_speed**2 + (self.systemic * reserves) ** 2)
         parts = {
-            "Random and estimation error": tail * np.sqrt(process.sum() + slopes.sum(axis=0) ** 2 @ of_factors),
-            "Error in the speed of settlement": abs(of_speed.sum()),
-            "Systemic error": self.systemic * abs(reserves.sum()),
+            "random_se": (
+                "Random and estimation error",
+                tail * np.sqrt(process.sum() + slopes.sum(axis=0) ** 2 @ of_factors),
+            ),
+            "settlement_se": ("Error in the speed of settlement", abs(of_speed.sum())),
+            "systemic_se": ("Systemic error", self.systemic * abs(reserves.sum())),
         }
-        total, title = np.sqrt(sum(own**2 for own in parts.values())), triangle.reserve_title
+        total, title = np.sqrt(sum(own**2 for _, own in parts.values())), triangle.reserve_title
 
         def describe() -> Findings:
-            metrics = [
-                metric(name.split()[-1 if "speed" in name else 0].lower() + "_se", name, "money", own)
-                for name, own in parts.items()
-            ]
+            metrics = [metric(key, name, "money", own) for key, (name, own) in parts.items()]
             metrics.append(
                 metric("speed", "Change in development from one origin to the next", "percent", np.expm1(speed))
             )
@@ -129,7 +129,7 @@ def _speed(development: Development, scaled: Array, growth: Array, squared: Arra
     distances = years - np.nan_to_num(ratio((earlier * years).sum(axis=0), earlier.sum(axis=0)))
     # A factor that the analyst picked is taken as it stands.
     distances[:, list(development.picks)] = 0
-    weights, x = earlier * np.nan_to_num(ratio(np.ones(len(squared)), squared)), distances * growth
+    weights, x = earlier * np.nan_to_num(ratio(1, squared)), distances * growth
     information = (weights * x**2).sum() + SPEED_PRIOR**-2
     return (
         distances,

@@ -90,9 +90,7 @@ class Development:
         earlier = np.where(self.used, self.triangle.cumulative[:, :-1], 0)
         if not self.simple.any():
             return np.asarray(earlier.sum(axis=0))
-        harmonic = ratio(
-            np.count_nonzero(earlier, axis=0) ** 2.0, np.nansum(ratio(np.ones(earlier.shape), earlier), axis=0)
-        )
+        harmonic = ratio(np.count_nonzero(earlier, axis=0) ** 2.0, np.nansum(ratio(1, earlier), axis=0))
         return np.where(self.simple, np.nan_to_num(harmonic), earlier.sum(axis=0))
 
     def layer(self, at: int, triangle: Triangle) -> "Development":
@@ -108,7 +106,7 @@ class Development:
             raise InputError(
                 f"The factor from age {self.triangle.ages[age]:g} is undefined, or zero or less. Type one for it."
             )
-        return ratio(np.ones(len(self.to_ultimate)), self.to_ultimate)
+        return ratio(1, self.to_ultimate)
 
 
 def with_last(values: Array, last: float) -> Array:

@@ -8,7 +8,7 @@ from engine.arrays import Array, ratio
 from engine.data.triangle import Triangle
 from engine.reserving.development import Development
 from engine.reserving.mack import variances
-from engine.reserving.projection import grid_columns
+from engine.reserving.projection import grid_columns, heat_by_age
 from engine.results import Chart, Findings, Mark, Meaning, Page, Table, column, info, metric
 
 TAB = "Diagnostics"
@@ -44,14 +44,8 @@ def correlation_test(ratios: Array) -> tuple[float, float]:
 
 
 def _heat_page(triangle: Triangle, key: str, title: str, values: Array, meaning: Meaning) -> Page:
-    known = ~np.isnan(values)
-    gaps = np.where(known, values - np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
-    heat = gaps / np.maximum(np.abs(gaps).max(axis=0), 1e-12)
     table = Table(
-        key=key,
-        title=title,
-        columns=grid_columns(triangle, values, meaning),
-        heat=np.pad(heat, ((0, 0), (1, 0))).round(2).tolist(),
+        key=key, title=title, columns=grid_columns(triangle, values, meaning), heat=heat_by_age(values).tolist()
     )
     return Page(tab=TAB, name=title, tables=[table])
 
@@ -59,9 +53,7 @@ def _heat_page(triangle: Triangle, key: str, title: str, values: Array, meaning:
 def diagnostics(development: Development) -> Findings:
     triangle, ratios = development.triangle, development.ratios.values
     earlier, diagonals = triangle.cumulative[:, :-1], triangle.diagonals[:, 1:]
-    spreads = np.sqrt(
-        ratio(np.broadcast_to(variances(development, "mack"), earlier.shape), np.where(earlier > 0, earlier, np.nan))
-    )
+    spreads = np.sqrt(ratio(variances(development, "mack"), np.where(earlier > 0, earlier, np.nan)))
     residuals = np.where(development.used.sum(axis=0) > 1, ratio(ratios - development.factors, spreads), np.nan)
     (rows, ages), pages = np.nonzero(~np.isnan(residuals)), []
     axes = {

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array, ratio
+from engine.arrays import Array
 from engine.data.triangle import Triangle
 from engine.reserving.development import USUAL_WINDOW, Development
-from engine.reserving.projection import Live, Projection, cell_ref, grid_columns, with_formulas
+from engine.reserving.projection import Live, Projection, cell_ref, grid_columns, heat_by_age, with_formulas
 from engine.reserving.selection import AVERAGES
 from engine.results import Chart, Column, Mark, Note, Page, Table, Tool, column, info, ref, warning
 
@@ -19,9 +19,7 @@ STRIKE = [
         about="Click a ratio to strike it out or restore it, or an origin for its row.",
         least_rows=1,
         on_click=True,
-    )
-]
-STRIKE += [
+    ),
     Tool(key="diagonal", label="Its diagonal", about="Strike out the whole diagonal of the ratio last struck out."),
     Tool(key="restore", label="Restore all", about="Use every ratio again."),
 ]
@@ -83,13 +81,13 @@ def ratio_page(development: Development, formulas: bool = True) -> Page:
         columns = with_formulas(
             columns, defined, lambda row, age: f"{cell_ref(triangle, row, age + 1)}/{cell_ref(triangle, row, age)}"
         )
-    gaps = np.where(defined, ratios.values - np.nan_to_num(ratios.average(ratios.known, simple=True)), 0)
-    heat = np.nan_to_num(ratio(gaps, np.broadcast_to(np.abs(gaps).max(axis=0), gaps.shape)))
+    heat = heat_by_age(ratios.values)
+    heat[:, 1:][ratios.struck] = 0
     table = Table(
         key=f"link_ratios{triangle.tag}",
         title="Link ratios: orange is high for its age, and blue is low",
         columns=columns,
-        heat=np.pad(np.where(ratios.struck, 0, heat), ((0, 0), (1, 0))).round(2).tolist(),
+        heat=heat.tolist(),
         struck=[(row, age + 1) for row, age in np.argwhere(ratios.struck & ratios.known).tolist()],
     )
     selected = [
@@ -128,11 +126,7 @@ def _factor_formula(development: Development, age: int) -> str | None:
 
 def factor_pages(development: Development, *more: Column) -> list[Page]:
     triangle, selection, ages = development.triangle, development.selection, range(len(development.factors))
-    key, tail_ref, name = (
-        f"factors{triangle.tag}",
-        to_ultimate_ref(triangle, len(ages)),
-        ratio_page(development, formulas=False).name,
-    )
+    key, tail_ref, link_ratios = f"factors{triangle.tag}", to_ultimate_ref(triangle, len(ages)), ratio_page(development)
     averages = [
         column(
             own,
@@ -175,10 +169,10 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
         ],
     )
     pages = [
-        ratio_page(development),
+        link_ratios,
         Page(
             tab="Factors",
-            name=name,
+            name=link_ratios.name,
             tables=[Table(key=key, title="Development factors", columns=columns), tails],
             tools=PICK,
         ),
@@ -208,7 +202,7 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
         pages.append(
             Page(
                 tab="Tail",
-                name=name,
+                name=link_ratios.name,
                 chart=chart,
                 tables=[Table(key=f"tail_curve{triangle.tag}", title=chart.title, columns=columns)],
                 tools=[OMIT],

@@ -46,7 +46,7 @@ class Projection:
 def spread(triangle: Triangle, ultimates: Array, developed: Array) -> Array:
     """The triangle completed by paying each reserve out along a pattern."""
     so_far = developed[triangle.latest_age][:, None]
-    shares = ratio(developed - so_far, np.broadcast_to(1 - so_far, triangle.cumulative.shape))
+    shares = ratio(developed - so_far, 1 - so_far)
     ahead = triangle.latest[:, None] + (ultimates - triangle.latest)[:, None] * np.nan_to_num(shares, nan=1)
     return np.where(triangle.future, ahead, triangle.cumulative)
 
@@ -70,6 +70,13 @@ def grid_columns(triangle: Triangle, cells: Array, meaning: Meaning, titles: lis
         column("origin", "Origin", "text", triangle.origins),
         *(column(title, title, meaning, values) for title, values in zip(titles, cells.T, strict=True)),
     ]
+
+
+def heat_by_age(cells: Array) -> Array:
+    """For a grid's columns: from -1 to 1, how far each cell lies from the mean of its age."""
+    known = ~np.isnan(cells)
+    gaps = np.where(known, cells - ratio(np.nansum(cells, axis=0), known.sum(axis=0)), 0)
+    return np.pad(gaps / np.maximum(np.abs(gaps).max(axis=0), 1e-12), ((0, 0), (1, 0))).round(2)
 
 
 def with_formulas(columns: list[Column], where: Array, formula: Callable[[int, int], str]) -> list[Column]:

@@ -25,6 +25,9 @@ class Choice(Value):
     segment: str = ""
     paired: str = ""
 
+    def is_for(self, other: "Choice | Triangle") -> bool:
+        return (self.segment, self.paired) == (other.segment, other.paired)
+
     def is_in(self, triangle: Triangle) -> bool:
         origin, age = getattr(self, "origin", None), getattr(self, "age", None)
         return origin in (None, *triangle.origins) and age in (None, *triangle.ages[:-1])

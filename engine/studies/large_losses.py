@@ -68,7 +68,7 @@ class LargeLosses(Study):
                     along,
                     column("xi", "Tail index", "factor", xi),
                     column("se", "Standard error", "factor", xi / np.sqrt(above)),
-                    column("alpha", "Pareto alpha", "factor", ratio(np.ones(len(xi)), xi)),
+                    column("alpha", "Pareto alpha", "factor", ratio(1, xi)),
                 ],
                 [Mark(kind="line", y="xi", below="se", above="se")],
             ),

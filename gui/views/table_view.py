@@ -71,7 +71,7 @@ class CellModel(QAbstractTableModel):
 
 class BlockModel(CellModel):
     def __init__(self, table: Table) -> None:
-        self._columns = columns = [own for own in table.columns if not own.for_drawing]
+        self._columns = columns = table.shown_columns
         super().__init__(
             table.title,
             [own.title for own in columns],
@@ -87,7 +87,7 @@ class BlockModel(CellModel):
     def replace(self, table: Table) -> None:
         """With one of the same shape."""
         self.table, self._struck = table, set(table.struck)
-        self._columns = [own for own in table.columns if not own.for_drawing]
+        self._columns = table.shown_columns
         self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(self.titles) - 1))
 
     def value(self, row: int, column: int) -> Cell:
