@@ -6,7 +6,7 @@ class Benktander(WithLossRatio):
 
     Use it for origins that are partly developed: it lies between Bornhuetter-Ferguson and the chain ladder.
 
-    Expected shows each origin's expected losses and the share of them still to come.
+    Expected shows each origin's loss ratio and expected ultimate.
     """
 
     title = "Benktander"

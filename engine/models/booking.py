@@ -56,8 +56,8 @@ class Booking(WithLossRatio):
 
     Use it last, to settle the figure that is booked.
 
-    In Methods, select cells and press a button to book them for their origins. Booked shows the result with its
-    reasons.
+    In Methods, select cells and press a button to book them for their origins. With paid and reported, Booked splits
+    the result into case reserves and IBNR.
     """
 
     title = "Select and book ultimates"

@@ -6,7 +6,7 @@ class BornhuetterFerguson(WithLossRatio):
 
     Use it for young or volatile origins, where the chain ladder would magnify a few claims.
 
-    Expected shows each origin's expected losses and the share of them still to come.
+    Expected shows each origin's loss ratio and expected ultimate.
     """
 
     title = "Bornhuetter-Ferguson"

@@ -18,7 +18,7 @@ class Clark(ReservingModel):
 
     Use it for a thin or ragged triangle, or a long tail, where a factor for each age is too noisy.
 
-    Curve shows the share of ultimate at each age. It should pass through the chain ladder's points.
+    Curve shows the share of ultimate at each age. It should pass through the observed points.
     """
 
     title = "Clark's growth curves"

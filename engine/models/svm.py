@@ -52,8 +52,8 @@ class Svm(PortfolioModel):
 
     Use it for yes/no with a curved boundary and modest data. Large files are sampled, with a note.
 
-    CV error shows the cost that was chosen; a high cost follows the training rows more closely. Assess > Boundary
-    draws its margin and support vectors.
+    CV error shows the cost that was chosen; a high cost follows the training rows more closely. Assess > Decision
+    boundary draws its margin and support vectors.
     """
 
     title = "Support vector machine"
