@@ -91,10 +91,11 @@ def _models(options: argparse.Namespace) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     from engine.export.text import as_json, as_text
+    from engine.opening import read_data
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.recipe import read_recipe
-    from engine.run import read_data, run
+    from engine.run import run
     from engine.studies import model_of
 
     progress, project = _progress(options.cluster), Project()

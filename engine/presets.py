@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.data.dataset import Dataset
 from engine.data.names import is_id
-from engine.data.roles import default_predictors, guess_roles, guess_triangle_roles, is_outcome, measures
+from engine.data.roles import default_predictors, guess_roles, is_outcome, measures
+from engine.data.triangle_roles import guess_triangle_roles
 from engine.errors import InputError
 from engine.recipe import Data, Recipe, Roles, Split
 from engine.run import is_reserving, on_data

@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.errors import InputError
+from engine.opening import read_data
 from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
 from engine.recipe import Recipe, Source, read_recipe
-from engine.run import read_data
 from gui.dialogs import DATA_FILES, ask_open, ask_save
 from gui.forms.import_dialog import SETTINGS
 from gui.recent import remember

@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 
 from engine.data.load import load
+from engine.opening import read_data
 from engine.progress import Progress
 from engine.recipe import Recipe, Source, checked
-from engine.run import read_data, run
+from engine.run import run
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the reference data is not beside the checkout")

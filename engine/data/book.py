@@ -13,9 +13,9 @@ from engine.data.grids import ORIGIN, PREMIUM, known_region
 from engine.data.names import says, squashed
 from engine.data.periods import origin_starts, parse_age, parse_periods
 from engine.data.predictors import categories
-from engine.data.roles import guess_triangle_roles
 from engine.data.transactions import MONTHS, holds_transactions, place_transactions
 from engine.data.triangle import Triangle
+from engine.data.triangle_roles import guess_triangle_roles
 from engine.errors import InputError, counted
 from engine.recipe import Basis, Data, Roles
 from engine.results import Note, info, warning

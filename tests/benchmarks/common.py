@@ -1,7 +1,8 @@
 from time import perf_counter
 
+from engine.opening import read_data
 from engine.progress import Progress
-from engine.run import read_data, run
+from engine.run import run
 from tests.support import recipe_for
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import mean_poisson_deviance
 
+from engine.opening import read_data
 from engine.progress import THREADS, Progress
-from engine.run import read_data
 from engine.score import Unseen, score
 from engine.studies import model_of
 from engine.validation.setup import set_up

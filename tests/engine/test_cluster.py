@@ -12,9 +12,10 @@ import pytest
 from engine.cli import main
 from engine.cluster import progress_for
 from engine.errors import InputError
+from engine.opening import read_data
 from engine.progress import Cancelled, Progress
 from engine.recipe import write_recipe
-from engine.run import embedded, read_data, run
+from engine.run import embedded, run
 from tests.support import FREQUENCY, recipe_for
 
 distributed = pytest.importorskip("distributed")

@@ -1,4 +1,5 @@
-from engine.data.roles import guess_roles, guess_triangle_roles
+from engine.data.roles import guess_roles
+from engine.data.triangle_roles import guess_triangle_roles
 from tests.support import read
 
 

@@ -10,9 +10,9 @@ from pytest import approx
 from engine.data.book import build_book
 from engine.data.load import load
 from engine.errors import InputError
+from engine.opening import read_data
 from engine.progress import Progress
 from engine.recipe import Source
-from engine.run import read_data
 from tests.support import fit, grid, read, recipe_for, write, write_sheets
 
 ORIGINS = [

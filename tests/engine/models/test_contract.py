@@ -16,11 +16,12 @@ from engine.export.report import write_report
 from engine.export.text import as_json, as_text
 from engine.export.workbook import write_workbook
 from engine.models import MODELS
+from engine.opening import read_data
 from engine.presets import suggest
 from engine.progress import Cancelled, Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
-from engine.run import is_reserving, read_data, run
+from engine.run import is_reserving, run
 from gui.views.result_view import ResultView
 from tests.support import FACTORS, FREQUENCY, T_ROLES, TABLE_T, fit, read, recipe_for, values
 

@@ -12,10 +12,11 @@ from pytest import approx
 
 from engine.errors import InputError
 from engine.export.workbook import write_workbook
+from engine.opening import read_data
 from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
-from engine.run import read_data, run
+from engine.run import run
 from engine.score import Unseen, score
 from engine.studies import ANALYSES
 from tests.benchmarks.time_crashes import survivors
