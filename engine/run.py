@@ -9,7 +9,8 @@ from engine.data.dataset import Dataset
 from engine.data.roles import default_predictors
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.errors import InputError
-from engine.models.contract import Embedded, Model, PortfolioModel, ReservingModel
+from engine.models.contract import Embedded, Model, PortfolioModel
+from engine.models.reserving_model import ReservingModel
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Recipe, Roles, Source, checked
