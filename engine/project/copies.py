@@ -1,0 +1,92 @@
+"""What a recipe holds of other runs: their whole recipes, or a chain ladder's pattern.
+
+A recipe holds copies so that it can run alone. A project's links say which run each copy stands for.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from engine.models.contract import Embedded
+from engine.models.patterned import PatternedModel
+from engine.recipe import Recipe
+from engine.reserving.selection import Selection
+from engine.studies import ANALYSES
+
+PATTERN_SOURCE = "chain_ladder"
+# Berquist-Sherman restates the triangle, so the chain ladder's selections are not meant for it.
+OWN_PATTERN = (PATTERN_SOURCE, "berquist_sherman")
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Another run's recipe, with the option that holds it and its position if that option is a list."""
+
+    option: str
+    position: int
+    recipe: Embedded
+
+    @property
+    def name(self) -> str:
+        return str(self.recipe.get("name", ""))
+
+
+@cache
+def _options_holding_runs(model: str) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, field in ANALYSES[model].model_fields.items()
+        if isinstance(field.json_schema_extra, dict) and field.json_schema_extra.get("picks") in ("run", "runs")
+    )
+
+
+def copies_in(recipe: Recipe) -> list[Copy]:
+    """The other runs' recipes that this one holds."""
+    copies = []
+    for option in _options_holding_runs(recipe.model):
+        held = recipe.options.get(option) or []
+        if isinstance(held, dict):
+            held = [held]
+        copies += [Copy(option, position, inner) for position, inner in enumerate(held)]
+    return copies
+
+
+def with_copy(recipe: Recipe, copy: Copy, inner: Embedded) -> Recipe:
+    """The recipe with `inner` in the place of one of its copies."""
+    held = recipe.options[copy.option]
+    if isinstance(held, dict):
+        return recipe.but(options=recipe.options | {copy.option: inner})
+    listed = [*held[: copy.position], inner, *held[copy.position + 1 :]]
+    return recipe.but(options=recipe.options | {copy.option: listed})
+
+
+def unnamed(value: Any) -> Any:
+    """A copy without its name, or the names of the copies within it. A name changes no figure."""
+    if isinstance(value, list | tuple):
+        return [unnamed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_recipe = "model" in value
+    return {key: unnamed(item) for key, item in value.items() if not (is_recipe and key == "name")}
+
+
+def can_follow_a_pattern(recipe: Recipe) -> bool:
+    return issubclass(ANALYSES[recipe.model], PatternedModel) and recipe.model not in OWN_PATTERN
+
+
+def pattern_of(recipe: Recipe) -> dict[str, Any]:
+    """The options that select the link ratios and the tail, with their defaults written out."""
+    stated = {name: value for name, value in recipe.options.items() if name in Selection.model_fields}
+    return Selection.model_validate(stated).model_dump(mode="json")
+
+
+def with_pattern(recipe: Recipe, source: Recipe) -> Recipe:
+    """The recipe with the selections of `source` in the place of its own."""
+    others = {name: value for name, value in recipe.options.items() if name not in Selection.model_fields}
+    pattern = {name: value for name, value in source.options.items() if name in Selection.model_fields}
+    return recipe.but(options=others | pattern)
+
+
+def measure_of(recipe: Recipe) -> str:
+    """Which of a data set's triangles a reserving recipe develops. A pattern means nothing on another."""
+    return " | ".join([recipe.roles.value or "", *recipe.roles.segment])

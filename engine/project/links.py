@@ -1,0 +1,83 @@
+"""Linking a recipe to the runs that it names, and bringing its copies of them up to date."""
+
+from dataclasses import dataclass, replace
+
+from engine.data.dataset import Dataset
+from engine.project.contents import PATTERN, Link, Project, Run
+from engine.project.copies import (
+    PATTERN_SOURCE,
+    can_follow_a_pattern,
+    copies_in,
+    measure_of,
+    pattern_of,
+    unnamed,
+    with_copy,
+    with_pattern,
+)
+from engine.recipe import Recipe
+from engine.run import embedded
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A recipe whose copies are those of the project's runs as they now stand."""
+
+    recipe: Recipe
+    links: tuple[Link, ...]
+
+
+def possible_sources(project: Project, dataset: Dataset, run: Run | None) -> list[Run]:
+    """The runs that `run` may be built on: those on its data that are not built on it."""
+    barred = {later.id for later in [run, *project.dependants(run)]} if run else set()
+    return [source for source in project.runs_on(dataset) if source.id not in barred]
+
+
+def link(project: Project, recipe: Recipe, dataset: Dataset, earlier: Run | None = None) -> Linked:
+    """Link a recipe that is about to be fitted, as a new run or in the place of `earlier`."""
+    candidates = possible_sources(project, dataset, earlier)
+    by_name = {source.name: source for source in candidates}
+    links = []
+    for copy in copies_in(recipe):
+        if source := by_name.get(copy.name):
+            links.append(Link(copy.option, copy.position, source.id))
+            recipe = with_copy(recipe, copy, embedded(source.recipe))
+    followed = earlier and project.pattern_source(earlier)
+    if earlier and followed and _same_pattern(recipe, earlier.recipe):
+        recipe = with_pattern(recipe, followed.recipe)
+        links.append(Link(PATTERN, 0, followed.id))
+    else:
+        links += _pattern_link(recipe, candidates)
+    return Linked(recipe, tuple(links))
+
+
+def _same_pattern(one: Recipe, other: Recipe) -> bool:
+    return measure_of(one) == measure_of(other) and pattern_of(one) == pattern_of(other)
+
+
+def _pattern_link(recipe: Recipe, candidates: list[Run]) -> list[Link]:
+    """To the latest chain ladder with the same selections. With selections of its own, a run follows none."""
+    if can_follow_a_pattern(recipe):
+        for source in reversed(candidates):
+            if source.recipe.model == PATTERN_SOURCE and _same_pattern(recipe, source.recipe):
+                return [Link(PATTERN, 0, source.id)]
+    return []
+
+
+def link_copies(project: Project) -> Project:
+    """Link the runs of a project that has only copies. No recipe or figure changes.
+
+    A copy stands for the run of its name, as it did in the window, or else for a run with the same recipe.
+    """
+    for run in project.runs:
+        candidates = possible_sources(project, run.dataset, run)
+        links = _pattern_link(run.recipe, candidates)
+        for copy in copies_in(run.recipe):
+            # A copy that names a file was read from a recipe, and not taken from a run.
+            from_a_run = "path" not in copy.recipe.get("data", {})
+            named = [source for source in candidates if from_a_run and source.name == copy.name]
+            alike = [source for source in candidates if unnamed(embedded(source.recipe)) == unnamed(copy.recipe)]
+            if sources := named or alike:
+                links.append(Link(copy.option, copy.position, sources[0].id))
+        linked = replace(run, links=tuple(links))
+        project = replace(project, runs=tuple(linked if other is run else other for other in project.runs))
+    return project.with_data()
