@@ -15,8 +15,8 @@ from engine import SAMPLES
 from engine.errors import InputError
 from engine.files import replacing
 
-Basis = Literal["paid", "reported", "count"]
-Grain = Literal["year", "quarter", "month"]
+Basis = Literal["paid", "reported", "case", "count"]
+Grain = Literal["year", "half", "quarter", "month"]
 ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 PLACE = {"path", "sheet", "block"}
@@ -158,6 +158,8 @@ class Roles(Value):
     age: str | None = Field(None, title="Age", description="The development age or valuation date.")
     value: str | None = Field(None, title="Value", description="The amount or count that develops.")
     reported: str | None = Field(None, title="Reported", description="Reported amounts, beside a paid value.")
+    case: str | None = Field(None, title="Case reserves", description="Reported is the paid value plus these.")
+    claim: str | None = Field(None, title="Claim id", description="Gives claim counts, and follows each claim.")
     count: str | None = Field(None, title="Claim count", description="The number of claims reported.")
     closed: str | None = Field(None, title="Closed count", description="The number of claims closed.")
     premium: str | None = Field(None, title="Premium", description="The premium of each origin.")

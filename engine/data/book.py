@@ -1,6 +1,7 @@
 """Cumulative triangles, from a grid or from a long table."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import compress
 from pathlib import Path
 
@@ -31,6 +32,17 @@ class Book:
     triangles: dict[tuple[str, ...], Triangle]
     was_cumulative: bool
     notes: list[Note]
+    # How the file was read, as (label, text).
+    understood: list[tuple[str, str]]
+
+    @property
+    def valuation(self) -> date | None:
+        """The latest of its triangles' valuation dates."""
+        return max(self.triangles.values(), key=lambda triangle: triangle.valuation_month).valuation
+
+    @property
+    def measure(self) -> Basis | None:
+        return next(iter(self.triangles.values())).basis
 
 
 def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
@@ -149,6 +161,9 @@ def _own_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
     basis = data.basis or basis_named(clues)
     periods = [own for own in parse_periods(origins) if own and own.length]
     length = int(np.diff([own.start for own in periods]).min()) if len(periods) > 1 else 12
+    starts = origin_starts([period for period in parse_periods(origins) if period]) * (1 if periods else 12)
+    in_months = np.diff(ages).max(initial=0) in (3, 6, 12) and ages[0] > 0
+    months = ages if in_months else length * np.arange(1.0, len(ages) + 1)
     triangles, known = {}, ~np.isnan(cells)
     filled, widths = known.any(axis=2), len(ages) - known.any(axis=1)[:, ::-1].argmax(axis=1)
     for at, (key, whole, width) in enumerate(zip(keys, filled.all(axis=1).tolist(), widths.tolist(), strict=True)):
@@ -157,8 +172,20 @@ def _own_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
             empty = ", ".join(compress(origins, ~filled[at]))
             notes.append(warning(f"Origin {empty} has no figures, so it has no ultimate here."))
         premium = None if premiums is None else premiums[at, rows]
-        triangles[key] = Triangle(kept, ages[:width], cells[at, rows, :width], premium, basis, " ".join(key), length)
-    return Book([] if dataset.is_grid else list(roles.segment), triangles, cumulative, notes)
+        triangles[key] = Triangle(
+            kept,
+            ages[:width],
+            cells[at, rows, :width],
+            premium,
+            basis,
+            " ".join(key),
+            length,
+            starts=starts[rows],
+            months=months[:width],
+            dated=bool(periods),
+        )
+    understood = [("Figures as read", "cumulative" if cumulative else "incremental"), ("Basis", basis or "not stated")]
+    return Book([] if dataset.is_grid else list(roles.segment), triangles, cumulative, notes, understood)
 
 
 def basis_named(clues: list[str]) -> Basis | None:

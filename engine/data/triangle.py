@@ -1,12 +1,13 @@
 """A cumulative triangle, with any others that describe the same claims."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import date
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from engine.arrays import Array, positions_along
+from engine.data.calendar import last_day
 from engine.errors import InputError
 from engine.recipe import Basis
 
@@ -26,17 +27,25 @@ class Triangle:
     """
 
     origins: list[str]
+    # As the file numbers them, which may be from 0 or 1.
     ages: Array
     cumulative: Array
     premium: Array | None = None
     basis: Basis | None = None
     segment: str = ""
-    # The length of an origin period, where its label says.
+    # The length of an origin period.
     origin_months: int = 12
     # On the same origins and ages: paid, reported, count and closed. On its own: prior, as it stood last quarter.
     companions: dict[str, "Triangle"] = field(default_factory=dict)
     # Which of those it is itself, if it is not the main triangle.
     paired: str = ""
+    _: KW_ONLY
+    # When each origin begins, in the calendar's months.
+    starts: Array
+    # The ages in months from an origin's start.
+    months: Array
+    # False where the origins are merely numbered, so that only the distances between starts mean anything.
+    dated: bool = True
 
     @property
     def tag(self) -> str:
@@ -60,37 +69,48 @@ class Triangle:
     def increments(self) -> Array:
         return np.diff(self.cumulative, prepend=0)
 
-    @cached_property
-    def ages_per_origin(self) -> int:
-        """4 for annual origins with quarterly ages."""
-        ages: list[int] = self.latest_age.tolist()
-        steps = sorted(older - newer for older, newer in pairwise(ages[max(ages.count(len(self.ages) - 1) - 1, 0) :]))
-        return max(steps[len(steps) // 2], 1) if steps else 1
-
     @property
     def months_per_age(self) -> float:
-        step = float(np.diff(self.ages).max(initial=0))
-        return step if step in (3, 6, 12) else self.origin_months / self.ages_per_origin
+        return float(self.months[1] - self.months[0]) if len(self.months) > 1 else float(self.origin_months)
 
     @property
-    def months(self) -> Array:
-        """The ages in months, whether they are labelled so, or counted from 0 or 1."""
-        if np.diff(self.ages).max(initial=0) in (3, 6, 12) and self.ages[0] > 0:
-            return self.ages
-        return np.asarray(self.months_per_age * np.arange(1, len(self.ages) + 1))
+    def ages_per_origin(self) -> int:
+        """4 for annual origins with quarterly ages."""
+        return max(round(self.origin_months / self.months_per_age), 1)
+
+    @cached_property
+    def cell_valuations(self) -> Array:
+        """When each cell is valued, in the calendar's months."""
+        return np.asarray(self.starts[:, None] + self.months)
 
     @cached_property
     def diagonals(self) -> Array:
-        """Each cell's calendar period, from 0."""
-        return np.asarray(self.ages_per_origin * np.arange(len(self.origins))[:, None] + np.arange(len(self.ages)))
+        """Each cell's calendar period, from 0. A skipped origin leaves a gap."""
+        elapsed = self.cell_valuations - self.cell_valuations[0, 0]
+        return np.asarray(np.rint(elapsed / min(self.months_per_age, self.origin_months)), int)
+
+    @property
+    def valuation_month(self) -> int:
+        """When the latest diagonal is valued, in the calendar's months."""
+        return int((self.starts + self.months[self.latest_age]).max())
+
+    @property
+    def valuation(self) -> date | None:
+        """The date of the latest diagonal, unless the origins are merely numbered."""
+        return last_day(self.valuation_month) if self.dated else None
+
+    @property
+    def elapsed(self) -> Array:
+        """The share of each origin period that lies before the valuation date."""
+        return np.asarray(np.clip((self.valuation_month - self.starts) / self.origin_months, 0, 1))
 
     @property
     def reserve_title(self) -> str:
         return {"paid": "Unpaid", "reported": "IBNR"}.get(self.basis or "", "Future development")
 
     def cells_of(self, name: str) -> Array | None:
-        own = self if name == self.basis else self.companions.get(name)
-        return None if own is None else own.cumulative
+        triangle = self if name == self.basis else self.companions.get(name)
+        return None if triangle is None else triangle.cumulative
 
     def need(self, name: str) -> "Triangle":
         if self.cells_of(name) is None:
@@ -100,34 +120,39 @@ class Triangle:
         return self if name == self.basis else self.companions[name]
 
     def odd_increment(self) -> str:
-        for row, age in np.argwhere(self.increments <= 0)[:1]:
-            return (
-                f"the increment of origin {self.origins[row]} at age {self.ages[age]:g} is "
-                f"{self.increments[row, age]:,.6g}"
-            )
-        return "its increments are too irregular"
+        odd = np.argwhere(self.increments <= 0)
+        if not len(odd):
+            return "its increments are too irregular"
+        row, age = odd[0]
+        cell = f"origin {self.origins[row]} at age {self.ages[age]:g}"
+        return f"the increment of {cell} is {self.increments[row, age]:,.6g}"
 
     def earlier(self, diagonals: int) -> "Triangle":
         """As it stood some periods ago."""
         known = ~np.isnan(self.cumulative) & (self.diagonals <= self.diagonals[~self.future].max() - diagonals)
         rows, width = known.any(axis=1), int(np.flatnonzero(known.any(axis=0)).max(initial=0)) + 1
 
-        def cut(own: Triangle) -> Triangle:
-            origins, premium = np.array(own.origins)[rows].tolist(), None if own.premium is None else own.premium[rows]
-            cells = np.where(known, own.cumulative, np.nan)[rows, :width]
+        def cut(triangle: Triangle) -> Triangle:
             return replace(
-                own, origins=origins, ages=own.ages[:width], cumulative=cells, premium=premium, companions={}
+                triangle,
+                origins=np.array(triangle.origins)[rows].tolist(),
+                starts=triangle.starts[rows],
+                ages=triangle.ages[:width],
+                months=triangle.months[:width],
+                cumulative=np.where(known, triangle.cumulative, np.nan)[rows, :width],
+                premium=None if triangle.premium is None else triangle.premium[rows],
+                companions={},
             )
 
-        return replace(
-            cut(self), companions={name: cut(own) for name, own in self.companions.items() if name != "prior"}
-        )
+        companions = {name: cut(companion) for name, companion in self.companions.items() if name != "prior"}
+        return replace(cut(self), companions=companions)
 
 
 def stacked(triangles: list[Triangle]) -> Triangle:
-    first = triangles[0]
-    stack = Triangle(first.origins, first.ages, np.stack([own.cumulative for own in triangles], axis=-1))
+    """Triangles of one shape along a third axis, on the first one's calendar."""
+    cells = np.stack([triangle.cumulative for triangle in triangles], axis=-1)
+    stack = replace(triangles[0], cumulative=cells, premium=None, basis=None, segment="", companions={})
     # Working these out one triangle at a time would take longer than the chain ladder itself.
-    for own, ages, latest in zip(triangles, stack.latest_age.T, stack.latest.T, strict=True):
-        vars(own).update(latest_age=ages, latest=latest)
+    for triangle, ages, latest in zip(triangles, stack.latest_age.T, stack.latest.T, strict=True):
+        vars(triangle).update(latest_age=ages, latest=latest)
     return stack
