@@ -108,6 +108,14 @@ class Splits(Protocol):
     def groups(self, portfolio: Portfolio) -> Array: ...
 
 
+class Relearning(Protocol):
+    """Learns a run's steps again, from fewer rows."""
+
+    def changes(self, portfolio: Portfolio) -> bool: ...
+
+    def portfolio(self, portfolio: Portfolio, training: Array, progress: Progress) -> Portfolio: ...
+
+
 @dataclass(frozen=True)
 class Task:
     """The training rows, and everything that the runner decides for all models alike."""
@@ -119,6 +127,8 @@ class Task:
     progress: Progress
     splitter: Splits
     memory: dict[str, Any]
+    # None where no step learns from the rows.
+    relearning: Relearning | None = None
     # Shows some pages in the window while the fit goes on.
     show: Callable[[Findings], None] | None = None
 
@@ -128,6 +138,20 @@ class Task:
     def groups(self) -> Array:
         """Each row's policy, numbered from 0."""
         return self.splitter.groups(self.portfolio)
+
+    @property
+    def relearns(self) -> bool:
+        """Whether some predictor comes from a step that learned from the rows, and so differs in each fold."""
+        return self.relearning is not None and self.relearning.changes(self.portfolio)
+
+    def learned_from(self, training: Array) -> Portfolio:
+        """All the task's rows, with the predictors that the steps give when they learn from the `training` ones alone.
+
+        Unless the task `relearns`, this is its own portfolio.
+        """
+        if self.relearning is None or not self.relearns:
+            return self.portfolio
+        return self.relearning.portfolio(self.portfolio, training, self.progress.quiet())
 
     def on(self, portfolio: Portfolio) -> "Task":
         """For one of many fits to other rows, which report nothing of their own."""
