@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
 import pandas as pd
 import xlsxwriter
@@ -29,22 +30,44 @@ HEADER = {"bold": True, "bg_color": "#1F3A56", "font_color": "white", "text_wrap
 PROJECTED = {"bg_color": "#FFF1D6", "italic": True}
 INPUT = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
 TOTAL = {"bold": True, "top": 1}
+UNSEEN_WHEN_BLANK = {"align", "num_format"}
 
 
 class Workbook:
-    def __init__(self, progress: Progress) -> None:
-        self._content = io.BytesIO()
-        # Rows are written out as they are made, so each sheet must be filled from the top down.
-        self.book = xlsxwriter.Workbook(self._content, {"constant_memory": True, "use_zip64": True})
+    """Use it in a `with`, which saves it at the end and leaves no policy rows behind however the export ends."""
+
+    def __init__(self, path: Path, progress: Progress) -> None:
+        self.path = path
         self.progress = progress
+        self._content = io.BytesIO()
+        self._scratch = TemporaryDirectory(prefix="lossworks-", ignore_cleanup_errors=True)
+        self.book = xlsxwriter.Workbook(self._content, {"tmpdir": self._scratch.name, "use_zip64": True})
         self._styles: dict[tuple[Any, ...], Any] = {}
         # Where each table of the current run stands, for formulas to refer to.
         self.places: dict[str, Placed] = {}
 
-    def save(self, path: Path) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._scratch:
+            if failure is None:
+                self._save()
+                return
+            # Windows cannot delete a file that is open.
+            for sheet in self.book.worksheets():
+                if sheet.constant_memory:
+                    sheet.row_data_fh.close()
+
+    def _save(self) -> None:
+        def pack() -> None:
+            # After a cancel this runs on alone, so it must clear up after itself.
+            with self._scratch:
+                self.book.close()
+
         self.progress.report("Packing the workbook")
-        with replacing(path) as stream:
-            self.progress.wait_for(self.book.close)
+        with replacing(self.path) as stream:
+            self.progress.wait_for(pack)
             stream.write(self._content.getbuffer())
 
     def style(self, **properties: Any) -> Any:
@@ -53,14 +76,17 @@ class Workbook:
             self._styles[key] = self.book.add_format(properties)
         return self._styles[key]
 
-    def sheet(self, title: str) -> Any:
+    def sheet(self, title: str, streamed: bool = False) -> Any:
+        """A streamed sheet takes no memory, but holds a file open, is filled from the top and can feed no chart."""
         base = re.sub(r"[\[\]:*?/\\']", " ", title).strip()
         taken = {name.casefold() for name in self.book.sheetnames}
         name, copy = base[:31], 1
         while name.casefold() in taken:
             copy += 1
             name = f"{base[:26]} ({copy})"
+        self.book.constant_memory = streamed
         sheet = self.book.add_worksheet(name)
+        self.book.constant_memory = False
         sheet.hide_gridlines(2)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
@@ -75,33 +101,34 @@ class Workbook:
         else:
             sheet.write_number(row, position, value, style)
 
-    def cell(self, sheet: Any, top: int, row: int, position: int, own: Column, look: dict[str, Any]) -> None:
+    def cell(self, sheet: Any, top: int, row: int, position: int, column: Column, look: dict[str, Any]) -> None:
         """A formula is stored with its value, so it reads rightly before anything recalculates."""
-        value = own.values[row] if row < len(own.values) else own.total if position else "Total"
-        if row < len(own.formulas) and (formula := own.formulas[row]):
-            sheet.write_formula(
-                top + row,
-                position,
-                resolved(formula, self.places, sheet.name),
-                self.style(**look),
-                "" if value is None else value,
-            )
+        is_total = row == len(column.values)
+        if is_total:
+            value = column.total if position else "Total"
+        else:
+            value = column.values[row]
+        formula = column.formulas[row] if row < len(column.formulas) else None
+        choices = column.choices[row] if row < len(column.choices) else None
+        at = top + row
+        if formula:
+            formula = resolved(formula, self.places, sheet.name)
+            sheet.write_formula(at, position, formula, self.style(**look), "" if value is None else value)
             return
-        self.put(
-            sheet,
-            top + row,
-            position,
-            value,
-            self.style(**look | (INPUT if own.is_input and row < len(own.values) and value is not None else {})),
-        )
-        if row < len(own.choices) and (choices := own.choices[row]):
-            sheet.data_validation(
-                top + row,
-                position,
-                top + row,
-                position,
-                {"validate": "list", "source": resolved(choices, self.places, sheet.name)},
-            )
+        if value is None and look.keys() <= UNSEEN_WHEN_BLANK:
+            # A chart's cache would hold a formatted blank as zero.
+            return
+        if column.is_input and not is_total and value is not None:
+            look = look | INPUT
+            if column.choices:
+                look = look | {"num_format": "General"}
+        if choices or column.meaning == "text":
+            # Excel retypes what is typed or picked into any other cell: 02 becomes 2, and 1-5 a date.
+            look = look | {"num_format": "@"}
+        self.put(sheet, at, position, value, self.style(**look))
+        if choices:
+            source = resolved(choices, self.places, sheet.name)
+            sheet.data_validation(at, position, at, position, {"validate": "list", "source": source})
 
     def table(self, sheet: Any, placed: Placed) -> None:
         table, top = placed.table, placed.top
@@ -194,7 +221,8 @@ class Workbook:
         """Past Excel's last row, carry on in another sheet."""
         date = self.style(num_format="yyyy-mm-dd")
         for start in range(0, len(frame), SHEET_ROWS - 1):
-            sheet, part = self.sheet(title), frame.iloc[start : start + SHEET_ROWS - 1]
+            sheet = self.sheet(title, streamed=True)
+            part = frame.iloc[start : start + SHEET_ROWS - 1]
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, len(frame.columns) - 1, 14)
             for at, name in enumerate(frame.columns):
@@ -212,29 +240,31 @@ class Workbook:
 def write_workbook(
     runs: Sequence[tuple[Dataset, Result]], path: Path, progress: Progress, with_rows: bool = False
 ) -> None:
-    workbook = Workbook(progress)
-    for number, (dataset, result) in enumerate(runs, 1):
-        prefix = f"{number} " if len(runs) > 1 else ""
-        summary, first = workbook.sheet(f"{prefix}Summary"), len(workbook.book.sheetnames)
-        sheets = [(workbook.sheet(prefix + tab), pages) for tab, pages in result.findings.tabs().items()]
-        for sheet, placed in [(sheet, workbook.lay_out(sheet, pages)) for sheet, pages in sheets]:
-            progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
-            workbook.fill(sheet, placed)
-        if with_rows and result.fitted and result.predictions is not None:
-            workbook.rows(f"{prefix}Scored rows", beside(dataset, result.predictions, result.fitted).frame)
-        workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
-    workbook.save(path)
+    """A summary and a sheet for each tab of each run."""
+    with Workbook(path, progress) as workbook:
+        for number, (dataset, result) in enumerate(runs, 1):
+            prefix = f"{number} " if len(runs) > 1 else ""
+            summary = workbook.sheet(f"{prefix}Summary")
+            first = len(workbook.book.sheetnames)
+            sheets = [(workbook.sheet(prefix + tab), pages) for tab, pages in result.findings.tabs().items()]
+            # Formulas refer to later sheets too, so all are laid out before any is filled.
+            layouts = [(sheet, workbook.lay_out(sheet, pages)) for sheet, pages in sheets]
+            for sheet, placed in layouts:
+                progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
+                workbook.fill(sheet, placed)
+            if with_rows and result.fitted and result.predictions is not None:
+                workbook.rows(f"{prefix}Scored rows", beside(dataset, result.predictions, result.fitted).frame)
+            workbook.summary(summary, result, list(workbook.book.sheetnames)[first:])
 
 
 def write_rows(dataset: Dataset, path: Path, progress: Progress) -> None:
-    workbook = Workbook(progress)
-    workbook.rows("Rows", dataset.frame)
-    workbook.save(path)
+    with Workbook(path, progress) as workbook:
+        workbook.rows("Rows", dataset.frame)
 
 
 def write_table(table: Table, path: Path, progress: Progress) -> None:
     """As plain values, since its formulas refer to other tables."""
-    workbook = Workbook(progress)
-    sheet, shown = workbook.sheet("Table"), table.shown_columns
-    workbook.fill(sheet, [Placed(table.model_copy(update={"columns": shown}).without_formulas(), sheet.name, 1)])
-    workbook.save(path)
+    shown = table.model_copy(update={"columns": table.shown_columns}).without_formulas()
+    with Workbook(path, progress) as workbook:
+        sheet = workbook.sheet("Table")
+        workbook.fill(sheet, [Placed(shown, sheet.name, 1)])

@@ -92,11 +92,12 @@ def _value(predictors: Predictors, name: str, row: int) -> Cell:
 
 def quote_page(tariff: TariffScorer, predictors: Predictors, row: int, base: str) -> Page:
     names = list(predictors)
+    # Each category's drop-down list. Its own table, which lists each level once, comes last and so wins.
     levels = {
-        axis.coding.predictor: ref(_key(table), "level_0")
-        for table in tariff.tables
-        for axis in table.axes
-        if len(table.axes) == 1 and axis.coding.edges is None
+        axis.coding.predictor: ref(_key(table), f"level_{at}")
+        for table in sorted(tariff.tables, key=lambda table: -len(table.axes))
+        for at, axis in enumerate(table.axes)
+        if axis.coding.edges is None
     }
     entered = column(
         "value", "Enter here", "number", [*(_value(predictors, name, row) for name in names), 1]

@@ -1,11 +1,15 @@
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import openpyxl
+import psutil
+import pytest
 from pytest import approx
 
 from engine.export import workbook
-from engine.progress import Progress
-from tests.support import T_ROLES, TABLE_T, fit, read
+from engine.progress import Cancelled, Progress
+from tests.support import FREQUENCY, T_ROLES, TABLE_T, fit, read
 
 
 def exported(content, roles=T_ROLES):
@@ -31,3 +35,42 @@ def test_scored_rows_continue_on_another_sheet(monkeypatch):
     book = exported(TABLE_T)
     rows = [row for name in ("Scored rows", "Scored rows (2)") for row in list(book[name].values)[1:]]
     assert [row[-1] for row in rows] == approx([1, 3, 1.5, 1.5])
+
+
+def test_a_chart_caches_its_cells_for_viewers_that_do_not_recalculate():
+    (bars, *_) = exported(TABLE_T)["Lift"]._charts[0].series
+    assert [float(point.v) for point in bars.val.numRef.numCache.pt] == [40, 10]
+
+
+def test_many_runs_hold_few_files_open():
+    process = psutil.Process()
+    counts = []
+    progress = Progress(lambda *_: counts.append(len(process.open_files())))
+    run = read(TABLE_T), fit("glm", TABLE_T, T_ROLES)
+    before = len(process.open_files())
+    workbook.write_workbook([run] * 30, Path("out.xlsx"), progress)
+    assert max(counts) < before + 5
+
+
+@pytest.mark.parametrize("stage", ["Writing row", "Packing", "never"])
+def test_no_policy_rows_stay_in_the_temporary_folder(monkeypatch, tmp_path, stage):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    progress = Progress(lambda text, _: text.startswith(stage) and progress.cancel())
+    with suppress(Cancelled):
+        workbook.write_rows(read(TABLE_T), Path("out.xlsx"), progress)
+    assert Path("out.xlsx").exists() == (stage == "never")
+    assert not list(scratch.iterdir())
+
+
+def test_the_quote_takes_codes_as_text_and_shows_numbers_whole(motor):
+    frame = motor.assign(Band=motor.VehicleAge.mod(2).map({0: "02", 1: "1-5"}))
+    roles = FREQUENCY | {"predictors": ["Band", "DriverAge"]}
+    tariff = fit("tariff", frame, frequency={"model": "glm", "roles": roles})
+    workbook.write_workbook([(read(frame), tariff)], Path("out.xlsx"), Progress())
+    rows = openpyxl.load_workbook("out.xlsx")["Quote"].iter_rows(min_row=3, max_row=5)
+    assert {name.value: cell.number_format for name, cell in rows} == {
+        "Band": "@",
+        "DriverAge": "General",
+        "Exposure": "General",
+    }
