@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +12,16 @@ import pyarrow.compute as pc
 
 from engine.arrays import Array, looked_up, smallest
 from engine.errors import InputError
+from engine.results import Note
 
 # Stands in a formula cell that was saved without its result.
 UNCALCULATED = "#UNCALCULATED!"
 ERROR_CELL = r"^#(N/A|NV|[A-Z/0]+[!?])$"
 MOST_COLUMNS = 5_000
 ID_SAMPLE = 5_000
+# From here up a whole number has more digits than Excel keeps.
+LONG_NUMBER = 1e15
+DAY_ZERO = np.datetime64("1899-12-30")
 
 
 def matches(words: Any, pattern: str) -> Array:
@@ -119,6 +124,42 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class Span:
+    """A rectangle of cells, with its last row and column. They count from 0."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def of(cls, block: str) -> "Span":
+        corners = re.fullmatch(r"([A-Z]+)([1-9]\d*):([A-Z]+)([1-9]\d*)", block.replace("$", "").upper())
+        if not corners:
+            raise InputError(f"'{block}' is not a range of cells. Write the block like C5:M15.", "block")
+        return cls(
+            top=int(corners[2]) - 1,
+            left=column_position(corners[1]),
+            bottom=int(corners[4]) - 1,
+            right=column_position(corners[3]),
+        )
+
+
+def spans_within(spans: Iterable[Span], area: Span) -> tuple[Span, ...]:
+    """Those that start in an area, cut off at its edges and counted from its corner."""
+    return tuple(
+        Span(
+            top=span.top - area.top,
+            left=span.left - area.left,
+            bottom=min(span.bottom, area.bottom) - area.top,
+            right=min(span.right, area.right) - area.left,
+        )
+        for span in spans
+        if area.top <= span.top <= area.bottom and area.left <= span.left <= area.right
+    )
+
+
+@dataclass(frozen=True)
 class Sheet:
     name: str
     columns: list[Cells]
@@ -129,6 +170,14 @@ class Sheet:
     siblings: tuple[str, ...] = ()
     top: int = 0
     left: int = 0
+    # Only the first cell of each holds its value.
+    merges: tuple[Span, ...] = ()
+    # These count from the corner of the whole sheet, not of a block.
+    hidden_rows: tuple[int, ...] = ()
+    hidden_columns: tuple[int, ...] = ()
+    # The date that the workbook counts its days from.
+    day_zero: np.datetime64 = DAY_ZERO
+    notes: tuple[Note, ...] = ()
 
     @property
     def height(self) -> int:
@@ -140,14 +189,15 @@ class Sheet:
     def address(self, row: int, position: int) -> str:
         return f"{column_letters(self.left + position)}{self.top + row + 1}"
 
+    def range_of(self, span: Span) -> str:
+        return f"{self.address(span.top, span.left)}:{self.address(span.bottom, span.right)}"
+
     def within(self, block: str) -> "Sheet":
-        corners = re.fullmatch(r"([A-Z]+)([1-9]\d*):([A-Z]+)([1-9]\d*)", block.replace("$", "").upper())
-        if not corners:
-            raise InputError(f"'{block}' is not a range of cells. Write the block like C5:M15.", "block")
-        left, right = column_position(corners[1]), column_position(corners[3])
-        top, bottom = int(corners[2]) - 1, int(corners[4])
-        columns = [cells.take(slice(top, bottom)) for cells in self.columns[left : right + 1]]
-        return replace(self, columns=columns, top=top, left=left)
+        area = Span.of(block)
+        area = replace(area, bottom=min(area.bottom, self.height - 1), right=min(area.right, len(self.columns) - 1))
+        rows = slice(area.top, area.bottom + 1)
+        columns = [cells.take(rows) for cells in self.columns[area.left : area.right + 1]]
+        return replace(self, columns=columns, top=area.top, left=area.left, merges=spans_within(self.merges, area))
 
 
 def column_letters(position: int) -> str:

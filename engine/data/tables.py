@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from engine.arrays import Array, looked_up
 from engine.data.columns import ColumnReader
 from engine.data.dataset import Dataset
+from engine.data.merges import cover_rows, filled_when_covered, header_end, heading_rows, merged_titles
 from engine.data.numbers import MISSING, Spelling, file_mark
 from engine.data.sheet import ERROR_CELL, Sheet, column_letters, matches, texts
 from engine.errors import InputError, listing
@@ -30,20 +31,23 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     rows = np.arange(sheet.height, dtype=np.int32)[filled.any(axis=0)]
     if not len(rows):
         return None
-    header = (
-        0
-        if sheet.is_typed
-        else _header(sheet, filled, rows)
-        if source.header_row is None
-        else source.header_row - 1 - sheet.top
-    )
+    if sheet.is_typed:
+        header = 0
+    elif source.header_row is None:
+        header = header_end(sheet, _header(sheet, filled_when_covered(sheet, filled), rows))
+    else:
+        header = header_end(sheet, source.header_row - 1 - sheet.top)
     if header >= sheet.height:
         return None
-    rows = rows[np.searchsorted(rows, np.int32(min(header, sheet.height)), "right") :]
+    rows = rows[np.searchsorted(rows, np.int32(max(header, -1)), "right") :]
     if not len(rows):
         return None
-    titles = sheet.row(header) if header >= 0 else [""] * len(sheet.columns)
+    titles = merged_titles(sheet, header) if header >= 0 else [""] * len(sheet.columns)
+    covered = cover_rows(sheet, header, titles)
+    sheet = covered.sheet
+    filled = filled_when_covered(sheet, filled)
     rows, notes = (rows, []) if sheet.is_typed else _without_trimmings(sheet, filled, rows, titles)
+    notes += covered.notes
     if not len(rows):
         return None
     if header < 0:
@@ -90,7 +94,8 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
         rows + sheet.top + 1,
         source.but(header_row=header + 1 + sheet.top if header >= 0 else 0, **found),
         notes=notes + [note for reader in readers for note in reader.notes],
-        doubts={reader.name: reader.doubt for reader in readers if reader.doubt},
+        doubts={reader.name: reader.doubt for reader in readers if reader.doubt}
+        | {name: covered.doubts[at] for at, name in zip(used, names, strict=True) if at in covered.doubts},
     )
 
 
@@ -129,7 +134,7 @@ def _header(sheet: Sheet, filled: Array, rows: Array) -> int:
 
 def _without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -> tuple[Array, list[Note]]:
     named = [at for at, title in enumerate(titles) if title]
-    dropped: dict[int, str] = {}
+    dropped = {row: "a heading" for row in heading_rows(sheet, filled, titles) if row >= rows[0]}
     if len(named) > 1:
         repeats = rows
         for at in sorted(named, key=lambda at: len(sheet.columns[at].words)):
