@@ -5,7 +5,7 @@ from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.names import squashed
 from engine.errors import InputError, listing
-from engine.models.contract import ReservingModel
+from engine.models.reserving_model import ReservingModel
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress
 from engine.recipe import Recipe

@@ -16,6 +16,7 @@ from engine.data.sheet import ERROR_CELL, Sheet, matches, number_label, texts
 from engine.recipe import Source
 from engine.results import Note, info, warning
 
+SEGMENT = "Segment"
 ORIGIN = "Origin"
 PREMIUM = "Premium"
 NEIGHBOURS = r"prem|^n?[eg]p$|expos|total|sum|av(era)?ge?|mean|select|ult|latest|tail|factor|ldf|cdf|weighted|volume"
@@ -192,3 +193,8 @@ def _check_edges(sheet: Sheet, grid: Grid, doubts: dict[str, str]) -> None:
                 f"Cell {sheet.address(*grid.on_sheet(row, position))} holds '{text[row, position]}', which is not the "
                 "next origin or age, yet figures go with it. Correct it, or name the triangle's cells as the `block`."
             )
+
+
+def headings(dataset: Dataset) -> list[str]:
+    """The columns of a grid that hold its figures."""
+    return [name for name in dataset.names if name not in (SEGMENT, ORIGIN, PREMIUM)]

@@ -18,6 +18,7 @@ from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.preferences import local
+from gui.session import Session
 from gui.views.page_view import PageView
 from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import CellModel, Role, TableView
@@ -84,7 +85,7 @@ def _style(values: pd.Series) -> str:
 
 
 class DataView(QWidget):
-    def __init__(self, dataset: Dataset, engine: Engine) -> None:
+    def __init__(self, dataset: Dataset, engine: Engine, session: Session | None = None) -> None:
         super().__init__()
         self.dataset, self._engine = dataset, engine
         self.cells = FrameModel(dataset)
