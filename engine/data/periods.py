@@ -140,7 +140,7 @@ def origin_starts(periods: Sequence[Period]) -> Array:
     """When each origin begins. A month that closes a year or quarter stands for all of it."""
     starts = np.array([period.start for period in periods], float)
     if all(period.length == 1 and period.end % 3 == 0 for period in periods):
-        return starts + 1 - origin_length(periods)
+        return np.asarray(starts + 1 - origin_length(periods))
     return starts
 
 
