@@ -26,7 +26,11 @@ def _store(array: Array, info: SerializationInfo[Any]) -> int:
 
 
 def _restore(value: Any, info: ValidationInfo[Any]) -> Array:
-    return value if isinstance(value, np.ndarray) else cast(Array, info.context[value])
+    if isinstance(value, np.ndarray):
+        return value
+    if type(value) is not int or not 0 <= value < len(info.context):
+        raise ValueError("There is no such array")
+    return cast(Array, info.context[value])
 
 
 # In JSON this is a position in the list of arrays that the caller passes as context and keeps beside it.

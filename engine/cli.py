@@ -147,8 +147,9 @@ def _run(options: argparse.Namespace) -> None:
         write_report([own.result for own in project.runs], options.report, progress)
     if options.project:
         from engine.project.archive import save_project
+        from engine.project.links import link_copies
 
-        save_project(project, options.project, progress)
+        save_project(link_copies(project), options.project, progress)
 
 
 def _score(options: argparse.Namespace) -> None:

@@ -13,6 +13,8 @@ import pytest
 from engine.data.load import load
 from engine.opening import read_data
 from engine.progress import Progress
+from engine.project.soundness.runs import check_result
+from engine.project.soundness.tables import check_dataset
 from engine.recipe import Recipe, Source, checked
 from engine.run import run
 
@@ -88,7 +90,12 @@ def recipe_for(model, content, roles=None, data=None, seed=1, split=None, steps=
 
 def fit(*arguments, **more):
     recipe = recipe_for(*arguments, **more)
-    return run(recipe, read_data(recipe, Progress()), Progress())
+    dataset = read_data(recipe, Progress())
+    result = run(recipe, dataset, Progress())
+    # Whatever a test can fit, an analyst can save, so it must pass the checks made on opening.
+    check_dataset(dataset)
+    check_result(result, dataset)
+    return result
 
 
 def values(result, table, key):

@@ -2,7 +2,6 @@ import errno
 import io
 import json
 import os
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from engine.run import run
 from engine.score import Unseen, score
 from engine.studies import ANALYSES
 from tests.benchmarks.time_crashes import survivors
+from tests.engine.project.parts import parts_of, write_parts
 from tests.support import FREQUENCY, recipe_for
 
 PATH = Path("p.lossworks")
@@ -67,11 +67,7 @@ def test_a_released_project_opens_whole_and_scores_as_it_did(path):
 
 
 def rewritten(part, content):
-    with zipfile.ZipFile(PATH) as package:
-        parts = {name: package.read(name) for name in package.namelist()}
-    with zipfile.ZipFile(PATH, "w") as package:
-        for name, own in (parts | {part: content}).items():
-            package.writestr(name, own)
+    write_parts(parts_of(PATH) | {part: content}, PATH)
 
 
 def test_a_newer_file_says_so_and_a_pickle_is_never_loaded(motor):
@@ -81,7 +77,7 @@ def test_a_newer_file_says_so_and_a_pickle_is_never_loaded(motor):
     rewritten("arrays/0.npy", pickled.getvalue())
     with pytest.raises(InputError, match="damaged"):
         open_project(PATH, Progress())
-    rewritten("project.json", json.dumps({"format": 99}))
+    rewritten("project.json", json.dumps({"format": 99}).encode())
     with pytest.raises(InputError, match="newer version"):
         open_project(PATH, Progress())
 

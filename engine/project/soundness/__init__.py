@@ -1,0 +1,1 @@
+"""Checks on what a project file holds. Its types are checked as it is parsed, and its sense here."""
