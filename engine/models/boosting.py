@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from engine.arrays import Array
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.errors import InputError, unknown
 from engine.glm.links import LINKS
@@ -175,19 +176,25 @@ class Boosting(PortfolioModel):
         weight = portfolio.volume / portfolio.volume.mean()
         if logged and family.allows_zero:
             weight = weight * np.count_nonzero(portfolio.actual) / len(portfolio)
-        begun = start.linear(portfolio.predictors, len(portfolio), task.progress) if start else None
-        binned = Grower(portfolio, family, MOST_BINS)
-        everything = lightgbm.Dataset(
-            training_matrix(binned.codes, binned.ordered),
-            portfolio.rate / scale,
-            weight=weight,
-            init_score=None if begun is None else begun - np.log(scale) if logged else begun / scale,
-            categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
-            params={name: value for name, value in parameters.items() if name != "objective"},
-        )
+
+        def laid_out(rows: Portfolio, start: Scorer | None) -> tuple[Any, Grower]:
+            """The rows as LightGBM takes them, and their bins."""
+            begun = start.linear(rows.predictors, len(rows), task.progress) if start else None
+            binned = Grower(rows, family, MOST_BINS)
+            data = lightgbm.Dataset(
+                training_matrix(binned.codes, binned.ordered),
+                rows.rate / scale,
+                weight=weight,
+                init_score=None if begun is None else begun - np.log(scale) if logged else begun / scale,
+                categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
+                params={name: value for name, value in parameters.items() if name != "objective"},
+            )
+            return data, binned
+
+        everything, binned = laid_out(portfolio, start)
 
         def train(
-            data: Any, rounds: int, stage: str, *callbacks: Callable[[Any], None], **more: Any
+            data: Any, binned: Grower, rounds: int, stage: str, *callbacks: Callable[[Any], None], **more: Any
         ) -> tuple[Any, TreeScorer]:
             def report(state: Any) -> None:
                 task.progress.report(f"{stage}, round {state.iteration + 1:,}", (state.iteration + 1) / rounds)
@@ -203,9 +210,13 @@ class Boosting(PortfolioModel):
         is_score = self.loss in ("huber", "hinge", "adaboost")
         if self.patience or is_score:
             held = task.folds(5) == 0
-            fitted, watched = (everything.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+            in_fold = task.learned_from(~held)
+            fold_data, fold_bins = everything, binned
+            if task.relearns:
+                fold_data, fold_bins = laid_out(in_fold, self._start(task.on(in_fold)))
+            fitted, watched = (fold_data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
             # The training curve is drawn from as many rows as the validation curve, since all would double the time.
-            sample = everything.subset(np.flatnonzero(~held)[:: 4 * (len(held) // 100_000) + 1].tolist())
+            sample = fold_data.subset(np.flatnonzero(~held)[:: 4 * (len(held) // 100_000) + 1].tolist())
             if (
                 self.leaves is None
                 and self.patience
@@ -225,6 +236,7 @@ class Boosting(PortfolioModel):
             )
             booster, trees = train(
                 fitted,
+                fold_bins,
                 rounds,
                 "Finding when to stop",
                 *callbacks,
@@ -234,11 +246,11 @@ class Boosting(PortfolioModel):
             )
             rounds = booster.best_iteration if self.patience else rounds
             if is_score and portfolio.response[held].any():
-                rows = portfolio.take(held)
+                rows = in_fold.take(held)
                 calibration = calibrate(
                     trees.linear(rows.predictors, len(rows), task.progress), rows, family, task.progress
                 )
-        booster, trees = train(everything, rounds, "Fitting all training rows")
+        booster, trees = train(everything, binned, rounds, "Fitting all training rows")
         scorer, gains = (
             BoostedScorer(trees=trees, start=start, calibration=calibration),
             booster.feature_importance("gain"),

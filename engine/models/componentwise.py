@@ -84,22 +84,19 @@ class Componentwise(PortfolioModel):
             for name in bendy
             if np.count_nonzero(task.portfolio.by_name[name].totals()) > 3
         }
-        problem = pose(
-            task.portfolio, task.family, Structure(terms, base_levels=task.recipe.data.base_levels), task.progress
-        )
+        structure = Structure(terms, base_levels=task.recipe.data.base_levels)
+        problem = pose(task.portfolio, task.family, structure, task.progress)
+        pose_fold = task.posing(task.family, structure)
         stops = np.unique(np.append(np.geomspace(1, self.rounds, CHECKPOINTS).round().astype(int), 0))
         folds = task.folds(self.folds) if self.folds > 1 else np.full(len(task.portfolio), -1)
 
         def follow(fold: int) -> Array:
             if fold < 0:
                 return self._follow(problem, problem.load, stops)
-            return np.array(
-                list(
-                    map(
-                        HeldOut(problem, folds == fold), self._follow(problem, problem.cells.load(folds != fold), stops)
-                    )
-                )
-            )
+            training = folds != fold
+            in_fold = pose_fold(training) if pose_fold else problem
+            deviance = HeldOut(in_fold, ~training)
+            return np.array([deviance(beta) for beta in self._follow(in_fold, in_fold.cells.load(training), stops)])
 
         betas, *deviances = task.progress.map(follow, range(-1, folds.max() + 1), "Path")
         curve = Curve.of(np.array(deviances), np.bincount(folds, task.portfolio.volume)) if deviances else None

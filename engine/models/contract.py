@@ -7,7 +7,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar, cast
 
 from pydantic import field_validator
 
@@ -25,6 +25,10 @@ from engine.recipe import Recipe, Value, checked, setting
 from engine.reserving.projection import Projection
 from engine.reserving.selection import Choice
 from engine.results import Findings, Page, info
+
+if TYPE_CHECKING:
+    from engine.glm.problem import Problem
+    from engine.glm.structure import Structure
 
 # Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
 Embedded = dict[str, Any]
@@ -147,11 +151,19 @@ class Task:
     def learned_from(self, training: Array) -> Portfolio:
         """All the task's rows, with the predictors that the steps give when they learn from the `training` ones alone.
 
-        Unless the task `relearns`, this is its own portfolio.
+        Those are given as flags or as positions. Unless the task `relearns`, this is its own portfolio.
         """
         if self.relearning is None or not self.relearns:
             return self.portfolio
         return self.relearning.portfolio(self.portfolio, training, self.progress.quiet())
+
+    def posing(self, family: Family, structure: "Structure") -> "Callable[[Array], Problem] | None":
+        """How to lay out a linear model for a fold, from its training rows. None where one layout serves all folds."""
+        from engine.glm.problem import pose
+
+        if not self.relearns:
+            return None
+        return lambda training: pose(self.learned_from(training), family, structure, self.progress.quiet())
 
     def on(self, portfolio: Portfolio) -> "Task":
         """For one of many fits to other rows, which report nothing of their own."""

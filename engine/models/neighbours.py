@@ -1,10 +1,12 @@
 """What k-nearest neighbours and kernel regression share: a local average over scaled predictors."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from engine.arrays import Array, StoredArray, ratio
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.glm.scoring import Scorer
 from engine.learning.calibration import Calibration, balancing_shift, calibrate
@@ -62,6 +64,37 @@ class NeighbourScorer(Scorer):
         return (self.calibration.linear(scores) if self.calibration else scores) + self.shift
 
 
+@dataclass(frozen=True)
+class Neighbourhood:
+    """The points that count as neighbours, and the one that each row is pooled with."""
+
+    portfolio: Portfolio
+    scaling: Scaling
+    references: Array
+    homes: Array
+
+    @classmethod
+    def of(cls, portfolio: Portfolio, prototypes: Array | None, progress: Progress) -> "Neighbourhood":
+        """Without the positions of some `prototypes`, every row is a neighbour."""
+        scaling = Scaling.learn(portfolio.predictors)
+        rows = np.arange(len(portfolio))
+        if prototypes is None:
+            return cls(portfolio, scaling, scaling.matrix(portfolio.predictors, rows), homes=rows)
+        references = scaling.matrix(portfolio.predictors, prototypes)
+        nearest = progress.map(
+            lambda chunk: _squared_distances(scaling.matrix(portfolio.predictors, chunk), references).argmin(axis=1),
+            _chunks(rows, PROTOTYPES),
+            "Pooling, part",
+        )
+        return cls(portfolio, scaling, references, homes=np.concatenate(nearest))
+
+    def pooled(self, among: Array) -> tuple[Array, Array]:
+        """The neighbours that hold any of some rows, with their actual and volume."""
+        amounts = (self.portfolio.actual, self.portfolio.volume)
+        sums = np.column_stack([np.bincount(self.homes, amount * among, len(self.references)) for amount in amounts])
+        return self.references[sums[:, 1] > 0], sums[sums[:, 1] > 0]
+
+
 def fit_neighbours(task: Task, method: Method, sizes: tuple[float, ...], title: str, fold_count: int) -> Fit:
     """`sizes` run from the smoothest to the most local, and cross-validation chooses among them."""
     portfolio, family, progress, random = (
@@ -70,45 +103,39 @@ def fit_neighbours(task: Task, method: Method, sizes: tuple[float, ...], title: 
         task.progress,
         np.random.default_rng(task.recipe.seed),
     )
-    scaling, rows, folds = Scaling.learn(portfolio.predictors), np.arange(len(portfolio)), task.folds(fold_count)
-    exact, homes = len(rows) <= EXACT_ROWS, rows
-    references = scaling.matrix(portfolio.predictors, rows if exact else random.choice(rows, PROTOTYPES, replace=False))
-    if not exact:
-        nearest = progress.map(
-            lambda chunk: _squared_distances(scaling.matrix(portfolio.predictors, chunk), references).argmin(axis=1),
-            _chunks(rows, PROTOTYPES),
-            "Pooling, part",
-        )
-        homes = np.concatenate(nearest)
-
-    def pooled(among: Array) -> tuple[Array, Array]:
-        sums = np.column_stack(
-            [np.bincount(homes, own * among, len(references)) for own in (portfolio.actual, portfolio.volume)]
-        )
-        return references[sums[:, 1] > 0], sums[sums[:, 1] > 0]
-
+    rows = np.arange(len(portfolio))
+    folds = task.folds(fold_count)
+    exact = len(rows) <= EXACT_ROWS
+    prototypes = None if exact else random.choice(rows, PROTOTYPES, replace=False)
+    whole = Neighbourhood.of(portfolio, prototypes, progress)
     sample, drawn = claim_rich_sample(portfolio, EXACT_ROWS * (1 if exact else 5), random)
-    points, own_folds = scaling.matrix(sample.predictors, np.arange(len(sample))), folds[drawn]
+    sampled_rows = np.flatnonzero(drawn)
+    sampled_folds = folds[drawn]
     scores = np.empty((len(sample), len(sizes)))
 
     def held_out(fold: int) -> None:
-        others, sums = pooled(folds != fold)
-        for chunk in _chunks(np.flatnonzero(own_folds == fold), len(others)):
+        training = folds != fold
+        in_fold = whole
+        if task.relearns:
+            in_fold = Neighbourhood.of(task.learned_from(training), prototypes, progress.quiet())
+        others, sums = in_fold.pooled(training)
+        for chunk in _chunks(np.flatnonzero(sampled_folds == fold), len(others)):
             progress.check()
-            scores[chunk] = _averages(_squared_distances(points[chunk], others), sums, method, sizes)
+            points = in_fold.scaling.matrix(in_fold.portfolio.predictors, sampled_rows[chunk])
+            scores[chunk] = _averages(_squared_distances(points, others), sums, method, sizes)
 
-    progress.map(held_out, np.unique(own_folds).tolist(), "Fold")
+    progress.map(held_out, np.unique(sampled_folds).tolist(), "Fold")
     # A local average of claims is often exactly zero, which is no price.
     calibrations = [calibrate(own, sample, family, progress) if family.power else None for own in scores.T]
     etas = [
         calibration.linear(own) if calibration else own for calibration, own in zip(calibrations, scores.T, strict=True)
     ]
-    codes = np.unique(own_folds, return_inverse=True)[1]
+    codes = np.unique(sampled_folds, return_inverse=True)[1]
     deviances = [np.bincount(codes, family.deviances(sample, family.expected(eta, sample.exposure))) for eta in etas]
     curve = Curve.of(np.array(deviances).T, np.bincount(codes, sample.volume))
-    at, (kept, sums) = curve.minimum, pooled(rows >= 0)
+    at, (kept, sums) = curve.minimum, whole.pooled(rows >= 0)
     scorer = NeighbourScorer(
-        scaling=scaling, references=kept, sums=sums, method=method, size=sizes[at], calibration=calibrations[at]
+        scaling=whole.scaling, references=kept, sums=sums, method=method, size=sizes[at], calibration=calibrations[at]
     )
     notes = [
         info(

@@ -1,8 +1,11 @@
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from engine.arrays import Array, StoredArray
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.glm.scoring import Scorer
 from engine.learning.calibration import balancing_shift
@@ -56,11 +59,13 @@ class Network(PortfolioModel):
     def prepare(self) -> None:
         import sklearn.neural_network  # noqa: F401
 
-    def fit(self, task: Task) -> Fit:
+    def _epochs(self, task: Task, portfolio: Portfolio, held: Array) -> Iterator[tuple[NetworkScorer, float]]:
+        """The network after each pass over the rows that are not held, and its mean deviance on those that are."""
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        portfolio, family, scaling = task.portfolio, task.family, Scaling.learn(task.portfolio.predictors)
-        held, random = task.folds(5) == 0, np.random.default_rng(task.recipe.seed)
+        family = task.family
+        scaling = Scaling.learn(portfolio.predictors)
+        random = np.random.default_rng(task.recipe.seed)
         points = np.concatenate(
             [
                 scaling.matrix(portfolio.predictors, np.arange(len(held))[part]).astype(np.float32)
@@ -85,10 +90,10 @@ class Network(PortfolioModel):
             else MLPRegressor(loss="poisson" if family.link == "log" else "squared_error", **settings)
         )
         scale, shift = {"log": (1, np.log(abs(centre) or 1)), "identity": (spread, centre)}.get(family.link, (1, 0))
-        watched, losses, scorers = portfolio.take(held), list[float](), list[NetworkScorer]()
-        while len(losses) < self.epochs and (not losses or len(losses) - np.argmin(losses) <= PATIENCE):
+        watched = portfolio.take(held)
+        for epoch in range(self.epochs):
             for part in np.array_split(random.permutation(rows), len(rows) // ROWS_AT_A_TIME + 1):
-                task.progress.report(f"Epoch {len(losses) + 1}", len(losses) / self.epochs)
+                task.progress.report(f"Epoch {epoch + 1}", epoch / self.epochs)
                 network.batch_size = int(min(np.clip(len(rows) // 40, 16, 2048), len(part)))
                 if family.is_binary:
                     # A share of yes is drawn afresh in each epoch, which averages out to the share.
@@ -103,13 +108,27 @@ class Network(PortfolioModel):
             weights, biases = (
                 [own.astype(float) for own in arrays] for arrays in (network.coefs_, network.intercepts_)
             )
-            scorers.append(NetworkScorer(scaling=scaling, weights=weights, biases=biases, scale=scale, shift=shift))
-            expected = family.expected(scorers[-1].outputs(points[held]), watched.exposure)
-            losses.append(float(family.deviances(watched, expected).sum() / watched.volume.sum()))
+            scorer = NetworkScorer(scaling=scaling, weights=weights, biases=biases, scale=scale, shift=shift)
+            expected = family.expected(scorer.outputs(points[held]), watched.exposure)
+            yield scorer, float(family.deviances(watched, expected).sum() / watched.volume.sum())
+
+    def fit(self, task: Task) -> Fit:
+        portfolio, family = task.portfolio, task.family
+        held = task.folds(5) == 0
+        scorers: list[NetworkScorer] = []
+        losses: list[float] = []
+        for scorer, loss in self._epochs(task, task.learned_from(~held), held):
+            scorers.append(scorer)
+            losses.append(loss)
+            if len(losses) - np.argmin(losses) > PATIENCE:
+                break
         best = int(np.argmin(losses))
-        shift += balancing_shift(
-            scorers[best].linear(portfolio.predictors, len(held), task.progress), portfolio, family
-        )
+        scorer = scorers[best]
+        if task.relearns:
+            # Those networks read the fold's own bands, so they only say when to stop.
+            scorer, _ = next(islice(self._epochs(task, portfolio, held), best, None))
+        eta = scorer.linear(portfolio.predictors, len(held), task.progress)
+        shift = scorer.shift + balancing_shift(eta, portfolio, family)
         title = "Mean deviance of the validation rows"
         columns = [
             column("epoch", "Epoch", "count", range(1, len(losses) + 1)),
@@ -128,4 +147,4 @@ class Network(PortfolioModel):
             notes=[info("The network learns by the Poisson loss, and is stopped by the family's deviance.")]
             * (family.power > 1),
         )
-        return Fit(scorers[best].model_copy(update={"shift": shift}), family, lambda expected: findings)
+        return Fit(scorer.model_copy(update={"shift": shift}), family, lambda expected: findings)

@@ -69,7 +69,9 @@ class Stacking(PortfolioModel):
         rates = np.zeros((len(portfolio), len(members)))
 
         def fitted(fold: int) -> list[Fit]:
-            rows, held = portfolio.take(folds != fold), replace(portfolio.take(folds == fold), exposure=None)
+            in_fold = portfolio if fold < 0 else task.learned_from(folds != fold)
+            rows = in_fold.take(folds != fold)
+            held = replace(in_fold.take(folds == fold), exposure=None)
             if not rows.response.any():
                 return []
             fits = [member.fit(task.on(rows)) for member in members.values()]

@@ -1,6 +1,9 @@
+from dataclasses import dataclass
+
 import numpy as np
 
 from engine.arrays import Array, StoredArray
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.glm.scoring import Scorer
 from engine.learning.calibration import Calibration, balancing_shift, calibrate
@@ -15,6 +18,16 @@ EXACT_ROWS = 1_000
 LANDMARKS = 500
 MOST_ROWS = 100_000
 COSTS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """Coordinates in which the kernel is a plain dot product. `features` ends with a column of ones."""
+
+    scaling: Scaling
+    kernel: Kernel
+    whitening: Array
+    features: Array
 
 
 class MachineScorer(Scorer):
@@ -77,19 +90,19 @@ class Svm(PortfolioModel):
 
         kernels.load()
 
-    def fit(self, task: Task) -> Fit:
-        family, progress, random = task.family, task.progress, np.random.default_rng(task.recipe.seed)
-        sample, drawn = claim_rich_sample(task.portfolio, MOST_ROWS, random)
-        scaling = Scaling.learn(task.portfolio.predictors)
-        points = scaling.matrix(sample.predictors, np.arange(len(sample)))
-        exact = len(points) <= EXACT_ROWS or self.kernel == "linear"
+    def _space(self, portfolio: Portfolio, rows: Array, landmarks: Array | None, progress: Progress) -> FeatureSpace:
+        """Of the sampled rows. Without the positions of some `landmarks` among them, the kernel is exact."""
+        scaling = Scaling.learn(portfolio.predictors)
+        points = scaling.matrix(portfolio.predictors, rows)
+        if self.kernel == "linear":
+            landmark_points = points[:0]
+        else:
+            landmark_points = points if landmarks is None else points[landmarks]
         kernel = Kernel(
             name=self.kernel,
             gamma=self.gamma or 1 / (2 * points.var(axis=0).sum() or 1),
             degree=self.degree,
-            landmarks=points[: 0 if self.kernel == "linear" else None]
-            if exact
-            else random.choice(points, LANDMARKS, replace=False),
+            landmarks=landmark_points,
         )
         whitening = kernel.whitening()
         features = np.ones((len(points), whitening.shape[1] + 1))
@@ -98,18 +111,30 @@ class Svm(PortfolioModel):
             features[part, :-1] = kernel.similarities(points[part]) @ whitening
 
         progress.map(fill, slices(len(points)), "Kernel, part")
+        return FeatureSpace(scaling=scaling, kernel=kernel, whitening=whitening, features=features)
+
+    def fit(self, task: Task) -> Fit:
+        family, progress, random = task.family, task.progress, np.random.default_rng(task.recipe.seed)
+        sample, drawn = claim_rich_sample(task.portfolio, MOST_ROWS, random)
+        sampled_rows = np.flatnonzero(drawn)
+        exact = len(sample) <= EXACT_ROWS or self.kernel == "linear"
+        landmarks = None if exact else random.choice(len(sample), LANDMARKS, replace=False)
+        space = self._space(task.portfolio, sampled_rows, landmarks, progress)
         weight = sample.volume / sample.volume.mean()
         centre = np.average(sample.rate, weights=weight)
         spread = np.sqrt(np.average((sample.rate - centre) ** 2, weights=weight)) or 1
         low, high = ((sample.rate - centre) / spread + side * self.epsilon for side in (-1, 1))
         if family.is_binary and np.isin(sample.rate, (0, 1)).all():
             low, high = np.where(sample.rate == 1, 1, -np.inf), np.where(sample.rate == 1, np.inf, -1)
-        costs, folds = (
-            (self.cost,) if self.cost else COSTS,
-            np.unique(task.folds(self.folds)[drawn], return_inverse=True)[1],
-        )
+        costs = (self.cost,) if self.cost else COSTS
+        all_folds = task.folds(self.folds)
+        sampled_folds, folds = np.unique(all_folds[drawn], return_inverse=True)
 
         def held_out(fold: int) -> Array:
+            features = space.features
+            if task.relearns:
+                in_fold = task.learned_from(all_folds != sampled_folds[fold])
+                features = self._space(in_fold, sampled_rows, landmarks, progress.quiet()).features
             machine = Machine(features, low, high, weight * (folds != fold), progress)
             return np.asarray(features[folds == fold] @ np.array([machine.solve(cost) for cost in costs]).T)
 
@@ -123,12 +148,12 @@ class Svm(PortfolioModel):
         ]
         curve = Curve.of(np.array(deviances).T, np.bincount(folds, sample.volume))
         progress.report("Fitting all training rows")
-        machine = Machine(features, low, high, weight, progress)
+        machine = Machine(space.features, low, high, weight, progress)
         solved = spread * machine.solve(costs[curve.minimum])
         scorer = MachineScorer(
-            scaling=scaling,
-            kernel=kernel,
-            coefficients=whitening @ solved[:-1],
+            scaling=space.scaling,
+            kernel=space.kernel,
+            coefficients=space.whitening @ solved[:-1],
             bias=centre + solved[-1],
             calibration=calibrations[curve.minimum],
             margins=(centre - spread, centre + spread) if np.isinf(low).any() else None,

@@ -54,22 +54,27 @@ class DecisionTree(PortfolioModel):
         # Other families have no fixed scale of deviance to state the price in.
         folds, price = task.folds(self.folds), 0.0 if family.has_dispersion else self.level_price
 
-        def grow(fold: int) -> Grown:
-            grown = grower.grow(folds != fold, least, self.max_depth, len(portfolio.predictors), level_price=price)
-            return Grown(grown.with_means(self._shrunk(grown, task, grower.rows_per_event)), grown.stats)
+        def grow(fold: int) -> tuple[Grown, Array]:
+            """The tree grown without a fold, and the leaf of each of the fold's rows."""
+            training = folds != fold
+            in_fold = grower
+            if fold >= 0 and task.relearns:
+                in_fold = Grower(task.learned_from(training), family, MOST_BINS)
+            grown = in_fold.grow(training, least, self.max_depth, len(portfolio.predictors), level_price=price)
+            grown = Grown(grown.with_means(self._shrunk(grown, task, grower.rows_per_event)), grown.stats)
+            return grown, grown.tree.leaves(in_fold.codes, np.flatnonzero(~training))
 
-        full, *others = task.progress.map(grow, range(-1, folds.max() + 1), "Tree")
+        (full, _), *others = task.progress.map(grow, range(-1, folds.max() + 1), "Tree")
         costs = collapse_costs(full)
         steps = np.append(np.unique(costs[costs > 0])[::-1], 0)
         # Each subtree is best over a range of prices, and is tried at the geometric middle of it.
         prices = np.append(np.inf, np.sqrt(steps[1:] * steps[:-1]))
 
         def held_out(fold: int) -> Array:
-            rows, grown = np.flatnonzero(folds == fold), others[fold]
+            rows = np.flatnonzero(folds == fold)
+            grown, leaves = others[fold]
             share = grown.stats[0, WEIGHT] / full.stats[0, WEIGHT]
-            losses = held_out_losses(
-                grown, grown.tree.leaves(grower.codes, rows), grower.amounts[rows], family, prices * share
-            )
+            losses = held_out_losses(grown, leaves, grower.amounts[rows], family, prices * share)
             return losses + family.deviance_constant(portfolio.rate[rows], portfolio.volume[rows])
 
         curve = Curve.of(

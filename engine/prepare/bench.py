@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,34 @@ from engine.data.columns import categorical
 from engine.data.dataset import Dataset, Movement
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.recipe import Roles, Source
+from engine.recipe import Recipe, Roles, Source
 from engine.results import Findings, Note, Page
+from engine.validation.row_keys import standard_order
 
 
 @dataclass
 class Bench:
     dataset: Dataset
+    raw: Dataset
     # Each row's position in the raw table.
     parents: Array
+    recipe: Recipe
     roles: Roles
     progress: Progress
-    # Reads another file, and says which rows a step may learn from.
+    # Reads another file. `attach` also lists it as one that the step uses.
+    read: Callable[[Source], Dataset]
     attach: Callable[[Source], Dataset]
+    # Flags the rows that a step may learn from.
     training: Callable[["Bench"], Array]
+    # The date that exposure was earned up to, once it has been.
+    earned_to: date | None = None
     label: str = ""
     movements: list[Movement] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
+
+    def training_rows(self) -> Array:
+        """The positions of the rows that a step may learn from, in an order that does not depend on the file's."""
+        return standard_order(self.raw, self.parents, self.training(self))
 
     def record(self, detail: str, rows: int, totals: dict[str, float]) -> None:
         self.movements.append(

@@ -49,18 +49,19 @@ class Band(NamedStep):
         if self.edges:
             return self
         predictor = numbers(self.column, bench.dataset.numbers(self.column, "column"))
-        rows = bench.training(bench)
+        rows = bench.training_rows()
         if self.method == "tree":
             roles = bench.roles.but(predictors=())
             portfolio = replace(build_portfolio(bench.dataset, Data(path=""), roles), predictors=[predictor])
-            rows = rows & ~np.any(
-                [np.isnan(bench.dataset.numbers(self.column)), *unusable(portfolio, roles).values()], axis=0
-            )
-            edges = self._tree_edges(portfolio.take(rows)) if rows.any() else np.empty(0)
+            is_blank = np.isnan(bench.dataset.numbers(self.column))
+            left_out = np.any([is_blank, *unusable(portfolio, roles).values()], axis=0)
+            rows = rows[~left_out[rows]]
+            edges = self._tree_edges(portfolio.at(rows)) if len(rows) else np.empty(0)
         else:
-            exposure = bench.roles.exposure if bench.roles.exposure in bench.dataset.names else None
-            weight = np.fmax(bench.dataset.numbers(exposure), 0) if exposure else 1.0
-            edges = equal_edges(predictor, rows * weight, self.bands)
+            weight = np.ones(len(rows))
+            if bench.roles.exposure and bench.roles.exposure in bench.dataset.names:
+                weight = np.fmax(bench.dataset.numbers(bench.roles.exposure)[rows], 0.0)
+            edges = equal_edges(predictor.take(rows), weight, self.bands)
         if not len(edges):
             raise InputError(f"No cut in '{self.column}' could be found. Type the edges.", "edges")
         return self.but(edges=edges.tolist())

@@ -1,7 +1,7 @@
 """Running a recipe's steps on a raw table."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
 from engine.prepare.triangles import Develop, Pair
 from engine.progress import Progress
-from engine.recipe import Data, Recipe, Source, checked
+from engine.recipe import Data, Recipe, Roles, Source, checked
 from engine.validation.splits import Splitter
 
 STEPS: dict[str, type[Step]] = {
@@ -53,7 +53,8 @@ def settings_of(step: Step) -> dict[str, Any]:
 
 def _basis(recipe: Recipe) -> str:
     """All that decides what a step learns."""
-    return recipe.roles.but(predictors=None).model_dump_json() + f"{recipe.split.holdout} {recipe.seed}"
+    roles = recipe.roles.but(predictors=None, trusted=())
+    return f"{roles.model_dump_json()} {recipe.split.but(threshold=None).model_dump_json()} {recipe.seed}"
 
 
 def prepared_for(recipe: Recipe, dataset: Dataset, progress: Progress) -> Dataset:
@@ -87,17 +88,98 @@ def learned_step(dataset: Dataset, settings: dict[str, Any], progress: Progress)
     return done.learned[0]
 
 
+@dataclass(frozen=True)
+class HeldRows:
+    """Some rows of the finished table that no step may learn from."""
+
+    parents: Array
+    held: Array
+
+    def among(self, parents: Array) -> Array:
+        """Which rows of the table at an earlier step become, or partly become, one of these."""
+        if np.array_equal(parents, self.parents):
+            return self.held
+        # A row that a later step drops is not fitted either, but it does no harm.
+        return np.isin(parents, self.parents[self.held], kind="table")
+
+
+def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Bench:
+    """The raw table, ready for the first step, with every row there to be learned from."""
+    files = list(known)
+
+    def read(source: Source) -> Dataset:
+        files.append(attached_file(source, files, progress))
+        return files[-1]
+
+    return Bench(
+        dataset=raw,
+        raw=raw,
+        parents=np.arange(len(raw.frame)),
+        recipe=recipe,
+        roles=recipe.roles,
+        progress=progress,
+        read=read,
+        attach=read,
+        training=lambda bench: np.ones(len(bench.parents), bool),
+    )
+
+
+def roles_at(bench: Bench) -> Roles:
+    """The roles that the next step works with."""
+    roles = bench.recipe.roles
+    return roles if roles.response else guess_roles(bench.dataset, predictors=False)
+
+
 def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Dataset:
+    """No step learns from a row that the run will hold out.
+
+    A stratified or dated holdout is only settled once the last step has run, so each step goes by the holdout of the
+    table as it finds it. If that let it see a row that is held out in the end, the steps are run again without those.
+    """
+    holdouts: list[HeldRows] = []
+    # The parents of the rows that each step found, and which of those rows it learned from.
+    lessons: list[tuple[Array, Array]] = []
+
+    def training(bench: Bench) -> Array:
+        if holdouts:
+            held = np.any([holdout.among(bench.parents) for holdout in holdouts], axis=0)
+        else:
+            held = _held_so_far(bench)
+        lessons.append((bench.parents, ~held))
+        return np.asarray(~held)
+
+    while True:
+        lessons.clear()
+        dataset = _apply_steps(recipe, raw, known, progress, training)
+        assert dataset.preparation is not None
+        if not lessons:
+            return dataset
+        holdout = HeldRows(parents=dataset.preparation.parents, held=Splitter(dataset, recipe).held_out())
+        if not any((seen & holdout.among(parents)).any() for parents, seen in lessons):
+            return dataset
+        # Each round bars more rows than the last, so this ends.
+        holdouts.append(holdout)
+        known = dataset.preparation.attached
+
+
+def _held_so_far(bench: Bench) -> Array:
+    try:
+        return Splitter(bench.dataset, bench.recipe, (bench.raw, bench.parents)).held_out()
+    except InputError:
+        # A later step makes or mends the column that decides it.
+        return np.zeros(len(bench.parents), bool)
+
+
+def _apply_steps(
+    recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress, training: Callable[[Bench], Array]
+) -> Dataset:
     attached: list[Dataset] = []
 
     def attach(source: Source) -> Dataset:
-        attached.append(attached_file(source, known, progress))
+        attached.append(bench.read(source))
         return attached[-1]
 
-    def training(bench: Bench) -> Array:
-        return ~Splitter(bench.dataset, recipe, (raw, bench.parents)).held_out()
-
-    bench = Bench(raw, np.arange(len(raw.frame)), recipe.roles, progress, attach, training)
+    bench: Bench = replace(bench_for(recipe, raw, known, progress), attach=attach, training=training)
     learned = []
     steps = [step_of(settings) for settings in recipe.steps]
     for number, step in enumerate(steps, 1):
@@ -105,7 +187,7 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
         try:
             if raw.is_grid and not step.on_triangles:
                 raise InputError("It works on tables, and this is a triangle. Remove it.")
-            bench.roles = recipe.roles if recipe.roles.response else guess_roles(bench.dataset, predictors=False)
+            bench.roles = roles_at(bench)
             learned.append(step.learn(bench))
             bench.label = f"{number}. {learned[-1].describe()}"
             learned[-1].apply(bench)

@@ -50,7 +50,9 @@ def points_of(dataset: Dataset, coordinates: list[Coordinate] | tuple[Coordinate
 
 
 def sample_of(rows: Array, purpose: str) -> Array:
-    return np.sort(np.random.default_rng(0).permutation(rows)[: SAMPLE_ROWS[purpose]])
+    """Some of the rows, which keep the order that they are given in."""
+    places = np.random.default_rng(0).permutation(len(rows))[: SAMPLE_ROWS[purpose]]
+    return rows[np.sort(places)]
 
 
 def cluster_centres(points: Array, method: Method, counts: list[int]) -> list[Array]:
@@ -118,7 +120,7 @@ class Cluster(Spatial):
     def learn(self, bench: Bench) -> Self:
         if self.centres:
             return self
-        rows = sample_of(np.flatnonzero(bench.training(bench)), self.method)
+        rows = sample_of(bench.training_rows(), self.method)
         coordinates = coordinates_of(bench.dataset, self.columns, rows)
         (centres,) = bench.progress.wait_for(
             lambda: cluster_centres(points_of(bench.dataset, coordinates, rows), self.method, [self.clusters])
@@ -149,7 +151,7 @@ class Component(Spatial):
     def learn(self, bench: Bench) -> Self:
         if self.loadings:
             return self
-        rows = sample_of(np.flatnonzero(bench.training(bench)), "components")
+        rows = sample_of(bench.training_rows(), "components")
         coordinates = coordinates_of(bench.dataset, self.columns, rows)
         return self.but(
             coordinates=coordinates,

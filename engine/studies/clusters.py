@@ -7,6 +7,7 @@ from engine.recipe import Recipe
 from engine.results import Chart, Findings, Handle, Mark, Page, Table, Tool, column, info, metric
 from engine.studies.contract import Inquiry, Study
 from engine.validation.outcome import Outcome
+from engine.validation.row_keys import all_in_order
 
 MOST_CLUSTERS = 10
 SILHOUETTE_ROWS = 2_000
@@ -32,7 +33,7 @@ class Clusters(Study):
         from sklearn.metrics import silhouette_score
 
         dataset, everyone = inquiry.dataset, np.arange(len(inquiry.dataset.frame))
-        rows = sample_of(everyone, self.method)
+        rows = sample_of(all_in_order(dataset), self.method)
         coordinates = coordinates_of(dataset, inquiry.recipe.roles.predictors or (), rows)
         points = points_of(dataset, coordinates, rows)
         counts = sorted(

@@ -71,9 +71,10 @@ class Compare(Study):
         judged = wanted & np.isfinite(list(predictions.values())).all(axis=0)
         if not judged.any():
             raise InputError("No held-out row is priced by every run. Group the rare levels.", "runs")
-        rows, binary = setup.everything.take(judged), family.is_binary
+        rows = setup.splitter.take(setup.everything, judged)
+        binary = family.is_binary
         volume = rows.prior if binary else rows.volume
-        expected = {name: own[judged] for name, own in predictions.items()}
+        expected = {name: predicted[rows.rows] for name, predicted in predictions.items()}
         # Dividing by exposure leaves rounding that would break ties.
         rates = {
             name: (own if binary or rows.exposure is None else own / rows.exposure).astype(np.float32).astype(float)

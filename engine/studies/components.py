@@ -7,6 +7,7 @@ from engine.recipe import Recipe
 from engine.results import Chart, Findings, Mark, Page, Table, Tool, column, info, metric
 from engine.studies.contract import Inquiry, Study
 from engine.validation.outcome import Outcome
+from engine.validation.row_keys import all_in_order
 
 PLOTTED_ROWS = 600
 ARROWS = 8
@@ -32,7 +33,7 @@ class Components(Study):
 
     def study(self, inquiry: Inquiry) -> Outcome:
         dataset = inquiry.dataset
-        rows = sample_of(np.arange(len(dataset.frame)), "components")
+        rows = sample_of(all_in_order(dataset), "components")
         coordinates = coordinates_of(dataset, inquiry.recipe.roles.predictors or (), rows)
         points = points_of(dataset, coordinates, rows)
         if min(points.shape) < 2 or not points.var(axis=0).any():

@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.models import MODELS
 from engine.models.contract import Embedded, Model, PortfolioModel
+from engine.prepare.relearning import Relearner
+from engine.prepare.replay import prepared_for
 from engine.progress import Progress
 from engine.recipe import Recipe, checked
 from engine.validation.outcome import Outcome
@@ -31,7 +33,10 @@ class Inquiry:
         if recipe is None or not isinstance(model, PortfolioModel):
             raise InputError("Fit a portfolio model on this data, and choose it here.", "run")
         self.progress.wait_for(model.prepare)
-        setup = set_up(model, recipe, self.dataset, self.progress, {})
+        # The study's own steps learned from rows that this run holds out.
+        dataset = prepared_for(recipe, self.dataset, self.progress)
+        setup = set_up(model, recipe, dataset, self.progress, {})
+        setup = replace(setup, task=replace(setup.task, relearning=Relearner(recipe, dataset)))
         if setup.classes:
             raise InputError("This works on counts, amounts and yes/no, not on several classes.", "run")
         return model, setup

@@ -92,15 +92,9 @@ class Explain(Study):
         findings = Findings(pages=pages) + _breakdown(probe, setup.everything.at(wanted[:1]), background, random)
         judged = setup.held & priced if (setup.held & priced).any() else setup.fitted
         name, deviances = "fitted rows" if judged is setup.fitted else "held-out rows", outcome.fitted.family.deviances
+        rows = setup.splitter.take(setup.everything, judged)
         findings += importance(
-            outcome.fitted,
-            task,
-            setup.everything.take(judged),
-            outcome.predictions[judged],
-            name,
-            deviances,
-            None,
-            self._groups(training),
+            outcome.fitted, task, rows, outcome.predictions[rows.rows], name, deviances, None, self._groups(training)
         )
         note = info(
             f"Effects are averaged over {BACKGROUND_ROWS:,} training rows drawn by exposure, and "

@@ -31,7 +31,8 @@ class LearningCurve(CrossValidating):
         def errors(trial: tuple[float, int]) -> list[float]:
             rows = held[trial[1]]
             used = ~rows & (draws < trial[0])
-            each = deviances(task, refit(model, task, portfolio.take(used)), portfolio)
+            in_fold = task.learned_from(used)
+            each = deviances(task, refit(model, task, in_fold.take(used)), in_fold)
             return [
                 used.sum(),
                 each[used].sum(),

@@ -37,6 +37,7 @@ class Resampling(Refitting):
     def study(self, inquiry: Inquiry) -> Outcome:
         model, task, notes = self.begin(inquiry)
         portfolio, groups, seed = task.portfolio, task.groups(), inquiry.recipe.seed
+        unbased = task
         first = refit(model, task, portfolio)
         if isinstance(first.scorer, LinearScorer):
             # Coefficients only compare against the same bases.
@@ -44,8 +45,8 @@ class Resampling(Refitting):
             task = task.on(portfolio).with_bases(bases)
 
         def statistics(rows: Array) -> dict[str, float]:
-            sample = portfolio.at(rows)
-            fit = refit(model, task, sample)
+            sample = task.learned_from(rows).at(rows)
+            fit = refit(model, unbased if task.relearns else task, sample)
             expected, binary = fit.expected(sample, task.progress), fit.family.is_binary
             ranking = Ranking.of(
                 expected
@@ -59,6 +60,9 @@ class Resampling(Refitting):
                 "Gini": ranking.gini(binary),
             }
             found |= {"AUC": ranking.auc()} if binary else {}
+            if task.relearns and isinstance(fit.scorer, LinearScorer):
+                # Coefficients only compare on the same bands, too.
+                fit = refit(model, task, portfolio.at(rows))
             if isinstance(fit.scorer, LinearScorer):
                 names = [
                     "(Intercept)",
@@ -105,4 +109,6 @@ class Resampling(Refitting):
             tables=[Table(key="intervals", title=f"{self.method.capitalize()}, {count:,} resamples", columns=columns)],
         )
         notes.append(info("Measures are on the rows fitted, so their bias is the optimism of fitting."))
+        if task.relearns:
+            notes.append(info("The steps are learned again for each resample's measures, but not its coefficients."))
         return Outcome(findings=Findings(pages=[page], notes=notes, assumptions=self.assumptions()))

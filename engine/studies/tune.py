@@ -1,4 +1,5 @@
 import json
+from typing import Any
 
 import numpy as np
 
@@ -24,18 +25,18 @@ class Tune(CrossValidating):
         model, task, notes = self.begin(inquiry)
         title, candidates = model.candidates(task)
         held, portfolio = self.held_rows(task), task.portfolio
-        trials = [(rows, model.but(**options)) for rows in held for options in candidates.values()]
 
-        def errors(at: int) -> tuple[float, float, float]:
-            rows, candidate = trials[at]
-            each = deviances(task, refit(candidate, task, portfolio.take(~rows)), portfolio)
+        def errors(trial: tuple[int, dict[str, Any]]) -> tuple[float, float, float]:
+            fold, options = trial
+            rows = held[fold]
+            in_fold = task.learned_from(~rows)
+            each = deviances(task, refit(model.but(**options), task, in_fold.take(~rows)), in_fold)
             mean = each[rows].sum() / portfolio.volume[rows].sum()
             spread = np.sqrt(((each[rows] - mean * portfolio.volume[rows]) ** 2).sum()) / portfolio.volume[rows].sum()
             return each[~rows].sum() / portfolio.volume[~rows].sum(), each[rows].sum(), spread
 
-        found = np.array(inquiry.progress.share(errors, range(len(trials)), "Trial")).reshape(
-            len(held), len(candidates), 3
-        )
+        trials = [(fold, options) for fold in range(len(held)) for options in candidates.values()]
+        found = np.array(inquiry.progress.share(errors, trials, "Trial")).reshape(len(held), len(candidates), 3)
         volumes = np.array([portfolio.volume[rows].sum() for rows in held])
         if len(held) == 1:
             curve = Curve(found[0, :, 1] / volumes[0], found[0, :, 2])

@@ -26,16 +26,17 @@ class Variance(Refitting):
     def study(self, inquiry: Inquiry) -> Outcome:
         model, task, notes = self.begin(inquiry)
         (title, candidates), held = model.candidates(task), task.folds(4) == 0
-        training, probe, random = (
-            task.portfolio.take(~held),
-            task.portfolio.take(held),
-            np.random.default_rng(inquiry.recipe.seed),
-        )
+        training = task.portfolio.take(~held)
+        probe = task.portfolio.take(held)
+        random = np.random.default_rng(inquiry.recipe.seed)
         samples = [bootstrap_rows(task.on(training).groups(), random) for _ in range(self.resamples)]
         trials = [(model.but(**options), rows) for options in candidates.values() for rows in samples]
 
         def rates(at: int) -> Array:
-            expected = refit(trials[at][0], task, training.at(trials[at][1])).expected(probe, task.progress)
+            candidate, sample = trials[at]
+            rows = np.flatnonzero(~held)[sample]
+            in_sample = task.learned_from(rows)
+            expected = refit(candidate, task, in_sample.at(rows)).expected(in_sample.take(held), task.progress)
             return expected if probe.exposure is None or task.family.is_binary else expected / probe.exposure
 
         found = np.array(inquiry.progress.share(rates, range(len(trials)), "Trial")).reshape(

@@ -8,7 +8,8 @@ from scipy import special
 from engine.arrays import Array
 from engine.data.predictors import banded, numbers
 from engine.glm.families import Family
-from engine.glm.plain import PlainFit
+from engine.glm.plain import ROUGH, PlainFit, fit_plain
+from engine.glm.problem import HeldOut, Problem
 from engine.results import Chart, Findings, Mark, Page, Table, column, metric
 
 LEAST_POLICIES = 20
@@ -17,12 +18,30 @@ QQ_POINTS = 200
 RESIDUAL_BANDS = 40
 
 
-def cross_validation(fit: PlainFit, folds: Callable[[int], Array], policies: Callable[[], Array]) -> Findings:
+def cross_validation(
+    fit: PlainFit,
+    folds: Callable[[int], Array],
+    policies: Callable[[], Array],
+    pose_fold: Callable[[Array], Problem] | None = None,
+) -> Findings:
+    """`pose_fold` lays the model out from a fold's training rows, where its predictors are learned from them."""
     if policies().max() < LEAST_POLICIES:
         return Findings()
-    return Findings(
-        metrics=[metric("cv_deviance", "Cross-validated deviance", "number", fit.cross_validated(folds(5)).sum())]
-    )
+    drawn = folds(5)
+    if pose_fold is None:
+        deviance = fit.cross_validated(drawn).sum()
+    else:
+        deviance = sum(
+            fit.problem.progress.map(
+                lambda fold: _held_out_deviance(pose_fold(drawn != fold), drawn == fold), range(drawn.max() + 1), "Fold"
+            )
+        )
+    return Findings(metrics=[metric("cv_deviance", "Cross-validated deviance", "number", deviance)])
+
+
+def _held_out_deviance(problem: Problem, held: Array) -> float:
+    without_fold = fit_plain(problem, tolerance=ROUGH).on(problem.cells.load(~held))
+    return HeldOut(problem, held)(without_fold.solution.beta)
 
 
 def _quantile_residuals(

@@ -13,6 +13,7 @@ import pyarrow as pa
 from engine.arrays import Array, chunks, is_rising, looked_up
 from engine.data.dataset import Dataset
 from engine.data.names import squashed
+from engine.data.roles import policy_column
 
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,6 +26,12 @@ class RowKeys:
     policies: Array
     # A hash for each policy.
     keys: Array
+
+    def in_order(self, wanted: Array | None = None) -> Array:
+        """The positions of the wanted rows, or of all, in standard order."""
+        if self.order is None:
+            return np.arange(len(self.policies)) if wanted is None else np.flatnonzero(wanted)
+        return self.order if wanted is None else self.order[wanted[self.order]]
 
     def through(self, parents: Array) -> "RowKeys":
         """For a table whose rows came from these. Rows of one parent keep their order."""
@@ -47,6 +54,17 @@ def row_keys(table: Dataset, policy: str | None) -> RowKeys:
     if policy not in by_policy:
         by_policy[policy] = _by_content(table.frame) if policy is None else _by_id(table, policy)
     return by_policy[policy]
+
+
+def standard_order(raw: Dataset, parents: Array, wanted: Array | None = None) -> Array:
+    """For work that has no roles: the positions of some prepared rows, whatever the order of the file."""
+    return row_keys(raw, policy_column(raw)).through(parents).in_order(wanted)
+
+
+def all_in_order(dataset: Dataset) -> Array:
+    """The positions of all a data set's rows, whatever the order of the file."""
+    parents = dataset.preparation.parents if dataset.preparation else np.arange(len(dataset.frame))
+    return standard_order(dataset.raw, parents)
 
 
 def draws(keys: Array, seed: int, purpose: int) -> Array:

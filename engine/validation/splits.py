@@ -56,18 +56,11 @@ class Splitter:
         """Each row's policy, numbered from 0. A row without an id is a policy of its own."""
         return self._keys.policies
 
-    def in_order(self, wanted: Array | None = None) -> Array:
-        """The positions of the wanted rows, or of all, in an order that does not depend on the file's."""
-        order = self._keys.order
-        if order is None:
-            return np.arange(len(self.policies)) if wanted is None else np.flatnonzero(wanted)
-        return order if wanted is None else order[wanted[order]]
-
     def take(self, everything: Portfolio, wanted: Array) -> Portfolio:
-        """The wanted rows in that order. Whatever a model then draws, sums or ties is the same for a shuffled file."""
+        """The wanted rows in standard order, so that a model draws, sums and breaks ties alike for a shuffled file."""
         if self._keys.order is None:
             return everything.take(wanted)
-        return everything.at(self.in_order(wanted).astype(np.intp))
+        return everything.at(self._keys.in_order(wanted).astype(np.intp))
 
     def held_out(self) -> Array:
         name, share = self.recipe.roles.holdout, self.recipe.split.holdout
