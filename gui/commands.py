@@ -33,8 +33,9 @@ def _has_file(space: "Workspace") -> object:
     return space.dataset and not space.dataset.source.is_sample and not space.dataset.label
 
 
-def _has_stale_run(space: "Workspace") -> object:
-    return any(map(space.session.project.is_stale, space.session.project.runs))
+def _has_stale_work(space: "Workspace") -> object:
+    project = space.session.project
+    return project.out_of_date or any(map(project.outdated_patterns, project.datasets))
 
 
 def _import_settings(space: "Workspace") -> None:
@@ -49,8 +50,10 @@ def _has_run(space: "Workspace") -> object:
 COMMANDS = (
     Command("File", "&Open…", lambda space: space.files.choose(), "Ctrl+O"),
     Command("File", "&New project", lambda space: space.files.new(), "Ctrl+N", has_data, starts_group=True),
-    Command("File", "&Save project", lambda space: space.files.save(), "Ctrl+S", has_data),
-    Command("File", "Save project &as…", lambda space: space.files.save(ask=True), "Ctrl+Shift+S", has_data),
+    Command("File", "&Save project", lambda space: space.saving.save(), "Ctrl+S", has_data),
+    Command(
+        "File", "Save project &as…", lambda space: space.saving.save(under_new_name=True), "Ctrl+Shift+S", has_data
+    ),
     Command("File", "&Export run to Excel…", lambda space: space.exports.run(), "Ctrl+E", _has_run, starts_group=True),
     Command(
         "File",
@@ -89,7 +92,9 @@ COMMANDS = (
     Command("Data", "&Show the data and its steps", lambda space: space.select(space.dataset), "", has_data),
     Command("Data", "&Import settings…", _import_settings, "", _has_file),
     Command("Data", "&Replace the data and rerun…", lambda space: space.refreshing.replace_data(), "", has_data),
-    Command("Data", "Rer&un stale runs", lambda space: space.refreshing.rerun(), "F9", _has_stale_run),
+    Command(
+        "Data", "Refresh all that is o&ut of date", lambda space: space.refresher.everything(), "F9", _has_stale_work
+    ),
     Command(
         "Data",
         "S&core a file…",

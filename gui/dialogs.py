@@ -1,5 +1,6 @@
-"""Asking for a file."""
+"""Asking for a file, or for an answer."""
 
+from html import escape
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
@@ -7,6 +8,13 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from gui.recent import recent_files
 
 DATA_FILES = "*.csv *.tsv *.txt *.gz *.parquet *.xlsx *.xlsm *.xls *.xlsb *.ods"
+Answer = QMessageBox.StandardButton
+
+
+def ask(parent: QWidget, title: str, question: str, answers: Answer) -> Answer:
+    """Cancel is always offered. A name in the question is never taken for markup."""
+    text = f'<p style="white-space: pre-wrap">{escape(question)}</p>'
+    return QMessageBox.question(parent, title, text, answers | Answer.Cancel)
 
 
 def _folder() -> Path:

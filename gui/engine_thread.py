@@ -1,4 +1,4 @@
-"""The one background thread that reads, fits and exports, with its queue."""
+"""The background jobs: one thread reads, fits and exports in turn, and another saves."""
 
 import queue
 import threading
@@ -8,7 +8,7 @@ from functools import partial
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal, SignalInstance
 
 from engine.cluster import progress_for
 from engine.errors import InputError
@@ -20,17 +20,61 @@ Outcome = TypeVar("Outcome")
 REPORT_EVERY = 0.04
 PREVIEW_PAUSE = 0.04
 LULL = 0.3
+# On quitting, the seconds that a cancelled job is given to remove its unfinished files.
+TIDY_UP = 2.0
+Work = Callable[[Progress], Outcome]
 
 
-@dataclass(eq=False)
+class Lane:
+    """A thread, which is handed its next job once the last one's outcome is in the project."""
+
+    def __init__(self, name: str, ended: SignalInstance) -> None:
+        self.running: Job | None = None
+        self._ended = ended
+        self._queue: queue.SimpleQueue[tuple[Job, Work[Any]] | None] = queue.SimpleQueue()
+        # A daemon thread lets the app quit cleanly in the middle of a fit, which a QThread does not.
+        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        self._thread.start()
+
+    def start(self, job: "Job") -> None:
+        self.running = job
+        try:
+            job.progress.check()
+            work = job.begin()
+            if work is None:
+                raise Cancelled
+        except Exception as error:
+            self._ended.emit(job, None, error)
+        else:
+            self._queue.put((job, work))
+
+    def stop(self) -> None:
+        self._queue.put(None)
+        self._thread.join(TIDY_UP)
+
+    def _serve(self) -> None:
+        while handed := self._queue.get():
+            job, work = handed
+            try:
+                self._ended.emit(job, work(job.progress), None)
+            except Exception as error:
+                self._ended.emit(job, None, error)
+            del handed, job, work
+
+
+@dataclass(eq=False, kw_only=True)
 class Job:
     title: str
-    work: Callable[[Progress], Any]
+    # Called on the window's thread when the job's turn comes. It gives the work, or None if none is needed any more.
+    begin: Callable[[], Work[Any] | None]
     done: Callable[[Any], object]
     refused: Callable[[InputError], object] | None
-    # A new job with the same key replaces this one.
     key: object
     progress: Progress
+    lane: Lane
+    # Whether it makes something that the user would miss, and not just a view.
+    makes_work: bool = False
+    ahead: bool = False
 
 
 class Engine(QObject):
@@ -45,45 +89,119 @@ class Engine(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.jobs: list[Job] = []
-        self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._fits = Lane("engine", self._ended)
+        self._saves = Lane("saving", self._ended)
+        self._stopped = False
         self._reported = 0.0
         self._last_busy = monotonic()
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._previewed.connect(self._show_preview, Qt.ConnectionType.QueuedConnection)
-        # A daemon thread lets the app quit cleanly in the middle of a fit, which a QThread does not.
-        threading.Thread(target=self._serve, name="engine", daemon=True).start()
+
+    @property
+    def queued(self) -> list[Job]:
+        """The running job and those that wait behind it. Saves are not among them."""
+        return [job for job in self.jobs if job.lane is self._fits]
+
+    @property
+    def unfinished_work(self) -> list[Job]:
+        return [job for job in self.queued if job.makes_work and not job.progress.cancelled]
+
+    def has(self, key: object) -> bool:
+        """Whether a job with this key is still to end."""
+        return any(job.key == key and not job.progress.cancelled for job in self.jobs)
 
     def submit(
         self,
         title: str,
-        work: Callable[[Progress], Outcome],
+        work: Work[Outcome],
         done: Callable[[Outcome], object],
         refused: Callable[[InputError], object] | None = None,
         key: object = None,
-        preview: Callable[[Outcome], object] | None = None,
     ) -> None:
-        """`done` and `refused` are called on the window's thread, and never after a cancel."""
-        for job in self.jobs:
-            if key is not None and job.key == key:
-                job.progress.cancel()
+        """`done` and `refused` are called on the window's thread, and never after a cancel.
+
+        A job replaces any other with the same `key`.
+        """
+        self.submit_in_turn(title, lambda: work, done, refused, key, makes_work=False)
+
+    def submit_in_turn(
+        self,
+        title: str,
+        begin: Callable[[], Work[Outcome] | None],
+        done: Callable[[Outcome], object],
+        refused: Callable[[InputError], object] | None = None,
+        key: object = None,
+        *,
+        preview: Callable[[Any], object] | None = None,
+        makes_work: bool = True,
+        ahead: bool = False,
+    ) -> None:
+        """For work on the project as the earlier jobs leave it. A job `ahead` passes the others that are waiting."""
+        if key is not None:
+            self.cancel_key(key)
         progress = progress_for(self._report, preference("cluster"))
         progress.preview = preview and partial(self._offer_preview, progress, preview)
-        self.jobs.append(Job(title, work, done, refused, key, progress))
-        self._queue.put(self.jobs[-1])
+        job = Job(
+            title=title,
+            begin=begin,
+            done=done,
+            refused=refused,
+            key=key,
+            progress=progress,
+            lane=self._fits,
+            makes_work=makes_work,
+            ahead=ahead,
+        )
+        self._add(job)
+
+    def submit_save(
+        self,
+        title: str,
+        begin: Callable[[], Work[Outcome] | None],
+        done: Callable[[Outcome], object],
+        refused: Callable[[InputError], object],
+        key: object = None,
+    ) -> None:
+        """A save waits only for earlier saves. Neither Cancel nor a later job stops it."""
+        self._add(
+            Job(title=title, begin=begin, done=done, refused=refused, key=key, progress=Progress(), lane=self._saves)
+        )
+
+    def _add(self, job: Job) -> None:
+        self.jobs.append(job)
+        self._start_next()
         self.changed.emit()
+
+    def _start_next(self) -> None:
+        for lane in (self._fits, self._saves):
+            waiting = [job for job in self.jobs if job.lane is lane]
+            if waiting and lane.running is None and not self._stopped:
+                job = next((job for job in waiting if job.ahead), waiting[0])
+                self.jobs.remove(job)
+                self.jobs.insert(0, job)
+                lane.start(job)
 
     def cancel(self) -> None:
         """Cancel the running job. Those waiting then take their turn."""
-        if self.jobs:
-            self.jobs[0].progress.cancel()
+        if queued := self.queued:
+            queued[0].progress.cancel()
+
+    def cancel_key(self, key: object) -> None:
+        for job in self.queued:
+            if job.key == key:
+                job.progress.cancel()
 
     def cancel_all(self) -> None:
-        for job in self.jobs:
+        for job in self.queued:
             job.progress.cancel()
 
     def stop(self) -> None:
-        self.cancel_all()
-        self._queue.put(None)
+        self._stopped = True
+        for job in self.jobs:
+            job.progress.cancel()
+        self.jobs = [job for job in self.jobs if job is job.lane.running]
+        self._fits.stop()
+        self._saves.stop()
 
     def wait_for_a_lull(self) -> None:
         """For spare-time work on another thread, which would slow a job and the drawing of its outcome."""
@@ -94,15 +212,6 @@ class Engine(QObject):
         if done is None or monotonic() - self._reported > REPORT_EVERY:
             self._reported = monotonic()
             self.progressed.emit(text, done)
-
-    def _serve(self) -> None:
-        while job := self._queue.get():
-            try:
-                job.progress.check()
-                self._ended.emit(job, job.work(job.progress), None)
-            except Exception as error:
-                self._ended.emit(job, None, error)
-            del job
 
     def _offer_preview(self, progress: Progress, show: Callable[[Any], object], outcome: object) -> None:
         self._previewed.emit(progress, show, outcome)
@@ -119,6 +228,8 @@ class Engine(QObject):
         try:
             self._conclude(job, outcome, error)
         finally:
+            job.lane.running = None
+            self._start_next()
             self.changed.emit()
 
     def _conclude(self, job: Job, outcome: object, error: Exception | None) -> None:

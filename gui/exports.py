@@ -11,16 +11,20 @@ from engine.export.report import write_report
 from engine.export.rows import write_csv
 from engine.export.workbook import write_rows, write_table, write_workbook
 from engine.progress import Progress
-from engine.project.contents import Run
+from engine.project.contents import Project, Run
+from engine.project.links import link
+from engine.project.refresh import current_runs, require_current, require_current_data
 from engine.recipe import write_recipe
 from engine.results import Table
 from gui.dialogs import ask_save
+from gui.engine_thread import Work
 from gui.forms.report_dialog import ReportDialog
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
 WORKBOOK = {".xlsx": "Excel workbook"}
+Writer = Callable[[Path, Project, Progress], None]
 
 
 class Exports:
@@ -34,58 +38,91 @@ class Exports:
     def everything(self) -> None:
         self._workbook(self.space.session.project.runs, "All runs", with_rows=False)
 
-    def _workbook(self, runs: Sequence[Run], name: str, with_rows: bool) -> None:
-        if path := ask_save(self.space, "Export to Excel", name, WORKBOOK):
-            pairs = [(run.dataset, run.result) for run in runs]
-            self._write(path, lambda progress: write_workbook(pairs, path, progress, with_rows))
+    def _workbook(self, chosen: Sequence[Run], name: str, with_rows: bool) -> None:
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            pairs = [(run.dataset, run.result) for run in current_runs(project, chosen)]
+            write_workbook(pairs, path, progress, with_rows)
+
+        if self.space.refresher.agreed_first(self.space, chosen):
+            self._export("Export to Excel", name, WORKBOOK, write)
 
     def report(self) -> None:
-        runs = {run.result.name: run.result for run in self.space.session.project.runs}
+        runs = {run.name: run for run in self.space.session.project.runs}
 
-        def write(names: Sequence[str]) -> None:
-            if path := ask_save(
-                self.space, "Write a report", names[0] if len(names) == 1 else "Report", {".html": "Web page"}
-            ):
-                self._write(path, partial(write_report, [runs[name] for name in names], path))
+        def export(names: Sequence[str]) -> None:
+            chosen = [runs[name] for name in names]
+
+            def write(path: Path, project: Project, progress: Progress) -> None:
+                write_report([run.result for run in current_runs(project, chosen)], path, progress)
+
+            if self.space.refresher.agreed_first(self.space, chosen):
+                self._export("Write a report", names[0] if len(names) == 1 else "Report", {".html": "Web page"}, write)
 
         if len(runs) == 1:
-            write(list(runs))
+            export(list(runs))
         else:
             dialog = ReportDialog(self.space, list(runs))
-            dialog.accepted.connect(lambda: write(dialog.runs.ticked()))
+            dialog.accepted.connect(lambda: export(dialog.runs.ticked()))
             dialog.open()
 
     def table(self, table: Table) -> None:
-        if path := ask_save(self.space, "Export the table", table.title, WORKBOOK):
-            self._write(path, partial(write_table, table, path))
-
-    def data(self, dataset: Dataset | None) -> None:
-        if dataset and (
-            path := ask_save(self.space, "Export the data", f"{dataset.name} rows", WORKBOOK | {".csv": "CSV"})
-        ):
-            as_text = path.suffix.lower() == ".csv"
-            self._write(
-                path,
-                lambda progress: write_csv(dataset.frame, path) if as_text else write_rows(dataset, path, progress),
-            )
-
-    def _write(self, path: Path, write: Callable[[Progress], None]) -> None:
-        datasets = self.space.session.project.datasets
-        read = [
-            *datasets,
-            *(own for dataset in datasets if dataset.preparation for own in dataset.preparation.attached),
-        ]
-
-        def guarded(progress: Progress) -> None:
-            if any(Path(dataset.source.path).resolve() == path.resolve() for dataset in read):
-                raise InputError(f"{path.name} is where this project's data comes from. Choose another name.")
-            write(progress)
-
-        self.space.engine.submit(
-            f"Writing {path.name}", guarded, lambda _: self.space.status.showMessage(f"Wrote {path}", 8000)
+        """The table as it is shown, which a refresh would replace."""
+        try:
+            require_current(self.space.session.project, [self.space.run] if self.space.run else [])
+        except InputError as error:
+            self.space.refuse("Export the table", error, None)
+            return
+        self._export(
+            "Export the table", table.title, WORKBOOK, lambda path, _, progress: write_table(table, path, progress)
         )
 
+    def data(self, dataset: Dataset | None) -> None:
+        if dataset is None:
+            return
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            current = project.current(dataset) or dataset
+            require_current_data(project, current)
+            if path.suffix.lower() == ".csv":
+                write_csv(current.frame, path)
+            else:
+                write_rows(current, path, progress)
+
+        self._export("Export the data", f"{dataset.name} rows", WORKBOOK | {".csv": "CSV"}, write)
+
     def recipe(self) -> None:
+        """With its copies of other runs as those now stand."""
+        dataset = self.space.dataset
+        earlier = self.space.run
         recipe = self.space.form.recipe() if self.space.form else None
-        if recipe and (path := ask_save(self.space, "Save recipe", recipe.name or recipe.model, {".toml": "Recipe"})):
-            self._write(path, lambda _: write_recipe(recipe, path))
+        if recipe is None or dataset is None:
+            return
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            require_current_data(project, dataset)
+            write_recipe(link(project, recipe, dataset, earlier).recipe, path)
+
+        self._export("Save recipe", recipe.name or recipe.model, {".toml": "Recipe"}, write)
+
+    def _export(self, title: str, name: str, kinds: dict[str, str], write: Writer) -> None:
+        """`write` is given the project as the jobs before it leave it, so a fit that is under way is waited for."""
+        path = ask_save(self.space, title, name, kinds)
+        if path is None:
+            return
+
+        def begin() -> Work[None]:
+            project = self.space.session.project
+            _refuse_source_file(project, path)
+            return partial(write, path, project)
+
+        def done(_: None) -> None:
+            self.space.status.showMessage(f"Wrote {path}", 8000)
+
+        self.space.engine.submit_in_turn(f"Writing {path.name}", begin, done)
+
+
+def _refuse_source_file(project: Project, path: Path) -> None:
+    for dataset in project.datasets:
+        attached = dataset.preparation.attached if dataset.preparation else ()
+        if any(Path(table.source.path).resolve() == path.resolve() for table in (dataset, *attached)):
+            raise InputError(f"{path.name} is where this project's data comes from. Choose another name.")

@@ -1,7 +1,10 @@
 """Starting models, fitting them, and refitting after a change made on a chart or table."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from engine.data.dataset import Dataset
 from engine.errors import InputError
@@ -9,17 +12,45 @@ from engine.models.contract import Edit
 from engine.prepare.replay import prepared_for, with_steps
 from engine.presets import preset, suggest
 from engine.progress import Progress
+from engine.project.contents import Link, Project, Run
+from engine.project.links import link
 from engine.recipe import Recipe
 from engine.run import Result, is_reserving, on_data, run
 from engine.studies import ANALYSES, model_of
+from gui.forms.recipe_form import RecipeForm
 
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
 
+@dataclass(frozen=True)
+class Fitted:
+    run_id: str
+    is_refit: bool
+    dataset: Dataset
+    result: Result
+    links: tuple[Link, ...]
+
+    def put_in(self, project: Project) -> Project:
+        """What was deleted during the fit stays deleted, and what was renamed keeps its new name."""
+        earlier = project.run(self.run_id)
+        if earlier:
+            return project.with_run(self.dataset, self.result.named(earlier.name), earlier, self.links)
+        if self.is_refit or project.current(self.dataset) is None:
+            return project
+        return project.with_run(self.dataset, self.result, links=self.links, new_id=self.run_id)
+
+
 class Fitting:
     def __init__(self, space: "Workspace") -> None:
-        self.space, self.session, self.engine = space, space.session, space.engine
+        self.space = space
+        self.session = space.session
+        self.engine = space.engine
+        self.refresher = space.refresher
+        # By a run's id, the recipe of its latest refit.
+        self._asked: dict[str, Recipe] = {}
+        # While a fit is put in the project, what has been typed into its form since.
+        self._typed: dict[str, Recipe] = {}
         self._memory: tuple[Dataset | None, dict[str, Any]] = (None, {})
 
     def start(self, model: str, then: Callable[[Recipe], Recipe] | None = None) -> None:
@@ -27,7 +58,7 @@ class Fitting:
 
         if dataset := self.space.dataset_for(is_reserving(model)):
             runs = (*self.session.project.runs, self.space.run)
-            earlier = [own.result.recipe for own in runs if own and own.dataset.key == dataset.key]
+            earlier = [listed.recipe for listed in runs if listed and listed.dataset.key == dataset.key]
 
             def show(recipe: Recipe) -> None:
                 self.space.edit(then(recipe) if then else recipe, dataset)
@@ -49,8 +80,9 @@ class Fitting:
             )
 
     def fit(self) -> None:
-        if self.space.form and (recipe := self.space.form.recipe()):
-            self._submit(recipe)
+        space = self.space
+        if space.form and space.dataset and (recipe := space.form.recipe()):
+            self._submit(recipe, space.dataset, space.run, space.form)
 
     def refit_at_once(self) -> None:
         if self.space.run and ANALYSES[self.space.run.result.recipe.model].refits_at_once:
@@ -78,10 +110,14 @@ class Fitting:
             return
 
         def done(prepared: Dataset) -> None:
-            if self.space.dataset is dataset:
-                self.session.change(self.session.project.with_data(prepared))
+            land(lambda project: project.with_data(prepared) if project.current(dataset) is dataset else project)
+            if self.space.dataset is prepared and (self.space.run and self.space.run.id) == (earlier and earlier.id):
                 self.revise(recipe)
+            elif earlier and self.session.project.current(dataset) is prepared:
+                self._submit(on_data(recipe, prepared), prepared, earlier, form=None)
 
+        earlier = self.space.run
+        land = self.session.landing()
         self.engine.submit("Preparing the data", lambda progress: with_steps(dataset, recipe.steps, progress), done)
 
     def revise(self, recipe: Recipe) -> None:
@@ -94,32 +130,71 @@ class Fitting:
                 (space.show_recipe if same else space.edit)(recipe, space.dataset)
             self.fit()
 
-    def _submit(self, recipe: Recipe) -> None:
-        space, dataset, earlier, form = self.space, self.space.dataset, self.space.run, self.space.form
-        assert dataset is not None
+    def recipe_in_hand(self, shown: Run) -> Recipe:
+        """What a run's form should hold. It is ahead of the result while a refit is under way."""
+        if shown.id in self._typed:
+            return self._typed[shown.id].but(name=shown.name)
+        if self.engine.has(("run", shown.id)):
+            return self._asked[shown.id].but(name=shown.name)
+        return shown.recipe
+
+    def _memory_for(self, dataset: Dataset) -> dict[str, Any]:
         if self._memory[0] is not dataset:
             self._memory = dataset, {}
-        memory, known = self._memory[1], self.session.project.results_on(dataset)
-        title = f"Fitting {recipe.name or ANALYSES[recipe.model].title}"
-        prepared = dataset
+        return self._memory[1]
 
-        def work(progress: Progress) -> Result:
-            nonlocal prepared
-            prepared = prepared_for(recipe, dataset, progress)
-            return run(recipe, prepared, progress, memory, earlier.result if earlier else None, known)
+    def _submit(self, recipe: Recipe, dataset: Dataset, earlier: Run | None, form: RecipeForm | None) -> None:
+        """Fit a new run, or refit `earlier`. The project may change in any way before the fit begins or ends."""
+        space = self.space
+        run_id = earlier.id if earlier else uuid4().hex
+        title = f"Fitting {recipe.name or ANALYSES[recipe.model].title}"
+        land = self.session.landing()
+
+        def begin() -> Callable[[Progress], Fitted] | None:
+            project = self.session.project
+            current = project.current(dataset)
+            previous = project.run(run_id)
+            if current is None or (earlier and previous is None):
+                return None
+            linked = link(project, recipe if current is dataset else on_data(recipe, current), current, earlier)
+            memory = self._memory_for(current)
+            known = project.results_on(current)
+
+            def work(progress: Progress) -> Fitted:
+                prepared = prepared_for(linked.recipe, current, progress)
+                result = run(linked.recipe, prepared, progress, memory, previous.result if previous else None, known)
+                return Fitted(run_id, is_refit=bool(earlier), dataset=prepared, result=result, links=linked.links)
+
+            return work
 
         def preview(result: Result) -> None:
             if earlier is None and space.form is form:
                 space.show_live(result)
-            elif space.run is earlier is not None:
+            elif space.run and space.run.id == run_id:
                 space.view.show_preview(result)
 
-        def done(result: Result) -> None:
-            project = self.session.project
-            if project.current(dataset):
-                self.session.change(project.with_run(prepared, result, earlier and project.successor(earlier)))
-                if space.form is form and earlier is None:
-                    space.select(self.session.project.runs[-1], carry_on=True)
+        def done(fitted: Fitted) -> None:
+            is_showing = form is not None and space.form is form
+            if form and is_showing and not form.shows(recipe) and (typed := form.recipe()):
+                self._typed[run_id] = typed
+            land(fitted.put_in)
+            if new := self.session.project.run(run_id):
+                if is_showing and earlier is None:
+                    space.select(new, carry_on=True)
+                self.refresher.after_change(new)
+            self._typed.clear()
 
-        key = ("run", earlier.colour) if earlier else form
-        self.engine.submit(title, work, done, lambda error: space.refuse(title, error, form), key, preview)
+        if earlier:
+            self._asked[run_id] = recipe
+            self.refresher.before_change(earlier)
+        self._refresh_sources(recipe, dataset, earlier)
+        key = ("run", run_id) if earlier else form
+        refused = partial(space.refuse, title, form=form)
+        self.engine.submit_in_turn(title, begin, done, refused, key, preview=preview)
+
+    def _refresh_sources(self, recipe: Recipe, dataset: Dataset, earlier: Run | None) -> None:
+        """Or the new fit would be out of date from the start."""
+        project = self.session.project
+        self.refresher.data(dataset)
+        sources = {made.source for made in link(project, recipe, dataset, earlier).links}
+        self.refresher.runs([source for source in project.runs if source.id in sources])

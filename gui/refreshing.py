@@ -1,7 +1,7 @@
-"""Bringing new data to existing work: other import settings, next quarter's file, reruns and scoring."""
+"""Bringing new data to existing work: other import settings, next quarter's file, and scoring."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +9,12 @@ from engine.data.dataset import Dataset
 from engine.data.load import counterpart
 from engine.prepare.replay import with_steps
 from engine.progress import Progress
-from engine.project.contents import Run
+from engine.project.refresh import current_runs
 from engine.recipe import PLACE, Source
-from engine.run import Result, is_reserving, rerun
+from engine.run import is_reserving
 from engine.score import Scores, Unseen, read_new_file, score
 from gui.dialogs import ask_open
+from gui.engine_thread import Work
 from gui.forms.import_dialog import ImportDialog
 from gui.forms.unseen_dialog import UnseenDialog
 
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 
 class Refreshing:
     def __init__(self, space: "Workspace") -> None:
-        self.space, self.session, self.engine = space, space.session, space.engine
+        self.space = space
+        self.session = space.session
+        self.engine = space.engine
 
     def import_settings(self, source: Source, dataset: Dataset | None = None) -> None:
         """Without a data set, the file could not be opened as it stood."""
@@ -35,16 +38,26 @@ class Refreshing:
             if dataset is None:
                 self.space.files.add([raw])
             else:
-                self.engine.submit(
-                    "Preparing the data", lambda progress: with_steps(dataset, dataset.steps, progress, raw), self._put
+                self._put(
+                    "Preparing the data", dataset, lambda progress: with_steps(dataset, dataset.steps, progress, raw)
                 )
 
         dialog.accepted.connect(use)
         dialog.open()
 
-    def _put(self, dataset: Dataset) -> None:
-        if self.session.project.current(dataset):
-            self.session.change(self.session.project.with_data(dataset))
+    def _put(self, title: str, dataset: Dataset, work: Work[Dataset], then: Callable[[], object] | None = None) -> None:
+        """Put a new version in the place of a data set, unless that would erase a step that was made meanwhile."""
+        land = self.session.landing()
+
+        def done(new: Dataset) -> None:
+            current = self.session.project.current(dataset)
+            land(lambda project: project.with_data(new) if project.current(dataset) is dataset else project)
+            if current is dataset and then:
+                then()
+            elif current not in (dataset, None):
+                self.engine.failed.emit(title, f"{dataset.name} was changed meanwhile, and is kept. Try again.", "")
+
+        self.engine.submit_in_turn(title, lambda: work, done)
 
     def replace_data(self) -> None:
         dataset = self.space.dataset
@@ -77,41 +90,30 @@ class Refreshing:
                 known.append(replace(dataset.raw, source=Source(**place)))
             return with_steps(dataset, steps, progress, counterpart(dataset, paths[0].absolute(), progress), known)
 
-        def done(new: Dataset) -> None:
-            self._put(new)
-            self.rerun()
-
-        self.engine.submit(f"Opening {paths[0].name}", read, done)
-
-    def rerun(self) -> None:
-        """One job for each stale run, so that one failure does not stop the others."""
-        project = self.session.project
-        for run in filter(project.is_stale, project.runs):
-            if dataset := project.current(run.dataset):
-                self.engine.submit(
-                    f"Rerunning {run.result.name}",
-                    partial(rerun, run.result, dataset),
-                    partial(self._rerun, run),
-                    key=("run", run.colour),
-                )
-
-    def _rerun(self, run: Run, outcome: tuple[Dataset, Result]) -> None:
-        if current := self.session.project.successor(run):
-            self.session.change(self.session.project.with_run(*outcome, current))
+        self._put(f"Opening {paths[0].name}", dataset, read, then=self.space.refresher.everything)
 
     def score(self) -> None:
-        run = self.space.run
-        if run is None or not (paths := ask_open(self.space, f"Score a file with {run.result.name}")):
+        chosen = self.space.run
+        if chosen is None or not self.space.refresher.agreed_first(self.space, [chosen]):
             return
+        if not (paths := ask_open(self.space, f"Score a file with {chosen.name}")):
+            return
+        land = self.session.landing()
 
         def submit(unseen: Unseen | None) -> None:
-            def work(progress: Progress) -> Scores:
-                new = read_new_file(Source(path=str(paths[0].absolute())), run.result, progress)
-                return score(run.dataset, run.result, new, unseen or Unseen(), progress)
+            def begin() -> Work[Scores]:
+                (run,) = current_runs(self.session.project, [chosen])
 
-            self.engine.submit(f"Scoring {paths[0].name}", work, keep if unseen else ask)
+                def work(progress: Progress) -> Scores:
+                    new = read_new_file(Source(path=str(paths[0].absolute())), run.result, progress)
+                    return score(run.dataset, run.result, new, unseen or Unseen(), progress)
+
+                return work
+
+            self.engine.submit_in_turn(f"Scoring {paths[0].name}", begin, keep if unseen else ask)
 
         def ask(scores: Scores) -> None:
+            run = self.session.project.successor(chosen) or chosen
             if not scores.strangers or run.result.fitted is None:
                 keep(scores)
                 return
@@ -120,6 +122,6 @@ class Refreshing:
             dialog.open()
 
         def keep(scores: Scores) -> None:
-            self.space.files.add([scores.dataset])
+            self.space.files.add([scores.dataset], land=land)
 
         submit(None)

@@ -26,13 +26,15 @@ class StatusBar(QStatusBar):
         self._show_queue()
 
     def _show_queue(self) -> None:
-        for widget in (self.activity, self.bar, self.cancel):
-            widget.setVisible(bool(self.engine.jobs))
-        if self.engine.jobs:
-            self._show_progress(self.engine.jobs[0].title, None)
+        jobs = self.engine.queued or self.engine.jobs
+        self.activity.setVisible(bool(jobs))
+        self.bar.setVisible(bool(jobs))
+        self.cancel.setVisible(bool(self.engine.queued))
+        if jobs:
+            self._show_progress(jobs[0].title, None)
 
     def _show_progress(self, text: str, done: float | None) -> None:
-        waiting = len(self.engine.jobs) - 1
+        waiting = len(self.engine.queued) - 1
         self.activity.setText(text[:90] + (f"  ({waiting} waiting)" if waiting > 0 else ""))
         self.bar.setRange(0, 0 if done is None else 100)
         self.bar.setValue(round(100 * (done or 0)))

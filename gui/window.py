@@ -143,7 +143,7 @@ class MainWindow(QMainWindow):
         self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.workspace is None or self.workspace.files.may_leave(then=self.close):
+        if self.workspace is None or self.workspace.saving.may_leave(then=self.close):
             QSettings().setValue("geometry", self.saveGeometry())
             self.engine.stop()
             self._do(lambda space: space.files.close())

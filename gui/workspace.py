@@ -7,10 +7,12 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 
 from engine import VERSION
 from engine.data.dataset import Dataset
-from engine.errors import InputError
+from engine.errors import InputError, counted, listing
 from engine.project.contents import Run
+from engine.project.links import possible_sources
 from engine.recipe import Recipe
 from engine.run import Result, on_data
+from gui.dialogs import Answer, ask
 from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.files import Files
@@ -22,7 +24,9 @@ from gui.help import START, HelpWindow
 from gui.navigator import Navigator
 from gui.preferences import preference, set_preference
 from gui.preparing import Preparing
+from gui.refresher import Refresher
 from gui.refreshing import Refreshing
+from gui.saving import Saving
 from gui.session import Session
 from gui.status import StatusBar
 from gui.views.data_view import DataView
@@ -40,6 +44,8 @@ class Workspace(QSplitter):
         self.engine: Engine = engine
         self.status: StatusBar = status
         self.session: Session = Session()
+        self.saving: Saving = Saving(self, self.session, engine)
+        self.refresher: Refresher = Refresher(self.session, engine)
         self.files: Files = Files(self)
         self.exports: Exports = Exports(self)
         self.preparing: Preparing = Preparing(self)
@@ -80,6 +86,7 @@ class Workspace(QSplitter):
         if dataset is None or dataset is not self.dataset or run is not self.run:
             self.select(run or dataset or project.latest)
         else:
+            self._mark_stale()
             self._announce()
 
     def _announce(self) -> None:
@@ -107,10 +114,13 @@ class Workspace(QSplitter):
 
     def _show_run(self, entry: Run, carry_on: bool) -> None:
         dataset = self.session.project.current(entry.dataset) or entry.dataset
-        recipe, same = on_data(entry.result.recipe, dataset), self.run is not None and self.run.colour == entry.colour
-        if not (same and dataset is self.dataset and self.form and self.form.shows(recipe)):
+        recipe = on_data(self.fitting.recipe_in_hand(entry), dataset)
+        same = self.run is not None and self.run.id == entry.id
+        keeps_form = same and dataset is self.dataset and self.form and self.form.shows(recipe)
+        self.dataset = dataset
+        self.run = entry
+        if not keeps_form:
             self.show_recipe(recipe, dataset)
-        self.dataset, self.run = dataset, entry
         if self.form and self.form.shows(entry.result.recipe):
             self.form.show_inferred(entry.result.findings.assumptions)
         if not same:
@@ -118,14 +128,15 @@ class Workspace(QSplitter):
             view.revised.connect(self.fitting.revise)
             view.edited.connect(self.fitting.edit)
             view.replaced.connect(self._keep)
+            view.refresh_asked.connect(self._refresh_run)
             if view is not self.view:
                 self._view.put(view)
         self.view.show_result(entry.result, stay=carry_on)
         self._mark_stale()
 
-    def _new_form(self, recipe: Recipe, dataset: Dataset) -> RecipeForm:
-        others = [own for own in self.session.project.results_on(dataset) if own.name != recipe.name]
-        form = RecipeForm(recipe, dataset, others)
+    def _new_form(self, recipe: Recipe, dataset: Dataset, run: Run | None = None) -> RecipeForm:
+        sources = possible_sources(self.session.project, dataset, run)
+        form = RecipeForm(recipe, dataset, [source.result for source in sources])
         form.submitted.connect(self.fitting.fit)
         form.predictors_changed.connect(self.fitting.refit_at_once)
         form.edited.connect(self._mark_stale)
@@ -148,11 +159,17 @@ class Workspace(QSplitter):
             self._mark_stale()
 
     def show_recipe(self, recipe: Recipe, dataset: Dataset) -> None:
-        self._form.put(self._new_form(recipe, dataset))
+        self._form.put(self._new_form(recipe, dataset, self.run))
 
     def _mark_stale(self) -> None:
         if self.run and self.form:
-            self.view.mark_stale(self.session.project.is_stale(self.run) or not self.form.shows(self.run.result.recipe))
+            project = self.session.project
+            self.view.show_sources([source.name for source in project.sources(self.run)])
+            self.view.mark_stale(project.out_of_date.get(self.run.id, ""), not self.form.shows(self.run.recipe))
+
+    def _refresh_run(self) -> None:
+        if self.run:
+            self.refresher.runs([self.run])
 
     def dataset_for(self, reserving: bool) -> Dataset | None:
         """The selected data if the model can take it, or else the latest that it can."""
@@ -172,26 +189,42 @@ class Workspace(QSplitter):
             self.engine.failed.emit(title, str(error), "")
 
     def _keep(self, result: Result) -> None:
-        if self.run:
-            self.session.change(self.session.project.with_run(self.run.dataset, result, self.run))
+        if run := self.run:
+            self.session.change(self.session.project.with_run(run.dataset, result, run))
+            self.refresher.after_change(run)
 
     def duplicate(self) -> None:
-        if self.run:
-            self.session.change(self.session.project.with_run(self.run.dataset, self.run.result))
+        if run := self.run:
+            self.session.change(self.session.project.with_run(run.dataset, run.result, links=run.links))
             self.select(self.session.project.runs[-1])
 
     def rename(self) -> None:
-        if self.run:
-            result = self.run.result
-            name, accepted = QInputDialog.getText(self, "Rename run", "Name", text=result.name)
-            if accepted and name.strip():
-                self._keep(result.named(name.strip()))
+        if self.run is None:
+            return
+        run_id = self.run.id
+        name, accepted = QInputDialog.getText(self, "Rename run", "Name", text=self.run.name)
+        # A fit may have ended while the dialog was open.
+        run = self.session.project.run(run_id)
+        if run and accepted and name.strip():
+            self.session.change(self.session.project.with_run(run.dataset, run.result.named(name.strip()), run))
 
     def delete(self) -> None:
         if self.pane is not None and not self.run and not isinstance(self.pane, StepList):
             self.select(self.dataset)
-        elif entry := self.run or self.dataset:
+        elif (entry := self.run or self.dataset) and self._may_delete(entry):
             self.session.change(self.session.project.without(entry))
+
+    def _may_delete(self, entry: Dataset | Run) -> bool:
+        """Ask when more than the entry itself is touched."""
+        project = self.session.project
+        if isinstance(entry, Dataset):
+            touched = project.runs_on(entry)
+            text = f"Delete {entry.name} and its {counted(len(touched), 'run')}?"
+        else:
+            touched = project.dependants(entry)
+            names = listing(later.name for later in touched)
+            text = f"Delete {entry.name}? What is built on it keeps a copy, which no longer changes: {names}."
+        return not touched or ask(self, "Delete", text, Answer.Yes) != Answer.Cancel
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Forms and views are rebuilt in any order, so Qt's chain, which follows their making, would jump about."""

@@ -1,5 +1,6 @@
 """What a project holds. It is immutable, so undo is a matter of keeping the earlier ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,8 @@ from engine.run import Result, embedded
 
 # In the place of an option's name, for a link to a chain ladder's selections.
 PATTERN = "pattern"
+# Ages in months, each with its factor to ultimate.
+Factors = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,13 @@ class StepLink:
     source: str
     # The measure and segment that the run was showing.
     triangle: str
-    pattern: tuple[tuple[float, float], ...]
+    pattern: Factors
+    # What the run last gave for that triangle, once it has been refitted. It may since have turned to another.
+    latest: Factors = ()
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.latest not in ((), self.pattern)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +67,12 @@ class Run:
         return f"{measure_of(self.recipe)} | {self.recipe.options.get('segment') or ''}"
 
 
-def factors_in(pattern: Any) -> tuple[tuple[float, float], ...]:
+def factors_in(pattern: Any) -> Factors:
     """Ages with their factors to ultimate, in one form, whether they come from a step or from a result."""
     return tuple((float(age), float(factor)) for age, factor in pattern)
 
 
-def patterns_in(dataset: Dataset) -> list[tuple[tuple[float, float], ...]]:
+def patterns_in(dataset: Dataset) -> list[Factors]:
     """The patterns of a data set's develop steps."""
     return [factors_in(step["pattern"]) for step in dataset.steps if step["kind"] == "develop"]
 
@@ -114,14 +123,13 @@ class Project:
         return None
 
     def develop_sources(self, dataset: Dataset) -> list[tuple[StepLink, Run]]:
-        """The runs behind a data set's develop steps, for as long as they show the triangle that the step took."""
+        """The runs behind a data set's develop steps."""
         return [
             (link, source)
             for link in self.step_links
             if link.dataset == dataset.key
             and link.pattern in patterns_in(dataset)
             and (source := self.run(link.source))
-            and source.triangle == link.triangle
         ]
 
     def sources(self, run: Run) -> list[Run]:
@@ -132,7 +140,7 @@ class Project:
         found += [source for _, source in self.develop_sources(self.current(run.dataset) or run.dataset)]
         return list(dict.fromkeys(found))
 
-    def in_order(self, runs: tuple[Run, ...] | list[Run]) -> list[Run]:
+    def in_order(self, runs: Sequence[Run]) -> list[Run]:
         """These runs and all that they are built on, each after its sources."""
         visited: set[str] = set()
         ordered: list[Run] = []
@@ -171,11 +179,7 @@ class Project:
 
     def outdated_patterns(self, dataset: Dataset) -> list[tuple[StepLink, Run]]:
         """The develop steps whose reserving run now gives other factors."""
-        return [
-            (link, source)
-            for link, source in self.develop_sources(dataset)
-            if factors_in(source.result.pattern()) != link.pattern
-        ]
+        return [(link, source) for link, source in self.develop_sources(dataset) if link.is_outdated]
 
     def _changes_since(self, run: Run) -> list[str]:
         changes = []
@@ -212,7 +216,12 @@ class Project:
         return links
 
     def with_run(
-        self, dataset: Dataset, result: Result, instead_of: Run | None = None, links: tuple[Link, ...] | None = None
+        self,
+        dataset: Dataset,
+        result: Result,
+        instead_of: Run | None = None,
+        links: tuple[Link, ...] | None = None,
+        new_id: str = "",
     ) -> "Project":
         """Add a run under a name of its own, or put it in the place of another, whose id and links it takes."""
         earlier = instead_of and self.successor(instead_of)
@@ -225,12 +234,19 @@ class Project:
         if earlier:
             new = replace(earlier, dataset=dataset, result=result.named(name))
         else:
-            new = Run(dataset, result.named(name), colour=max((run.colour + 1 for run in self.runs), default=0))
+            colour = max((run.colour + 1 for run in self.runs), default=0)
+            new = Run(dataset, result.named(name), colour, new_id or uuid4().hex)
         if links is not None:
             new = replace(new, links=links)
         runs = {run.id: run for run in (*self.runs, new)}
         project = self if self.current(dataset) else self.with_data(dataset)
-        return replace(project, runs=tuple(runs.values()))._with_names_in_copies()
+        step_links = [
+            replace(link, latest=factors_in(result.pattern()))
+            if link.source == new.id and link.triangle == new.triangle
+            else link
+            for link in project.step_links
+        ]
+        return replace(project, runs=tuple(runs.values()), step_links=tuple(step_links))._with_names_in_copies()
 
     def _with_names_in_copies(self) -> "Project":
         """Forms list runs by name, so a copy carries the name that its run has now."""

@@ -3,12 +3,13 @@
 from PySide6.QtCore import QEvent, QLoggingCategory, QSignalBlocker, QtMsgType, Signal, qCDebug
 from PySide6.QtWidgets import QTabBar, QWidget
 
+from engine.errors import listing
 from engine.results import Findings, Page
 from engine.run import Result
 from engine.validation.ranking import at_threshold
 from gui.views.page_view import PageView
 from gui.views.summary_view import headline, summary_view
-from gui.widgets import Slot, down, label, say
+from gui.widgets import Slot, across, button, down, label, say
 
 SUMMARY = "Summary"
 # Off unless a logging rule turns it on, as the installers' smoke test does.
@@ -21,11 +22,16 @@ class ResultView(QWidget):
     replaced = Signal(object)
     # All of an Edit but its data set.
     edited = Signal(object)
+    refresh_asked = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.result: Result | None = None
-        self.stale, self.banner = label(look="banner", wrap=True), label(look="banner", wrap=True)
+        self.stale = label(look="banner", wrap=True)
+        self.refresh_button = button("Refresh", self.refresh_asked.emit)
+        self.banner = label(look="banner", wrap=True)
+        self.sources = label(look="quiet")
+        self.sources.setMinimumWidth(1)
         self.tabs = QTabBar()
         self.tabs.setAccessibleName("Views of the result")
         self.tabs.setExpanding(False)
@@ -37,10 +43,13 @@ class ResultView(QWidget):
         self._page_names: dict[str, str] = {}
         self.change = label(look="quiet")
         self.change.setMinimumWidth(1)
-        layout = down(self.stale, self.tabs, self.banner, self._body, self.change, margin=6)
+        warning = across(self.stale, self.refresh_button)
+        warning.setStretch(0, 1)
+        layout = down(warning, self.tabs, self.banner, self._body, self.change, self.sources, margin=6)
         layout.setStretch(3, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
+        self.show_sources([])
 
     @property
     def tab(self) -> str:
@@ -70,7 +79,7 @@ class ResultView(QWidget):
             for name in names:
                 self.tabs.addTab(name)
             self.tabs.setCurrentIndex(names.index(wanted) if wanted in names else min(1, len(names) - 1))
-        self.mark_stale(False)
+        self.mark_stale()
         self._show_tab()
         qCDebug(LOG, "Showing a result")  # type: ignore[arg-type]
 
@@ -80,11 +89,22 @@ class ResultView(QWidget):
             rest = [page for page in self.result.findings.pages if page.tab not in result.findings.tabs()]
             self.result = result.model_copy(update={"findings": result.findings + Findings(pages=rest)})
             say(self.change, result.change)
-            self.mark_stale(False)
+            self.mark_stale()
             self._show_tab()
 
-    def mark_stale(self, stale: bool) -> None:
-        say(self.stale, "The form or the data has changed since this result. Press Fit to bring it up to date." * stale)
+    def mark_stale(self, reason: str = "", form_differs: bool = False) -> None:
+        """`reason` says why the run is out of date, if it is."""
+        self.refresh_button.setVisible(bool(reason))
+        if reason:
+            say(self.stale, f"Out of date, as {reason}.")
+        elif form_differs:
+            say(self.stale, "The form has changed since this result. Press Fit to bring it up to date.")
+        else:
+            say(self.stale, "")
+
+    def show_sources(self, names: list[str]) -> None:
+        """The runs that this one follows."""
+        say(self.sources, f"Built on {listing(names)}" if names else "")
 
     def _show_tab(self) -> None:
         assert self.result is not None

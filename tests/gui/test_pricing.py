@@ -104,7 +104,7 @@ def test_from_a_dragged_cap_to_a_tariff_workbook(analyst, frequency, motor):
     analyst.drag(chart, QPointF(chart.handle.value(), height), QPointF(4000, height))
     cap = analyst.use("cap").findings.value("threshold")
     assert analyst.space.dataset.frame.ClaimAmount.max() == cap == approx(4000, rel=0.05)
-    analyst.menu("Data", "Rerun stale")
+    analyst.menu("Data", "Refresh all")
     analyst.fit("Models", "Claim severity")
     tariff = analyst.fit("Models", "Tariff", premium="Premium")
     assert values(tariff, "base_rate", "value")[1] == approx(
