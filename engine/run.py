@@ -127,7 +127,7 @@ def run(
     return finished(outcome.model_copy(update={"findings": outcome.findings + accounts}))
 
 
-def rerun(result: Result, dataset: Dataset, progress: Progress) -> tuple[Dataset, Result]:
+def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[Result] = ()) -> tuple[Dataset, Result]:
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
     if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
@@ -136,7 +136,7 @@ def rerun(result: Result, dataset: Dataset, progress: Progress) -> tuple[Dataset
             | {"last_quarter": {name: own for name, own in recipe.options.items() if name != "last_quarter"}}
         )
     dataset = prepared_for(recipe, dataset, progress)
-    new = run(recipe, dataset, progress)
+    new = run(recipe, dataset, progress, known=known)
     return dataset, new.model_copy(update={"findings": new.findings + changes(result.findings, new.findings)})
 
 
