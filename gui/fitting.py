@@ -17,6 +17,7 @@ from engine.project.links import link
 from engine.recipe import Recipe
 from engine.run import Result, is_reserving, on_data, run
 from engine.studies import ANALYSES, model_of
+from engine.understanding import with_choices
 from gui.forms.recipe_form import RecipeForm
 
 if TYPE_CHECKING:
@@ -65,7 +66,11 @@ class Fitting:
                 if then:
                     self.fit()
 
-            self.engine.submit("Guessing roles", lambda _: suggest(model, dataset, earlier), show, key="roles")
+            def guess(_: Progress) -> Recipe:
+                return with_choices(suggest(model, dataset, earlier), choices)
+
+            choices = self.session.project.triangle_choices.get(dataset.key, {})
+            self.engine.submit("Guessing roles", guess, show, key="roles")
 
     def fit_all(self) -> None:
         self.start("compare", lambda recipe: recipe.but(name="Fit all"))

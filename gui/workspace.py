@@ -109,7 +109,7 @@ class Workspace(QSplitter):
         self.dataset, self.run = dataset, None
         self._form.put(form)
         if view or not (isinstance(self.view, DataView) and self.view.dataset is dataset):
-            self._view.put(view or (DataView(dataset, self.engine) if dataset else None))
+            self._view.put(view or (DataView(dataset, self.engine, self.session) if dataset else None))
         self._announce()
 
     def _show_run(self, entry: Run, carry_on: bool) -> None:
@@ -153,7 +153,7 @@ class Workspace(QSplitter):
         if self.engine.jobs or not isinstance(self.view, ResultView):
             return
         if self.run is None:
-            self._view.put(DataView(self.dataset, self.engine) if self.dataset else None)
+            self._view.put(DataView(self.dataset, self.engine, self.session) if self.dataset else None)
         elif self.view.result is not self.run.result:
             self.view.show_result(self.run.result, stay=True)
             self._mark_stale()

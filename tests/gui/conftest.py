@@ -40,12 +40,35 @@ class Analyst:
         self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
         self.wait()
 
-    def menu(self, title, entry, file=None):
+    def _action(self, title, entry, file):
         if file is not None:
             self.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(file)], ""))
             self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(file), ""))
+        actions = self.window.menus[title].actions()
+        return next(action for action in actions if action.text().replace("&", "").startswith(entry))
+
+    def trigger(self, title, entry, file=None):
+        """A menu entry, without waiting for the engine. One that is greyed out does nothing."""
+        self._action(title, entry, file).trigger()
+
+    def choose(self, name):
+        """Click on a data set or run in the navigator."""
+        navigator = self.space.navigator
+        item = next(item for item, entry in navigator.entries.items() if entry.name == name)
+        self.qtbot.mouseClick(
+            navigator.viewport(), Qt.MouseButton.LeftButton, pos=navigator.visualItemRect(item).center()
+        )
+
+    def answer(self, *names):
+        """Give these answers to the next questions, whose texts gather in the list that is returned."""
+        answers = [QMessageBox.StandardButton[name] for name in names]
+        asked = []
+        self.monkeypatch.setattr(QMessageBox, "question", lambda *parts: asked.append(parts[2]) or answers.pop(0))
+        return asked
+
+    def menu(self, title, entry, file=None):
         menu = self.window.menus[title]
-        action = next(action for action in menu.actions() if action.text().replace("&", "").startswith(entry))
+        action = self._action(title, entry, file)
         assert action.isEnabled()
         menu.popup(self.window.pos())
         self.qtbot.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
