@@ -12,16 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import Array, looked_up, tally
-from engine.data.dates import parse_dates, proved_order
+from engine.data.dates import numbers_as_dates, parse_dates, proved_order
 from engine.data.names import is_amount, is_count, is_id, says
 from engine.data.numbers import DASH, Spelling
-from engine.data.sheet import ERROR_CELL, UNCALCULATED, Cells, matches, number_label
+from engine.data.sheet import DAY_ZERO, ERROR_CELL, LONG_NUMBER, UNCALCULATED, Cells, matches, number_label
 from engine.errors import InputError, counted, listing
 from engine.results import Note, info, warning
 
 # With more distinct numbers than this, a column with some text in it is faulty, not a set of codes.
 MOST_CODES = 20
 SHORT_CODE = 3
+_DATE_NAME = r"date\b|^(start|end|inception|expiry)$"
+_LONG_ID = r"^-?\d{16,}(\.0+)?$"
+# How Excel writes to CSV a number of 12 digits or more: 1.23457E+11.
+_SHORTENED_ID = r"^\d([.,]\d{1,5})?e\+?(1[1-9]|[23]\d)$|^\d[.,]\d+e\+?(1[6-9]|[23]\d)$"
 
 
 @dataclass
@@ -29,9 +33,12 @@ class ColumnReader:
     name: str
     cells: Cells
     address: Callable[[int], str]
+    day_zero: np.datetime64 = DAY_ZERO
     notes: list[Note] = field(default_factory=list)
     # Why the column is not the numbers or dates it resembles. It is raised only if the column is used so.
     doubt: str = ""
+    # The import setting that would settle it.
+    asks: str = ""
 
     @cached_property
     def spelling(self) -> Spelling:
@@ -62,27 +69,63 @@ class ColumnReader:
         if wanted is None and len(self.cells.words) < 2 and not self.cells.filled().any():
             return np.full(len(self.cells.codes), np.nan)
         values = None
-        if wanted == "number" or (wanted is None and self.is_numeric and not self._holds_codes()):
+        if wanted is None and self.is_numeric and self._holds_codes():
+            self._check_ids()
+        elif wanted == "number" or (wanted is None and self.is_numeric and not self._has_written_dates()):
             values = self._numbers(mark, insist=wanted is not None)
-        elif wanted == "date" or (wanted is None and not self.is_numeric):
-            values = self._dates(order, insist=wanted is not None)
-        if wanted is None and values is not None and self._holds_day_counts(values):
-            values = _from_day_counts(values)
+            if wanted is None and values is not None and says(self.name, _DATE_NAME):
+                values = self._dates_if_all_are(values)
+        elif wanted in ("date", None):
+            values = self._dates(order, insist=wanted is not None or self.is_numeric)
         if values is None and wanted in ("number", "date"):
             raise InputError(self.doubt, "types")
         return self._labels(keep_apart) if values is None else values
 
     def _holds_codes(self) -> bool:
         """Leading zeros and very long digit strings would not survive as numbers."""
-        lengths = pc.binary_length(self.cells.words).to_numpy()
-        padded = pc.starts_with(self.cells.words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
-        return bool((self.spelling.digits & (padded | (lengths > 15))).any())
+        words = self.cells.words
+        lengths = pc.binary_length(words).to_numpy()
+        padded = pc.starts_with(words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
+        if (self.spelling.digits & padded).any() or matches(words.filter(lengths > 15), _LONG_ID).any():
+            return True
+        return not is_amount(self.name) and (len(self._long_numbers) > 0 or self._shortened_ids.any())
 
-    def _holds_day_counts(self, values: Array) -> bool:
-        """Excel's dates, where they have lost their format."""
-        if values.dtype.kind == "M" or not says(self.name, r"date\b|^(start|end|inception|expiry)$"):
-            return False
-        return bool(np.fmin.reduce(values) > 10_000 and np.fmax.reduce(values) < 80_000)
+    @cached_property
+    def _long_numbers(self) -> Array:
+        stored = self.stored_numbers
+        if max(stored.max(initial=0), -stored.min(initial=0)) < LONG_NUMBER or (stored % 1).any():
+            return np.empty(0)
+        return np.abs(stored[np.abs(stored) >= LONG_NUMBER])
+
+    @cached_property
+    def _shortened_ids(self) -> Array:
+        if self.spelling.digits.all() or not (is_id(self.name) or says(self.name, r"\b(no|nr|number)$")):
+            return np.zeros(len(self.cells.words), bool)
+        return matches(self.cells.words, _SHORTENED_ID)
+
+    def _check_ids(self) -> None:
+        """Ids that were rounded before they reached the file would match the wrong rows."""
+        long = self._long_numbers
+        # A float holds whole numbers up to 2^53, and Excel keeps 15 digits.
+        if len(long) and (long.max() > 2**53 or not (long % 10).any()):
+            example = number_label(long[0])
+        elif self._shortened_ids.any():
+            example = self._where(self._shortened_ids)
+        else:
+            return
+        self.doubt = (
+            f"Column '{self.name}' holds long numbers that lost their last digits before the file was saved: "
+            f"{example}. Export the column again as text, or set its type to text if they are right."
+        )
+
+    def _has_written_dates(self) -> bool:
+        """In a column of dates, most cells may have lost their format while a few have kept it."""
+        return says(self.name, _DATE_NAME) and not np.isnat(parse_dates(self.cells.words, "dmy")).all()
+
+    def _dates_if_all_are(self, numbers: Array) -> Array:
+        dates = numbers_as_dates(numbers, self.day_zero)
+        unread = np.isnat(dates)
+        return numbers if unread.all() or (unread & ~np.isnan(numbers)).any() else dates.astype("datetime64[s]")
 
     def _dash_is_zero(self, values: Array) -> bool:
         """Accounting formats write no claim as a dash, and so never write 0."""
@@ -98,7 +141,9 @@ class ColumnReader:
         return np.where(zeros, 0, values)
 
     def _where(self, among: Array) -> str:
-        rows = np.flatnonzero(among[self.cells.codes])
+        return self._cells_at(np.flatnonzero(among[self.cells.codes]))
+
+    def _cells_at(self, rows: Array) -> str:
         shown = [f"{self.address(row)} ('{self.cells.text_at(row)[:40]}')" for row in rows[:5]]
         return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
@@ -117,6 +162,7 @@ class ColumnReader:
                 f"In column '{self.name}', {doubtful[0].as_py()} could have a decimal mark or a thousands "
                 'mark. Set the decimal mark (`decimal = "."` or `","` under [data]).'
             )
+            self.asks = "decimal"
             return None
         values = spelling.values(mark or ".")
         stray = np.isnan(values) & ~spelling.missing
@@ -143,9 +189,12 @@ class ColumnReader:
     def resembles_dates(self) -> bool:
         return self.is_mostly(matches(self.cells.words, r"\d.*[-/. a-z].*\d\d"))
 
+    def _may_be_dates(self) -> bool:
+        return says(self.name, _DATE_NAME) if self.is_numeric else self.resembles_dates
+
     @cached_property
     def order(self) -> str | None:
-        return proved_order(self.cells.words) if not self.is_numeric and self.resembles_dates else None
+        return proved_order(self.cells.words) if self._may_be_dates() else None
 
     def _dates(self, order: str | None, insist: bool) -> Array | None:
         if not insist and not self.resembles_dates:
@@ -154,19 +203,25 @@ class ColumnReader:
         read = ~np.isnat(dates)
         if not insist and not self.is_mostly(read):
             return None
-        if (stray := ~read & ~self.spelling.missing).any():
-            self.doubt = f"Column '{self.name}' holds dates, but not in {self._where(stray)}. Correct those."
+        days = dates[self.cells.codes]
+        written = ~self.spelling.missing[self.cells.codes]
+        if self.spelling.digits.any():
+            counts = numbers_as_dates(self.spelling.values("."), self.day_zero)
+            days = np.where(np.isnat(days), counts[self.cells.codes], days)
+        if self.cells.numbers is not None:
+            days = np.where(np.isnat(days), numbers_as_dates(self.cells.numbers, self.day_zero), days)
+            written |= ~np.isnan(self.cells.numbers)
+        if len(stray := np.flatnonzero(written & np.isnat(days))):
+            self.doubt = f"Column '{self.name}' holds dates, but not in {self._cells_at(stray)}. Correct those."
             return None
         if order is None and (differ := read & (dates != parse_dates(self.cells.words, "mdy"))).any():
             self.doubt = (
                 f"In column '{self.name}', {self.cells.words.filter(differ)[0].as_py()} could have the day "
                 'or the month first. Set the date order (`date_order = "dmy"` or `"mdy"` under [data]).'
             )
+            self.asks = "date_order"
             return None
-        days = dates[self.cells.codes].astype("datetime64[s]")
-        return (
-            days if self.cells.numbers is None else np.where(np.isnat(days), _from_day_counts(self.cells.numbers), days)
-        )
+        return np.asarray(days.astype("datetime64[s]"))
 
     def _labels(self, keep_apart: bool) -> "pd.Categorical[str]":
         words, codes = self.cells.words, self.cells.codes
@@ -176,6 +231,12 @@ class ColumnReader:
             codes = codes.astype(np.int32)
             codes[~np.isnan(self.cells.numbers)] = positions + len(words)
             words = pa.concat_arrays([words, pa.array(map(number_label, distinct), pa.string())])
+        if self.is_numeric:
+            # An id that was exported as a decimal is the same id.
+            words = pc.replace_substring_regex(words, r"^(-?\d{16,})\.0+$", r"\1")
+        elif pc.any(pc.starts_with(words, "'")).as_py():
+            # The apostrophe that keeps a spreadsheet from running or retyping a text is no part of it.
+            words = pc.replace_substring_regex(words, r"^'([-=+@\d])", r"\1")
         if not keep_apart and not is_id(self.name):
             words = self._merged(words, codes)
         return _in_order(pc.if_else(matches(words, f"^$|{ERROR_CELL}"), None, words), codes)
@@ -225,10 +286,6 @@ def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
 def categorical(texts: Array) -> "pd.Categorical[str]":
     codes, words = pd.factorize(texts)
     return _in_order(pa.array([*words, None], pa.string()), codes)
-
-
-def _from_day_counts(counts: Array) -> Array:
-    return np.asarray((np.datetime64("1899-12-30") + counts.astype("timedelta64[D]")).astype("datetime64[s]"))
 
 
 def natural_order(levels: Any) -> Array:

@@ -61,6 +61,10 @@ class Dataset:
     is_grid: bool = False
     notes: list[Note] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
+    # The import settings that would settle its doubts, and by column the numbers that may mean unknown.
+    # They serve the questions asked when a file is opened, and are not saved.
+    asks: tuple[str, ...] = ()
+    suspects: dict[str, tuple[float, ...]] = field(default_factory=dict)
     # All the worksheets of its file.
     sheets: tuple[str, ...] = ()
     label: str = ""
@@ -93,7 +97,7 @@ class Dataset:
     @property
     def is_ambiguous(self) -> bool:
         """Whether an import setting, and not a correction to the file, would settle a doubt."""
-        return any("under [data]" in doubt for doubt in self.doubts.values())
+        return bool(self.asks or self.suspects)
 
     @property
     def remarks(self) -> list[Note]:

@@ -5,26 +5,31 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from engine.data.file_kinds import kind_of
+from engine.data.names import is_id
 from engine.data.sheet import MOST_COLUMNS, Cells, Sheet, matches
 from engine.errors import InputError
 from engine.memory import release_memory, require_memory
 from engine.progress import Progress
 from engine.recipe import Source
+from engine.results import info
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 22
 BLOCKS_BETWEEN_RELEASES = 16
 MOST_BYTES = 16 << 30
+ROW_NAMES = "Row"
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Survey:
 
 
 def _opened(path: Path) -> Any:
-    return pa.input_stream(str(path), "gzip" if path.suffix.lower() == ".gz" else None)
+    return pa.input_stream(str(path), "gzip" if kind_of(path) == "gzip" else None)
 
 
 def _survey(path: Path, progress: Progress) -> Survey:
@@ -95,7 +100,34 @@ def read_delimited(path: Path, source: Source, progress: Progress) -> Sheet:
     sheet = Sheet("", columns, separator, match.encoding)
     if survey.has_quotes:
         _check_quotes(sheet, name)
-    return sheet
+    return _with_row_names(sheet) if _has_row_names(sheet, head) else sheet
+
+
+def _has_row_names(sheet: Sheet, head: str) -> bool:
+    """R's write.table starts each row with its name, and leaves that column out of the header."""
+    assert sheet.separator is not None
+    header, *rows = _rows(head, sheet.separator)[:-1] or [[]]
+    if not header or not rows or len(sheet.columns) != len(header) + 1:
+        return False
+    if any(len(row) != len(header) + 1 for row in rows if row) or not sheet.columns[-1].filled().any():
+        return False
+    # Otherwise the first name belongs to the first column, and a cell has been split on every row.
+    names = sheet.columns[0].take(slice(1, None))
+    names = names.take(np.flatnonzero(names.filled()))
+    if len(names.words) < len(names.codes):
+        return False
+    quoted = head.startswith('"') and re.match(r'[^\n]*\n"', head) is not None
+    return quoted or (not is_id(header[0]) and bool(matches(names.words, r"^\d+$").all()))
+
+
+def _with_row_names(sheet: Sheet) -> Sheet:
+    titles = [ROW_NAMES, *sheet.row(0)[:-1]]
+    columns = [
+        Cells.joined([Cells.of(pa.array([title], cells.words.type)), cells.take(slice(1, None))])
+        for title, cells in zip(titles, sheet.columns, strict=True)
+    ]
+    note = info(f"The header has one name fewer than the rows, as R writes it. The first column is called {ROW_NAMES}.")
+    return replace(sheet, columns=columns, notes=(note,))
 
 
 def _check_quotes(sheet: Sheet, name: str) -> None:
@@ -114,6 +146,9 @@ def _rows(text: str, separator: str) -> list[list[str]]:
 
 def _separator(head: str) -> str:
     """The one that splits most lines. csv.Sniffer wants even rows, which triangles and titles are not."""
+    if re.match(r'"[^"\r\n]*"( "[^"\r\n]*")+\r?\n', head):
+        # R's write.table, with its defaults.
+        return " "
     return max("\t;|,", key=lambda separator: sum(len(row) > 1 for row in _rows(head, separator)))
 
 

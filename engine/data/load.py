@@ -5,19 +5,23 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from engine.data import samples
 from engine.data.dataset import Dataset
 from engine.data.delimited import read_delimited
+from engine.data.file_kinds import kind_of
 from engine.data.grids import read_grids
 from engine.data.names import squashed
 from engine.data.parquet import read_parquet
-from engine.data.sheet import Sheet
+from engine.data.sheet import Sheet, Span, column_letters
 from engine.data.tables import read_table
-from engine.data.workbook import SUFFIXES, read_workbook
-from engine.errors import InputError
+from engine.data.workbook import read_workbook
+from engine.errors import InputError, counted, listing
 from engine.memory import choose_allocator, release_memory
 from engine.progress import Progress
 from engine.recipe import Source
+from engine.results import Note, info, warning
 
 MOST_WORKBOOK_BYTES = 2 << 30
 
@@ -47,10 +51,13 @@ def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
         raise InputError(f"Could not read {path}: {reason}. Check the file and its path.", "path") from None
     datasets: list[Dataset] = []
     for sheet in sheets:
-        own = source.but(sheet=sheet.name) if len(sheets) > 1 else source
-        for dataset in _on_sheet(sheet, own, progress, triangles and source.header_row is None):
+        sheet_source = source.but(sheet=sheet.name) if len(sheets) > 1 else source
+        for dataset in _on_sheet(sheet, sheet_source, progress, triangles and source.header_row is None):
             reading = dataset.reading.but(sheet=sheet.name or None)
-            datasets.append(replace(dataset, reading=reading, sheets=sheet.siblings, fingerprint=fingerprint))
+            notes = [*sheet.notes, *_hidden_notes(sheet, dataset), *dataset.notes]
+            datasets.append(
+                replace(dataset, reading=reading, notes=notes, sheets=sheet.siblings, fingerprint=fingerprint)
+            )
     if not datasets:
         raise InputError(f"{path.name} has no rows of data. Check the file, its sheet and its header row.")
     return datasets
@@ -81,13 +88,41 @@ def counterpart(old: Dataset, path: Path, progress: Progress) -> Dataset:
 
 
 def _sheets(path: Path, source: Source, progress: Progress) -> list[Sheet]:
-    suffix, size = path.suffix.lower(), path.stat().st_size
-    choose_allocator(size * (5 if suffix in (".gz", ".parquet") else 1))
-    if suffix in SUFFIXES:
+    kind = kind_of(path)
+    size = path.stat().st_size
+    choose_allocator(size * (5 if kind in ("gzip", "parquet") else 1))
+    if kind == "workbook":
         if size > MOST_WORKBOOK_BYTES:
             raise InputError(f"{path.name} is over 2 GB. Save the data as CSV or Parquet.")
         return read_workbook(path.read_bytes(), path.name, source.sheet, progress)
-    return [read_parquet(path, progress) if suffix == ".parquet" else read_delimited(path, source, progress)]
+    if kind == "markup":
+        raise InputError(
+            f"{path.name} is a web page or XML file, whatever its name says. Open it in Excel and save it as .xlsx."
+        )
+    return [read_parquet(path, progress) if kind == "parquet" else read_delimited(path, source, progress)]
+
+
+def _hidden_notes(sheet: Sheet, dataset: Dataset) -> list[Note]:
+    """Hidden cells are read like any other, so the totals may not be those that Excel shows."""
+    rows = np.array(sheet.hidden_rows, int)
+    columns = [at for at in sheet.hidden_columns if at < len(sheet.columns) and sheet.columns[at].filled().any()]
+    if dataset.reading.block:
+        area = Span.of(dataset.reading.block)
+        rows = rows[(rows >= area.top) & (rows <= area.bottom)]
+        columns = [at for at in columns if area.left <= at <= area.right]
+    if len(rows) and not dataset.is_grid:
+        rows = rows[np.isin(rows + 1, dataset.file_rows)]
+    notes = []
+    if len(rows):
+        notes.append(
+            warning(
+                f"Rows that are hidden or filtered out in the workbook are read too ({counted(len(rows), 'row')}: "
+                f"{listing(rows + 1, 5)}). To leave them out, delete them there or add a Filter step."
+            )
+        )
+    if columns:
+        notes.append(info(f"Hidden columns are read too: {listing(map(column_letters, columns))}."))
+    return notes
 
 
 def _on_sheet(sheet: Sheet, source: Source, progress: Progress, triangles: bool) -> list[Dataset]:

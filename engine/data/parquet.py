@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import smallest
-from engine.data.sheet import MOST_COLUMNS, Cells, Sheet
+from engine.data.sheet import LONG_NUMBER, MOST_COLUMNS, Cells, Sheet
 from engine.errors import InputError
 from engine.memory import require_memory
 from engine.progress import Progress
@@ -22,17 +22,18 @@ def read_parquet(path: Path, progress: Progress) -> Sheet:
     import pyarrow.parquet
 
     def read(name: str) -> Cells:
-        with pyarrow.parquet.ParquetFile(path) as own:
-            return _cells(name, lambda: (batch[0] for batch in own.iter_batches(BATCH_ROWS, columns=[name])))
+        # In nanoseconds, the timestamps of Spark and Hive would wrap after 2262.
+        with pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="ms") as file:
+            return _cells(name, lambda: (batch[0] for batch in file.iter_batches(BATCH_ROWS, columns=[name])))
 
     try:
         schema, rows = pyarrow.parquet.read_schema(path), pyarrow.parquet.read_metadata(path).num_rows
-        fields = [own for own in schema if not own.name.startswith("__index_level")]
+        fields = [field for field in schema if not field.name.startswith("__index_level")]
         if len(fields) > MOST_COLUMNS:
             raise InputError(f"{path.name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
-        needed = rows * (48 + sum(17 if pa.types.is_floating(own.type) else 4 for own in fields))
+        needed = rows * (48 + sum(17 if pa.types.is_floating(field.type) else 4 for field in fields))
         require_memory(needed, f"Opening {path.name}", rows, "Keep fewer rows or columns in the file")
-        return Sheet("", progress.map(read, [own.name for own in fields], "Reading column"), is_typed=True)
+        return Sheet("", progress.map(read, [field.name for field in fields], "Reading column"), is_typed=True)
     except pa.ArrowException as error:
         raise InputError(f"{path.name} cannot be read as a flat Parquet table ({error}). Export it again.") from None
 
@@ -43,11 +44,19 @@ def _cells(name: str, batches: Callable[[], Iterator[Any]]) -> Cells:
     numeric = pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_integer(kind)
     # Few whole numbers are smallest as texts, and very long ones are ids that a float would round.
     if numeric and not (pa.types.is_integer(kind) and len(pc.unique(first)) < len(first) / 10):
-        numbers = np.concatenate([[np.nan], *(own.cast(pa.float64(), safe=False) for own in batches())])
-        if not pa.types.is_integer(kind) or not (np.fmax.reduce(numbers) >= 1e15 or np.fmin.reduce(numbers) <= -1e15):
+        numbers = np.concatenate([[np.nan], *(_as_floats(batch) for batch in batches())])
+        is_long = np.fmax.reduce(numbers) >= LONG_NUMBER or np.fmin.reduce(numbers) <= -LONG_NUMBER
+        if pa.types.is_floating(kind) or not is_long:
             numbers[np.isinf(numbers)] = np.nan
             return Cells(pa.array([name, ""]), np.insert(np.ones(len(numbers) - 1, np.uint8), 0, 0), numbers)
     return Cells.joined([Cells.of(pa.array([name])), *map(_as_text, batches())])
+
+
+def _as_floats(values: Any) -> Any:
+    if pa.types.is_decimal(values.type):
+        # The direct cast can be off in the last digit, so that a whole number is no longer whole.
+        values = values.cast(pa.string())
+    return values.cast(pa.float64(), safe=False)
 
 
 def _as_text(values: Any) -> Cells:

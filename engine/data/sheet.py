@@ -34,7 +34,7 @@ def _whole(values: Any) -> Any:
 
 
 def number_label(value: float) -> str:
-    return f"{value:.15g}"
+    return f"{value:.0f}" if LONG_NUMBER <= abs(value) < 1e21 else f"{value:.15g}"
 
 
 @dataclass(frozen=True)

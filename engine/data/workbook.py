@@ -23,7 +23,6 @@ from engine.errors import InputError, listing, unknown
 from engine.progress import Progress
 from engine.results import info
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 MOST_UNPACKED_BYTES = 2 << 30
 MOST_CELLS = 100_000_000
 CELLS_AT_A_TIME = 20_000

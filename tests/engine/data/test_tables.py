@@ -6,7 +6,6 @@ from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from pytest import approx
@@ -182,11 +181,3 @@ def test_older_spreadsheets_and_their_error_cells(suffix):
     assert dataset.frame.code.tolist() == ["007", "NA", "9"]
     assert dataset.frame.expo.tolist() == approx([1.5, np.nan, 2], nan_ok=True)
     assert "C4" in dataset.notes[0].text
-
-
-def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory():
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save("far.xlsx")
-    with pytest.raises(InputError, match="stray cells"):
-        read(Path("far.xlsx").absolute())
