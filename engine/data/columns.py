@@ -88,7 +88,7 @@ class ColumnReader:
         padded = pc.starts_with(words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
         if (self.spelling.digits & padded).any() or matches(words.filter(lengths > 15), _LONG_ID).any():
             return True
-        return not is_amount(self.name) and (len(self._long_numbers) > 0 or self._shortened_ids.any())
+        return not is_amount(self.name) and (len(self._long_numbers) > 0 or bool(self._shortened_ids.any()))
 
     @cached_property
     def _long_numbers(self) -> Array:

@@ -58,7 +58,7 @@ def without_strays(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) 
     if not addresses:
         return rows, []
     note = info(f"Not read, as stray cells outside the table: {listing(addresses)}.")
-    return rows[filled.any(axis=0)[rows]], [note]
+    return rows[filled[:, rows].any(axis=0)], [note]
 
 
 def without_trimmings(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -> tuple[Array, list[Note]]:
