@@ -15,6 +15,8 @@ from gui.widgets import label, say
 
 AUTOMATIC = "Automatic"
 WORDING = {
+    "half": "Half year",
+    "case": "Case reserves",
     "one_se": "One standard error",
     "k_fold": "k-fold",
     "k_means": "k-means",
@@ -71,6 +73,11 @@ def choice(options: dict[Any, str], value: Any) -> Field:
     return Field(box, box.currentData, box.currentIndexChanged)
 
 
+def worded(value: Any) -> str:
+    """One of a setting's values, as a list shows it."""
+    return WORDING.get(value, str(value).replace("_", " ").capitalize())
+
+
 def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ()) -> Field:
     if schema.get("picks"):
         return choice({None: AUTOMATIC if "default" in schema else ""} | {name: name for name in columns}, value)
@@ -78,9 +85,7 @@ def from_schema(schema: dict[str, Any], value: Any, columns: Sequence[str] = ())
     kinds = {form.get("type") for form in forms}
     optional = {None: AUTOMATIC} if "null" in kinds else {}
     if names := [name for form in forms for name in form.get("enum", [])]:
-        return choice(
-            optional | {name: WORDING.get(name, str(name).replace("_", " ").capitalize()) for name in names}, value
-        )
+        return choice(optional | {name: worded(name) for name in names}, value)
     if "boolean" in kinds and optional:
         return choice({None: AUTOMATIC, True: "Yes", False: "No"}, value)
     if "boolean" in kinds:

@@ -8,19 +8,19 @@ from PySide6.QtCore import Signal
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.models import MODELS
-from engine.recipe import Data, Recipe, Roles, Split
+from engine.recipe import Recipe, Roles, Split
 from engine.run import Result, is_reserving
 from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice, schemas_of
 from gui.forms.option_fields import add_option, likely_runs
 from gui.forms.pane import Pane
+from gui.forms.triangle_fields import SETTINGS, add_roles, add_triangle_fields
 from gui.widgets import button
 
 HOLDOUTS = {0: "None", 0.1: "10%", 0.2: "20%", 0.25: "25%", 0.3: "30%", 0.5: "50%"}
 # Options that are set in the list of predictors, or by the tools on a page.
 EDITED_ELSEWHERE = ("terms", "kept")
-MEANINGS = ("cumulative", "basis", "grain", "age_grain", "valuation")
 SINGLE_ROLES = (
     "response",
     "exposure",
@@ -34,6 +34,8 @@ SINGLE_ROLES = (
     "value",
     "premium",
     "reported",
+    "case",
+    "claim",
 )
 
 
@@ -52,7 +54,7 @@ class RecipeForm(Pane):
         self.basic, self.advanced = Fields(self._changed), Fields(self._changed)
         self.columns: ColumnList | None = None
         if is_reserving(recipe.model):
-            self._add_triangle_fields()
+            self.columns = add_triangle_fields(self.basic, self.advanced, dataset, recipe.data, recipe.roles)
         else:
             self._add_portfolio_fields(model.roles)
         options = likely_runs(self._options, runs) | recipe.options if not recipe.name else recipe.options
@@ -73,12 +75,7 @@ class RecipeForm(Pane):
         self._withhold()
 
     def _add_roles(self, group: Fields, *roles: str) -> None:
-        for role in roles:
-            about = Roles.model_fields[role]
-            names = {None: "(none)"} | {name: name for name in self._dataset.names}
-            group.add(
-                role, about.title or "", about.description or "", choice(names, getattr(self._recipe.roles, role))
-            )
+        add_roles(group, self._dataset, self._recipe.roles, *roles)
 
     def _add_columns(self, role: str, columns: ColumnList) -> None:
         self.columns = columns
@@ -113,18 +110,6 @@ class RecipeForm(Pane):
                 Field(trusted, trusted.ticked, trusted.edited),
             )
 
-    def _add_triangle_fields(self) -> None:
-        if not self._dataset.is_grid:
-            self._add_roles(self.basic, "origin", "age", "value", "premium")
-            self._add_roles(self.advanced, "reported", "count", "closed")
-            self._add_columns(
-                "segment", ColumnList(self._dataset.names, self._recipe.roles.segment, "Segments", most_rows=4)
-            )
-        schemas = schemas_of(Data)
-        dated = any(map(self._dataset.is_date, self._dataset.names))
-        for name in MEANINGS if dated else MEANINGS[:2]:
-            self.basic.add_typed(name, schemas[name], getattr(self._recipe.data, name))
-
     def _expand(self, show: bool) -> None:
         RecipeForm.shows_advanced = show
         self.advanced.setVisible(show)
@@ -148,7 +133,7 @@ class RecipeForm(Pane):
 
     def _read(self) -> Recipe:
         values, recipe = self._values(), self._recipe
-        data: dict[str, Any] = {name: values[name] for name in MEANINGS if name in values}
+        data: dict[str, Any] = {name: values[name] for name in SETTINGS if name in values}
         if isinstance(self.columns, PredictorList):
             data |= {"categorical": self.columns.categorical, "base_levels": self.columns.base_levels}
             values["terms"] = self.columns.terms
@@ -187,7 +172,8 @@ class RecipeForm(Pane):
         """Say what the last fit made of the settings that are left automatic."""
         found = dict(assumptions)
         found["Cumulative"] = {"cumulative": "yes", "incremental": "no"}.get(found.get("Figures as read", ""), "")
-        for name in {"cumulative", "basis", "family", "link"} & set(self.basic.fields):
+        found["Valuation"] = found.get("Valuation date", "")
+        for name in {"cumulative", "basis", "valuation", "family", "link"} & set(self.basic.fields):
             if self.basic.fields[name].value() is None and (value := found.get(name.capitalize())):
                 self.basic.show_automatic(name, f"Auto: {value.replace('_', ' ')}")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 from shiboken6 import isValid
 
@@ -14,6 +14,7 @@ from engine.data.summary import sorted_rows, summarise
 from engine.progress import Progress
 from engine.recipe import Roles
 from engine.results import Cell, Page
+from engine.understanding import may_hold_triangle
 from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
 from gui.exports import Exports
@@ -22,6 +23,7 @@ from gui.session import Session
 from gui.views.page_view import PageView
 from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import CellModel, Role, TableView
+from gui.views.triangle_view import TriangleView
 from gui.widgets import Slot, down, label, say
 
 PAIRING = " To use paid and reported together, first choose Data > Pair with other data."
@@ -85,6 +87,9 @@ def _style(values: pd.Series) -> str:
 
 
 class DataView(QWidget):
+    # The settings and roles of its triangle that the user has just changed.
+    triangle_changed = Signal(dict)
+
     def __init__(self, dataset: Dataset, engine: Engine, session: Session | None = None) -> None:
         super().__init__()
         self.dataset, self._engine = dataset, engine
@@ -99,7 +104,7 @@ class DataView(QWidget):
         self.summary = Slot()
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views of the data")
-        self.tabs.addTab(self.grid, "Triangle" if dataset.is_grid else "Rows")
+        self.tabs.addTab(self.grid, "Rows")
         self.tabs.addTab(self.summary, "Columns")
         self.ledger = Slot()
         if dataset.preparation:
@@ -107,7 +112,9 @@ class DataView(QWidget):
         self.tabs.currentChanged.connect(self._summarise)
         advice = "Choose a model from the Models or Reserving menu."
         if dataset.is_grid:
-            advice = "Choose a method from the Reserving menu." + PAIRING * (not dataset.steps)
+            advice = "Choose a method from the Reserving menu."
+        if dataset.is_grid and not dataset.steps:
+            advice += PAIRING
         hint = label(f"{dataset.extent}. {advice}", "quiet", wrap=True)
         banner = label(look="banner", wrap=True)
         self.setLayout(down(label(dataset.name, "heading", wrap=True), hint, banner, self.tabs, margin=8))
@@ -116,6 +123,22 @@ class DataView(QWidget):
             self.tabs.addTab(
                 scrolling(down(note_list(dataset.remarks), None, margin=8)), f"Notes ({len(dataset.remarks)})"
             )
+        self.triangle: TriangleView | None = None
+        if session and (may_hold_triangle(dataset) or dataset.key in session.project.triangle_choices):
+            self.triangle = TriangleView(dataset, engine, session, self)
+            self.triangle.hide()
+            self.triangle.recognised.connect(self._add_triangle)
+            self.triangle.changed.connect(self.triangle_changed)
+            if dataset.is_grid:
+                self._add_triangle()
+
+    def _add_triangle(self) -> None:
+        """It comes to the front, unless the user has turned to another tab meanwhile."""
+        if self.triangle and self.tabs.indexOf(self.triangle) < 0:
+            on_rows = self.tabs.currentWidget() is self.grid
+            self.tabs.insertTab(0, self.triangle, "Triangle")
+            if on_rows:
+                self.tabs.setCurrentIndex(0)
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
         dataset, descending = self.dataset, order == Qt.SortOrder.DescendingOrder

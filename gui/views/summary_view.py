@@ -35,7 +35,7 @@ def scrolling(layout: QVBoxLayout) -> QScrollArea:
     return area
 
 
-def _pairs(title: str, pairs: list[tuple[str, str]], figures: bool) -> QWidget:
+def pair_list(title: str, pairs: list[tuple[str, str]], figures: bool = False) -> QWidget:
     grid = QGridLayout()
     grid.setHorizontalSpacing(18)
     grid.setColumnStretch(1, 1)
@@ -58,7 +58,7 @@ def summary_view(findings: Findings) -> QScrollArea:
         for own in findings.metrics
         if own.value is not None
     ]
-    columns = across(_pairs("Results", figures, True), _pairs("Data and assumptions", findings.assumptions, False))
+    columns = across(pair_list("Results", figures, True), pair_list("Data and assumptions", findings.assumptions))
     columns.setSpacing(32)
     columns.setStretch(1, 1)
     body = down(note_list(findings.notes), columns, None, margin=10)

@@ -1,0 +1,39 @@
+"""The fields that say how a triangle is read. The recipe form and the opened triangle offer the same ones."""
+
+from typing import Any
+
+from engine.data.dataset import Dataset
+from engine.recipe import Data, Roles, Source
+from gui.forms.column_list import ColumnList
+from gui.forms.fields import Field, Fields, choice, schemas_of
+
+MAIN_ROLES = ("origin", "age", "value", "premium")
+OTHER_ROLES = ("reported", "case", "count", "closed", "claim")
+# Every setting under [data] that is about neither the file nor a portfolio.
+SETTINGS = tuple(name for name in Data.model_fields if name not in {*Source.model_fields, "categorical", "base_levels"})
+MAIN_SETTINGS = ("cumulative", "basis", "valuation")
+GRAINS = ("grain", "age_grain")
+
+
+def add_roles(group: Fields, dataset: Dataset, roles: Roles, *names: str) -> None:
+    columns: dict[Any, str] = {None: "(none)"} | {name: name for name in dataset.names}
+    for name in names:
+        about = Roles.model_fields[name]
+        group.add(name, about.title or "", about.description or "", choice(columns, getattr(roles, name)))
+
+
+def add_triangle_fields(main: Fields, other: Fields, dataset: Dataset, data: Data, roles: Roles) -> ColumnList | None:
+    """Those that are often needed go in `main`. Gives the list of segments, which a grid does not have."""
+    segments = None
+    if not dataset.is_grid:
+        add_roles(main, dataset, roles, *MAIN_ROLES)
+        add_roles(other, dataset, roles, *OTHER_ROLES)
+        segments = ColumnList(dataset.names, roles.segment, "Segments", most_rows=4)
+        about = Roles.model_fields["segment"].description or ""
+        main.add("segment", "", about, Field(segments, segments.ticked, segments.edited))
+    has_dates = any(map(dataset.is_date, dataset.names))
+    for name in SETTINGS:
+        value = getattr(data, name)
+        is_main = name in MAIN_SETTINGS or value is not None or (has_dates and name in GRAINS)
+        (main if is_main else other).add_typed(name, schemas_of(Data)[name], value)
+    return segments

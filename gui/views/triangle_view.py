@@ -1,0 +1,155 @@
+"""A triangle as it was understood, before any method runs, with the means to answer a question or correct it."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
+from shiboken6 import isValid
+
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.recipe import Data
+from engine.understanding import Choices, Understanding, understand
+from gui.engine_thread import Engine
+from gui.forms.fields import Fields, schemas_of, worded
+from gui.forms.triangle_fields import SETTINGS, add_triangle_fields
+from gui.session import Session
+from gui.views.book_view import BookView
+from gui.views.summary_view import scrolling
+from gui.widgets import Slot, across, button, down, holding, label
+
+PANEL_WIDTH = 270
+# The answers to a yes-or-no setting, in an actuary's words.
+ANSWERS: dict[str, dict[Any, str]] = {"cumulative": {True: "Cumulative", False: "Incremental"}}
+
+
+class TriangleView(QWidget):
+    # The data has turned out to hold a triangle.
+    recognised = Signal()
+    # The settings and roles that an answer, or undoing one, has changed.
+    changed = Signal(dict)
+
+    def __init__(self, dataset: Dataset, engine: Engine, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._dataset = dataset
+        self._engine = engine
+        self._session = session
+        self._choices = self._stored_choices()
+        self.understanding: Understanding | None = None
+        self.answers: dict[Any, QWidget] = {}
+        self.fields = Fields()
+        self.body = Slot()
+        self.panel = Slot()
+        self.panel.setFixedWidth(PANEL_WIDTH)
+        self.correct_button = button("", lambda: self._show_panel(self.panel.content is None), "link")
+        left = down(self.body, across(self.correct_button, None))
+        left.setStretch(0, 1)
+        self.setLayout(across(left, self.panel, margin=6))
+        self._show_panel(False)
+        # This stays only if the reading is cancelled.
+        self.body.put(holding(down(across(button("Read the triangle", self._read, "link"), None), None)))
+        session.changed.connect(self._follow_project)
+        self._read()
+
+    def _stored_choices(self) -> Choices:
+        return self._session.project.triangle_choices.get(self._dataset.key, {})
+
+    def _follow_project(self) -> None:
+        if self._stored_choices() != self._choices and self._session.project.current(self._dataset) is self._dataset:
+            self._choices = self._stored_choices()
+            self._read()
+
+    def _read(self) -> None:
+        work = partial(understand, self._dataset, self._choices)
+        self._engine.submit("Reading the triangle", lambda _: work(), self._show, key="triangle")
+
+    def choose(self, name: str, value: Any) -> None:
+        """Keep an answer in the project. A setting that is put back to automatic is forgotten."""
+        choices = self._stored_choices() | {name: list(value) if isinstance(value, tuple) else value}
+        if value is None and name in SETTINGS:
+            del choices[name]
+        project = self._session.project
+        if choices != self._stored_choices():
+            every_choice = project.triangle_choices | {self._dataset.key: choices}
+            self._session.change(replace(project, triangle_choices=every_choice))
+
+    def _show(self, understanding: Understanding | None) -> None:
+        if understanding is None or not isValid(self):
+            return
+        earlier = self.understanding
+        self.understanding = understanding
+        self.answers = {}
+        problem = understanding.problem
+        if understanding.book:
+            shown = self.body.content
+            segment = shown.segments.currentText() if isinstance(shown, BookView) else ""
+            self.body.put(BookView(understanding.book, understanding.roles, segment))
+        elif problem:
+            self.body.put(self._question(problem))
+        needs_field = problem is not None and problem.field in understanding.settings and not self.answers
+        self._show_panel(self.panel.content is not None or needs_field)
+        if earlier is None:
+            self.recognised.emit()
+        else:
+            before = earlier.settings
+            self.changed.emit({name: value for name, value in understanding.settings.items() if value != before[name]})
+
+    def _question(self, problem: InputError) -> QWidget:
+        """With a button for each answer, where they are few."""
+        for value, text in _answers_to(problem.field).items():
+            self.answers[value] = button(text, partial(self.choose, problem.field, value))
+        # How a recipe file would say it is of no use here.
+        text = re.sub(r" ?\(`[^()]*\)", "", str(problem))
+        heading = "One question about this triangle" if self.answers else "The triangle cannot be read yet"
+        message = label(text, "banner" if self.answers else "problem", wrap=True)
+        return holding(down(label(heading, "section"), message, across(*self.answers.values(), None), None, margin=4))
+
+    def _show_panel(self, show: bool) -> None:
+        self.correct_button.setText("▾ Correct the reading" if show else "▸ Correct the reading")
+        if not show or self.understanding is None:
+            self.panel.put(None)
+        elif not self._panel_agrees(self.understanding):
+            self.panel.put(self._new_panel(self.understanding))
+
+    def _panel_agrees(self, understanding: Understanding) -> bool:
+        """Then it is kept, with its focus and its place."""
+        if self.panel.content is None:
+            return False
+        settings = understanding.settings | {"segment": understanding.roles.segment} | self._choices
+        return all(
+            value == (tuple(settings[name]) if isinstance(value, tuple) else settings[name])
+            for name, value in self.fields.values().items()
+        )
+
+    def _new_panel(self, understanding: Understanding) -> QScrollArea:
+        self.fields = Fields()
+        add_triangle_fields(self.fields, self.fields, self._dataset, understanding.data, understanding.roles)
+        for name, field in self.fields.fields.items():
+            # A date is read when it is whole, not at each key.
+            finished = field.widget.editingFinished if isinstance(field.widget, QLineEdit) else field.changed
+            finished.connect(partial(self._take, name))
+        return scrolling(down(self.fields, None, margin=4))
+
+    def _take(self, name: str, *_: object) -> None:
+        value = self.fields.fields[name].value()
+        try:
+            if name in SETTINGS:
+                Data(path="").but(**{name: value})
+        except InputError as error:
+            self.fields.show_problem(name, str(error))
+        else:
+            self.fields.show_problem("", "")
+            self.choose(name, value)
+
+
+def _answers_to(setting: str) -> dict[Any, str]:
+    if setting not in SETTINGS:
+        return {}
+    schema = schemas_of(Data)[setting]
+    forms = schema.get("anyOf", [schema])
+    if any(form.get("type") == "boolean" for form in forms):
+        return ANSWERS.get(setting, {True: "Yes", False: "No"})
+    return ANSWERS.get(setting) or {value: worded(value) for form in forms for value in form.get("enum", [])}
