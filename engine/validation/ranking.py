@@ -10,6 +10,8 @@ from engine.results import Chart, Column, Handle, Mark, Page, Table, column
 
 LIFT_BANDS = 10
 ROC_POINTS = 400
+# Rates this close tie. A matrix product rounds identical rows differently by where they stand.
+ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,18 @@ class Ranking:
     def of(cls, rates: Array, volume: Array, actual: Array) -> "Ranking":
         pooled = numbers("", rates)
         assert pooled.values is not None
-        return cls(pooled.values, pooled.totals(volume), pooled.totals(actual))
+        distinct = pooled.values
+        is_new = np.ones(len(distinct), bool)
+        with np.errstate(invalid="ignore"):
+            is_new[1:] = ~(np.diff(distinct) <= ROUNDING * np.abs(distinct[:-1]))
+        if is_new.all():
+            return cls(distinct, pooled.totals(volume), pooled.totals(actual))
+        firsts = np.flatnonzero(is_new)
+        return cls(
+            rates=distinct[firsts],
+            volume=np.add.reduceat(pooled.totals(volume), firsts),
+            actual=np.add.reduceat(pooled.totals(actual), firsts),
+        )
 
     @classmethod
     def pooled(cls, parts: list["Ranking"]) -> "Ranking":
