@@ -12,6 +12,14 @@ class InputError(Exception):
         self.field = field
 
 
+class Question(InputError):
+    """The likely values of the setting `field`, as JSON holds them, each with its wording for a button."""
+
+    def __init__(self, message: str, field: str, answers: dict[object, str]) -> None:
+        super().__init__(message, field)
+        self.answers = answers
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
