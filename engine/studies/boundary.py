@@ -44,7 +44,7 @@ class Boundary(Refitting):
         names = [name or (numeric.pop(0) if numeric else "") for name in (self.across, self.up)]
         if not task.family.is_binary or "" in names or names[0] == names[1]:
             raise InputError("A boundary needs a yes/no model and two numeric columns. Choose them.", "across")
-        points = np.column_stack([inquiry.dataset.numbers(name, "across")[task.portfolio.rows] for name in names])
+        points = np.column_stack([task.dataset.numbers(name, "across")[task.portfolio.rows] for name in names])
         known = ~np.isnan(points).any(axis=1)
         points, rows = points[known], task.portfolio.take(known)
         rows = replace(
