@@ -155,12 +155,14 @@ def _run(options: argparse.Namespace) -> None:
 def _score(options: argparse.Namespace) -> None:
     from engine.export.rows import write_csv
     from engine.project.archive import open_project
+    from engine.project.refresh import require_current
     from engine.recipe import Source, checked
     from engine.score import Unseen, read_new_file, score
 
     _check_outputs(options, [options.saved, options.data])
     progress = _progress()
-    runs = [run for run in open_project(options.saved, progress).runs if run.result.fitted]
+    project = open_project(options.saved, progress)
+    runs = [run for run in project.runs if run.result.fitted]
     named = [run for run in runs if options.model in (None, run.result.name)]
     named = named or [run for run in runs if run.result.recipe.model == options.model]
     if len(named) != 1:
@@ -170,6 +172,7 @@ def _score(options: argparse.Namespace) -> None:
             if runs
             else "The project has no portfolio model. Fit one first."
         )
+    require_current(project, named)
     mapping: dict[str, dict[str, str]] = {}
     for name, unseen, fitted in options.map:
         mapping.setdefault(name, {})[unseen] = fitted

@@ -57,6 +57,7 @@ class StoredStepLink(Block):
     source: str
     triangle: str
     pattern: tuple[tuple[float, float], ...]
+    latest: tuple[tuple[float, float], ...]
 
 
 class StoredRun(Block):
