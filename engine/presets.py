@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.names import is_id
 from engine.data.roles import default_predictors, guess_roles, is_outcome, measures
@@ -13,6 +14,7 @@ from engine.errors import InputError
 from engine.recipe import Data, Recipe, Roles, Split
 from engine.run import is_reserving, on_data
 from engine.studies import ANALYSES
+from engine.validation.response import are_oddities
 
 # Smaller portfolios cannot spare rows for a holdout.
 HOLDOUT_FROM_ROWS = 200
@@ -45,9 +47,8 @@ def preset(name: str, dataset: Dataset) -> Recipe:
         response, exposure, options = named.amount, named.exposure, {"family": "tweedie"}
     elif name == "Claim severity":
         response, exposure, options = named.amount, named.count, {"family": "gamma"}
-        if response and exposure and (dataset.numbers(response)[dataset.numbers(exposure) > 0] == 0).any():
-            # Frequency counts the nil claims, so severity must too. The gamma has no zeros, but this is close to it.
-            options = {"family": "tweedie", "power": 1.9}
+        if response and exposure:
+            options = _severity_options(dataset.numbers(response)[dataset.numbers(exposure) > 0])
     else:
         answers = [own for own in dataset.names[::-1] if not is_id(own) and _is_yes_no(dataset, own)]
         response, exposure, options = (
@@ -61,6 +62,18 @@ def preset(name: str, dataset: Dataset) -> Recipe:
         )
     roles = recipe.roles.but(response=response, exposure=exposure)
     return recipe.but(name=name, options=options, roles=roles.but(predictors=default_predictors(dataset, roles)))
+
+
+def _severity_options(amounts: Array) -> dict[str, object]:
+    """Frequency counts nil claims and recoveries, so severity must too."""
+    odd_rows = np.count_nonzero(amounts <= 0)
+    if not odd_rows:
+        return {"family": "gamma"}
+    if are_oddities(odd_rows, len(amounts)):
+        # Left automatic it is still the gamma, with the few rows spread over the rest.
+        return {}
+    # The gamma has no zeros, but this is close to it.
+    return {"family": "tweedie", "power": 1.9}
 
 
 def _is_yes_no(dataset: Dataset, name: str) -> bool:

@@ -94,12 +94,17 @@ class Family:
         return np.asarray(weight * _integral(mean, 2 - self.power) - actual * _integral(mean, 1 - self.power))
 
     def unit_deviance(self, y: Array, mean: Array) -> Array:
+        """A recovery has the deviance of a zero. Where the family has no zeros, neither has any."""
         if self.power == 0:
             return np.asarray((y - mean) ** 2)
+        if y.min(initial=0) < 0:
+            y = np.maximum(y, 0)
         losses = self.loss(1.0, y, self.valid(mean))
         # A perfect fit to a zero has no loss, and most rows are zeros.
         some = np.flatnonzero(y)
         losses[some] -= self.loss(1.0, y[some], self.valid(y[some]))
+        if not self.allows_zero:
+            losses[y == 0] = 0
         return np.asarray(np.maximum(2 * losses, 0))
 
     def deviance_constant(self, y: Array, weight: Array) -> float:

@@ -16,6 +16,7 @@ from engine.glm.solver import EXACT, Point, Solution, Solver
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.
 BOUNDARY = {"log": 30.0, "logit": 30.0, "probit": 9.0, "cloglog": 30.0}
 ROUGH = 1e-5
+MOST_REFITS = 4
 
 
 @dataclass(frozen=True)
@@ -121,17 +122,36 @@ class PlainFit:
     def on(self, load: Load) -> "PlainFit":
         """Refitted to some of the rows. What they cannot estimate stays at base."""
         solver = _solver(self.problem, load, self.strengths)
-        beta = np.where(self.extreme, 0, self.solution.beta)
+        # Coefficients that ran away, or never settled, are no place to start from.
+        settled = self.solution.converged and not self.solution.runaway.any()
+        beta = self.solution.beta if settled else np.where(self.fixed, self.solution.beta, solver.start())
+        beta = np.where(self.extreme, 0, beta)
         unknown = (self.problem.extremes(load) != 0) & ~_held_in(self.problem) & ~self.fixed
         aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased()
         fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
         return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
 
+    def finite_beta(self) -> Array:
+        """The estimates, or where terms separate the outcomes, a refit with a ridge of one claim on those terms."""
+        problem, solution = self.problem, self.solution
+        held = np.zeros(problem.design.width, bool)
+        # Holding some terms in can set others running.
+        for _ in range(MOST_REFITS):
+            running = solution.runaway & ~problem.intercept_only() & ~held
+            if not running.any() or problem.family.link == "identity":
+                break
+            held |= running
+            solver = _solver(problem, self.solver.load, self.strengths)
+            prior = problem.prior_of_one_claim(held)
+            solver.smoothing = prior + solver.smoothing if solver.smoothing else prior
+            solution = solver.solve(np.where(self.free, solver.start(), self.solution.beta), self.free)
+        return solution.beta
+
     def cross_validated(self, folds: Array) -> Array:
         """Each fold's deviance under a fit to the others."""
 
         def held_out(fold: int) -> float:
-            return HeldOut(self.problem, folds == fold)(self.on(self.problem.cells.load(folds != fold)).solution.beta)
+            return HeldOut(self.problem, folds == fold)(self.on(self.problem.cells.load(folds != fold)).finite_beta())
 
         return np.array(self.problem.progress.map(held_out, range(folds.max() + 1), "Fold"))
 
@@ -161,7 +181,8 @@ def _solver(problem: Problem, load: Load, strengths: dict[int, float]) -> Solver
 
 
 def _information(solver: Solver, beta: Array) -> Gram:
-    return solver.refresh(solver.at(beta))
+    point = solver.at(beta)
+    return solver.refresh(point if point.is_valid else solver.at(solver.start()))
 
 
 def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float = EXACT) -> PlainFit:

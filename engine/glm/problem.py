@@ -10,6 +10,7 @@ from engine.data.portfolio import Portfolio
 from engine.glm.cells import Cells, Load, merge
 from engine.glm.design import Design, build_design
 from engine.glm.families import Family
+from engine.glm.gram import Gram
 from engine.glm.links import LINKS
 from engine.glm.solver import Solver
 from engine.glm.structure import Eventful, Part, Structure
@@ -65,6 +66,18 @@ class Problem:
                 # Against a base that is itself extreme, the solver finds out which way they go.
                 signs[span] = 0 if own[0] else own[1:]
         return np.minimum(signs, 0) if self.family.link == "log" else signs
+
+    def prior_of_one_claim(self, columns: Array) -> Gram:
+        """A ridge on some columns, as strong as the information in one claim."""
+        one_claim = 1.0
+        if self.family.power > 1:
+            solver = self.solver()
+            claims = np.count_nonzero(self.cells.portfolio.response)
+            one_claim = solver.at(solver.start()).fisher.sum() / max(claims, 1)
+        prior = Gram.zero(self.design.wide)
+        for span in self.design.spans:
+            prior.add_block(span, one_claim * columns[span])
+        return prior
 
     def fixed(self) -> Array:
         """The value of each fixed column, and NaN for the others."""

@@ -85,12 +85,12 @@ class BlendScorer(Scorer):
     weights: list[float] | None = None
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
-        means = np.column_stack(
-            [
-                LINKS[link].mean(np.clip(own.linear(predictors, rows, progress), *BOUNDS.get(link, (None, None))))
-                for own, link in self.members
-            ]
-        )
+        etas = [(scorer.linear(predictors, rows, progress), link) for scorer, link in self.members]
+        if self.weights is None and all(link == "log" for _, link in etas):
+            # Shares depend only on differences. Measured from the largest, no score overflows or is clipped to a tie.
+            largest = np.max([eta for eta, _ in etas], axis=0)
+            etas = [(eta - largest, link) for eta, link in etas]
+        means = np.column_stack([LINKS[link].mean(np.clip(eta, *BOUNDS.get(link, (None, None)))) for eta, link in etas])
         if self.weights is not None:
             return np.asarray(means @ self.weights)
         means = np.maximum(means, 1e-300)

@@ -12,6 +12,7 @@ from engine.glm.design import Design
 from engine.glm.families import Family
 from engine.glm.gram import Gram, Inverse
 from engine.glm.links import EDGE, LINKS
+from engine.glm.step_control import downhill_share
 from engine.progress import Progress
 
 MOST_STEPS = 200
@@ -63,6 +64,11 @@ class Point:
             self.residual = (load.actual - load.weight * mean) * gain
             valid = family.power == 0 or mean.min() > 0
             self.loss = float(family.loss(load.weight, load.actual, mean).sum()) if valid else np.inf
+
+    @property
+    def is_valid(self) -> bool:
+        """Whether every mean is in the family's range, with nothing overflowed."""
+        return bool(np.isfinite(self.loss))
 
     def curvature(self) -> Array:
         """The exact second derivative where it is sure to be positive, as it converges faster."""
@@ -129,11 +135,21 @@ class Solver:
             return self._least_squares(beta, penalty, tolerance)
         # With many dense columns X'WX costs as much as dozens of steps, so it is kept for longer.
         patience = 1 if len(self.design.dense) < MANY_DENSE else 6
-        point, last, stale = self.at(beta), np.inf, self.gram is None
+        point = self.at(beta)
+        if not point.is_valid:
+            # Another fit's coefficients can put these rows' means out of range, where there is no slope to follow.
+            beta = self.start() if free is None else np.where(free, self.start(), beta)
+            point = self.at(beta)
+        last = np.inf
+        stale = self.gram is None
         for _ in range(MOST_STEPS):
             self.progress.check()
+            if not point.is_valid:
+                break
             gram = self.refresh(point) if stale or self.gram is None else self.gram
             self._information = max(self._information, gram.total)
+            if not self._information > 0:
+                break
             score = self.design.transposed_times(point.residual)
             step = self._step(gram, score, beta, free, penalty, tolerance)
             pull = gram.times(step)
@@ -149,20 +165,27 @@ class Solver:
             before = point.loss + self._charge(beta, penalty)
             if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
                 before = np.inf
-            for halvings in range(40):
-                point = self.at(beta + step)
-                if point.loss + self._charge(beta + step, penalty) <= before + 1e-11 * (abs(before) + gram.total):
-                    stale = (
-                        halvings > 0
-                        or size > 0.02 * patience
-                        or (np.isfinite(last) and self._contraction > 0.05 * patience)
-                    )
-                    break
-                step = step / 2
-            else:
+            share, point = self._descend(beta, step, penalty, before + 1e-11 * (abs(before) + gram.total))
+            if not share:
                 break
-            beta, last = beta + step, size
+            slow = np.isfinite(last) and self._contraction > 0.05 * patience
+            stale = share < 1 or size > 0.02 * patience or slow
+            beta = beta + share * step
+            last = size
         return Solution(beta, False, np.zeros(len(beta), bool))
+
+    def _descend(
+        self, beta: Array, step: Array, penalty: tuple[Array, Array] | None, limit: float
+    ) -> tuple[float, Point]:
+        """The share of a step that keeps the penalised loss within `limit`, and the fit there."""
+        tried: list[Point] = []
+
+        def loss_at(share: float) -> float:
+            moved = beta + share * step
+            tried[:] = [self.at(moved)]
+            return tried[0].loss + self._charge(moved, penalty) if tried[0].is_valid else np.nan
+
+        return downhill_share(loss_at, limit, self.progress), tried[0]
 
     def foreseen(self, beta: Array, score: Array, penalty: tuple[Array, Array], tolerance: float) -> Array:
         """A step from a score that is only a guess, which costs no pass over the cells."""

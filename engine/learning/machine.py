@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Array, StoredArray, chunks
+from engine.glm.step_control import downhill_share
 from engine.progress import Progress
 from engine.results import Block
 
@@ -75,20 +76,29 @@ class Machine:
     def solve(self, cost: float) -> Array:
         ridge = np.append(np.ones(len(self.gram) - 1), 1e-9) / (2 * cost)
 
-        def objective(coefficients: Array, scores: Array) -> float:
-            return float(ridge @ coefficients**2 + self.weight @ self._misses(scores) ** 2)
-
         for _ in range(60):
             self.progress.check()
             misses = self._misses(self.scores)
             self._update_gram(((misses != 0) | (self.low == self.high)) & (self.weight > 0))
             slope = (self.weight * misses) @ self.features + ridge * self.coefficients
             step = -np.linalg.solve(self.gram + np.diag(ridge), slope)
-            before, moved = objective(self.coefficients, self.scores), self.features @ step
-            if -(slope @ step) <= 1e-10 * before:
+            before = self._objective(ridge, self.coefficients, self.scores)
+            if -(slope @ step) <= 1e-10 * before or not self._descend(ridge, step, before):
                 break
-            share = 1.0
-            while share > 1e-9 and objective(self.coefficients + share * step, self.scores + share * moved) > before:
-                share /= 2
-            self.coefficients, self.scores = self.coefficients + share * step, self.scores + share * moved
         return self.coefficients
+
+    def _objective(self, ridge: Array, coefficients: Array, scores: Array) -> float:
+        return float(ridge @ coefficients**2 + self.weight @ self._misses(scores) ** 2)
+
+    def _descend(self, ridge: Array, step: Array, before: float) -> bool:
+        """Take as much of a step as lowers the objective, and tell whether any did."""
+        moved = self.features @ step
+
+        def loss_at(share: float) -> float:
+            return self._objective(ridge, self.coefficients + share * step, self.scores + share * moved)
+
+        share = downhill_share(loss_at, before, self.progress)
+        if share:
+            self.coefficients = self.coefficients + share * step
+            self.scores = self.scores + share * moved
+        return share > 0

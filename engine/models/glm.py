@@ -17,6 +17,7 @@ from engine.results import Findings, Note, column, info, metric, warning
 
 if TYPE_CHECKING:
     from engine.glm.plain import PlainFit
+    from engine.glm.shrinkage import Shrunk
 
 
 class Glm(LinearModel):
@@ -120,29 +121,36 @@ def solve(task: Task, structure: Structure, estimate_power: bool = False) -> "Pl
 
 
 def as_fit(task: Task, fit: "PlainFit") -> Fit:
-    coefficients = fit.problem.design.unscale(fit.solution.beta)
+    from engine.glm.shrinkage import shrink
+
+    shrunk = shrink(fit)
+    coefficients = fit.problem.design.unscale(shrunk.beta)
     scorer = LinearScorer(terms=[part.term for part in fit.problem.parts], coefficients=coefficients)
-    return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, expected()))
+    return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, shrunk, expected()))
 
 
-def pages_of(task: Task, fit: "PlainFit") -> LinearPages:
+def pages_of(task: Task, fit: "PlainFit", shrunk: "Shrunk | None" = None) -> LinearPages:
+    """Levels with no claims are blank, unless their `shrunk` coefficients are given."""
     design = fit.problem.design
 
     def contrast_errors(rows: Array) -> Array:
         scaled = rows / design.scale
-        return np.asarray(np.sqrt(np.abs((scaled * fit.inverse.times(scaled.T).T).sum(axis=1)) * fit.dispersion))
+        errors = np.sqrt(np.abs((scaled * fit.inverse.times(scaled.T).T).sum(axis=1)) * fit.dispersion)
+        return np.where(rows[:, fit.extreme].any(axis=1), np.nan, errors)
 
-    estimable = (fit.free & ~fit.solution.runaway) | fit.fixed
-    return LinearPages(
-        task, fit.problem, np.where(estimable, design.unscale(fit.solution.beta), np.nan), contrast_errors
-    )
+    shown = (fit.free & ~fit.solution.runaway) | fit.fixed
+    beta = fit.solution.beta
+    if shrunk:
+        shown |= fit.extreme
+        beta = shrunk.beta
+    return LinearPages(task, fit.problem, np.where(shown, design.unscale(beta), np.nan), contrast_errors)
 
 
-def _describe(task: Task, fit: "PlainFit", expected: Array) -> Findings:
+def _describe(task: Task, fit: "PlainFit", shrunk: "Shrunk", expected: Array) -> Findings:
     from scipy.special import ndtr, stdtr
 
-    family, portfolio, pages = fit.problem.family, task.portfolio, pages_of(task, fit)
-    errors = np.where(np.isnan(pages.estimates) | fit.fixed, np.nan, fit.errors)
+    family, portfolio, pages = fit.problem.family, task.portfolio, pages_of(task, fit, shrunk)
+    errors = np.where(np.isnan(pages.estimates) | fit.fixed | fit.extreme, np.nan, fit.errors)
     spare = len(portfolio) - fit.rank
     statistic = -np.abs(ratio(pages.estimates, errors))
     p_values = 2 * (stdtr(spare, statistic) if family.has_dispersion else ndtr(statistic))
@@ -172,26 +180,35 @@ def _describe(task: Task, fit: "PlainFit", expected: Array) -> Findings:
             metric("adjusted_r_squared", "Adjusted R²", "factor", 1 - unexplained * (len(portfolio) - 1) / spare)
         )
     table = pages.coefficients(errors, column("p_value", "p-value", "p_value", p_values))
-    return Findings(metrics=metrics, pages=[*pages.relativities(expected), table], notes=_notes(fit))
+    return Findings(metrics=metrics, pages=[*pages.relativities(expected), table], notes=_notes(fit, shrunk))
 
 
-def _notes(fit: "PlainFit") -> list[Note]:
-    problem, notes = fit.problem, []
+def shrinkage_notes(fit: "PlainFit", shrunk: "Shrunk") -> list[Note]:
+    """Names the levels that have no estimate, and says how they are priced."""
+    notes = []
+    for sign, what in ((-1, "no claims"), (1, "only yes answers")):
+        columns = np.flatnonzero(fit.extreme & (np.sign(fit.solution.beta) == sign))
+        if len(columns):
+            notes.append(
+                warning(
+                    f"These levels have {what}, so each is shrunk towards its factor's average, which counts for one "
+                    f"claim: {listing(map(fit.problem.title, columns.tolist()), 30)}. Merge each with a similar "
+                    "level, or shrink the whole factor by credibility."
+                )
+            )
+    if notes:
+        outcome = "The base rate takes that back" if shrunk.rebalanced else "The base rate is left as estimated"
+        notes.append(info(f"Shrinking those levels moves the expected total by {shrunk.added:+.2%}. {outcome}."))
+    return notes
+
+
+def _notes(fit: "PlainFit", shrunk: "Shrunk") -> list[Note]:
+    problem = fit.problem
+    notes = shrinkage_notes(fit, shrunk)
 
     def named(columns: Array) -> str:
         return listing(map(problem.title, np.flatnonzero(columns).tolist()), 30)
 
-    for columns, what, price in (
-        (fit.extreme & (fit.solution.beta < 0), "no claims", "zero"),
-        (fit.extreme & (fit.solution.beta > 0), "only yes answers", "certainty"),
-    ):
-        if columns.any():
-            notes.append(
-                warning(
-                    f"These levels have {what}, so they have no estimate and are predicted at {price}: "
-                    f"{named(columns)}. Merge each with a similar level, or shrink them by credibility."
-                )
-            )
     for part, span in zip(problem.parts, problem.design.spans, strict=True):
         aliased = np.zeros(problem.design.width, bool)
         aliased[span] = fit.aliased[span]
@@ -203,7 +220,8 @@ def _notes(fit: "PlainFit") -> list[Note]:
         notes.append(
             warning(
                 "These terms separate the outcomes completely, so they have no finite estimate: "
-                f"{named(fit.solution.runaway)}. Remove or merge them, or shrink them with the LASSO or ridge."
+                f"{named(fit.solution.runaway)}. Predictions come from a refit that holds them in with a light ridge. "
+                "Remove or merge them, or use the LASSO."
             )
         )
     if not fit.solution.converged:

@@ -4,12 +4,13 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Array
-from engine.errors import InputError, listing
+from engine.errors import InputError
 from engine.glm.families import family_of
 from engine.glm.scoring import LinearScorer
 from engine.glm.shapes import TermOptions
 from engine.glm.structure import Structure
 from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
+from engine.models.glm import shrinkage_notes
 from engine.models.linear_pages import LinearPages
 from engine.results import Findings, column, info, metric, warning
 
@@ -43,6 +44,7 @@ class MinimumBias(PortfolioModel):
     def fit(self, task: Task) -> Fit:
         from engine.glm.plain import fit_plain
         from engine.glm.problem import pose
+        from engine.glm.shrinkage import shrink, shrink_levels
 
         portfolio, additive = task.portfolio, self.method == "additive"
         if self.method is None:
@@ -63,7 +65,11 @@ class MinimumBias(PortfolioModel):
         overall = actual.sum() / weight.sum()
         level = overall if additive else np.log(overall)
         eta = np.full(len(weight), level)
-        for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
+        # Where the factors together separate claims from none, balancing never ends, and prices fall towards zero.
+        separated = not additive and glm.solution.runaway.any()
+        rounds = 0
+        while rounds < MOST_ROUNDS and not separated:
+            rounds += 1
             task.progress.check()
             moved = 0.0
             for own, effect in zip(codes, effects, strict=True):
@@ -78,18 +84,25 @@ class MinimumBias(PortfolioModel):
         coefficients = np.concatenate(
             [[level + sum(own[0] for own in effects)], *(own[1:] - own[0] for own in effects)]
         )
+        shrunk = shrink(glm) if separated else shrink_levels(problem, coefficients, glm.extreme)
+        coefficients = shrunk.beta
         scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients)
 
         def describe(expected: Expected) -> Findings:
-            pages = LinearPages(task, problem, np.where(glm.extreme, np.nan, coefficients))
+            pages = LinearPages(task, problem, coefficients)
             beside = np.where(glm.free, pages.read(glm.solution.beta), np.nan)
             table = pages.coefficients(
                 None, column("glm", "Least squares" if additive else "Poisson GLM", "factor", beside)
             )
             notes = [info("Some factors repeat others, so only their product is determined.")] * bool(glm.aliased.any())
-            if glm.extreme.any():
-                levels = listing(map(problem.title, np.flatnonzero(glm.extreme).tolist()))
-                notes.append(warning(f"These levels have no claims and are predicted at zero: {levels}. Group them."))
+            notes += shrinkage_notes(glm, shrunk)
+            if separated:
+                notes.append(
+                    warning(
+                        "The factors together separate the rows with claims from some without, so they cannot "
+                        "balance. These are the Poisson GLM's prices under a light ridge. Use fewer bands or factors."
+                    )
+                )
             if task.family.power and (expected().min() < 0 or (task.family.is_binary and expected().max() > 1)):
                 notes.append(
                     warning("Some predictions are impossible: below zero, or a probability over 1. Use a GLM.")

@@ -31,7 +31,7 @@ def run_classes(model: PortfolioModel, setup: Setup, started: float) -> Outcome:
     stored = FittedModel(
         scorer=BlendScorer(members=[(fit.scorer, fit.family.link) for fit in fits]),
         family=family_of("binomial").unlinked(),
-        inputs=[Input.of(own, task.portfolio.volume) for own in task.portfolio.predictors],
+        inputs=[Input.with_range(predictor, task.portfolio.volume) for predictor in task.portfolio.predictors],
         classes=classes,
     )
     chances = stored.expected(everything, task.progress)

@@ -5,16 +5,26 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, looked_up, smallest
+from engine.arrays import Array, chunks, looked_up, smallest
 from engine.data.columns import SHORT_CODE
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
 from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
+from engine.glm.links import LINKS
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
 from engine.results import Block, Note, info, warning
+
+# A number is far outside the fitted range when it is this many widths of the range beyond either end.
+FAR_WIDTHS = 3
+# Two or three calendar years are a narrow range, so any number may also go this share of its size beyond.
+FAR_SHARE = 0.005
+# A rate is no price when it is this many times beyond the lowest or the highest that was fitted,
+WILD_RATE = 1e3
+# or this small a share of the average.
+VANISHING_RATE = 1e-9
 
 
 def _spelling(level: str) -> str:
@@ -35,6 +45,27 @@ class Input(Block):
 
     # The level with most exposure, which unseen ones may fall back on.
     commonest: str = ""
+    # A number's lowest and highest fitted values. None where any value has a price, as in a tariff's table.
+    fitted_range: tuple[float, float] | None = None
+
+    @classmethod
+    def with_range(cls, training: Predictor, volume: Array) -> "Input":
+        """For a model, which has no price for a number far outside those that it was fitted on."""
+        known = cls.of(training, volume)
+        if training.values is None:
+            return known
+        values = training.values[(training.totals() > 0) & ~np.isnan(training.values)]
+        if len(values) < 2:
+            return known
+        return known.model_copy(update={"fitted_range": (float(values[0]), float(values[-1]))})
+
+    def far_outside(self, predictor: Predictor) -> Array:
+        """Which of a predictor's values are far outside the fitted range."""
+        if self.fitted_range is None or predictor.values is None:
+            return np.zeros(predictor.size, bool)
+        lowest, highest = self.fitted_range
+        reach = max(FAR_WIDTHS * (highest - lowest), FAR_SHARE * abs(highest))
+        return np.asarray((predictor.values < lowest - reach) | (predictor.values > highest + reach))
 
     @classmethod
     def of(cls, training: Predictor, volume: Array) -> "Input":
@@ -106,6 +137,8 @@ class FittedModel(Block):
     offset: str | None = None
     # Where there are several classes, predictions have a column for each.
     classes: list[str] = []
+    # The least and the greatest rate that can be a price, where the response is never negative.
+    rate_limits: tuple[float, float] | None = None
 
     def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
         """A row with a stranger gets some price here, and is blanked by whoever asked."""
@@ -118,9 +151,13 @@ class FittedModel(Block):
         return self.family.expected(self.linear(portfolio, progress), portfolio.exposure)
 
     def unpriced(self, portfolio: Portfolio, file_rows: Array) -> tuple[Array, list[Note]]:
-        """The rows with a level that was never fitted. None is priced at base in silence."""
+        """The rows with a level that was never fitted, or a number far outside the fitted range. Each is named."""
         unpriced, notes = np.zeros(len(portfolio), bool), []
         for known, predictor in zip(self.inputs, portfolio.predictors, strict=True):
+            far = known.far_outside(predictor)
+            if far.any() and (rows := far[predictor.codes]).any():
+                unpriced |= rows
+                notes.append(_far_note(known, predictor.take(rows), file_rows[rows]))
             strangers = known.strangers(predictor)
             if not strangers.any() or not (rows := strangers[predictor.codes]).any():
                 continue
@@ -145,3 +182,46 @@ class FittedModel(Block):
                     )
                 )
         return unpriced, notes
+
+    def with_rate_limits(self, fitted_eta: Array, mean_rate: float) -> "FittedModel":
+        """Given the linear predictor and the average rate of the fitted rows."""
+        if self.family.power == 0 or self.family.is_binary:
+            return self
+        with np.errstate(over="ignore"):
+            lowest, highest = LINKS[self.family.link].mean(np.array([fitted_eta.min(), fitted_eta.max()]))
+        least = max(lowest / WILD_RATE, mean_rate * VANISHING_RATE)
+        greatest = min(highest * WILD_RATE, mean_rate / VANISHING_RATE)
+        # An offset may set the scale of new rows far from that of the fitted ones.
+        limits = (1e-300, 1e300) if self.offset else (float(least), float(greatest))
+        return self.model_copy(update={"rate_limits": limits})
+
+    def impossible(self, eta: Array, unpriced: Array, file_rows: Array) -> tuple[Array, list[Note]]:
+        """`unpriced`, with the rows added whose prediction is no price: zero, negative, infinite or nearly so."""
+        if self.classes:
+            return unpriced, []
+        least, greatest = (0, 1) if self.family.is_binary else self.rate_limits or (-1e300, 1e300)
+        wild = np.zeros(len(eta), bool)
+        for rows in chunks(len(eta)):
+            with np.errstate(over="ignore"):
+                rates = LINKS[self.family.link].mean(eta[rows])
+            # A missing offset has its own message.
+            wild[rows] = ((rates < least) | (rates > greatest)) & ~unpriced[rows]
+        if not wild.any():
+            return unpriced, []
+        note = warning(
+            f"The model's prediction is zero, negative or far beyond any that it fitted, which leaves "
+            f"{counted(wild.sum(), 'row')} unpriced: row {listing(file_rows[wild])}. Check those rows for extreme "
+            "values, or use the default link and simpler terms."
+        )
+        return unpriced | wild, [note]
+
+
+def _far_note(known: Input, far: Predictor, file_rows: Array) -> Note:
+    assert known.fitted_range is not None and far.values is not None
+    lowest, highest = known.fitted_range
+    values = listing((f"{value:,.10g}" for value in far.values[np.unique(far.codes)]), 3)
+    return warning(
+        f"'{known.name}' was fitted from {lowest:,.10g} to {highest:,.10g}, and {values} is far outside that, which "
+        f"leaves {counted(len(file_rows), 'row')} unpriced: row {listing(file_rows)}. Correct or cap the value to "
+        "price it."
+    )

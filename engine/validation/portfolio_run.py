@@ -27,6 +27,8 @@ from engine.validation.setup import set_up
 def predictions_of(model: FittedModel, portfolio: Portfolio, eta: Array, unpriced: Array) -> Array:
     """They take the place of `eta`, to save memory."""
     predictions, exposure = eta, portfolio.exposure
+    # Blanked first, as an unpriced row's prediction may overflow.
+    eta[unpriced] = 0
     for rows in chunks(len(eta)):
         predictions[rows] = model.family.expected(eta[rows], None if exposure is None else exposure[rows])
     predictions[unpriced if exposure is None else unpriced | ~(exposure >= 0)] = np.nan
@@ -57,17 +59,22 @@ def run_portfolio(
     stored = FittedModel(
         scorer=fit.scorer,
         family=fit.family,
-        inputs=[Input.of(own, training.volume) for own in training.predictors],
+        inputs=[Input.with_range(predictor, training.volume) for predictor in training.predictors],
         exposure=None if training.exposure is None else roles.exposure,
         offset=roles.offset,
     )
     every_eta = cache(lambda: stored.linear(everything, progress))
-    sets = [Scored(task, fit.family, training, every_eta, held_out=False)]
+    # Diagnostics show the responses as read, before any recoveries were spread.
+    as_read = replace(training, response=everything.response[setup.fitted]) if setup.notes else training
+    sets = [Scored(task, fit.family, as_read, every_eta, held_out=False)]
     own_findings = fit.describe(lambda: sets[0].expected)
     if own_findings.pages:
         preview(own_findings)
     eta = every_eta()
+    stored = stored.with_rate_limits(eta[training.rows], training.actual.sum() / training.volume.sum())
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
+    unpriced, price_notes = stored.impossible(eta, unpriced, dataset.file_rows)
+    notes += price_notes
     if (judged := held & ~unpriced).any():
         sets.append(Scored(task, fit.family, everything.take(judged), every_eta, held_out=True))
     progress.report("Drawing up diagnostics")

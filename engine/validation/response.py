@@ -2,43 +2,107 @@
 
 import numpy as np
 
+from engine.arrays import Array
 from engine.data.dataset import Dataset
-from engine.data.names import is_amount, is_count
+from engine.data.names import is_amount, is_count, says
 from engine.data.portfolio import Portfolio
 from engine.data.roles import is_outcome
 from engine.errors import InputError, counted
 from engine.glm.families import Family, FamilyName
 from engine.recipe import Roles
+from engine.validation.recoveries import below_range
 
 LARGEST_COUNT = 50
 LEAK_ROWS = 30_000
+# From this many rows, one row or this share of them is an oddity, and does not decide the family.
+ODDITY_FROM_ROWS = 20
+ODD_SHARE = 0.01
+# The share of claims that may be net recoveries. With more, the response is taken to have a sign, as a profit has.
+MOST_RECOVERIES = 1 / 3
+
+
+def are_oddities(count: float, rows: int) -> bool:
+    """Whether so few of the rows say nothing of the family."""
+    return count == 0 or (rows >= ODDITY_FROM_ROWS and count <= max(1, ODD_SHARE * rows))
 
 
 def likely_family(portfolio: Portfolio, name: str) -> FamilyName:
+    """The family that the response's name and the bulk of its values suggest."""
     response = portfolio.response
-    lowest, highest = response.min(), response.max()
-    if lowest < 0:
-        return "gaussian"
-    if not portfolio.total(lambda part, _: part.response % 1) and not is_amount(name):
-        if highest <= 1 and not (is_count(name) and portfolio.exposure is not None):
+    rows = len(response)
+    positive = response[response > 0]
+    negatives = int(np.count_nonzero(response < 0))
+    zeros = rows - len(positive) - negatives
+    many_zeros = zeros > 0.1 * rows
+    if negatives and not are_oddities(negatives, rows):
+        are_recoveries = (is_amount(name) or many_zeros) and negatives <= MOST_RECOVERIES * (rows - zeros)
+        if not are_recoveries:
+            return "gaussian"
+    if not is_amount(name):
+        counted_by_name = is_count(name) and (portfolio.exposure is not None or negatives or (positive != 1).any())
+        if not counted_by_name and _is_yes_no(positive, rows):
             return "binomial"
-        if is_count(name) or (highest <= LARGEST_COUNT and (lowest == 0 or portfolio.exposure is not None)):
+        if _is_count(portfolio, positive, name, has_zeros=zeros > 0):
             return "poisson"
-    if lowest == 0:
-        return "tweedie" if (response == 0).mean() > 0.1 else "gaussian"
-    return "gamma" if response.mean() > 1.15 * np.median(response) or is_amount(name) else "gaussian"
+    if many_zeros:
+        return "tweedie"
+    if not is_amount(name) and not _is_skewed(positive):
+        return "gaussian"
+    return "gamma" if are_oddities(zeros, rows) else "tweedie"
 
 
-def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name: str) -> None:
+def _is_yes_no(positive: Array, rows: int) -> bool:
+    others = positive[positive != 1]
+    if len(others) != 1 or rows < ODDITY_FROM_ROWS:
+        return not len(others)
+    # A lone 2 is a rare count's second event, unless counts would have given many.
+    expected_twos = len(positive) ** 2 / (2 * rows)
+    return bool(len(positive) >= ODDITY_FROM_ROWS and (others[0] not in (2, 3) or expected_twos > 10))
+
+
+def _is_count(portfolio: Portfolio, positive: Array, name: str, has_zeros: bool) -> bool:
+    """Counts stay counts once they are weighted, developed or given as a frequency."""
+    rows = len(portfolio)
+    if are_oddities(np.count_nonzero(positive % 1), len(positive)):
+        small = are_oddities(np.count_nonzero(positive > LARGEST_COUNT), len(positive))
+        if is_count(name) or (small and (has_zeros or portfolio.exposure is not None)):
+            return True
+    # "Claims" alone may be their number or their cost, so its size decides.
+    if says(name, r"claims$|\bfreq"):
+        if says(name, r"\b(nb|num|n|no|number)\b|^n(um|b)?claims$") or np.median(positive) <= LARGEST_COUNT:
+            return True
+    elif is_count(name):
+        return True
+    if portfolio.weight is None or not has_zeros or are_oddities(np.count_nonzero(portfolio.weight % 1), rows):
+        return False
+    # A frequency, with its exposure as the weight.
+    counts = portfolio.actual[portfolio.response > 0]
+    return bool(np.allclose(counts, counts.round(), rtol=1e-3) and counts.max() <= LARGEST_COUNT)
+
+
+def _is_skewed(positive: Array) -> bool:
+    mean = positive.mean()
+    if len(positive) >= ODDITY_FROM_ROWS:
+        mean = (positive.sum() - positive.max()) / (len(positive) - 1)
+    return bool(mean > 1.15 * np.median(positive))
+
+
+def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name: str, chosen: bool) -> None:
+    """Refuse values outside the family's range. Recoveries pass unless the user has `chosen` a family without them."""
     response = portfolio.response
     if family.is_binary:
         need, cure = "0 or 1 (or a share, with a weight)", "Recode it as yes/no, or choose another family"
         invalid = (response < 0) | (response > 1)
+        if not chosen:
+            invalid |= response % 1 != 0
+    elif family.name == "tweedie" or not chosen:
+        return
     elif family.allows_zero:
-        need, cure, invalid = "zero or more", "Correct or remove those rows, or choose gaussian", response < 0
+        need, cure = "zero or more", "Correct or remove those rows, or choose gaussian"
+        invalid = below_range(response, family)
     else:
         need, cure = "above zero", "Keep only the rows with claims, or choose tweedie"
-        invalid = (response <= 0) & (family.power > 0)
+        invalid = below_range(response, family)
     if invalid.any():
         first = int(invalid.argmax())
         raise InputError(

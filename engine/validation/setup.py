@@ -1,6 +1,6 @@
 """From a recipe to the rows, family and splits that any portfolio model is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.results import Findings, Note, info, metric
 from engine.validation.accounting import ledger, left_out_notes
+from engine.validation.recoveries import spread_recoveries
 from engine.validation.response import check_leaks, check_response, check_varies, likely_family
 from engine.validation.splits import Splitter
 
@@ -34,15 +35,17 @@ class Setup:
     left_out: dict[str, Array]
     # Where the response is one of several classes, their names.
     classes: list[str]
+    # What was done to the fitted rows' responses. Those of `everything` stay as read.
+    notes: list[Note] = field(default_factory=list)
 
     def accounts(self, model: PortfolioModel, family: Family, unpriced: Array, seconds: float) -> Findings:
         task, roles = self.task, self.task.recipe.roles
         set_aside = {f"Left out: {reason}": rows for reason, rows in self.left_out.items()}
-        set_aside |= {"Held out": self.held & ~unpriced, "Held out, with a level never fitted": self.held & unpriced}
+        set_aside |= {"Held out": self.held & ~unpriced, "Held out, and unpriced": self.held & unpriced}
         return left_out_notes(task.dataset, roles, self.left_out) + Findings(
             metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
             pages=[ledger(task.dataset, roles, set_aside, "Fitted")],
-            notes=_notes(model, task),
+            notes=[*self.notes, *_notes(model, task)],
             assumptions=_assumptions(model, replace(task, family=family), self.splitter, bool(self.classes)),
         )
 
@@ -100,14 +103,15 @@ def set_up(
         )
     if model.family != "multinomial" and not classes:
         family = model.distribution(model.family or likely_family(training, response), as_read.exposure is not None)
-        check_response(as_read.bare.take(usable), family, dataset, response)
+        check_response(as_read.bare.take(usable), family, dataset, response, chosen=model.family is not None)
         check_varies(training, family, response)
         check_leaks(training, roles)
         everything = exposure_as_predictor(as_read, family, roles.exposure)
     if everything is not as_read:
         training = everything.take(fitted)
+    training, notes = spread_recoveries(training, family, response, dataset.file_rows)
     task = Task(recipe, dataset, training, family, progress, splitter, memory)
-    return Setup(task, splitter, everything, fitted, held, left_out, classes)
+    return Setup(task, splitter, everything, fitted, held, left_out, classes, notes)
 
 
 def exposure_as_predictor(portfolio: Portfolio, family: Family, name: str | None) -> Portfolio:

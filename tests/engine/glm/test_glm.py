@@ -102,9 +102,14 @@ def test_splitting_and_shuffling_policies_changes_nothing(motor, family, respons
     assert parts.findings.value("gini") == approx(whole.findings.value("gini"))
 
 
-def test_a_level_without_claims_is_named_and_has_no_relativity():
+def test_a_level_without_claims_is_named_and_shrunk():
     result = fit("glm", TABLE_T + "C,2,0\n", T_ROLES)
-    assert values(result, "coefficients", "relativity") == [approx(0.1), approx(3), None]
+    base, zone_b, zone_c = values(result, "coefficients", "relativity")
+    assert (base, zone_b) == approx((0.1, 3))
+    # At the mode, the prior's pull towards the average, 3 ** (10 / 50), equals the claims expected in C.
+    assert np.log(3**0.2 / zone_c) == approx(2 * base * zone_c)
+    assert result.predictions[-1] == approx(2 * base * zone_c)
+    assert values(result, "coefficients", "std_error")[2] is None
     assert "no claims" in notes(result, "warning") and "zone C" in notes(result, "warning")
 
 
