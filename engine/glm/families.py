@@ -64,7 +64,10 @@ class Family:
         mean = LINKS[self.link].mean
         if exposure is not None and self.link == "cloglog":
             return np.where(exposure > 0, mean(eta + np.log(np.where(exposure > 0, exposure, 1))), 0)
-        return mean(eta) if exposure is None or self.is_binary else mean(eta) * exposure
+        if self.is_binary:
+            # The log and identity links can run past certainty.
+            return np.asarray(np.minimum(mean(eta), 1))
+        return mean(eta) if exposure is None else mean(eta) * exposure
 
     def fitted(self, portfolio: Portfolio, expected: Array) -> Array:
         """The expected response on the scale of `observed`."""

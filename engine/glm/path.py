@@ -1,7 +1,7 @@
 """The elastic-net path and its cross-validation."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -86,7 +86,12 @@ class PathFit:
 
 
 def fit_path(
-    problem: Problem, alpha: float, lambdas: int | tuple[float, ...], folds: Array, reach: float = 1e-4
+    problem: Problem,
+    alpha: float,
+    lambdas: int | tuple[float, ...],
+    folds: Array,
+    reach: float = 1e-4,
+    pose_fold: Callable[[Array], Problem] | None = None,
 ) -> PathFit:
     if problem.family.name == "negative_binomial":
         # Theta comes from a lightly penalised Poisson fit, and stays fixed so that deviances compare.
@@ -103,8 +108,12 @@ def fit_path(
 
     def task(fold: int) -> Array:
         if fold >= 0:
-            deviance, own = HeldOut(problem, folds == fold), Path(problem, alpha, problem.cells.load(folds != fold))
-            return np.array([deviance(solution.beta) for solution in own.follow(grid, FOLD_TOLERANCE)])
+            training = folds != fold
+            # Predictors that a step learned are learned again from the fold's training rows.
+            in_fold = replace(pose_fold(training), family=problem.family) if pose_fold else problem
+            deviance = HeldOut(in_fold, ~training)
+            fold_path = Path(in_fold, alpha, in_fold.cells.load(training))
+            return np.array([deviance(solution.beta) for solution in fold_path.follow(grid, FOLD_TOLERANCE)])
         solutions.extend(path.follow(grid, PATH_TOLERANCE))
         return grid
 

@@ -16,7 +16,7 @@ from engine.glm.solver import EXACT, Point, Solution, Solver
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.
 BOUNDARY = {"log": 30.0, "logit": 30.0, "probit": 9.0, "cloglog": 30.0}
 ROUGH = 1e-5
-MOST_REFITS = 4
+MOST_REFITS = 12
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ class PlainFit:
     @cached_property
     def pearson(self) -> float:
         """Pearson's statistic over the residual degrees of freedom."""
-        family, mean, cells = self.problem.family, self.point.mean, self.problem.cells
+        family, cells = self.problem.family, self.problem.cells
+        mean = family.valid(self.point.mean)
 
         def squares(part: Portfolio, rows: slice) -> float:
             (y, weight), own = family.observed(part), mean.take(cells.of_row[rows])
@@ -131,18 +132,33 @@ class PlainFit:
         fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
         return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
 
+    def _vanishes(self, beta: Array) -> bool:
+        return self.problem.prices_vanish(np.where(self.extreme, 0, beta))
+
+    @cached_property
+    def is_separated(self) -> bool:
+        """Whether terms separate the outcomes, completely or so nearly that prices vanish."""
+        if self.problem.family.link == "identity":
+            return False
+        return bool(self.solution.runaway.any()) or self._vanishes(self.solution.beta)
+
     def finite_beta(self) -> Array:
         """The estimates, or where terms separate the outcomes, a refit with a ridge of one claim on those terms."""
         problem, solution = self.problem, self.solution
-        held = np.zeros(problem.design.width, bool)
-        # Holding some terms in can set others running.
+        if not self.is_separated:
+            return solution.beta
+        claims = np.zeros(problem.design.width)
+        # Holding some terms in can set others running, and one claim may not be enough.
         for _ in range(MOST_REFITS):
-            running = solution.runaway & ~problem.intercept_only() & ~held
-            if not running.any() or problem.family.link == "identity":
+            running = solution.runaway & ~problem.intercept_only() & (claims == 0)
+            if running.any():
+                claims[running] = 1
+            elif self._vanishes(solution.beta):
+                claims = np.maximum(4 * claims, 1)
+            else:
                 break
-            held |= running
             solver = _solver(problem, self.solver.load, self.strengths)
-            prior = problem.prior_of_one_claim(held)
+            prior = problem.prior(claims)
             solver.smoothing = prior + solver.smoothing if solver.smoothing else prior
             solution = solver.solve(np.where(self.free, solver.start(), self.solution.beta), self.free)
         return solution.beta

@@ -11,13 +11,14 @@ from engine.glm.cells import Cells, Load, merge
 from engine.glm.design import Design, build_design
 from engine.glm.families import Family
 from engine.glm.gram import Gram
-from engine.glm.links import LINKS
+from engine.glm.links import LINKS, VANISHING_RATE
 from engine.glm.solver import Solver
 from engine.glm.structure import Eventful, Part, Structure
 from engine.glm.terms import Placed
 from engine.progress import Progress
 
 INTERCEPT = "(Intercept)"
+OUTLIER_SHARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -67,16 +68,31 @@ class Problem:
                 signs[span] = 0 if own[0] else own[1:]
         return np.minimum(signs, 0) if self.family.link == "log" else signs
 
-    def prior_of_one_claim(self, columns: Array) -> Gram:
-        """A ridge on some columns, as strong as the information in one claim."""
+    def prices_vanish(self, beta: Array) -> bool:
+        """Whether these coefficients price some of the book at all but zero, beyond an outlier or two."""
+        if self.family.link != "log" or self.family.is_binary or self.family.power == 0:
+            return False
+        eta = self.design.times(beta)
+        vanishing = eta < self.solver().start()[0] + np.log(VANISHING_RATE)
+        if not vanishing.any():
+            return False
+        rows = np.count_nonzero(vanishing[self.cells.of_row])
+        return bool(rows > max(1, OUTLIER_SHARE * len(self.cells.portfolio)))
+
+    def last_with_prices(self, path: Array) -> int:
+        """The last of a path's coefficients under which prices do not vanish."""
+        return next((at for at in reversed(range(len(path))) if not self.prices_vanish(path[at])), 0)
+
+    def prior(self, claims: Array) -> Gram:
+        """A ridge on each column but the intercept, as strong as the information in so many `claims`."""
         one_claim = 1.0
         if self.family.power > 1:
             solver = self.solver()
-            claims = np.count_nonzero(self.cells.portfolio.response)
-            one_claim = solver.at(solver.start()).fisher.sum() / max(claims, 1)
+            claimed = np.count_nonzero(self.cells.portfolio.response)
+            one_claim = solver.at(solver.start()).fisher.sum() / max(claimed, 1)
         prior = Gram.zero(self.design.wide)
         for span in self.design.spans:
-            prior.add_block(span, one_claim * columns[span])
+            prior.add_block(span, one_claim * claims[span])
         return prior
 
     def fixed(self) -> Array:

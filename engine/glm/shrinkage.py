@@ -18,7 +18,7 @@ from engine.glm.plain import PlainFit
 from engine.glm.problem import Problem
 from engine.glm.solver import Solver
 
-# Up to this share of the total, what shrinkage adds is left in, so that the base rate stays the estimate.
+# While the expected total is within this share of the actual, the base rate stays as it was estimated.
 MOST_OFF_BALANCE = 0.05
 TOLERANCE = 1e-9
 
@@ -26,20 +26,38 @@ TOLERANCE = 1e-9
 @dataclass(frozen=True)
 class Shrunk:
     beta: Array
-    # The share that shrinking the levels added to the expected total, and whether the base rate took it back.
-    added: float = 0.0
-    rebalanced: bool = False
+    # Expected over actual, where that was far enough from 1 for the base rate to be moved.
+    off_balance: float | None = None
 
 
 def shrink(fit: PlainFit) -> Shrunk:
     """The coefficients to price with. They are the estimates wherever all of those are finite."""
-    return shrink_levels(fit.problem, fit.finite_beta(), fit.extreme)
+    if not fit.is_separated and not fit.extreme.any():
+        return Shrunk(fit.solution.beta)
+    return balanced(fit.problem, shrink_levels(fit.problem, fit.finite_beta(), fit.extreme))
 
 
-def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Shrunk:
+def balanced(problem: Problem, beta: Array) -> Shrunk:
+    """With the base rate moved to give the actual total, if it is far from doing so."""
+    from scipy.optimize import brentq
+
+    if problem.family.link == "identity":
+        return Shrunk(beta)
+    solver = problem.solver()
+
+    def excess(shift: float) -> float:
+        expected = problem.load.weight @ solver.at(beta + shift * problem.intercept_only()).mean
+        return float(expected / problem.load.actual.sum() - 1)
+
+    if abs(excess(0)) <= MOST_OFF_BALANCE or not excess(-40) < 0 < excess(40):
+        return Shrunk(beta)
+    return Shrunk(beta + brentq(excess, -40, 40) * problem.intercept_only(), off_balance=1 + excess(0))
+
+
+def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:
     """Bring the `extreme` columns, which are levels with no claims or only yes answers, back from infinity."""
     if not extreme.any():
-        return Shrunk(beta)
+        return beta
     design = problem.design
     volume = problem.load.volume * (design.times(extreme * 1.0) == 0)
     effects = np.where(extreme, 0, beta * design.transposed_times(volume)) / (volume.sum() or 1)
@@ -52,16 +70,5 @@ def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Shrunk:
     if problem.cells.offset is not None:
         offset += problem.cells.offset
     solver = Solver(design, problem.family, problem.load, offset, problem.progress)
-    solver.smoothing = problem.prior_of_one_claim(extreme)
-    shrunk = averaged + solver.solve(np.zeros(len(beta)), extreme, tolerance=TOLERANCE).beta
-
-    plain = problem.solver()
-    before = problem.load.weight @ plain.at(beta).mean
-    added = float(problem.load.weight @ plain.at(shrunk).mean / before - 1)
-    if abs(added) <= MOST_OFF_BALANCE:
-        return Shrunk(shrunk, added)
-    if problem.family.link == "log":
-        shrunk[0] -= np.log1p(added)
-    else:
-        shrunk = plain.solve(shrunk, problem.intercept_only(), tolerance=TOLERANCE).beta
-    return Shrunk(shrunk, added, rebalanced=True)
+    solver.smoothing = problem.prior(extreme * 1.0)
+    return np.asarray(averaged + solver.solve(np.zeros(len(beta)), extreme, tolerance=TOLERANCE).beta)

@@ -123,6 +123,8 @@ class Solver:
         used = beta != 0
         return float(penalty[0][used] @ np.abs(beta[used]) + penalty[1] @ beta**2 / 2)
 
+    # A wild step may overflow, which the checks below then catch.
+    @np.errstate(over="ignore", invalid="ignore")
     def solve(
         self,
         beta: Array,

@@ -5,6 +5,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.glm.scoring import LinearScorer
 from engine.glm.shapes import TermOptions
+from engine.glm.step_control import downhill_share
 from engine.glm.structure import Structure
 from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.glm import Glm
@@ -15,6 +16,7 @@ from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, me
 if TYPE_CHECKING:
     from engine.glm.cells import Load
     from engine.glm.problem import Problem
+    from engine.glm.solver import Solver
 
 CHECKPOINTS = 40
 MOST_CURVES = 40
@@ -66,9 +68,7 @@ class Componentwise(PortfolioModel):
                 step[best] += change
                 slope -= change * centred[best]
             step[0] = score[0] / gram[0, 0] - means[1:] @ step[1:]
-            while np.abs(step).max() > 1e-12 and not solver.at(beta + step).loss <= point.loss:
-                step /= 2
-            beta = beta + step
+            beta = _downhill(solver, beta, step, point.loss)
             betas.append(beta)
         return np.array(betas)
 
@@ -127,6 +127,12 @@ class Componentwise(PortfolioModel):
             return Findings(metrics=[metric("steps", "Steps kept", "count", stops[at])], pages=pages)
 
         return Fit(scorer, task.family, describe)
+
+
+def _downhill(solver: "Solver", beta: Array, step: Array, loss: float) -> Array:
+    """The coefficients after as much of a step as does not raise the loss."""
+    share = downhill_share(lambda share: solver.at(beta + share * step).loss, loss, solver.progress)
+    return beta + share * step if share else beta
 
 
 def _path_page(problem: "Problem", ours: Array, lasso: Array, chosen: int) -> Page:

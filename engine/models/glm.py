@@ -9,7 +9,7 @@ from engine.errors import InputError, listing
 from engine.glm.scoring import LinearScorer
 from engine.glm.structure import Structure
 from engine.models.contract import Fit, Task, option
-from engine.models.linear import LinearModel
+from engine.models.linear import LinearModel, balance_notes
 from engine.models.linear_pages import LinearPages
 from engine.models.stability import stability
 from engine.recipe import Names
@@ -98,7 +98,7 @@ class Glm(LinearModel):
             others = task.other_columns() if self.add_one or self.find_missed else []
             findings = (
                 steps
-                + checks.cross_validation(fit, task.folds, task.groups)
+                + checks.cross_validation(fit, task.folds, task.groups, task.posing(fit.problem.family, structure))
                 + choosing.tests(rises, structure, others if self.add_one else None, task.recipe)
             )
             findings += checks.residuals(fit, expected, task.recipe.seed)
@@ -120,10 +120,13 @@ def solve(task: Task, structure: Structure, estimate_power: bool = False) -> "Pl
     return fit
 
 
-def as_fit(task: Task, fit: "PlainFit") -> Fit:
-    from engine.glm.shrinkage import shrink
+def as_fit(task: Task, fit: "PlainFit", always_balance: bool = False) -> Fit:
+    """Finite estimates are priced as they stand, unless `always_balance` lets the base rate move."""
+    from engine.glm.shrinkage import balanced, shrink
 
     shrunk = shrink(fit)
+    if always_balance and shrunk.off_balance is None:
+        shrunk = balanced(fit.problem, shrunk.beta)
     coefficients = fit.problem.design.unscale(shrunk.beta)
     scorer = LinearScorer(terms=[part.term for part in fit.problem.parts], coefficients=coefficients)
     return Fit(scorer, fit.problem.family, lambda expected: _describe(task, fit, shrunk, expected()))
@@ -196,10 +199,7 @@ def shrinkage_notes(fit: "PlainFit", shrunk: "Shrunk") -> list[Note]:
                     "level, or shrink the whole factor by credibility."
                 )
             )
-    if notes:
-        outcome = "The base rate takes that back" if shrunk.rebalanced else "The base rate is left as estimated"
-        notes.append(info(f"Shrinking those levels moves the expected total by {shrunk.added:+.2%}. {outcome}."))
-    return notes
+    return notes + balance_notes(shrunk)
 
 
 def _notes(fit: "PlainFit", shrunk: "Shrunk") -> list[Note]:
@@ -222,6 +222,13 @@ def _notes(fit: "PlainFit", shrunk: "Shrunk") -> list[Note]:
                 "These terms separate the outcomes completely, so they have no finite estimate: "
                 f"{named(fit.solution.runaway)}. Predictions come from a refit that holds them in with a light ridge. "
                 "Remove or merge them, or use the LASSO."
+            )
+        )
+    elif fit.is_separated:
+        notes.append(
+            warning(
+                "The terms so nearly separate the rows with claims from the rest that some would be priced at zero. "
+                "These estimates are from a refit that holds them in with a light ridge. Use fewer terms."
             )
         )
     if not fit.solution.converged:

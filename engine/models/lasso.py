@@ -8,7 +8,7 @@ from engine.arrays import Array
 from engine.errors import InputError, listing
 from engine.glm.scoring import LinearScorer
 from engine.models.contract import Fit, Task, option
-from engine.models.linear import LinearModel
+from engine.models.linear import LinearModel, balance_notes
 from engine.models.linear_pages import LinearPages
 from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
 from engine.results import Chart, Findings, Handle, Mark, Note, Page, Table, column, info, metric, warning
@@ -44,6 +44,7 @@ class Lasso(LinearModel):
     def fit(self, task: Task) -> Fit:
         from engine.glm.path import fit_path
         from engine.glm.problem import pose
+        from engine.glm.shrinkage import balanced
 
         def follow() -> "PathFit":
             problem = pose(task.portfolio, task.family, self.structure(task), task.progress)
@@ -53,15 +54,16 @@ class Lasso(LinearModel):
                         f"'{part.term.name}' is smooth, credible, monotone or fixed, which only the GLM offers.",
                         "predictors",
                     )
-            return fit_path(problem, self.alpha, self.lambdas, task.folds(self.folds))
+            pose_fold = task.posing(task.family, self.structure(task))
+            return fit_path(problem, self.alpha, self.lambdas, task.folds(self.folds), pose_fold=pose_fold)
 
         fit = task.remembered(follow, "chosen_lambda", "rule")
         fit = replace(fit, problem=replace(fit.problem, progress=task.progress))
         curve, design = Curve.of(fit.fold_deviances, fit.fold_volumes), fit.problem.design
         at, notes = self._choose(fit, curve)
-        scorer = LinearScorer(
-            terms=[part.term for part in fit.problem.parts], coefficients=design.unscale(fit.betas[at])
-        )
+        priced = balanced(fit.problem, fit.betas[at])
+        notes += balance_notes(priced)
+        scorer = LinearScorer(terms=[part.term for part in fit.problem.parts], coefficients=design.unscale(priced.beta))
         return Fit(
             scorer,
             fit.problem.family,
@@ -84,11 +86,14 @@ class Lasso(LinearModel):
             at = int(np.abs(fit.lambdas - self.chosen_lambda).argmin())
             return at, [info(f"Lambda was picked by hand: {fit.lambdas[at]:.6g}, the nearest on the path.")]
         at = curve.choice(self.rule)
+        notes = []
         if not fit.betas[at, 1:].any() and fit.betas[curve.minimum, 1:].any():
-            return curve.minimum, [
-                info("The one-standard-error rule keeps no predictor, so the minimum is used instead.")
-            ]
-        return at, []
+            at = curve.minimum
+            notes.append(info("The one-standard-error rule keeps no predictor, so the minimum is used instead."))
+        usable = fit.problem.last_with_prices(fit.betas[: at + 1])
+        if usable < at:
+            notes.append(info("That lambda would price some rows at zero, so the nearest that does not is used."))
+        return usable, notes
 
 
 def _describe(

@@ -1,6 +1,6 @@
 """What the plain and the penalised GLM share: the link, the terms, and editing them on a chart."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from engine.errors import InputError, listing
 from engine.glm.families import Family, FamilyName, family_of
@@ -9,6 +9,17 @@ from engine.glm.shapes import InteractionOptions, TermOptions
 from engine.glm.structure import Structure
 from engine.models.contract import Edit, PortfolioModel, Task, option
 from engine.recipe import Recipe
+from engine.results import Note, info
+
+if TYPE_CHECKING:
+    from engine.glm.shrinkage import Shrunk
+
+
+def balance_notes(shrunk: "Shrunk") -> list[Note]:
+    """Says so if the base rate was moved."""
+    if shrunk.off_balance is None:
+        return []
+    return [info(f"The expected total was {shrunk.off_balance:.1%} of the actual, so the base rate is moved to match.")]
 
 
 class LinearModel(PortfolioModel):

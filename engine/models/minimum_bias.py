@@ -44,7 +44,7 @@ class MinimumBias(PortfolioModel):
     def fit(self, task: Task) -> Fit:
         from engine.glm.plain import fit_plain
         from engine.glm.problem import pose
-        from engine.glm.shrinkage import shrink, shrink_levels
+        from engine.glm.shrinkage import Shrunk, balanced, shrink, shrink_levels
 
         portfolio, additive = task.portfolio, self.method == "additive"
         if self.method is None:
@@ -66,7 +66,7 @@ class MinimumBias(PortfolioModel):
         level = overall if additive else np.log(overall)
         eta = np.full(len(weight), level)
         # Where the factors together separate claims from none, balancing never ends, and prices fall towards zero.
-        separated = not additive and glm.solution.runaway.any()
+        separated = glm.is_separated
         rounds = 0
         while rounds < MOST_ROUNDS and not separated:
             rounds += 1
@@ -84,7 +84,11 @@ class MinimumBias(PortfolioModel):
         coefficients = np.concatenate(
             [[level + sum(own[0] for own in effects)], *(own[1:] - own[0] for own in effects)]
         )
-        shrunk = shrink(glm) if separated else shrink_levels(problem, coefficients, glm.extreme)
+        shrunk = Shrunk(coefficients)
+        if separated:
+            shrunk = shrink(glm)
+        elif glm.extreme.any():
+            shrunk = balanced(problem, shrink_levels(problem, coefficients, glm.extreme))
         coefficients = shrunk.beta
         scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients)
 
@@ -103,10 +107,8 @@ class MinimumBias(PortfolioModel):
                         "balance. These are the Poisson GLM's prices under a light ridge. Use fewer bands or factors."
                     )
                 )
-            if task.family.power and (expected().min() < 0 or (task.family.is_binary and expected().max() > 1)):
-                notes.append(
-                    warning("Some predictions are impossible: below zero, or a probability over 1. Use a GLM.")
-                )
+            if task.family.is_binary and expected().max() >= 1:
+                notes.append(warning("Some probabilities come out over 1, and are held at 1. Use a GLM."))
             notes += [warning("The factors did not converge. Remove one that nearly repeats another.")] * (
                 rounds == MOST_ROUNDS
             )

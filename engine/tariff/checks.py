@@ -41,7 +41,7 @@ def cross_validation(
 
 def _held_out_deviance(problem: Problem, held: Array) -> float:
     without_fold = fit_plain(problem, tolerance=ROUGH).on(problem.cells.load(~held))
-    return HeldOut(problem, held)(without_fold.solution.beta)
+    return HeldOut(problem, held)(without_fold.finite_beta())
 
 
 def _quantile_residuals(

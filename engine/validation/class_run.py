@@ -38,17 +38,16 @@ def run_classes(model: PortfolioModel, setup: Setup, started: float) -> Outcome:
     unpriced, notes = stored.unpriced(everything, task.dataset.file_rows)
     shares = np.bincount(task.portfolio.response.astype(int), task.portfolio.prior) / task.portfolio.prior.sum()
     sets = {
-        name: rows
+        name: setup.splitter.take(everything, rows)
         for name, rows in (("fitted rows", setup.fitted), ("held-out rows", setup.held & ~unpriced))
         if rows.any()
     }
-    name, judged = list(sets.items())[-1]
-    for own, rows in sets.items():
-        findings = (
-            _judged(everything.take(rows), chances[rows], shares, classes, own, with_pages=own == name) + findings
-        )
+    judged_name, judged = list(sets.items())[-1]
+    for name, portfolio in sets.items():
+        with_pages = name == judged_name
+        findings = _judged(portfolio, chances[portfolio.rows], shares, classes, name, with_pages) + findings
     if everything.predictors:
-        findings += importance(stored, task, everything.take(judged), chances[judged], name, _deviances, None)
+        findings += importance(stored, task, judged, chances[judged.rows], judged_name, _deviances, None)
     findings += setup.accounts(model, task.family, unpriced, seconds) + Findings(notes=notes)
     return Outcome(findings=findings, fitted=stored, predictions=np.where(unpriced[:, None], np.nan, chances))
 

@@ -12,7 +12,7 @@ from engine.data.portfolio import Portfolio
 from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
 from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
-from engine.glm.links import LINKS
+from engine.glm.links import LINKS, VANISHING_RATE
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
 from engine.results import Block, Note, info, warning
@@ -21,10 +21,8 @@ from engine.results import Block, Note, info, warning
 FAR_WIDTHS = 3
 # Two or three calendar years are a narrow range, so any number may also go this share of its size beyond.
 FAR_SHARE = 0.005
-# A rate is no price when it is this many times beyond the lowest or the highest that was fitted,
+# A rate is no price when it is this many times beyond the lowest or the highest that was fitted.
 WILD_RATE = 1e3
-# or this small a share of the average.
-VANISHING_RATE = 1e-9
 
 
 def _spelling(level: str) -> str:
@@ -32,6 +30,12 @@ def _spelling(level: str) -> str:
     if level.isdigit():
         return level.lstrip("0")
     return " ".join(level.casefold().split()) if len(level) > SHORT_CODE or level.lower() in ("yes", "no") else level
+
+
+def is_far(values: Array, lowest: float, highest: float) -> Array:
+    """Which values are far outside a range."""
+    reach = max(FAR_WIDTHS * (highest - lowest), FAR_SHARE * abs(highest))
+    return np.asarray((values < lowest - reach) | (values > highest + reach))
 
 
 class Input(Block):
@@ -63,9 +67,7 @@ class Input(Block):
         """Which of a predictor's values are far outside the fitted range."""
         if self.fitted_range is None or predictor.values is None:
             return np.zeros(predictor.size, bool)
-        lowest, highest = self.fitted_range
-        reach = max(FAR_WIDTHS * (highest - lowest), FAR_SHARE * abs(highest))
-        return np.asarray((predictor.values < lowest - reach) | (predictor.values > highest + reach))
+        return is_far(predictor.values, *self.fitted_range)
 
     @classmethod
     def of(cls, training: Predictor, volume: Array) -> "Input":
@@ -199,7 +201,7 @@ class FittedModel(Block):
         """`unpriced`, with the rows added whose prediction is no price: zero, negative, infinite or nearly so."""
         if self.classes:
             return unpriced, []
-        least, greatest = (0, 1) if self.family.is_binary else self.rate_limits or (-1e300, 1e300)
+        least, greatest = (0, 1e300) if self.family.is_binary else self.rate_limits or (-1e300, 1e300)
         wild = np.zeros(len(eta), bool)
         for rows in chunks(len(eta)):
             with np.errstate(over="ignore"):

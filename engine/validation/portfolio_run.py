@@ -11,7 +11,7 @@ import numpy as np
 from engine.arrays import Array, chunks
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
-from engine.models.contract import PortfolioModel, Task
+from engine.models.contract import PortfolioModel, Relearning, Task
 from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.results import Findings
@@ -20,6 +20,7 @@ from engine.validation.diagnostics import Scored, flat_linear_predictor
 from engine.validation.fitted import FittedModel, Input
 from engine.validation.importance import importance
 from engine.validation.outcome import Outcome
+from engine.validation.price_warnings import price_warnings
 from engine.validation.ranking import roc_page
 from engine.validation.setup import set_up
 
@@ -42,9 +43,11 @@ def run_portfolio(
     progress: Progress,
     memory: dict[str, Any],
     preview: Callable[[Findings], None],
+    relearning: Relearning | None = None,
 ) -> Outcome:
     started, roles = perf_counter(), recipe.roles
     setup = set_up(model, recipe, dataset, progress, memory)
+    setup = replace(setup, task=replace(setup.task, relearning=relearning))
     if setup.classes:
         return run_classes(model, setup, started)
     task, everything, held = setup.task, setup.everything, setup.held
@@ -65,7 +68,7 @@ def run_portfolio(
     )
     every_eta = cache(lambda: stored.linear(everything, progress))
     # Diagnostics show the responses as read, before any recoveries were spread.
-    as_read = replace(training, response=everything.response[setup.fitted]) if setup.notes else training
+    as_read = replace(training, response=everything.response[training.rows]) if setup.notes else training
     sets = [Scored(task, fit.family, as_read, every_eta, held_out=False)]
     own_findings = fit.describe(lambda: sets[0].expected)
     if own_findings.pages:
@@ -74,9 +77,9 @@ def run_portfolio(
     stored = stored.with_rate_limits(eta[training.rows], training.actual.sum() / training.volume.sum())
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     unpriced, price_notes = stored.impossible(eta, unpriced, dataset.file_rows)
-    notes += price_notes
+    notes += price_notes + price_warnings(task, fit.family, sets[0].expected)
     if (judged := held & ~unpriced).any():
-        sets.append(Scored(task, fit.family, everything.take(judged), every_eta, held_out=True))
+        sets.append(Scored(task, fit.family, setup.splitter.take(everything, judged), every_eta, held_out=True))
     progress.report("Drawing up diagnostics")
     flat = flat_linear_predictor(training, fit.family)
     findings = Findings(metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part])

@@ -27,7 +27,7 @@ def spread_recoveries(training: Portfolio, family: Family, name: str, file_rows:
     low = below_range(training.response, family)
     if not low.any():
         return training, []
-    rows = f"{counted(low.sum(), 'fitted row')} (row {listing(file_rows[training.rows[low]], 5)})"
+    rows = f"{counted(low.sum(), 'fitted row')} (row {listing(np.sort(file_rows[training.rows[low]]), 5)})"
     recovered = shown("money", float(training.actual[low].sum()))
     net = training.actual.sum()
     if net <= 0:

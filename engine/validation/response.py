@@ -1,5 +1,7 @@
 """Which distribution a response can have."""
 
+from typing import Any
+
 import numpy as np
 
 from engine.arrays import Array
@@ -21,9 +23,9 @@ ODD_SHARE = 0.01
 MOST_RECOVERIES = 1 / 3
 
 
-def are_oddities(count: float, rows: int) -> bool:
+def are_oddities(count: int | np.integer[Any], rows: int) -> bool:
     """Whether so few of the rows say nothing of the family."""
-    return count == 0 or (rows >= ODDITY_FROM_ROWS and count <= max(1, ODD_SHARE * rows))
+    return bool(count == 0 or (rows >= ODDITY_FROM_ROWS and count <= max(1, ODD_SHARE * rows)))
 
 
 def likely_family(portfolio: Portfolio, name: str) -> FamilyName:

@@ -96,7 +96,7 @@ def set_up(
     if fitted.sum() < 2:
         reasons = "".join(f" On {counted(rows.sum(), 'row')}, {reason}." for reason, rows in left_out.items())
         raise InputError(f"Fewer than two rows are left to fit.{reasons} Check the roles and the holdout.", "response")
-    training, everything, family = as_read.take(fitted), as_read, family_of("binomial")
+    training, everything, family = splitter.take(as_read, fitted), as_read, family_of("binomial")
     for absent in [own for at, own in enumerate(classes) if not (training.response == at).any()][:1]:
         raise InputError(
             f"No fitted row is of class {absent}. Group it with another, or stratify the holdout.", "response"
@@ -108,7 +108,7 @@ def set_up(
         check_leaks(training, roles)
         everything = exposure_as_predictor(as_read, family, roles.exposure)
     if everything is not as_read:
-        training = everything.take(fitted)
+        training = splitter.take(everything, fitted)
     training, notes = spread_recoveries(training, family, response, dataset.file_rows)
     task = Task(recipe, dataset, training, family, progress, splitter, memory)
     return Setup(task, splitter, everything, fitted, held, left_out, classes, notes)
