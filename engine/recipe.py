@@ -91,6 +91,7 @@ class Source(Value):
     )
     types: dict[str, ColumnType] = Field({}, title="Column types")
     keep_apart: Names = Field((), title="Columns whose spellings stay apart")
+    unknown: dict[str, tuple[float, ...]] = Field({}, title="Values that mean unknown")
 
     @property
     def file_name(self) -> str:
@@ -162,6 +163,7 @@ class Roles(Value):
     claim: str | None = Field(None, title="Claim id", description="Gives claim counts, and follows each claim.")
     count: str | None = Field(None, title="Claim count", description="The number of claims reported.")
     closed: str | None = Field(None, title="Closed count", description="The number of claims closed.")
+    open: str | None = Field(None, title="Open count", description="The number of claims still open.")
     premium: str | None = Field(None, title="Premium", description="The premium of each origin.")
     segment: Names = Field((), title="Segments", description="Each combination is a triangle of its own.")
 

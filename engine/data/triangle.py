@@ -16,6 +16,7 @@ NEEDED = {
     "reported": "a reported triangle",
     "count": "reported claim counts",
     "closed": "closed claim counts",
+    "open": "open claim counts",
 }
 
 
@@ -35,7 +36,7 @@ class Triangle:
     segment: str = ""
     # The length of an origin period.
     origin_months: int = 12
-    # On the same origins and ages: paid, reported, count and closed. On its own: prior, as it stood last quarter.
+    # On the same origins and ages: paid, reported, count, closed and open. On its own: prior, as it stood last quarter.
     companions: dict[str, "Triangle"] = field(default_factory=dict)
     # Which of those it is itself, if it is not the main triangle.
     paired: str = ""
@@ -46,6 +47,8 @@ class Triangle:
     months: Array
     # False where the origins are merely numbered, so that only the distances between starts mean anything.
     dated: bool = True
+    # The column of a long table that its figures came from.
+    column: str = ""
 
     @property
     def tag(self) -> str:
