@@ -12,6 +12,7 @@ from engine.project.contents import Run
 from engine.project.links import possible_sources
 from engine.recipe import Recipe
 from engine.run import Result, on_data
+from engine.understanding import Choices, with_choices
 from gui.dialogs import Answer, ask
 from gui.engine_thread import Engine
 from gui.exports import Exports
@@ -109,8 +110,18 @@ class Workspace(QSplitter):
         self.dataset, self.run = dataset, None
         self._form.put(form)
         if view or not (isinstance(self.view, DataView) and self.view.dataset is dataset):
-            self._view.put(view or (DataView(dataset, self.engine, self.session) if dataset else None))
+            self._view.put(view or (self._data_view(dataset) if dataset else None))
         self._announce()
+
+    def _data_view(self, dataset: Dataset) -> DataView:
+        view = DataView(dataset, self.engine, self.session)
+        view.triangle_changed.connect(self._take_choices)
+        return view
+
+    def _take_choices(self, changed: Choices) -> None:
+        """A method that is waiting to be fitted takes the answers given beside it."""
+        if self.form and self.dataset and (recipe := self.form.recipe()):
+            self.show_recipe(with_choices(recipe, changed), self.dataset)
 
     def _show_run(self, entry: Run, carry_on: bool) -> None:
         dataset = self.session.project.current(entry.dataset) or entry.dataset
@@ -153,7 +164,7 @@ class Workspace(QSplitter):
         if self.engine.jobs or not isinstance(self.view, ResultView):
             return
         if self.run is None:
-            self._view.put(DataView(self.dataset, self.engine, self.session) if self.dataset else None)
+            self._view.put(self._data_view(self.dataset) if self.dataset else None)
         elif self.view.result is not self.run.result:
             self.view.show_result(self.run.result, stay=True)
             self._mark_stale()

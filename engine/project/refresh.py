@@ -98,7 +98,8 @@ def refresh(project: Project, stale: Run, progress: Progress) -> Refreshed:
         prepared = prepared_for(linked.recipe, stale.dataset, progress)
         result = run(linked.recipe, prepared, progress, previous=stale.result, known=known)
     else:
-        prepared, result = rerun(stale.result.model_copy(update={"recipe": linked.recipe}), dataset, progress)
+        earlier = stale.result.model_copy(update={"recipe": linked.recipe})
+        prepared, result = rerun(earlier, dataset, progress, known)
     return Refreshed(earlier=stale, dataset=prepared, result=result, links=linked.links)
 
 

@@ -28,6 +28,7 @@ class Analyst:
     def finish(self):
         self.monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Discard)
         self.window.close()
+        self.qtbot.waitUntil(self.window.isHidden, timeout=120_000)
         # In the app the process ends here. These connections would keep a closed window's project in memory.
         for signal in (self.window.engine.changed, self.window.engine.failed, self.space.session.changed):
             signal.disconnect()

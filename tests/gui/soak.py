@@ -3,16 +3,23 @@
 import gc
 import random
 from collections import Counter
+from pathlib import Path
+from time import sleep
 
 import psutil
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog
+from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
 
+import gui.fitting
 from engine import SAMPLES
 from engine.data.samples import motor_portfolio
 from engine.memory import release_memory
 from engine.progress import Progress
+from engine.project.archive import open_project
 from engine.run import run
+from gui.dialogs import Answer
+from gui.fitting import Fitted
+from gui.forms.report_dialog import ReportDialog
 from gui.views.result_view import ResultView
 from tests.support import write
 
@@ -20,17 +27,86 @@ MODELS = ("GLM", "LASSO", "Decision tree", "Random forest", "Claim severity")
 METHODS = ("Chain ladder", "Mack", "Reserve range", "ODP bootstrap")
 
 
+class Watch:
+    """Follows every change to one window's project, and notes any loss that the user did not ask for."""
+
+    def __init__(self, analyst, chance):
+        self.analyst = analyst
+        self.chance = chance
+        self.session = analyst.space.session
+        self.faults = []
+        # Set while the user deletes, renames, undoes or redoes.
+        self.removing = False
+        self.agreed_to_lose = None
+        self.project = self.session.project
+        self.was_modified = False
+        self.ever_seen = set()
+        self.session.changed.connect(self._compare)
+        analyst.monkeypatch.setattr(QMessageBox, "question", self._answer)
+
+    def _answer(self, parent, title, text, answers):
+        answer = self.chance.choice([*answers, *(answer for answer in answers if answer != Answer.Cancel)])
+        if answer == Answer.Discard:
+            self.agreed_to_lose = self.session.project
+        return answer
+
+    def _compare(self):
+        before, after = self.project, self.session.project
+        is_another_project = after is not before and not self.session.past and not self.session.future
+        if is_another_project:
+            if self.was_modified and before.datasets and before is not self.agreed_to_lose:
+                self.faults.append("Unsaved work was dropped unasked.")
+        elif not self.removing:
+            lost = contents(before) - contents(after)
+            back = {run.id for run in after.runs if not before.successor(run)} & self.ever_seen
+            if lost or back:
+                self.faults.append(f"Lost {lost}, and brought back {back}.")
+        self.project = after
+        self.was_modified = self.session.is_modified
+        self.ever_seen |= {run.id for run in after.runs}
+
+
+def contents(project):
+    return {dataset.key for dataset in project.datasets} | {(run.id, run.name) for run in project.runs}
+
+
 class Soak:
     def __init__(self, start, seed):
         """`start` makes an analyst with a new window."""
-        self.start, self.analyst, self.chance, self.done = start, start(), random.Random(seed), Counter()
+        self.start = start
+        self.chance = random.Random(seed)
+        self.done = Counter()
         self.policies = write(motor_portfolio(policies=4000, seed=seed))
+        self.analyst = start()
+        self.watch = Watch(self.analyst, self.chance)
+        self._watch_fits()
 
-    def trigger(self, menu, entry, file=""):
-        self.analyst.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(file)], ""))
-        self.analyst.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(file), ""))
-        actions = self.analyst.window.menus[menu].actions()
-        next(own for own in actions if own.text().replace("&", "").startswith(entry)).trigger()
+    def _watch_fits(self):
+        """Fits are drawn out, so that much happens during them, and each must then reach the project."""
+        land = Fitted.put_in
+
+        def slowly(recipe, dataset, progress, *more):
+            for _ in range(20):
+                sleep(0.005)
+                progress.check()
+            return run(recipe, dataset, progress, *more)
+
+        def checked(fitted, project):
+            changed = land(fitted, project)
+            wanted = project.run(fitted.run_id) if fitted.is_refit else project.current(fitted.dataset)
+            assert not wanted or changed.run(fitted.run_id).result.findings is fitted.result.findings
+            return changed
+
+        self.analyst.monkeypatch.setattr(gui.fitting, "run", slowly)
+        self.analyst.monkeypatch.setattr(Fitted, "put_in", checked)
+
+    def trigger(self, menu, entry, file="saved.lossworks"):
+        self.analyst.trigger(menu, entry, file)
+
+    def remove(self, entry):
+        self.watch.removing = True
+        self.trigger("Edit", entry)
+        self.watch.removing = False
 
     def open(self):
         if self.chance.random() < 0.5:
@@ -44,7 +120,7 @@ class Soak:
             self.open()
             self.analyst.wait()
         if not space.form or self.chance.random() < 0.6:
-            is_triangles = "Exposure" not in space.dataset.names
+            is_triangles = bool(space.dataset) and "Exposure" not in space.dataset.names
             self.trigger(
                 *(
                     ("Reserving", self.chance.choice(METHODS))
@@ -71,36 +147,74 @@ class Soak:
         self.analyst.window.status.cancel.click()
 
     def delete(self):
-        self.trigger("Edit", "Delete")
+        self.remove("Delete")
+
+    def rename(self):
+        name = f"Run {self.chance.randrange(5)}"
+        self.analyst.monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: (name, True))
+        self.remove("Rename")
+
+    def duplicate(self):
+        self.trigger("Edit", "Duplicate")
+
+    def refresh(self):
+        self.trigger("Data", "Refresh all")
+
+    def change_pattern(self):
+        """Which the methods that follow a chain ladder must take up."""
+        space = self.analyst.space
+        if ladders := [run for run in space.session.project.runs if run.recipe.model == "chain_ladder"]:
+            self.analyst.choose(self.chance.choice(ladders).name)
+            if space.run and space.run.recipe.model == "chain_ladder":
+                self.analyst.enter(space.form.basic, last=str(self.chance.randrange(4, 9)))
+                self.trigger("Edit", "Fit")
+
+    def save(self):
+        self.trigger("File", "Save project")
+
+    def autosave(self):
+        self.analyst.space.files.autosave_timer.timeout.emit()
+
+    def leave(self):
+        self.trigger("File", "Open…" if Path("saved.lossworks").exists() else "New project")
 
     def undo(self):
-        self.trigger("Edit", self.chance.choice(("Undo", "Undo", "Redo")))
+        self.remove(self.chance.choice(("Undo", "Undo", "Redo")))
 
     def export(self):
-        self.trigger(
-            "File",
-            *self.chance.choice(
-                (("Export run to", "out.xlsx"), ("Save project as", "out.lossworks"), ("Write a report", "out.html"))
-            ),
-        )
-        for dialog in self.analyst.window.findChildren(QDialog):
+        entry, file = self.chance.choice((("Export run to", "out.xlsx"), ("Write a report", "out.html")))
+        self.trigger("File", entry, file)
+        for dialog in self.analyst.window.findChildren(ReportDialog):
             dialog.accept()
 
     def close_during_a_fit(self):
         self.fit()
         self.analyst.qtbot.wait(self.chance.randrange(40))
+        self._check_failures()
         self.analyst.finish()
         self.analyst = self.start()
+        self.watch = Watch(self.analyst, self.chance)
+
+    def _check_failures(self):
+        """An export whose run is deleted or overtaken while it waits says so. Nothing else may fail."""
+        failures = self.analyst.failures
+        failures[:] = [
+            text for text in failures if "no longer in the project" not in text and "out of date" not in text
+        ]
+        assert not failures and not self.watch.faults
 
     def check(self):
         """What is shown is the selected run, and that is what its recipe gives on its data."""
         self.analyst.wait()
         space = self.analyst.space
-        assert not self.analyst.failures
+        self._check_failures()
+        if space.session.path and not space.session.is_modified:
+            assert contents(open_project(space.session.path, Progress())) == contents(space.session.project)
         assert space.dataset is None or space.dataset in space.session.project.datasets
         if space.run:
             assert space.run in space.session.project.runs and space.view.result is space.run.result
-            assert space.view.stale.isVisible() != space.form.shows(space.run.result.recipe)
+            is_current = space.form.shows(space.run.recipe) and not space.session.project.is_stale(space.run)
+            assert space.view.stale.isVisible() != is_current
             afresh = run(space.run.result.recipe, space.run.dataset, Progress())
             assert _figures(afresh) == _figures(space.run.result)
             self.done["results checked"] += 1
@@ -117,21 +231,30 @@ class Soak:
             self.delete: 2,
             self.undo: 3,
             self.export: 2,
+            self.rename: 2,
+            self.duplicate: 1,
+            self.change_pattern: 2,
+            self.refresh: 1,
+            self.save: 2,
+            self.autosave: 1,
+            self.leave: 1,
             self.close_during_a_fit: 0.5,
         }
         for action in self.chance.choices(list(weights), list(weights.values()), k=actions):
+            self.done["while a job ran"] += bool(self.analyst.window.engine.queued)
             action()
             self.done[action.__name__] += 1
             self.analyst.qtbot.wait(self.chance.choice((1, 5, 30, 100)))
-            if self.chance.random() < 0.3:
+            if self.chance.random() < 0.2:
                 self.check()
         self.check()
 
     def resting_megabytes(self):
         """With the project closed."""
         self.analyst.wait()
-        self.trigger("File", "New project")
-        self.analyst.wait()
+        while self.analyst.space.session.project.datasets:
+            self.trigger("File", "New project")
+            self.analyst.wait()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
         release_memory()
