@@ -11,6 +11,7 @@ from engine.data.triangle_roles import guess_triangle_roles
 from engine.errors import InputError
 from engine.models.contract import Embedded, Model, PortfolioModel
 from engine.models.reserving_model import ReservingModel
+from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Recipe, Roles, Source, checked
@@ -115,8 +116,10 @@ def run(
         return result.recipe.but(name=inner.name), result
 
     if isinstance(model, PortfolioModel):
+        memory = {} if memory is None else memory
+        relearner = Relearner(recipe, dataset)
         with one_blas_thread():
-            return finished(run_portfolio(model, recipe, dataset, progress, {} if memory is None else memory, preview))
+            return finished(run_portfolio(model, recipe, dataset, progress, memory, preview, relearner))
     if isinstance(model, ReservingModel):
         outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress, preview))
     else:

@@ -42,14 +42,15 @@ class AutoTariff(PortfolioModel):
         from engine.tariff.missed import with_best_tables
 
         portfolio, folds = task.portfolio, task.folds(self.folds)
-        structure = fused_structure(portfolio, task.family, folds, task.progress)
+        learned_from = task.learned_from if task.relearns else None
+        structure = fused_structure(portfolio, task.family, folds, task.progress, learned_from)
         structure = with_best_tables(
             portfolio, task.family, structure, folds, self.tables, self.relativities, task.progress
         )
         structure = replace(structure, base_levels=task.recipe.data.base_levels)
         task.progress.report("Fitting the tariff")
         fit = solve(task, structure)
-        fitted = as_fit(task, fit)
+        fitted = as_fit(task, fit, always_balance=True)
         glm = Glm(
             family=task.family.name,
             power=self.power,

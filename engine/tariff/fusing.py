@@ -1,5 +1,6 @@
 """Banding numbers and merging levels by a fused penalty, chosen by cross-validation."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from engine.glm.cells import merge
 from engine.glm.families import Family
 from engine.glm.path import fit_path
 from engine.glm.plain import ROUGH, fit_plain
-from engine.glm.problem import lay_out, pose
+from engine.glm.problem import Problem, lay_out, pose
 from engine.glm.shapes import Groups, TermOptions
 from engine.glm.structure import Part, Structure
 from engine.glm.terms import Coding, Levels, Steps
@@ -64,16 +65,40 @@ def _pooled(order: list[str]) -> tuple[Groups, list[str]]:
     return {run[0]: tuple(run) for run in runs if len(run) > 1}, [run[0] for run in runs]
 
 
-def fused_structure(portfolio: Portfolio, family: Family, folds: Array, progress: Progress) -> Structure:
+def _steps(portfolio: Portfolio, family: Family, progress: Progress) -> list[Steps]:
+    """For each predictor, a step between each of its fine bands or ordered levels and the next."""
     codings = {own.name: fine_coding(own, portfolio.volume) for own in portfolio.predictors}
     progress.report("Ordering the levels")
     steps = []
     for name, order in _orders(portfolio, family, codings, progress).items():
         groups, order = _pooled(order)
         steps.append(Steps(coding=codings[name].model_copy(update={"groups": groups}), order=order))
+    return steps
+
+
+def _posed(portfolio: Portfolio, family: Family, steps: list[Steps], progress: Progress) -> Problem:
     cells = merge(portfolio, family, [{term.name: term.coding for term in steps}])
-    problem = lay_out(cells, cells.load(), [Part(term) for term in steps], progress)
-    path = fit_path(problem, 1.0, LAMBDAS, folds, reach=3e-3)
+    return lay_out(cells, cells.load(), [Part(term) for term in steps], progress)
+
+
+def fused_structure(
+    portfolio: Portfolio,
+    family: Family,
+    folds: Array,
+    progress: Progress,
+    learned_from: Callable[[Array], Portfolio] | None = None,
+) -> Structure:
+    """`learned_from` gives the predictors for a fold, where they are learned from its training rows."""
+    steps = _steps(portfolio, family, progress)
+    problem = _posed(portfolio, family, steps, progress)
+
+    def pose_fold(training: Array) -> Problem:
+        assert learned_from is not None
+        in_fold = learned_from(training)
+        quiet = progress.quiet()
+        return _posed(in_fold, family, _steps(in_fold, family, quiet), quiet)
+
+    path = fit_path(problem, 1.0, LAMBDAS, folds, reach=3e-3, pose_fold=pose_fold if learned_from else None)
     # The simplest tariff within a paired standard error of the best, as refitting without the penalty adds noise.
     gaps = path.fold_deviances - path.fold_deviances[:, [path.fold_deviances.sum(axis=0).argmin()]]
     beta = path.betas[int(np.argmax(gaps.sum(axis=0) <= gaps.std(axis=0, ddof=1) * np.sqrt(len(gaps))))]
