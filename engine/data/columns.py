@@ -22,7 +22,6 @@ from engine.results import Note, info, warning
 # With more distinct numbers than this, a column with some text in it is faulty, not a set of codes.
 MOST_CODES = 20
 SHORT_CODE = 3
-_DATE_NAME = r"date\b|^(start|end|inception|expiry)$"
 _LONG_ID = r"^-?\d{16,}(\.0+)?$"
 # How Excel writes to CSV a number of 12 digits or more: 1.23457E+11.
 _SHORTENED_ID = r"^\d([.,]\d{1,5})?e\+?(1[1-9]|[23]\d)$|^\d[.,]\d+e\+?(1[6-9]|[23]\d)$"
@@ -73,7 +72,7 @@ class ColumnReader:
             self._check_ids()
         elif wanted == "number" or (wanted is None and self.is_numeric and not self._has_written_dates()):
             values = self._numbers(mark, insist=wanted is not None)
-            if wanted is None and values is not None and says(self.name, _DATE_NAME):
+            if wanted is None and values is not None and self._is_named_as_date:
                 values = self._dates_if_all_are(values)
         elif wanted in ("date", None):
             values = self._dates(order, insist=wanted is not None or self.is_numeric)
@@ -118,9 +117,14 @@ class ColumnReader:
             f"{example}. Export the column again as text, or set its type to text if they are right."
         )
 
+    @cached_property
+    def _is_named_as_date(self) -> bool:
+        is_running_total = says(self.name, r"(paid|incurred|reported|claims?|loss|losses|premium|earned|year) to date")
+        return says(self.name, r"date\b|^(start|end|inception|expiry)$") and not is_running_total
+
     def _has_written_dates(self) -> bool:
         """In a column of dates, most cells may have lost their format while a few have kept it."""
-        return says(self.name, _DATE_NAME) and not np.isnat(parse_dates(self.cells.words, "dmy")).all()
+        return self._is_named_as_date and not np.isnat(parse_dates(self.cells.words, "dmy")).all()
 
     def _dates_if_all_are(self, numbers: Array) -> Array:
         dates = numbers_as_dates(numbers, self.day_zero)
@@ -190,7 +194,7 @@ class ColumnReader:
         return self.is_mostly(matches(self.cells.words, r"\d.*[-/. a-z].*\d\d"))
 
     def _may_be_dates(self) -> bool:
-        return says(self.name, _DATE_NAME) if self.is_numeric else self.resembles_dates
+        return self._is_named_as_date if self.is_numeric else self.resembles_dates
 
     @cached_property
     def order(self) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.data.names import is_amount, is_count, is_id, says
+from engine.data.numbers import is_number
 from engine.data.sheet import Cells, Sheet, Span
 from engine.errors import listing
 from engine.results import Note, info, warning
@@ -33,8 +34,15 @@ def filled_when_covered(sheet: Sheet, filled: Array) -> Array:
 
 
 def header_end(sheet: Sheet, header: int) -> int:
-    """The last row of a header whose cells are merged downwards."""
-    return max([header, *(span.bottom for span in sheet.merges if span.top == header)])
+    """The last row of a header whose cells are merged downwards, with only subheadings between them."""
+    spans = [span for span in sheet.merges if span.top == header]
+    bottom = max((span.bottom for span in spans), default=header)
+    grouped = {at for span in spans if span.left < span.right for at in range(span.left, span.right + 1)}
+    for at, cells in enumerate(sheet.columns):
+        if bottom > header and at not in grouped and cells.text_at(header) and cells.text_at(bottom):
+            # A remark is merged down beside the data.
+            return header
+    return bottom
 
 
 def merged_titles(sheet: Sheet, header: int) -> list[str]:
@@ -74,7 +82,7 @@ def cover_rows(sheet: Sheet, header: int, titles: list[str]) -> Covered:
     for at, spans in by_column.items():
         name = titles[at]
         where = listing([sheet.range_of(span) for span in spans], 3)
-        are_numbers = any(isinstance(columns[at].at(span.top), float) for span in spans)
+        are_numbers = bool(is_number([columns[at].text_at(span.top) for span in spans]).any())
         may_be_amounts = are_numbers and not is_id(name) and not says(name, _LABEL)
         if may_be_amounts and says(name, "premium"):
             # It belongs to the origin or policy, whichever of its rows holds it.
@@ -87,7 +95,7 @@ def cover_rows(sheet: Sheet, header: int, titles: list[str]) -> Covered:
         else:
             columns[at] = _repeated(columns[at], spans)
             text = f"In column '{name}', each merged cell is read on every row that it covers: {where}."
-            if may_be_amounts:
+            if may_be_amounts and name:
                 covered.notes.append(warning(f"{text} If they are amounts, unmerge them so that each counts once."))
             elif name:
                 covered.notes.append(info(text))

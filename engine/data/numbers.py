@@ -12,6 +12,8 @@ from engine.data.sheet import ERROR_CELL, matches
 
 DASH = r"^[$€£]? ?[-\x{2013}\x{2014}]+ ?€?$"
 MISSING = r"^(|na|n/a|n\.a\.?|nan|null|none|missing|\\N|\.|\?)$|" + DASH
+# Thousands as accountants write them in a heading, which would otherwise read as the number 0.
+THOUSANDS = r"^\(?(in )?([$€£¥₹]|[a-z]{3})? ?['\x{2019}]?000['\x{2019}]?s?\)?$"
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _GAP = r"[ '\x{2019}]"
 _CURRENCY = r"[$€£¥₹]|\b(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|CAD|AUD|kr\.?)(?:\b|$)"
@@ -89,6 +91,13 @@ class Spelling:
         if self.percent.any():
             values = np.where(self.percent, values / 100, values)
         return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else np.asarray(values)
+
+
+def is_number(row: list[str]) -> Array:
+    """Which of some cells are numbers, under either decimal mark."""
+    words = pa.array(row, pa.string())
+    spelling = Spelling.of(words)
+    return np.asarray((spelling.fits["."] | spelling.fits[","]) & ~matches(words, THOUSANDS))
 
 
 def file_mark(spellings: list[Spelling], separator: str | None) -> str | None:

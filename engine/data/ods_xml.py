@@ -33,7 +33,7 @@ def ods_markup(content: bytes, sheet: str) -> Markup:
 
 
 def _count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)
 
 
 def _hidden(table: ElementTree.Element, line: str) -> list[int]:

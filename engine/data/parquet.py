@@ -1,6 +1,7 @@
 """A Parquet file as a sheet of cells."""
 
 from collections.abc import Callable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,11 @@ def read_parquet(path: Path, progress: Progress) -> Sheet:
             raise InputError(f"{path.name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")
         needed = rows * (48 + sum(17 if pa.types.is_floating(field.type) else 4 for field in fields))
         require_memory(needed, f"Opening {path.name}", rows, "Keep fewer rows or columns in the file")
-        return Sheet("", progress.map(read, [field.name for field in fields], "Reading column"), is_typed=True)
-    except pa.ArrowException as error:
+        columns = progress.map(read, [field.name for field in fields], "Reading column")
+        if any(len(cells.codes) != rows + 1 for cells in columns):
+            raise InputError(f"{path.name} is damaged: its columns differ in length. Export it again.")
+        return Sheet("", columns, is_typed=True)
+    except (pa.ArrowException, UnicodeError) as error:
         raise InputError(f"{path.name} cannot be read as a flat Parquet table ({error}). Export it again.") from None
 
 
@@ -61,7 +65,8 @@ def _as_floats(values: Any) -> Any:
 
 def _as_text(values: Any) -> Cells:
     if pa.types.is_timestamp(values.type):
-        values = values.cast(pa.date32(), safe=False)
+        # In a time zone east of Greenwich, the last moment of 9999 falls in the year after.
+        values = pc.min_element_wise(values.cast(pa.date32(), safe=False), pa.scalar(date.max), skip_nulls=False)
     elif pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     coded = pc.dictionary_encode(values, null_encoding="encode")

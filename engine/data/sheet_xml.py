@@ -26,7 +26,7 @@ LAST_COLUMN = 16_384
 # Up to this many cells, beyond so many empty rows or columns, are strays.
 MOST_STRAYS = 20
 ROW_GAP = 1_000
-COLUMN_GAP = 50
+COLUMN_GAP = 500
 
 Place = tuple[int, int]
 

@@ -10,9 +10,10 @@ from engine.arrays import Array
 from engine.data.columns import ColumnReader
 from engine.data.dataset import Dataset
 from engine.data.merges import cover_rows, filled_when_covered, header_end, merged_titles
-from engine.data.numbers import file_mark
+from engine.data.numbers import file_mark, is_number
 from engine.data.sheet import Sheet, column_letters
-from engine.data.trimmings import SAMPLE_ROWS, is_number, without_strays, without_trimmings
+from engine.data.trimmings import SAMPLE_ROWS, without_strays, without_trimmings
+from engine.data.unknown_codes import with_unknown_codes
 from engine.errors import InputError, listing
 from engine.progress import Progress
 from engine.recipe import Source
@@ -40,7 +41,7 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
         return None
     rows = layout.rows
     names = layout.names
-    for name in {*source.types, *source.keep_apart} - set(names):
+    for name in {*source.types, *source.keep_apart, *source.unknown} - set(names):
         raise InputError(f"The import settings name a column '{name}' that is not among {listing(names, 20)}.")
 
     body = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
@@ -72,7 +73,7 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     # Spaces are only ever found, as no setting names them.
     separator = None if sheet.separator == " " else sheet.separator
     found = {"separator": separator, "encoding": sheet.encoding, "decimal": mark, "date_order": order}
-    return Dataset(
+    dataset = Dataset(
         source,
         frame,
         rows + sheet.top + 1,
@@ -81,6 +82,7 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
         doubts={reader.name: reader.doubt for reader in readers if reader.doubt} | layout.doubts,
         asks=tuple(dict.fromkeys(reader.asks for reader in readers if reader.asks)),
     )
+    return with_unknown_codes(dataset, source.unknown)
 
 
 def _layout(sheet: Sheet, source: Source) -> Layout | None:
@@ -103,13 +105,14 @@ def _layout(sheet: Sheet, source: Source) -> Layout | None:
         return None
     rows = rows[np.searchsorted(rows, np.int32(header), "right") :]
     titles = merged_titles(sheet, header) if header >= 0 else [""] * len(sheet.columns)
+    notes: list[Note] = []
+    if not sheet.is_typed:
+        rows, notes = without_strays(sheet, filled, rows, titles)
     covered = cover_rows(sheet, header, titles)
     sheet = covered.sheet
-    notes: list[Note] = []
-    for trim in (without_strays, without_trimmings):
-        if len(rows) and not sheet.is_typed:
-            rows, left_out = trim(sheet, filled, rows, titles)
-            notes += left_out
+    if len(rows) and not sheet.is_typed:
+        rows, left_out = without_trimmings(sheet, filled, rows, titles)
+        notes += left_out
     if not len(rows):
         return None
     if header < 0:
@@ -131,8 +134,8 @@ def _header(sheet: Sheet, filled: Array, rows: Array) -> int:
     busy = filled[:, sample[counts >= 0.6 * np.quantile(counts, 0.75)]].mean(axis=1) > 0.5
     covered = filled[busy][:, sample].sum(axis=0)
     # R and pandas leave the name of their row numbers blank.
-    spare = ~filled[busy.argmax(), sample] if busy.sum() > 2 else 0
-    start = int(np.argmax(covered + spare >= 0.8 * busy.sum()))
+    unnamed = ~filled[busy.argmax(), sample] if busy.sum() > 2 else 0
+    start = int(np.argmax(covered + unnamed >= 0.8 * busy.sum()))
     numeric = is_number(sheet.row(sample[start]))
     if numeric.any():
         # A titled line such as "Year, 2026" can be as wide as a narrow table.
@@ -142,7 +145,7 @@ def _header(sheet: Sheet, filled: Array, rows: Array) -> int:
         below = is_number(sheet.row(sample[min(start + 1, len(sample) - 1)]))
         words = np.array(sheet.row(sample[start])) != ""
         if not (below & ~numeric & words).any() and numeric.sum() * 3 >= busy.sum():
-            return -1 if start == 0 else int(sample[start - 1])
+            return -1 if start == 0 else _header_above(sheet, filled, sample[:start])
     # Lines of plain words above the header are titles, provided that numbers follow.
     for place in range(start + 1, min(start + 8, len(sample))):
         if is_number(sheet.row(sample[place])).any():
@@ -150,6 +153,15 @@ def _header(sheet: Sheet, filled: Array, rows: Array) -> int:
             after_gap = [at for at in wide[1:] if sample[at] > sample[at - 1] + 1]
             return int(sample[(after_gap or wide)[0]])
     return int(sample[start])
+
+
+def _header_above(sheet: Sheet, filled: Array, above: Array) -> int:
+    """The row over the first full one, unless it is data with gaps, under words that name each of its cells."""
+    last = int(above[-1])
+    for row in above[::-1].tolist():
+        if not is_number(sheet.row(row)).any():
+            return int(row) if filled[filled[:, last], row].all() else last
+    return last
 
 
 def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -> None:

@@ -8,27 +8,18 @@ import pyarrow.compute as pc
 from engine.arrays import Array, looked_up
 from engine.data.columns import ColumnReader
 from engine.data.merges import heading_rows
-from engine.data.numbers import MISSING, Spelling
+from engine.data.numbers import DASH, MISSING, THOUSANDS, is_number
 from engine.data.sheet import ERROR_CELL, Sheet, matches, texts
 from engine.errors import listing
 from engine.results import Note, info
 
 TOTAL = r"^(grand |sub-?)?(totals?|totale|totaal|totalt|sum|summe|summa|gesamt)\b[^\d]{0,20}$"
 SAMPLE_ROWS = 200
-# Thousands as accountants write them, which would otherwise read as the number 0.
-_THOUSANDS = r"^\(?(in )?([$€£¥₹]|[a-z]{3})? ?['\x{2019}]?000['\x{2019}]?s?\)?$"
 _UNIT = (
-    rf"{_THOUSANDS}|^[(\[].*[)\]]$|[$€£¥₹%]|"
+    rf"{THOUSANDS}|^[(\[].*[)\]]$|[$€£¥₹%]|"
     r"\b(years?|yrs?|months?|mths?|quarters?|days|thousands?|millions?|[km]?(eur|usd|gbp|chf|sek|nok|dkk|cad|aud))\b"
 )
 MOST_STRAYS_IN_A_COLUMN = 3
-
-
-def is_number(row: list[str]) -> Array:
-    """Which cells of a row are numbers, under either decimal mark."""
-    words = texts(row).combine_chunks()
-    spelling = Spelling.of(words)
-    return np.asarray((spelling.fits["."] | spelling.fits[","]) & ~matches(words, _THOUSANDS))
 
 
 def stray_columns(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -> list[int]:
@@ -39,12 +30,16 @@ def stray_columns(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) -
     strays = []
     for at in [*range(named[0]), *range(named[-1] + 1, len(titles))]:
         written = rows[filled[at, rows]]
-        if not 0 < len(written) <= MOST_STRAYS_IN_A_COLUMN:
+        # A remark may be merged down several rows.
+        if not 0 < sheet.columns[at].filled()[written].sum() <= MOST_STRAYS_IN_A_COLUMN:
             continue
-        beside = filled[named][:, written].any()
+        is_beside_data = filled[named][:, written].any()
+        between = slice(at + 1, named[0]) if at < named[0] else slice(named[-1] + 1, at)
+        is_set_apart = not filled[between, written].any(axis=1).all()
         # In a text file, a value just past the last name may be half of a split cell.
-        may_be_split = sheet.separator is not None and at > named[-1] and filled[named[-1] + 1, written].any()
-        if not beside or (len(rows) > 3 * len(written) and not may_be_split):
+        may_be_split = sheet.separator is not None and at > named[-1]
+        is_sparse = len(rows) > 3 * len(written)
+        if not is_beside_data or (is_set_apart and len(written) < len(rows)) or (is_sparse and not may_be_split):
             strays.append(at)
     return strays
 
@@ -53,7 +48,7 @@ def without_strays(sheet: Sheet, filled: Array, rows: Array, titles: list[str]) 
     """The rows that hold more than stray cells. Those cells are cleared in `filled`."""
     addresses = []
     for at in stray_columns(sheet, filled, rows, titles):
-        addresses += [sheet.address(int(row), at) for row in rows[filled[at, rows]]]
+        addresses += [sheet.address(int(row), at) for row in rows[sheet.columns[at].filled()[rows]]]
         filled[at, rows] = False
     if not addresses:
         return rows, []
@@ -128,7 +123,9 @@ def _subtotals(sheet: Sheet, filled: Array, rows: Array) -> list[int]:
 
 
 def holds_units(line: list[str], below: list[str]) -> bool:
-    """Whether a row has words, such as months or EUR, where the next has numbers."""
+    """Whether a row has words, such as months or EUR, or only dashes, where the next has numbers."""
+    if is_number(below).sum() > 1 and matches(texts(line), f"^$|{DASH}").all():
+        return True
     over_numbers = is_number(below) & ~matches(texts(line), f"{MISSING}|{ERROR_CELL}")
     if is_number(line).any() or not over_numbers.any():
         return False
@@ -148,7 +145,11 @@ def _is_total(sheet: Sheet, filled: Array, row: int, rows: Array) -> bool:
     # Without a label, it is blank where all other rows are filled, and its numbers are their sums.
     if len(above) < 3 or not leaves_blanks or not is_number(line)[filled[:, row]].all():
         return False
-    return _last_is_sum(sheet, filled, np.append(above, row), fewest_terms=2)
+    if _last_is_sum(sheet, filled, np.append(above, row), fewest_terms=2):
+        return True
+    # Under a filter, Excel's total row adds up only the rows that are shown.
+    shown = above[~np.isin(above + sheet.top, sheet.hidden_rows)]
+    return len(shown) < len(above) and _last_is_sum(sheet, filled, np.append(shown, row), fewest_terms=1)
 
 
 def _last_is_sum(sheet: Sheet, filled: Array, rows: Array, fewest_terms: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
-from engine.data.names import is_amount, is_id, says, squashed
+from engine.data.names import is_amount, is_count, is_id, says, squashed
 from engine.data.sheet import number_label
 from engine.errors import counted
 from engine.results import Note, info, warning
@@ -19,6 +19,8 @@ LOW_CODES = frozenset({-1.0, -9.0, *(-code for code in HIGH_CODES)})
 FEWEST_ROWS = 10
 # Scales on which -1 is the step below 0.
 _SIGNED = r"bonus|malus|\bbm\b|level|score|change|diff|trend|lag|\bdev|step|notch|temp"
+_AMOUNT = r"premium|expos|reported|reserve|outstanding|recover|increment|^value$"
+REPEATS = 3
 
 Answers = Mapping[str, tuple[float, ...]]
 
@@ -43,9 +45,13 @@ def suspected_codes(name: str, values: Array) -> tuple[float, ...]:
     usual_rows = rows[first:end]
     suspects = [at for at in range(first) if _is_low_code(name, distinct[at], usual)]
     suspects += [at for at in range(end, len(distinct)) if _is_high_code(distinct[at], rows[at], usual, usual_rows)]
-    if is_amount(name):
-        # Amounts have long tails and recoveries, so one alone proves nothing.
-        suspects = [at for at in suspects if rows[at] >= 3 and abs(distinct[at]) > 1]
+    if is_amount(name) or says(name, _AMOUNT):
+        # Amounts have long tails and recoveries, so one alone proves nothing, nor does -1 among small ones.
+        has_small_amounts = ((usual != 0) & (np.abs(usual) < 10)).any()
+        suspects = [at for at in suspects if rows[at] >= REPEATS and not (distinct[at] == -1 and has_small_amounts)]
+    elif is_count(name):
+        # A claim may be reversed.
+        suspects = [at for at in suspects if rows[at] >= REPEATS or distinct[at] != -1]
     return tuple(float(distinct[at]) for at in suspects)
 
 

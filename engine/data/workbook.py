@@ -34,6 +34,16 @@ _SAYS_1904 = {
     "content.xml": rb'null-date [^>]*"1904-01-01',
 }
 _XLS_SAYS_1904 = b"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00"
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    KeyError,
+    ValueError,
+    EOFError,
+    NotImplementedError,
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ def read_workbook(content: bytes, file: str, wanted: str | None, progress: Progr
         ]
         book = _Workbook(cells, package, DAY_ZERO_1904 if _counts_from_1904(content, package) else DAY_ZERO)
         return [_sheet(book, name, progress) for name in ([wanted] if wanted else shown)]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{file} cannot be read as a workbook ({error}). It may be damaged or have a password. "
             "Open it in Excel and save a copy as .xlsx without one."

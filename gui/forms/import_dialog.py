@@ -3,12 +3,13 @@
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QMenu, QWidget
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QMenu, QWidget
 from shiboken6 import isValid
 
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.summary import type_of
+from engine.data.unknown_codes import question
 from engine.errors import InputError
 from engine.recipe import Source, checked
 from gui.engine_thread import Engine
@@ -19,6 +20,8 @@ from gui.views.table_view import TableView
 from gui.widgets import Slot, across, button, down, holding, label
 
 SETTINGS = ("block", "header_row", "separator", "encoding", "decimal", "date_order")
+# As each question is answered, the next takes its place.
+MOST_NOTES = 3
 
 
 class ImportDialog(QDialog):
@@ -74,7 +77,7 @@ class ImportDialog(QDialog):
     def _show(self, found: list[Dataset]) -> None:
         if not isValid(self):
             return
-        self.dataset = dataset = max(found, key=lambda own: own.frame.size)
+        self.dataset = dataset = max(found, key=lambda table: table.frame.size)
         self.basic.show_problem("", "")
         self.use_button.setEnabled(not self._pause.isActive())
         sheets: Any = self.basic.fields["sheet"].widget
@@ -92,16 +95,37 @@ class ImportDialog(QDialog):
             lambda at: self.menu_for(dataset.names[at]).popup(self.cursor().pos())
         )
         self.preview.put(grid)
-        self._notes.put(holding(note_list(dataset.remarks[:3])))
+        questions = [self._question(dataset, name) for name in list(dataset.suspects)[:MOST_NOTES]]
+        asked = {dataset.doubts[name] for name in dataset.suspects}
+        remarks = [note for note in dataset.remarks if note.text not in asked]
+        self._notes.put(holding(down(*questions, note_list(remarks[: MOST_NOTES - len(questions)]))))
+
+    def _question(self, dataset: Dataset, name: str) -> QHBoxLayout:
+        codes = dataset.suspects[name]
+
+        def answer(unknown: tuple[float, ...]) -> None:
+            self._use(self._source.but(unknown=self._source.unknown | {name: unknown}))
+
+        row = across(
+            label(question(dataset, name, codes), "banner", wrap=True),
+            button("Yes, unknown", lambda: answer(codes)),
+            button("No, a real value", lambda: answer(())),
+        )
+        row.setStretch(0, 1)
+        return row
 
     def menu_for(self, name: str) -> QMenu:
-        menu, source = QMenu(self), self._source
-        others = {own: kind for own, kind in source.types.items() if own != name}
+        menu = QMenu(self)
+        source = self._source
+        others = {column: kind for column, kind in source.types.items() if column != name}
         apart = name in source.keep_apart
         offers = {AUTOMATIC: (name not in source.types, source.but(types=others))}
         for kind in ("number", "text", "date"):
             offers[kind.capitalize()] = source.types.get(name) == kind, source.but(types=others | {name: kind})
         offers["Keep spellings apart"] = apart, source.but(keep_apart=sorted(set(source.keep_apart) ^ {name}))
+        if name in source.unknown:
+            answers = {column: codes for column, codes in source.unknown.items() if column != name}
+            offers["Ask again what means unknown"] = False, source.but(unknown=answers)
         for text, (current, changed) in offers.items():
             action = menu.addAction(text)
             action.setCheckable(True)

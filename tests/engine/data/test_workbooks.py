@@ -171,6 +171,17 @@ def test_a_stray_cell_is_named_and_not_read(address, value):
     assert address in said(dataset) or f"row {address[1:]}" in said(dataset)
 
 
+@pytest.mark.parametrize("box", ["E1:F9", "E3:F11"])
+def test_a_remark_merged_down_beside_the_table_takes_no_rows_and_adds_no_values(box):
+    dataset = read(book_of(TABLE, [box], lambda sheet: sheet.__setitem__(box[:2], "Checked in May")))
+    assert dataset.frame.dropna(axis=1, how="all").to_numpy().tolist() == TABLE[1:]
+
+
+def test_merged_labels_without_a_header_are_a_column():
+    rows = [[None, "Cover", "Exposure", "Claims"], *ZONES[1:]]
+    assert read(book_of(rows, ["A2:A3", "A4:A5"])).frame["Column A"].tolist() == ["North", "North", "South", "South"]
+
+
 def test_no_room_is_made_for_a_stray_cell_and_a_sheet_too_large_is_refused():
     path = book_of(TABLE, change=lambda sheet: sheet.cell(1_000_000, 20, "x"))
     (sheet,) = read_workbook(path.read_bytes(), path.name, None, Progress())
@@ -190,6 +201,10 @@ def test_hidden_rows_and_columns_are_read_and_named():
     assert "(1 row: 3)" in said(dataset)
     assert "Hidden columns are read too: C." in said(dataset)
     assert not read(book_of(TABLE, change=hide), block="A1:B2").notes
+
+
+def test_the_total_of_a_filtered_table_is_not_data():
+    assert read(book_of([*TABLE, [None, 5.5, 5]], change=hide)).frame.to_numpy().tolist() == TABLE[1:]
 
 
 def count_from_1904(sheet):
