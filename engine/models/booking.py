@@ -1,54 +1,49 @@
-from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from engine.arrays import Array
+from engine.arrays import Array, ratio
 from engine.data.triangle import Triangle
 from engine.errors import InputError, listing, unknown
 from engine.models.contract import Edit, option
-from engine.models.premium_based import WithLossRatio, spread_formula, updated, updated_formula
+from engine.models.premium_based import APriori, WithLossRatio, premium_cover
 from engine.progress import Progress
 from engine.recipe import Recipe, checked
+from engine.reserving.addresses import BadAssumption, Choice, Place, row_of
+from engine.reserving.booking_pages import NOT_METHODS, TOOLS, Candidate, methods_page, split_findings, split_of
 from engine.reserving.development import Development
-from engine.reserving.factor_pages import chain_ladder, factor_pages, ratio_page, to_ultimate_ref
-from engine.reserving.projection import Live, Projection, cell_ref, spread, total_of, triangle_pages
-from engine.reserving.selection import Choice
-from engine.results import Chart, Findings, Mark, Page, Table, Tool, column, metric, ref, warning
-
-TOOLS = [
-    Tool(
-        key="weigh",
-        label="Use these…",
-        about="Select one or more methods' cells for each origin.",
-        least_rows=1,
-        asks=("Weights, left to right (empty for equal)", "Reason"),
-    ),
-    Tool(
-        key="typed",
-        label="Type…",
-        about="Type the ultimate of the selected origins.",
-        least_rows=1,
-        asks=("Ultimate", "Reason"),
-    ),
-    Tool(
-        key="default",
-        label="Default",
-        about="Go back to the chain ladder, or the average of the paid and reported ones.",
-        least_rows=1,
-    ),
-]
+from engine.reserving.factor_pages import cautions, chain_ladder, factor_pages, ratio_page
+from engine.reserving.formulas import factor_formula, latest_ref, spread_formula, updated_formula
+from engine.reserving.loss_ratios import Maturity, premium_of
+from engine.reserving.projection import Live, Projection, spread, triangle_pages
+from engine.reserving.shares import TailFactor
+from engine.results import Findings, Note, Page, info, ref, warning
 
 
 class Booked(Choice):
+    """An origin's weights on the methods, or its typed ultimate."""
+
     origin: str
     weights: dict[str, NonNegativeFloat] = {}
     ultimate: float | None = None
     reason: str = Field(min_length=1)
 
+    @model_validator(mode="after")
+    def _says_how(self) -> Self:
+        if self.ultimate is None and not sum(self.weights.values()) > 0:
+            raise ValueError(f"Origin {self.origin} needs a weight above zero, or a typed ultimate")
+        return self
+
+    def row(self, place: Place) -> int | None:
+        return row_of(self.origin, place.origins) if self.is_for(place) else None
+
+    def is_in(self, place: Place) -> bool:
+        return self.row(place) is not None
+
     def __str__(self) -> str:
         how = ", ".join(f"{name} {weight:g}" for name, weight in self.weights.items()) or self.ultimate
-        return f"{self.segment} {self.origin}: {how} ({self.reason})".strip()
+        return self.worded(f"{self.origin}: {how} ({self.reason})")
 
 
 class Booking(WithLossRatio):
@@ -63,178 +58,192 @@ class Booking(WithLossRatio):
     title = "Select and book ultimates"
     starts_group = True
 
-    paired_tail: float = option(
-        1.0, "Paired triangle's tail", "The tail above applies only to the main triangle.", advanced=False, gt=0
+    addressed = (*WithLossRatio.addressed, "booked")
+
+    paired_tail: TailFactor = option(
+        1.0, "Paired triangle's tail", "The tail above applies only to the main triangle.", advanced=False
     )
     booked: tuple[Booked, ...] = option(
         (), "Booked", "Each origin's weights or typed ultimate, with the reason.", picks="kept"
     )
 
+    def patterns(self, triangle: Triangle) -> list[Triangle]:
+        return [triangle, *(other for name, other in triangle.companions.items() if name in ("paid", "reported"))]
+
     def _developments(self, triangle: Triangle) -> list[Development]:
-        others = [own for name, own in triangle.companions.items() if name in ("paid", "reported")]
+        """An undefined factor stops nothing yet, as another method may serve the origins that need it."""
         paired = self.model_copy(update={"tail": "none", "tail_factor": self.paired_tail})
-        return [self.develop(triangle), *map(paired.develop, others)]
+        others = self.patterns(triangle)[1:]
+        return [self.develop(triangle, strict=False), *(paired.develop(other, strict=False) for other in others)]
 
     def first_pages(self, triangle: Triangle) -> list[Page]:
-        return [ratio_page(own, formulas=False) for own in self._developments(triangle)]
+        return [ratio_page(development, formulas=False) for development in self._developments(triangle)]
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        developments, rows = self._developments(triangle), range(len(triangle.origins))
-        methods: dict[str, tuple[str, Array, list[str]]] = {}
-        priors = None if triangle.premium is None else self.priors(developments[0])
-        for own in developments:
-            each, basis = own.triangle, own.triangle.basis if len(developments) > 1 else ""
-            formulas = [
-                f"{cell_ref(each, row, age)}*{to_ultimate_ref(each, age)}" for row, age in enumerate(each.latest_age)
-            ]
-            methods[f"chain_ladder_{basis}".rstrip("_")] = f"Chain ladder {basis}".strip(), own.ultimates, formulas
-            if priors is None:
-                continue
-            for key, title, times in (("bf", "BF", 1), ("benktander", "Benktander", 2)):
-                formulas = [updated_formula(each, row, ref("priors", "prior", row), times) for row in rows]
-                methods[f"{key}_{basis}".rstrip("_")] = (
-                    f"{title} {basis}".strip(),
-                    updated(own, priors[0], times),
-                    formulas,
-                )
-        if priors:
-            methods["expected"] = "Loss ratio", priors[0], [ref("priors", "prior", row) for row in rows]
-        weights = np.tile([key.startswith("chain") / len(developments) for key in methods], (len(rows), 1))
-        # A reported projection can end below what is already paid, and the default then leaves it out.
-        short = np.zeros(len(rows), bool)
-        if {"chain_ladder_paid", "chain_ladder_reported"} <= set(methods):
-            on_paid, on_reported = (methods[f"chain_ladder_{own}"][1] for own in ("paid", "reported"))
-            short = on_reported < np.minimum(triangle.need("paid").latest, on_paid)
-            weights[short] = [key == "chain_ladder_paid" for key in methods]
-        chosen = {
-            triangle.origins.index(own.origin): own
-            for own in self.booked
-            if own.segment == triangle.segment and own.origin in triangle.origins
-        }
+        """Every figure is for the losses that had occurred by the valuation date."""
+        developments = self._developments(triangle)
+        maturities = [Maturity(each.triangle, each.to_ultimate, triangle.elapsed) for each in developments]
+        premium_covers, premium_notes = premium_cover(triangle, self.part_premium)
+        earned = None if triangle.premium is None else triangle.premium * triangle.elapsed / premium_covers
+        a_priori, a_priori_notes = self._a_priori_if_any(maturities, earned)
+        candidates = _candidates(maturities, a_priori)
+        by_method = np.column_stack([candidate.ultimates for candidate in candidates])
+        weights, reasons = _default_weights(maturities, candidates)
+        chosen = self._chosen(triangle)
+        typed = np.zeros(len(triangle.origins))
         for row, booked in chosen.items():
-            for key in set(booked.weights) - set(methods):
-                raise unknown("method to weight named", key, methods, "booked")
-            if booked.ultimate is None and not sum(booked.weights.values()) > 0:
-                raise InputError(f"Origin {booked.origin} needs a weight above zero, or a typed ultimate.", "booked")
-            weights[row] = [booked.weights.get(key, 0) / (sum(booked.weights.values()) or 1) for key in methods]
-        typed = {row: own.ultimate for row, own in chosen.items() if own.ultimate is not None}
-        ultimates = (weights * np.column_stack([values for _, values, _ in methods.values()])).sum(axis=1)
-        ultimates[list(typed)] = list(typed.values())
+            weights[row] = _weights_of(booked, candidates, row)
+            typed[row] = booked.ultimate or 0
+            reasons[row] = booked.reason
+        ultimates = typed + np.where(weights > 0, weights * by_method, 0).sum(axis=1)
+        if not np.isfinite(ultimates).all():
+            # This names the factor that is missing.
+            self.develop(triangle).developed()
+        split = split_of(triangle, ultimates)
 
         def describe() -> Findings:
-            keys = list(methods)
-            blends = [
-                None
-                if row in typed
-                else "+".join(
-                    f"{float(weights[row, at])!r}*{ref('methods', keys[at], row)}"
-                    for at in np.flatnonzero(weights[row])
-                )
-                for row in rows
-            ]
-            columns = [
-                column("origin", "Origin", "text", triangle.origins),
-                *(
-                    column(key, title, "money", values, values.sum()).live([*formulas, total_of(key, "methods")])
-                    for key, (title, values, formulas) in methods.items()
-                ),
-                column("selected", "Selected", "money", ultimates, ultimates.sum())
-                .live([*blends, total_of("selected", "methods")])
-                .as_input(),
-                column("reason", "Reason", "text", [chosen[row].reason if row in chosen else None for row in rows]),
-            ]
-            heat = np.pad(-weights * [[row not in typed] for row in rows], ((0, 0), (1, 2))).tolist()
-            marks = [Mark(kind="line", y="selected"), *(Mark(kind="crosses", y=key) for key in methods)]
-            chart = Chart(title="Ultimates by method", x="origin", y_title="Ultimate", marks=marks)
-            table = Table(
-                key="methods", title="Ultimates by method: the shaded ones are used", columns=columns, heat=heat
-            )
-            findings = (
-                Findings(pages=[Page(tab="Methods", chart=chart, tables=[table], tools=TOOLS)])
-                + _split(triangle, ultimates)
-                + self.pattern_findings(developments[0])
-            )
-            findings += Findings(
-                pages=[
-                    page
-                    for own in developments[1:]
-                    for page in (*factor_pages(own), *triangle_pages(chain_ladder(own)))
-                ]
-            )
-            return findings + Findings(pages=[Page(tab="Expected", tables=[priors[1]])] if priors else [])
+            findings = Findings(pages=[methods_page(triangle, candidates, weights, ultimates, reasons)])
+            findings += split_findings(triangle, split) + self.pattern_findings(developments[0])
+            for paired in developments[1:]:
+                findings += Findings(pages=[*factor_pages(paired), *triangle_pages(chain_ladder(paired))])
+            return findings + Findings(pages=[a_priori.page] if a_priori else [])
 
-        live = Live(lambda row: ref("methods", "selected", row), lambda row, age: spread_formula(triangle, row, age))
-        completed = spread(triangle, ultimates, developments[0].developed())
-        plain, origins = (
-            chain_ladder(developments[0]),
-            [own for row, own in enumerate(triangle.origins) if short[row] and row not in chosen],
+        departures: dict[str, list[str]] = {}
+        for row, reason in enumerate(reasons):
+            if reason and row not in chosen:
+                departures.setdefault(reason, []).append(triangle.origins[row])
+        notes = [warning(f"For origin {listing(origins)} {reason}.") for reason, origins in departures.items()]
+        developed = np.nan_to_num(ratio(1, developments[0].to_ultimate))
+        return Projection(
+            triangle,
+            spread(triangle, ultimates, developed),
+            ultimates,
+            describe,
+            notes=[*cautions(developments[0]), *notes, *premium_notes, *a_priori_notes],
+            follows_latest=True,
+            live=Live(
+                ultimate=lambda row: ref("methods", "selected", row),
+                cell=lambda row, age: spread_formula(triangle, row, age),
+            ),
+            covered=triangle.elapsed,
+            premium=earned,
+            developed=developed,
+            split=split,
         )
-        text = (
-            f"For origin {listing(origins)} the reported chain ladder ends below what is already paid, so the default "
-            "takes the paid one alone. Check the reported triangle."
-        )
-        notes = [*plain.notes, *([warning(text)] if origins else [])]
-        return replace(plain, completed=completed, ultimates=ultimates, describe=describe, live=live, notes=notes)
+
+    def _a_priori_if_any(self, maturities: list[Maturity], earned: Array | None) -> tuple[APriori | None, list[Note]]:
+        """Faulty premium takes away the methods that need it, and leaves the chain ladders."""
+        if earned is None:
+            return None, []
+        usable = [each for each in maturities if np.isfinite(each.developed).all() and each.triangle.latest.any()]
+        maturity = (usable or maturities)[0]
+        if np.isnan(maturity.developed).any() and np.isnan(self.typed_ratios(maturity.triangle)).any():
+            return None, [info("A factor is undefined, so there is no Cape Cod loss ratio. Type a loss ratio.")]
+        try:
+            premium_of(maturity.triangle)
+            return self.a_priori(maturity, earned), []
+        except BadAssumption:
+            raise
+        except InputError as error:
+            return None, [warning(f"The loss-ratio methods are left out. {error}")]
+
+    def _chosen(self, triangle: Triangle) -> dict[int, Booked]:
+        """By row. An ultimate is the same whether paid or reported is the main triangle."""
+        places = [Place.of(pattern) for pattern in self.patterns(triangle)] if self.booked else []
+        return {row: booked for booked in self.booked for place in places if (row := booked.row(place)) is not None}
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        if edit.page.tab != "Methods":
+        if edit.tool not in (tool.key for tool in TOOLS):
             return super().revise(recipe, edit)
-        table, scope = edit.page.tables[0], edit.page.scope
-        origins = {row: table["origin"].values[row] for row in edit.rows}
-        booked = [own for own in self.booked if own.segment != scope or own.origin not in origins.values()]
-        for row, origin in origins.items() if edit.tool != "default" else ():
-            keys = [
-                table.columns[at].key
-                for own, at in sorted(edit.cells)
-                if own == row and 0 < at < len(table.columns) - 2
-            ]
-            weights = edit.answers[0].replace(";", " ").replace(", ", " ").split() or ["1"] * len(keys)
-            if edit.tool == "weigh" and len(weights) != len(keys):
-                raise InputError(
-                    f"{len(keys)} methods are selected for {origin}, so give {len(keys)} weights.", "booked"
+        place = self.place_of(recipe, edit)
+        booked = [
+            entry
+            for entry in self.booked
+            if entry.segment != place.segment or row_of(entry.origin, place.origins) not in edit.rows
+        ]
+        if edit.tool != "default":
+            booked += [_as_booked(edit, place, row) for row in edit.rows]
+        return recipe.but(options=self.but(booked=booked).as_options())
+
+
+def _as_booked(edit: Edit, place: Place, row: int) -> Booked:
+    answer, reason = edit.answers
+    values: dict[str, Any] = {"origin": place.origins[row], "reason": reason}
+    if edit.tool == "typed":
+        return checked(Booked, values | {"ultimate": answer}).pinned(place)
+    selected = [edit.page.tables[0].columns[at].key for cell_row, at in sorted(edit.cells) if cell_row == row]
+    keys = [key for key in selected if key not in NOT_METHODS]
+    weights = answer.replace(";", " ").replace(", ", " ").replace("%", "").split() or ["1"] * len(keys)
+    if len(weights) != len(keys):
+        raise InputError(
+            f"{len(keys)} methods are selected for {place.origins[row]}, so give {len(keys)} weights.", "booked"
+        )
+    return checked(Booked, values | {"weights": dict(zip(keys, weights, strict=True))}).pinned(place)
+
+
+def _key(method: str, maturity: Maturity, maturities: list[Maturity]) -> str:
+    return f"{method}_{maturity.triangle.basis}" if len(maturities) > 1 else method
+
+
+def _candidates(maturities: list[Maturity], a_priori: APriori | None) -> list[Candidate]:
+    rows = range(len(maturities[0].triangle.origins))
+    expected = [ref("priors", "prior", row) for row in rows]
+    candidates = []
+    for maturity in maturities:
+        basis = f" {maturity.triangle.basis}" if len(maturities) > 1 else ""
+        formulas = [f"{latest_ref(maturity.triangle, row)}*{factor_formula(maturity, row)}" for row in rows]
+        key = _key("chain_ladder", maturity, maturities)
+        candidates.append(Candidate(key, f"Chain ladder{basis}", maturity.chain_ladder(), formulas))
+        if a_priori is None:
+            continue
+        for method, title, times in (("bf", "BF", 1), ("benktander", "Benktander", 2)):
+            formulas = [updated_formula(maturity, row, expected[row], times) for row in rows]
+            ultimates = maturity.updated(a_priori.ultimates, times)
+            candidates.append(Candidate(_key(method, maturity, maturities), title + basis, ultimates, formulas))
+    if a_priori is not None:
+        candidates.append(Candidate("expected", "Loss ratio", a_priori.ultimates, expected))
+    return candidates
+
+
+def _default_weights(maturities: list[Maturity], candidates: list[Candidate]) -> tuple[Array, list[str | None]]:
+    """Equal weights on the chain ladders that have something to say, and the reason wherever one is left out."""
+    keys = [candidate.key for candidate in candidates]
+    ladders = {
+        maturity.triangle.basis: keys.index(_key("chain_ladder", maturity, maturities)) for maturity in maturities
+    }
+    latest = {maturity.triangle.basis: maturity.triangle.latest for maturity in maturities}
+    bfs = [keys.index(key) for maturity in maturities if (key := _key("bf", maturity, maturities)) in keys]
+    weights = np.zeros((len(maturities[0].triangle.origins), len(candidates)))
+    reasons: list[str | None] = [None] * len(weights)
+    for row in range(len(weights)):
+        ultimates = [candidate.ultimates[row] for candidate in candidates]
+        # Factors can only scale what is there, so a chain ladder from zero or less says nothing.
+        speaking = {basis: at for basis, at in ladders.items() if latest[basis][row] > 0 and ultimates[at] > 0}
+        used = list(speaking.values())
+        if {"paid", "reported"} <= speaking.keys():
+            if ultimates[ladders["reported"]] < min(latest["paid"][row], ultimates[ladders["paid"]]):
+                used = [ladders["paid"]]
+                reasons[row] = "the reported chain ladder ends below what is already paid, so the paid one is booked"
+        elif speaking and len(speaking) < len(ladders):
+            silent = " and ".join(str(basis) for basis in ladders if basis not in speaking)
+            reasons[row] = f"the {silent} chain ladder has no amount or no factor to work from, so it is left out"
+        elif not speaking:
+            used = [at for at in bfs if np.isfinite(ultimates[at])]
+            if any(ultimates[at] != latest[maturities[0].triangle.basis][row] for at in used):
+                reasons[row] = (
+                    "no chain ladder has an amount and a factor to work from, so Bornhuetter-Ferguson is booked"
                 )
-            how = (
-                {"ultimate": edit.answers[0]}
-                if edit.tool == "typed"
-                else {"weights": dict(zip(keys, weights, strict=True))}
-            )
-            booked.append(checked(Booked, {"segment": scope, "origin": origin, "reason": edit.answers[1], **how}))
-        return recipe.but(options=self.but(booked=booked).model_dump(mode="json", exclude_defaults=True))
+        used = used or list(ladders.values())
+        weights[row, used] = 1 / len(used)
+    return weights, reasons
 
 
-def _split(triangle: Triangle, ultimates: Array) -> Findings:
-    if triangle.cells_of("paid") is None or triangle.cells_of("reported") is None:
-        return Findings()
-    paid, reported = triangle.need("paid"), triangle.need("reported")
-    latest = {
-        own.basis: [cell_ref(own, row, age) for row, age in enumerate(own.latest_age)] for own in (paid, reported)
-    }
-    selected = [ref("methods", "selected", row) for row in range(len(ultimates))]
-    parts = {
-        "case": ("Case reserves", reported.latest - paid.latest, latest["reported"], latest["paid"]),
-        "ibnr": ("IBNR", ultimates - reported.latest, selected, latest["reported"]),
-        "unpaid": ("Unpaid", ultimates - paid.latest, selected, latest["paid"]),
-    }
-    columns = [column("origin", "Origin", "text", triangle.origins)]
-    for key, (title, values, above, below) in parts.items():
-        columns.append(
-            column(key, title, "money", values, values.sum()).live(
-                [*map("{}-{}".format, above, below), total_of(key, "booked")]
-            )
-        )
-    chart = Chart(
-        title="Unpaid, as case reserves and IBNR",
-        x="origin",
-        y_title="Amount",
-        marks=[Mark(kind="bars", y="case"), Mark(kind="bars", y="ibnr")],
-    )
-    metrics = [
-        metric(
-            key, f"Booked {title if title.isupper() else title.lower()}", "money", values.sum(), total_of(key, "booked")
-        )
-        for key, (title, values, *_) in parts.items()
-    ]
-    return Findings(
-        metrics=metrics,
-        pages=[Page(tab="Booked", chart=chart, tables=[Table(key="booked", title=chart.title, columns=columns)])],
-    )
+def _weights_of(booked: Booked, candidates: list[Candidate], row: int) -> Array:
+    if booked.ultimate is not None:
+        return np.zeros(len(candidates))
+    offered = [candidate.key for candidate in candidates if np.isfinite(candidate.ultimates[row])]
+    for key in booked.weights:
+        if key not in offered:
+            raise BadAssumption(f"For {booked}: {unknown('method to weight named', key, offered)}", "booked")
+    weights = np.array([booked.weights.get(candidate.key, 0) for candidate in candidates])
+    return np.asarray(weights / weights.sum())

@@ -5,12 +5,14 @@ import numpy as np
 from engine.arrays import Array
 from engine.data.triangle import Triangle
 from engine.errors import InputError
-from engine.models.contract import ReservingModel, option
-from engine.models.premium_based import premium_of
+from engine.models.contract import option
+from engine.models.premium_based import PartPremium, part_premium_option, premium_cover
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
+from engine.reserving.loss_ratios import premium_of
 from engine.reserving.projection import Projection, with_increments
 from engine.reserving.regression import spare_cells
-from engine.results import Chart, Findings, Mark, Page, Table, column, metric
+from engine.results import Chart, Findings, Mark, Note, Page, Table, column, metric
 
 
 class Clark(ReservingModel):
@@ -32,6 +34,7 @@ class Clark(ReservingModel):
     cut_off: float | None = option(
         None, "Cut off at", "The age, in months, at which development stops.", advanced=False, gt=0
     )
+    part_premium: PartPremium = part_premium_option()
 
     def prepare(self) -> None:
         import scipy.optimize  # noqa: F401
@@ -47,11 +50,9 @@ class Clark(ReservingModel):
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         from scipy.optimize import minimize
 
-        months, length, count = (
-            triangle.months,
-            triangle.months_per_age * triangle.ages_per_origin,
-            len(triangle.origins),
-        )
+        months = triangle.months
+        length = triangle.origin_months
+        count = len(triangle.origins)
         rows, ages = np.nonzero(~np.isnan(triangle.cumulative))
         # Each increment runs from the origin's previous known cell, or from the start.
         follows = np.append(False, rows[1:] == rows[:-1])
@@ -60,9 +61,15 @@ class Clark(ReservingModel):
             amounts - np.where(follows, np.roll(amounts, 1), 0),
             np.array([max(self.cut_off or np.inf, months[-1])]),
         )
-        base, owners = (
-            (premium_of(triangle), np.zeros(count, int)) if self.cape_cod else (np.ones(count), np.arange(count))
-        )
+        notes: list[Note] = []
+        if self.cape_cod:
+            # The curve grows to a whole period's losses, so it needs a whole period's premium.
+            covered, notes = premium_cover(triangle, self.part_premium)
+            base = premium_of(triangle) / covered
+            owners = np.zeros(count, int)
+        else:
+            base = np.ones(count)
+            owners = np.arange(count)
         totals = np.bincount(owners, triangle.latest)
         for row in np.flatnonzero((totals[owners] <= 0) | (base <= 0))[:1]:
             raise InputError(
@@ -160,5 +167,6 @@ class Clark(ReservingModel):
             describe,
             errors,
             total,
+            notes=notes,
             follows_latest=not self.cape_cod,
         )

@@ -1,7 +1,7 @@
 import numpy as np
 
 from engine.data.triangle import Triangle
-from engine.models.contract import ReservingModel
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
 from engine.reserving.projection import Projection, with_increments
 from engine.reserving.regression import alternate, check_every_age

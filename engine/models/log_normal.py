@@ -4,7 +4,8 @@ import numpy as np
 
 from engine.data.triangle import Triangle
 from engine.errors import InputError
-from engine.models.contract import ReservingModel, option
+from engine.models.contract import option
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
 from engine.reserving.projection import Projection, with_increments
 from engine.reserving.regression import check_every_age, spare_cells

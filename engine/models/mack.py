@@ -63,7 +63,7 @@ class Mack(PatternedModel):
                     metric("parameter_se", "Parameter error", "money", float(errors.parameter)),
                 ]
             )
-            if triangle.months_per_age != 12 or triangle.ages_per_origin != 1:
+            if triangle.months_per_age != 12 or triangle.origin_months != 12:
                 return findings
             by_origin, total = one_year_errors(development, squared)
             columns = [

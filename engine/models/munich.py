@@ -3,7 +3,8 @@ import numpy as np
 from engine.arrays import Array, ratio
 from engine.data.triangle import Triangle
 from engine.errors import InputError
-from engine.models.contract import ReservingModel, option
+from engine.models.contract import option
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
 from engine.reserving.development import develop
 from engine.reserving.mack import SigmaRule, variances

@@ -11,7 +11,8 @@ from engine.reserving.development import Development
 from engine.reserving.distribution import fan_page
 from engine.reserving.factor_pages import cautions
 from engine.reserving.mack import variances
-from engine.reserving.projection import Projection
+from engine.reserving.projection import Projection, occurred
+from engine.reserving.shares import Share
 from engine.results import Findings, info, metric
 
 # Meyers' prior standard deviation for the yearly change in the speed of settlement.
@@ -38,7 +39,9 @@ class ReserveRange(PatternedModel):
 
     title = "Reserve range"
 
-    systemic: float = option(0.22, "Systemic error", "As a share of the reserve, common to all origins.", ge=0, le=2)
+    systemic: Share = option(
+        0.22, "Systemic error", "A share of the reserve, common to all origins. 0.22 is 22%.", ge=0, le=2
+    )
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         development = self.develop(triangle, strict=False)
@@ -75,9 +78,23 @@ class ReserveRange(PatternedModel):
                 slopes[:, age] = np.where(grows, level, 0)
             return cells, process, slopes
 
-        tail, (completed, process, slopes) = development.tail.factor, ahead(speed)
-        reserves, of_factors = completed[:, -1] * tail - triangle.latest, np.nan_to_num(ratio(squared, volumes))
+        tail = development.tail.factor
+        completed, process, slopes = ahead(speed)
+        of_factors = np.nan_to_num(ratio(squared, volumes))
         of_speed = tail * (ahead(speed + doubt)[0] - ahead(speed - doubt)[0])[:, -1] / 2
+        whole_reserves = completed[:, -1] * tail - triangle.latest
+        reserves = occurred(triangle, completed[:, -1] * tail) - triangle.latest
+        # An origin that is not over keeps only the losses to date. Process variance goes with the amount to come, and
+        # the other errors with the ultimate.
+        part_way = triangle.elapsed < 1
+        kept = np.where(part_way, np.nan_to_num(ratio(reserves, whole_reserves)), 1)
+        latest = triangle.latest[:, None]
+        completed = np.where(
+            triangle.future & part_way[:, None], latest + (completed - latest) * kept[:, None], completed
+        )
+        process = process * np.clip(kept, triangle.elapsed**2, 1)
+        slopes = slopes * triangle.elapsed[:, None]
+        of_speed = of_speed * triangle.elapsed
         errors = np.sqrt(tail**2 * (process + slopes**2 @ of_factors) + of_speed**2 + (self.systemic * reserves) ** 2)
         parts = {
             "random_se": (
@@ -99,14 +116,15 @@ class ReserveRange(PatternedModel):
                     "chain_ladder_reserve",
                     f"{title} by the chain ladder",
                     "money",
-                    (development.ultimates - triangle.latest).sum(),
+                    (occurred(triangle, development.ultimates) - triangle.latest).sum(),
                 )
             )
             fan = fan_page(f"{title} by origin", "Origin", triangle.origins, _outcomes(reserves, errors))
             return Findings(metrics=metrics, pages=[fan]) + self.pattern_findings(development).without_formulas()
 
-        notes = [own for own in cautions(development) if "project nothing" not in own.text or not added.any()]
-        notes += [info("Cells at zero or below develop by adding the average of their like.")] * bool(added.any())
+        notes = cautions(development)
+        if added.any():
+            notes.append(info("Cells at zero or below develop by adding the average of their like."))
         outcomes = _outcomes(np.array(reserves.sum()), np.array(total))
         return Projection(
             triangle,
@@ -118,6 +136,8 @@ class ReserveRange(PatternedModel):
             notes,
             outcomes,
             follows_latest=True,
+            covered=triangle.elapsed,
+            developed=np.nan_to_num(ratio(1, development.to_ultimate)),
         )
 
 
@@ -125,7 +145,7 @@ def _speed(development: Development, scaled: Array, growth: Array, squared: Arra
     """Each origin's distance from those behind a factor, and the posterior of the drift in development over it."""
     triangle = development.triangle
     earlier = np.where(scaled, triangle.cumulative[:, :-1], 0)
-    years = np.arange(len(earlier))[:, None] * triangle.origin_months / 12
+    years = (triangle.starts - triangle.starts[0])[:, None] / 12
     distances = years - np.nan_to_num(ratio((earlier * years).sum(axis=0), earlier.sum(axis=0)))
     # A factor that the analyst picked is taken as it stands.
     distances[:, list(development.picks)] = 0

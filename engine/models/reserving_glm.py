@@ -8,8 +8,9 @@ from engine.data.triangle import Triangle
 from engine.errors import InputError
 from engine.glm.families import family_of
 from engine.glm.structure import Structure
-from engine.models.contract import ReservingModel, option
+from engine.models.contract import option
 from engine.models.glm import Glm
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
 from engine.reserving.projection import Projection, with_increments
 from engine.reserving.regression import check_every_age, check_totals, spare_cells

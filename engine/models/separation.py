@@ -2,12 +2,15 @@ import numpy as np
 
 from engine.data.triangle import Triangle
 from engine.errors import InputError
-from engine.models.contract import ReservingModel, option
+from engine.models.contract import option
+from engine.models.premium_based import PartPremium, part_premium_option, premium_cover
+from engine.models.reserving_model import ReservingModel
 from engine.progress import Progress
 from engine.reserving.development import develop
 from engine.reserving.projection import Projection, with_increments
 from engine.reserving.regression import alternate, check_every_age
-from engine.results import Chart, Findings, Mark, Page, Table, column, info, metric
+from engine.reserving.shares import Rate
+from engine.results import Chart, Findings, Mark, Note, Page, Table, column, info, metric
 
 
 class Separation(ReservingModel):
@@ -20,35 +23,27 @@ class Separation(ReservingModel):
 
     title = "Separation method"
 
-    inflation: float | None = option(
-        None,
-        "Future inflation",
-        "A year: 0.05 is 5%. Automatic continues the index's past trend.",
-        advanced=False,
-        gt=-1,
+    inflation: Rate | None = option(
+        None, "Future inflation", "A year: 0.05 is 5%. Automatic continues the index's past trend.", advanced=False
     )
+    part_premium: PartPremium = part_premium_option()
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         check_every_age(triangle)
-        counts = triangle.companions.get("count")
-        sizes = (
-            develop(counts).ultimates
-            if counts
-            else np.ones(len(triangle.origins))
-            if triangle.premium is None
-            else triangle.premium
-        )
-        per = (
-            "ultimate claim"
-            if counts
-            else "origin, all taken as equal in size"
-            if triangle.premium is None
-            else "unit of premium"
-        )
-        for row in np.flatnonzero(~(sizes > 0))[:1]:
-            raise InputError(
-                f"Origin {triangle.origins[row]} has no claim count or premium above zero to divide by. Correct it."
-            )
+        notes: list[Note] = []
+        if counts := triangle.companions.get("count"):
+            sizes = develop(counts).ultimates
+            per = "ultimate claim"
+        elif triangle.premium is not None:
+            covered, notes = premium_cover(triangle, self.part_premium)
+            sizes = triangle.premium / covered
+            per = "unit of premium"
+        else:
+            sizes = np.ones(len(triangle.origins))
+            per = "origin, all taken as equal in size"
+        if not (sizes > 0).all():
+            origin = triangle.origins[int(np.argmin(sizes > 0))]
+            raise InputError(f"Origin {origin} has no claim count or premium above zero to divide by. Correct it.")
         rows, ages = np.nonzero(~np.isnan(triangle.increments))
         shares, index = alternate(
             triangle.increments[rows, ages] / sizes[rows], ages, triangle.diagonals[rows, ages], False, progress
@@ -57,7 +52,9 @@ class Separation(ReservingModel):
             raise InputError(
                 "The latest diagonal totals zero or less, so it gives no index to project. Use the chain ladder."
             )
-        shares, index, years = shares / shares.sum(), index * shares.sum(), triangle.months_per_age / 12
+        index = index * shares.sum()
+        shares = shares / shares.sum()
+        years = min(triangle.months_per_age, triangle.origin_months) / 12
         seen = np.flatnonzero(index > 0)
         past = float(np.expm1(np.polyfit(seen * years, np.log(index[seen]), 1)[0])) if len(seen) > 1 else 0.0
         rate = past if self.inflation is None else self.inflation
@@ -99,4 +96,4 @@ class Separation(ReservingModel):
             )
             return Findings(metrics=metrics, pages=[page], notes=[info(f"Payments are measured per {per}.")])
 
-        return Projection(triangle, completed, completed[:, -1], describe)
+        return Projection(triangle, completed, completed[:, -1], describe, notes=notes)

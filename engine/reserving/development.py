@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Array, positions_along, ratio
 from engine.data.triangle import Triangle
 from engine.errors import InputError
-from engine.reserving.selection import Average, Pick, Selection
+from engine.reserving.selection import Applied, Average, Pick
 from engine.reserving.tails import Tail, fitted_tail
 
 USUAL_WINDOW = 3
@@ -59,7 +59,7 @@ class Ratios:
 @dataclass(frozen=True)
 class Development:
     ratios: Ratios
-    selection: Selection
+    selection: Applied
     # The ratios behind each factor, and whether it is their simple average.
     used: Array
     simple: Array
@@ -102,10 +102,10 @@ class Development:
     def developed(self) -> Array:
         """The share of ultimate seen at each age, for the methods that work from a pattern."""
         first = int(self.triangle.latest_age.min())
-        for age in np.flatnonzero(~(self.to_ultimate[first:] > 0))[-1:] + first:
-            raise InputError(
-                f"The factor from age {self.triangle.ages[age]:g} is undefined, or zero or less. Type one for it."
-            )
+        unusable = np.flatnonzero(~(self.to_ultimate[first:] > 0)) + first
+        if len(unusable):
+            age = self.triangle.ages[unusable[-1]]
+            raise InputError(f"The factor from age {age:g} is undefined, or zero or less. Type one for it.")
         return ratio(1, self.to_ultimate)
 
 
@@ -115,38 +115,39 @@ def with_last(values: Array, last: float) -> Array:
 
 
 def develop(
-    triangle: Triangle, selection: Selection | None = None, prior: Array | None = None, strict: bool = True
+    triangle: Triangle, selection: Applied | None = None, prior: Array | None = None, strict: bool = True
 ) -> Development:
     """`prior` holds last quarter's factors. Unless `strict`, what cannot be projected is left as NaN."""
-    selection, cells, ages = selection or Selection(), triangle.cumulative, triangle.ages[:-1].tolist()
+    selection = selection or Applied()
+    cells = triangle.cumulative
     struck = np.zeros(cells[:, 1:].shape, bool)
-    for own in selection.struck:
-        if own.origin in triangle.origins and own.age in ages:
-            struck[triangle.origins.index(own.origin), ages.index(own.age)] = True
+    for row, step in selection.struck:
+        struck[row, step] = True
     ratios = Ratios(triangle, struck)
-    used, simple = (
-        ratios.used(selection.last, selection.drop_high_low),
-        np.full(struck.shape[1:], selection.average == "simple"),
-    )
+    used = ratios.used(selection.last, selection.drop_high_low)
+    simple = np.full(struck.shape[1:], selection.average == "simple")
     factors = ratios.average(used, selection.average == "simple")
     moving = (ratios.known & ((cells[:, :-1] != 0) | (cells[:, 1:] != 0))).any(axis=0)
     silent = np.cumsum(moving[::-1], axis=0)[::-1] == 0
     factors[silent] = 1
-    picks = {ages.index(pick.age): pick for pick in selection.picks if pick.age in ages}
-    for age, pick in picks.items():
+    for step, pick in selection.picks.items():
         averages, among = ratios.named(pick.average or "volume", selection.last, prior)
-        factors[age], used[:, age], simple[age] = pick.factor or averages[age], among[:, age], pick.average == "simple"
-    future, latest = triangle.future, triangle.latest[:, None]
+        factors[step] = pick.factor or averages[step]
+        used[:, step] = among[:, step]
+        simple[step] = pick.average == "simple"
+    future = triangle.future
+    latest = triangle.latest[:, None]
     growth = np.where(future, with_last(factors[::-1], 1)[::-1], 1).cumprod(axis=1)
     completed = np.where(future, np.where(latest == 0, 0, latest * growth), cells)
-    for row, age in np.argwhere(future & np.isnan(completed))[: int(strict)]:
-        cause = f"they total zero at age {ages[age - 1]:g}" if used[:, age - 1].any() else "none is left"
+    if strict and np.isnan(completed[future]).any():
+        row, age = np.argwhere(future & np.isnan(completed))[0]
+        earlier, later = triangle.ages[age - 1 : age + 1]
+        cause = f"they total zero at age {earlier:g}" if used[:, age - 1].any() else "none is left"
         raise InputError(
-            f"Origin {triangle.origins[row]} needs a factor from age {ages[age - 1]:g} to "
-            f"{triangle.ages[age]:g}, but of "
+            f"Origin {triangle.origins[row]} needs a factor from age {earlier:g} to {later:g}, but of "
             f"the origins known at both ages, {cause}. Check those cells, or type the factor."
         )
     tail = Tail(selection.tail_factor or 1.0)
     if selection.tail != "none" and not selection.tail_factor:
-        tail = fitted_tail(factors, np.isin(ages, selection.tail_omits), selection.tail)
-    return Development(ratios, selection, used, simple, picks, prior, factors, tail, completed, silent)
+        tail = fitted_tail(factors, np.isin(np.arange(len(factors)), selection.tail_omits), selection.tail)
+    return Development(ratios, selection, used, simple, selection.picks, prior, factors, tail, completed, silent)

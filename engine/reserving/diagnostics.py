@@ -57,7 +57,7 @@ def diagnostics(development: Development) -> Findings:
     residuals = np.where(development.used.sum(axis=0) > 1, ratio(ratios - development.factors, spreads), np.nan)
     (rows, ages), pages = np.nonzero(~np.isnan(residuals)), []
     axes = {
-        "origin": ("Origin, oldest first", rows + 1),
+        "origin": ("Origin, oldest first", (triangle.starts[rows] - triangle.starts[0]) // triangle.origin_months + 1),
         "age": ("From age", triangle.ages[ages]),
         "calendar period": ("Calendar period, oldest first", diagonals[rows, ages] + 1),
     }

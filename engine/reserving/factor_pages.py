@@ -7,7 +7,9 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.data.triangle import Triangle
+from engine.reserving.addresses import placed
 from engine.reserving.development import USUAL_WINDOW, Development
+from engine.reserving.formulas import to_ultimate_ref
 from engine.reserving.projection import Live, Projection, cell_ref, grid_columns, heat_by_age, with_formulas
 from engine.reserving.selection import AVERAGES
 from engine.results import Chart, Column, Mark, Note, Page, Table, Tool, column, info, ref, warning
@@ -39,6 +41,12 @@ PICK = [
         asks=("Factor", "Reason"),
     ),
     Tool(key="unpick", label="Default", about="Go back to the default average at the selected ages.", least_rows=1),
+    Tool(
+        key="type_tail",
+        label="Type the tail…",
+        about="Type the tail of this triangle alone.",
+        asks=("Tail factor (empty for the default)", "Reason"),
+    ),
 ]
 OMIT = Tool(key="omit", label="Leave out or restore", about="Leave the selected points out of the curve.", least_rows=1)
 TAIL_POINTS = 10
@@ -46,14 +54,6 @@ TAIL_POINTS = 10
 
 def _steps(triangle: Triangle) -> list[str]:
     return [f"{start:g}-{end:g}" for start, end in pairwise(triangle.ages)]
-
-
-def to_ultimate_ref(triangle: Triangle, age: int) -> str:
-    return (
-        ref(f"tail{triangle.tag}", "factor", 0)
-        if age == len(triangle.ages) - 1
-        else ref(f"factors{triangle.tag}", "to_ultimate", age)
-    )
 
 
 def chain_ladder(development: Development, **more: Any) -> Projection:
@@ -102,7 +102,7 @@ def ratio_page(development: Development, formulas: bool = True) -> Page:
     return Page(
         tab="Link ratios",
         name=triangle.paired.capitalize() or (triangle.basis or "main").capitalize(),
-        tables=[table, summary],
+        tables=[table, placed(summary, triangle)],
         tools=STRIKE,
     )
 
@@ -166,6 +166,7 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
             column("source", "Tail", "text", [source]),
             column("factor", "Factor", "factor", [tail.factor]).as_input(),
             column("months", "From month", "number", triangle.months[-1:]),
+            column("reason", "Reason", "text", [selection.tail_reason or None]),
         ],
     )
     pages = [
@@ -173,7 +174,7 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
         Page(
             tab="Factors",
             name=link_ratios.name,
-            tables=[Table(key=key, title="Development factors", columns=columns), tails],
+            tables=[Table(key=key, title="Development factors", columns=columns), placed(tails, triangle)],
             tools=PICK,
         ),
     ]
@@ -204,7 +205,7 @@ def factor_pages(development: Development, *more: Column) -> list[Page]:
                 tab="Tail",
                 name=link_ratios.name,
                 chart=chart,
-                tables=[Table(key=f"tail_curve{triangle.tag}", title=chart.title, columns=columns)],
+                tables=[placed(Table(key=f"tail_curve{triangle.tag}", title=chart.title, columns=columns), triangle)],
                 tools=[OMIT],
             )
         )
@@ -215,11 +216,8 @@ def cautions(development: Development) -> list[Note]:
     """What the reader of a chain-ladder figure should know about this triangle."""
     triangle, notes, last = development.triangle, [], development.selection.last
     # Lists are quicker than arrays here, which counts in a book of many segments.
-    latest, latest_age, silent = triangle.latest.tolist(), triangle.latest_age.tolist(), development.silent.tolist()
-    if 0 in latest and any(latest):
-        rows = zip(triangle.origins, latest, latest_age, strict=True)
-        if stuck := [origin for origin, amount, age in rows if not amount and age < len(silent)]:
-            notes.append(warning(f"Origin {', '.join(stuck)} stands at zero, so factors project nothing for it."))
+    latest = triangle.latest.tolist()
+    silent = development.silent.tolist()
     if any(silent) and any(latest):
         age = triangle.ages[silent.index(True)]
         notes.append(warning(f"Every origin known past age {age:g} is zero, so development stops there."))
@@ -228,11 +226,4 @@ def cautions(development: Development) -> list[Note]:
         if (reached := (development.ratios.struck & known & (np.cumsum(known[::-1], axis=0)[::-1] <= last))).any():
             ages = ", ".join(f"{age:g}" for age in triangle.ages[:-1][reached.any(axis=0)])
             notes.append(info(f"At age {ages}, the last {last} reaches back past a ratio that is struck out."))
-    if (elapsed := latest_age[-1] + 1) < triangle.ages_per_origin:
-        notes.append(
-            warning(
-                f"Only {elapsed / triangle.ages_per_origin:.0%} of origin {triangle.origins[-1]} has elapsed, but its "
-                "ultimate is a full period's, including claims that have not yet happened."
-            )
-        )
     return notes

@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Array, ratio
 from engine.data.sheet import number_label
 from engine.data.triangle import Triangle
+from engine.reserving.loss_ratios import premium_is_to_date
 from engine.results import Chart, Column, Findings, Mark, Meaning, Note, Page, Table, column, ref
 
 MOST_CURVES = 20
@@ -37,10 +38,31 @@ class Projection:
     # Whether an origin's reserve grows in proportion to its latest amount, as the chain ladder's does.
     follows_latest: bool = False
     live: Live | None = None
+    # The share of each origin period whose losses the ultimates are for, if not the whole.
+    covered: Array | None = None
+    # The premium for that same share.
+    premium: Array | None = None
+    # The share of a whole period's ultimate that is seen at each age, from a method with a pattern.
+    developed: Array | None = None
+    # Case reserves, IBNR and unpaid, from a method that books them.
+    split: dict[str, Array] = field(default_factory=dict)
 
     @property
     def reserves(self) -> Array:
         return np.asarray(self.ultimates - self.triangle.latest)
+
+    @property
+    def cover(self) -> Array:
+        return np.ones(len(self.ultimates)) if self.covered is None else self.covered
+
+
+def occurred(triangle: Triangle, ultimates: Array) -> Array:
+    """Whole periods' ultimates, cut to the losses up to the valuation date. Those are taken to occur evenly."""
+    part = ultimates * triangle.elapsed
+    if triangle.basis != "reported":
+        # What has been paid has occurred. Reported amounts may truly fall.
+        part = np.maximum(part, np.minimum(triangle.latest, ultimates))
+    return np.where(triangle.elapsed < 1, part, ultimates)
 
 
 def spread(triangle: Triangle, ultimates: Array, developed: Array) -> Array:
@@ -171,11 +193,15 @@ def reserves_page(projection: Projection) -> Page:
             share("variation", "Error / reserve", errors, reserves, ("reserve_se", "reserve"), projection.total_error)
         )
         bar = "reserve_se"
-    if triangle.premium is not None:
-        columns.append(amount("premium", "Premium", triangle.premium, lambda row: None).as_input())
-        columns.append(
-            share("loss_ratio", "Loss ratio", ultimates, triangle.premium, ("ultimate", "premium"), ultimates.sum())
-        )
+    premium = projection.premium
+    if premium is None and triangle.premium is not None:
+        # A loss ratio sets an ultimate against the premium of the same period.
+        premium = triangle.premium * projection.cover / (triangle.elapsed if premium_is_to_date(triangle) else 1)
+    if premium is not None:
+        whole = (projection.cover > triangle.elapsed).any()
+        premium_title = "Premium, for whole periods" if whole else "Premium"
+        columns.append(amount("premium", premium_title, premium, lambda row: None).as_input())
+        columns.append(share("loss_ratio", "Loss ratio", ultimates, premium, ("ultimate", "premium"), ultimates.sum()))
     chart = Chart(
         title=f"{title} by origin{', with one standard error each way' if bar else ''}",
         x="origin",

@@ -5,10 +5,12 @@ from typing import Any
 
 from engine.data.dataset import Dataset
 from engine.data.names import says
+from engine.models import MODELS
 from engine.run import Result, embedded
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import Field, Fields, choice
 from gui.forms.pair_editor import PairEditor
+from gui.forms.segment_options import by_origin
 
 
 def add_option(
@@ -30,6 +32,8 @@ def add_option(
     elif picks == "pairs":
         editor = PairEditor(dataset.names, value or ())
         group.add(name, "", about, Field(editor, lambda: editor.pairs, editor.edited))
+    elif picks == "by_origin":
+        group.add(name, schema["title"], about, by_origin(value))
     elif picks == "run":
         chosen = value and (value.get("name") or value["model"])
         known = ({chosen: value} if value else {}) | current
@@ -53,6 +57,7 @@ def likely_runs(schemas: dict[str, Any], runs: Sequence[Result]) -> dict[str, An
         for name, schema in schemas.items()
         for own in priced
         if schema["picks"] == "run" and schema["guess"] and says(own.name, schema["guess"])
+        if own.recipe.model in MODELS
     }
     alike = [
         embedded(own.recipe)

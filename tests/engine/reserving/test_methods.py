@@ -185,11 +185,23 @@ def test_segments_add_up_by_line():
     )
 
 
+# Of 112 triangles. Logs need every increment above zero, and Berquist-Sherman needs counts, which these lack.
+LEAST_PROJECTED = {
+    "log_normal": 5,
+    "berquist_sherman": 0,
+    "munich": 40,
+    "clark": 50,
+    "separation": 60,
+    "reserving_glm": 75,
+}
+
+
 @needs_shared
 @pytest.mark.parametrize("model", list(filter(is_reserving, MODELS)))
 def test_messy_triangles_give_figures_or_a_reason(model):
     figures, reasons = figures_or_reasons(model, every=7)
     assert figures + reasons == 112
+    assert figures >= LEAST_PROJECTED.get(model, 95)
 
 
 @needs_shared
@@ -224,7 +236,7 @@ def test_berquist_sherman_undoes_a_known_change():
     assert fit("berquist_sherman", stronger, adjust="case_reserves", trend=0).findings.value("ultimate") == approx(5000)
     quick = np.where(latest, np.minimum(closed + 8, 100), closed)
     faster = book.assign(closed=quick, paid=10 * quick, reported=1000)
-    assert fit("berquist_sherman", faster).findings.value("ultimate") == approx(5000)
+    assert fit("berquist_sherman", faster, interpolation="linear").findings.value("ultimate") == approx(5000)
     assert fit("chain_ladder", faster).findings.value("ultimate") > 5300
 
 

@@ -16,7 +16,9 @@ def messy(random, segment):
     known = (np.add.outer(range(size), range(size)) < size) & ((random.random((size, size)) < 0.9) | (steps == 0))
     known[:, 0] = known[0] = True
     cells = np.where(known, steps.cumsum(axis=1), np.nan)
-    return Triangle([str(2020 + at) for at in range(size)], 12.0 * np.arange(1, size + 1), cells, segment=segment)
+    ages = 12.0 * np.arange(1, size + 1)
+    origins = [str(2020 + at) for at in range(size)]
+    return Triangle(origins, ages, cells, segment=segment, starts=12 * (2020 + np.arange(size)), months=ages)
 
 
 @pytest.mark.parametrize(

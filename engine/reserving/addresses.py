@@ -1,0 +1,138 @@
+"""Where an assumption applies: a segment, a measure, an origin and ages in months. It applies there alone."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from engine.data.names import squashed
+from engine.data.triangle import Triangle
+from engine.errors import InputError
+from engine.recipe import Basis, Value
+from engine.results import Page, Table, column
+
+
+class BadAssumption(InputError):
+    """A fault in what the analyst typed. It stops the run, where a fault in one segment's data leaves that one out."""
+
+
+class Place(Value):
+    """A triangle without its figures: all that an address can name."""
+
+    segment: str
+    paired: str
+    measure: Basis | None
+    # The value column of a long table. A grid has none.
+    column: str
+    origins: tuple[str, ...]
+    # As they are labelled, and in months.
+    ages: tuple[float, ...]
+    months: tuple[float, ...]
+    # The month in which each origin begins.
+    starts: tuple[float, ...]
+
+    @classmethod
+    def of(cls, triangle: Triangle) -> "Place":
+        return cls(
+            segment=triangle.segment,
+            paired=triangle.paired,
+            measure=triangle.basis,
+            column=triangle.column,
+            origins=tuple(triangle.origins),
+            ages=triangle.ages.tolist(),
+            months=triangle.months.tolist(),
+            starts=triangle.starts.tolist(),
+        )
+
+    @classmethod
+    def on(cls, page: Page) -> "Place | None":
+        """That which `placed` put on the page."""
+        table = page.tables[-1]
+        return cls.model_validate_json(str(table["recipe"].values[0])) if table.has("recipe") else None
+
+
+def placed(table: Table, triangle: Triangle) -> Table:
+    """The last table of a page, made to tell the page's tools which triangle they act on."""
+    cells = [Place.of(triangle).model_dump_json(), *[None] * (table.rows - 1)]
+    return table.model_copy(update={"columns": [*table.columns, column("recipe", "Recipe", "text", cells).hidden()]})
+
+
+def row_of(origin: str, origins: Sequence[str]) -> int | None:
+    """The row that an origin names. 2025 also names AY 2025."""
+    if origin in origins:
+        return origins.index(origin)
+    rows = [
+        row
+        for row, label in enumerate(origins)
+        if squashed(label) == squashed(origin) or re.findall(r"\d+", label) == [origin]
+    ]
+    return rows[0] if len(rows) == 1 else None
+
+
+class Choice(Value):
+    """A recipe may leave out the measure, and so mean the main triangle. A run then fills it in."""
+
+    segment: str = ""
+    # "reported" or "paid", for the triangle that is paired with the main one.
+    paired: str = ""
+    measure: Basis | None = None
+    column: str = ""
+
+    def is_for(self, place: Place) -> bool:
+        if self.segment != place.segment:
+            return False
+        if self.column and place.column:
+            return self.column == place.column
+        if self.measure:
+            return self.measure == place.measure
+        return self.paired == place.paired
+
+    def is_in(self, place: Place) -> bool:
+        """Whether its whole address exists there."""
+        return self.is_for(place)
+
+    def pinned(self, place: Place, **more: Any) -> Self:
+        """With its address written out in full, so that it cannot come to mean another figure."""
+        address = {"segment": place.segment, "measure": place.measure, "column": place.column}
+        address["paired"] = "" if place.measure else place.paired
+        return self.model_copy(update=address | more)
+
+    def worded(self, rest: str) -> str:
+        return " ".join(filter(None, [self.segment, self.column or self.measure or self.paired, rest]))
+
+
+class AtAge(Choice):
+    """A choice about the step from one age to the next."""
+
+    # The earlier age as the data labels it. `months`, with both ages, overrules it.
+    age: float | None = None
+    months: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _has_an_age(self) -> Self:
+        if self.age is None and self.months is None:
+            raise ValueError("Give its age, as in age = 24 or months = [24, 36]")
+        return self
+
+    def step(self, place: Place) -> int | None:
+        """The position of its earlier age."""
+        if self.months is None:
+            return place.ages.index(self.age) if self.age in place.ages[:-1] else None
+        steps = list(zip(place.months, place.months[1:], strict=False))
+        return steps.index(self.months) if self.months in steps else None
+
+    def is_in(self, place: Place) -> bool:
+        return self.is_for(place) and self.step(place) is not None
+
+    def pinned(self, place: Place, **more: Any) -> Self:
+        step = self.step(place)
+        assert step is not None
+        return super().pinned(place, age=place.ages[step], months=place.months[step : step + 2], **more)
+
+    @property
+    def when(self) -> str:
+        return "{:g}-{:g} months".format(*self.months) if self.months else f"age {self.age:g}"
+
+    def __str__(self) -> str:
+        return self.worded(self.when)

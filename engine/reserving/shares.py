@@ -1,0 +1,32 @@
+"""Options that are shares, which people type as 0.05, as 5% and, by mistake, as 5."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+
+def from_percent(value: Any) -> Any:
+    """5% becomes 0.05. Anything else is left for the field to judge."""
+    if not (isinstance(value, str) and value.strip().endswith("%")):
+        return value
+    try:
+        return float(value.strip().removesuffix("%").replace(",", ".")) / 100
+    except ValueError:
+        return value
+
+
+def _as_share(rate: float) -> float:
+    if not -0.5 < rate < 1:
+        raise ValueError(f"That is {rate:,.0%}. Write a rate as a share, such as 0.03, or with its sign, as 3%")
+    return rate
+
+
+def _as_factor(factor: float) -> float:
+    if not 0.5 <= factor < 50:
+        raise ValueError("Write a tail as the factor to ultimate, such as 1.05 for 5% more")
+    return factor
+
+
+Share = Annotated[float, BeforeValidator(from_percent)]
+Rate = Annotated[Share, AfterValidator(_as_share)]
+TailFactor = Annotated[float, AfterValidator(_as_factor)]
