@@ -1,7 +1,6 @@
 """Pricing a new file with a fitted model."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,10 @@ from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.names import squashed
 from engine.data.portfolio import Portfolio
-from engine.data.roles import is_outcome
+from engine.data.unknown_codes import as_answered
 from engine.errors import InputError, counted, listing
-from engine.prepare.replay import step_of, with_steps
+from engine.prepare.new_business import new_business
+from engine.prepare.replay import with_steps
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Source
 from engine.results import Note, info, warning
@@ -48,7 +48,7 @@ def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset
     shared = [len(wanted & set(map(squashed, own.names))) for own in found]
     if shared.count(max(shared)) > 1:
         raise InputError(f"Several sheets of {source.file_name} could be scored. Name the sheet.", "sheet")
-    return found[shared.index(max(shared))]
+    return as_answered(found[shared.index(max(shared))], result.recipe.data.unknown)
 
 
 def with_predictions(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
@@ -76,31 +76,6 @@ def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
     return dataset.with_column(PREDICTION, pd.Categorical.from_codes(likeliest, pd.Index(model.classes)))
 
 
-def _needed_steps(trained_on: Dataset, result: Result, new: Dataset) -> list[dict[str, Any]]:
-    """Those that lead to the model's inputs, and the filters that do not look at claims."""
-    assert result.fitted is not None
-    roles, learned = result.recipe.roles, trained_on.preparation.learned if trained_on.preparation else ()
-    steps = [step_of(settings) for settings in learned]
-    inputs = {
-        squashed(name)
-        for name in (result.fitted.exposure, result.fitted.offset, *(own.name for own in result.fitted.inputs))
-        if name
-    }
-    outcomes = {
-        squashed(name) for name in (roles.response, roles.weight, *filter(is_outcome, trained_on.names)) if name
-    } - inputs
-    available, usable = set(map(squashed, new.names)) - outcomes, []
-    for step in steps:
-        usable.append(not step.about_claims and set(map(squashed, step.reads())) <= available)
-        available |= set(map(squashed, step.writes())) - outcomes if usable[-1] else set()
-    needed = []
-    for step, settings, can in reversed(list(zip(steps, learned, usable, strict=True))):
-        if inputs & set(map(squashed, step.writes())) or (step.changes_rows and can):
-            needed.append(settings | ({"shared": []} if "shared" in settings else {}))
-            inputs |= set(map(squashed, step.reads()))
-    return needed[::-1]
-
-
 def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
     model = result.fitted
     if model is None:
@@ -108,9 +83,14 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
     exposure, offset = model.exposure, model.offset
     if unknown := set(unseen.mapping) - {own.name for own in model.inputs}:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
-    dataset = with_steps(new, _needed_steps(trained_on, result, new), progress)
+    business = new_business(trained_on, result.recipe.roles, model, new)
+    dataset = with_steps(business.dataset, business.steps, progress)
     rows = len(dataset.frame)
-    notes: list[Note] = [*new.notes, *(dataset.preparation.findings.notes if dataset.preparation else [])]
+    notes: list[Note] = [
+        *business.notes,
+        *new.notes,
+        *(dataset.preparation.findings.notes if dataset.preparation else []),
+    ]
     predictors, strangers = [], dict[str, list[str]]()
     for known in model.inputs:
         predictor, unpriced, told = known.read(dataset, unseen.mapping.get(known.name, {}), unseen.fall_back)
@@ -136,6 +116,8 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         warnings.append(warning(f"The model's filters leave {counted(dropped, 'row')} unpriced."))
     with one_blas_thread():
         eta = model.linear(portfolio, progress)
+    blank, told = model.impossible(eta, blank, dataset.file_rows)
+    warnings += told
     scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model)
     total = info(
         f"Scored by {result.name}."

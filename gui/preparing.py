@@ -3,14 +3,15 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QComboBox, QInputDialog
 
 from engine.data.book import basis_named
 from engine.data.dataset import Dataset
 from engine.errors import InputError
-from engine.prepare.claims import read_claims
+from engine.prepare.choices import automatic_choices, file_of
 from engine.prepare.profile import profile_page
 from engine.prepare.replay import STEPS, learned_step, with_steps
+from engine.prepare.step import Step
 from engine.progress import Progress
 from engine.results import Page
 from gui.dialogs import ask_open
@@ -67,11 +68,12 @@ class Preparing:
 
         def gather(progress: Progress) -> tuple[Dataset, Dataset | None, Page | None]:
             before = dataset if at == len(dataset.steps) else with_steps(dataset, dataset.steps[:at], progress)
+            attached = dataset.preparation.attached if dataset.preparation else ()
             claims = page = None
             # What is wrong is said beside its field when the step is applied.
             with suppress(InputError):
                 if "path" in settings:
-                    claims = read_claims(settings, dataset, progress)
+                    claims = file_of(settings, attached, progress)
                 if "edges" in STEPS[settings["kind"]].model_fields and settings.get("column"):
                     page = profile_page(before, settings["column"], ())
                     page = profile_page(before, settings["column"], learned_step(before, settings, progress)["edges"])
@@ -82,9 +84,36 @@ class Preparing:
                 run.result.name: own for run in self.space.session.project.runs if (own := run.result.pattern())
             }
             if self.space.dataset is dataset:
-                self._show(dataset, at, StepForm(settings, found[0], found[1], patterns), found[2])
+                form = StepForm(settings, found[0], found[1], patterns)
+                self._show(dataset, at, form, found[2])
+                self._explain(dataset, at, form, found[0], found[1])
 
         self.engine.submit("Reading the data", gather, show, key="step")
+
+    def _explain(self, dataset: Dataset, at: int, form: StepForm, before: Dataset, claims: Dataset | None) -> None:
+        """Keep the form's automatic choices in line with the columns that are chosen in it."""
+        if STEPS[form.kind].automatic is Step.automatic:
+            return
+        known = [*(dataset.preparation.attached if dataset.preparation else ()), *filter(None, [claims])]
+        others = [*dataset.steps[:at], *dataset.steps[at + 1 :]]
+
+        def show(chosen: dict[str, str]) -> None:
+            if self.space.pane is form:
+                form.show_automatic(chosen)
+
+        def refresh() -> None:
+            draft = form.draft()
+            self.engine.submit(
+                "Reading the data",
+                lambda progress: automatic_choices(draft, before, others, known, progress),
+                show,
+                key="choices",
+            )
+
+        for field in form.basic.fields.values():
+            if isinstance(field.widget, QComboBox):
+                field.changed.connect(lambda *_: refresh())
+        refresh()
 
     def _show(self, dataset: Dataset, at: int, form: StepForm, page: Page | None) -> None:
         def apply() -> None:

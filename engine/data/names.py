@@ -21,8 +21,13 @@ def is_id(name: str) -> bool:
     return says(
         name,
         r"\b(id|key|ref|reference|uuid)\b|^id ?pol|^(pol(icy)?|contract|customer|client) ?(id|no|nr|num(ber)?)?$"
-        r"|^(index|row|rownames|unnamed.*)$",
+        r"|^(claim|clm) ?id$|^id ?claim$|^(index|row|rownames|unnamed.*)$",
     )
+
+
+def is_claim_id(name: str) -> bool:
+    """By its name alone, `ClaimNo` may also be a count."""
+    return says(name, r"^(claim|clm) ?(id|key|ref(erence)?|no|nr|num(ber)?)?$|^id ?(claim|clm)$")
 
 
 def is_count(name: str) -> bool:

@@ -15,11 +15,30 @@ HISTORY = (
     r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
 )
 SPLITS = r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
+# A cap on large losses adds a column with this before the name of the capped one.
+EXCESS_RATIO = "Large-loss ratio of "
 MOST_LEVELS = 200
 SAMPLE_ROWS = 50_000
 
 
+def is_excess_ratio(name: str) -> bool:
+    return name.startswith(EXCESS_RATIO)
+
+
+def is_premium(name: str) -> bool:
+    """An amount charged for the row's cover, and not a rate, a class or an earlier term's."""
+    others = r"\b(rate|ratio|per|pure|band|class|group|code|type|freq\w*|change|prior|previous|last)\b"
+    return says(name, r"(?<!su)prem(?!ier|is)|^[gn]?[we]p$") and not says(name, others)
+
+
+def is_annual(name: str) -> bool:
+    """Whether a premium is a year's, however long its row's cover."""
+    return says(name, r"annual|yearly")
+
+
 def is_outcome(name: str) -> bool:
+    if is_excess_ratio(name):
+        return True
     if says(name, HISTORY):
         return False
     return says(name, f"{CLAIMS}|{TARGET}") or (is_amount(name) and not says(name, r"credit|insured|loan|vehicle|new"))
@@ -32,6 +51,9 @@ def _is_key(dataset: Dataset, name: str) -> bool:
         return True
     if len(column) < 20 or not column.is_unique:
         return False
+    if name == "Column A" and column.dtype.kind == "i":
+        # R and pandas write row numbers under a blank header.
+        return True
     return dataset.is_text(name) or (dataset.is_number(name) and bool((np.diff(column) == 1).mean() > 0.9))
 
 
@@ -70,7 +92,7 @@ def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
         if name not in keys and (dataset.is_number(name) or dataset.yes_no(name) is not None)
     ]
     exposure = next((name for name in usable if says(name, EXPOSURE)), None)
-    candidates = [name for name in usable if name != exposure and not says(name, SPLITS)]
+    candidates = [name for name in usable if name != exposure and not (says(name, SPLITS) or is_excess_ratio(name))]
     outcomes = sorted(
         filter(is_outcome, candidates[:: -1 if dataset.preparation else 1]),
         key=lambda name: (not is_count(name), is_amount(name)),
@@ -100,9 +122,12 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
 
     def suits(name: str) -> bool:
         column = dataset.stored(name)
-        if name in taken or name in dataset.doubts or is_outcome(name) or _is_key(dataset, name):
+        # A number in doubt stays, so that the run asks about it and does not quietly go without.
+        if name in dataset.doubts and not dataset.is_number(name):
             return False
-        if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or column.dtype.kind == "M":
+        if name in taken or is_outcome(name) or _is_key(dataset, name):
+            return False
+        if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or is_premium(name) or column.dtype.kind == "M":
             return False
         if dataset.is_text(name):
             return 1 < len(column.cat.categories) + column.hasnans <= MOST_LEVELS

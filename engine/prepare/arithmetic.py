@@ -5,16 +5,16 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
 from engine.data.predictors import MISSING, categories
 from engine.errors import InputError, counted, listing
-from engine.formats import shown
 from engine.prepare.bench import Bench
+from engine.prepare.excess import LargeLosses, capped_columns, keep_excess, without_caps
 from engine.prepare.formula import FUNCTIONS, Formula
-from engine.prepare.step import Step
+from engine.prepare.step import ColumnStep, Step
 from engine.recipe import setting
-from engine.results import Findings, info, metric, warning
+from engine.results import info, warning
 
+__all__ = ["Cap", "ColumnStep", "Derive", "Fill", "Filter", "LargeLosses"]
 SYNTAX = f"Write names with spaces in [brackets] and text in quotes. Functions: {', '.join(FUNCTIONS)}."
 
 
@@ -61,21 +61,16 @@ class Derive(Step):
         return [self.name]
 
     def apply(self, bench: Bench) -> None:
-        values = Formula(self.formula, "formula").evaluate(bench.dataset)
+        dataset = bench.dataset
+        formula = Formula(self.formula, "formula")
+        values = formula.evaluate(dataset)
         if (blank := pd.isna(values)).any():
             rows = listing(bench.dataset.file_rows[blank], 3)
             bench.tell(info(f"'{self.name}' is missing or undefined on {counted(blank.sum(), 'row')} (row {rows})."))
         bench.put(self.name, values)
-
-
-class ColumnStep(Step):
-    column: str = setting("Column", "The column to work on.", picks="column")
-
-    def reads(self) -> list[str]:
-        return [self.column]
-
-    def writes(self) -> list[str]:
-        return [self.column]
+        if values.dtype.kind == "f" and {self.name, *map(dataset.find, formula.columns)} & set(capped_columns(dataset)):
+            # A trended or summed amount carries the excess of those that it comes from.
+            keep_excess(bench, self.name, formula.evaluate(without_caps(dataset)))
 
 
 class Cap(ColumnStep):
@@ -103,37 +98,6 @@ class Cap(ColumnStep):
         )
 
 
-class LargeLosses(ColumnStep):
-    """Caps each row's amount, and keeps the excess as a loading. To cap claim by claim, use the join's cap."""
-
-    title = "Cap large losses"
-    about_claims = True
-
-    cap: float = setting("Cap", "The most that any one row keeps.", gt=0)
-
-    def describe(self) -> str:
-        return f"Cap large losses in {self.column} at {self.cap:,.10g}"
-
-    def apply(self, bench: Bench) -> None:
-        name = bench.dataset.find(self.column, "column")
-        bench.put(name, without_excess(bench, name, bench.dataset.numbers(name, "column"), self.cap), recorded=True)
-
-
-def without_excess(bench: Bench, name: str, amounts: Array, cap: float) -> Array:
-    capped = np.minimum(amounts, cap)
-    excess, kept = float(np.nansum(amounts - capped)), float(np.nansum(capped))
-    bench.record("excess, kept as a loading", 0, {name: -excess})
-    earlier = next((own.value for own in bench.findings.metrics if own.key == "large_loss_loading"), 0)
-    loading = (1 + float(earlier or 0)) * (1 + excess / kept) - 1 if kept > 0 else 0
-    text = (
-        f"The cap cuts {counted((amounts > cap).sum(), 'amount')} by {shown('money', excess)}, a loading "
-        f"of {loading:.2%} on what is left."
-    )
-    figure = metric("large_loss_loading", "Large-loss loading", "percent", loading)
-    bench.findings = bench.findings.model_copy(update={"metrics": []}) + Findings(metrics=[figure], notes=[info(text)])
-    return np.asarray(capped)
-
-
 class Fill(ColumnStep):
     """Treats missing values as a level, or fills them in from the training rows or with a value."""
 
@@ -153,7 +117,7 @@ class Fill(ColumnStep):
             return self
         if self.method == "value":
             raise InputError("Give the value to fill with.", "value")
-        known = bench.dataset.trusted(self.column, "column")[bench.training(bench)].dropna()
+        known = bench.dataset.trusted(self.column, "column").iloc[bench.training_rows()].dropna()
         if not len(known) or known.dtype.kind == "M":
             raise InputError(
                 f"'{self.column}' has no numbers or levels to take a {self.method} from. Give a value.", "value"

@@ -1,7 +1,8 @@
 """Joining a claims file to its policies. No claim is counted twice, and none vanishes."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,38 +10,62 @@ import pandas as pd
 from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.load import load
-from engine.data.names import is_amount, is_count, is_id, says
-from engine.data.predictors import MISSING, categories
+from engine.data.names import is_count, says, squashed
 from engine.data.roles import policy_column
 from engine.errors import InputError, counted
 from engine.formats import shown
-from engine.prepare.arithmetic import without_excess
 from engine.prepare.bench import Bench
-from engine.prepare.exposure import DAY, END, END_COVERED, START, covers_end_date
+from engine.prepare.cover import END, END_COVERED, START, Cover, date_column, year_column, year_of
+from engine.prepare.excess import report_cap
+from engine.prepare.listing import LOSS_YEAR, History, amount_columns, claim_column, claim_numbers, loss_date_column
+from engine.prepare.matching import Pairs, id_labels
 from engine.prepare.step import Step
 from engine.progress import Progress
-from engine.recipe import Source, checked, setting
-from engine.results import Page, Table, column, info, warning
+from engine.recipe import Names, Source, setting
+from engine.results import Findings, Page, Table, column, info, warning
 
 MOST_LISTED = 10_000
-MOST_PAIRS = 100_000_000
 THEIRS = "claims_column"
+UNDERWRITING = r"uw|underwriting|inception|^uy$"
+
+
+@dataclass(frozen=True)
+class Claims:
+    """One entry for each claim."""
+
+    # The position of its first row in the claims file.
+    rows: Array
+    amounts: Array
+    loss_dates: Array | None
+    loss_years: Array | None
+    # The columns taken at their last value, and not added up.
+    balances: list[str]
 
 
 class Join(Step):
-    """Adds each policy row's claim count and amount from a claims file, matched by id and any loss date."""
+    """Adds each policy row's claim count and incurred amount from a claims file, matched by id, and by the date or
+    year of loss."""
 
     title = "Join a claims file"
     about_claims = True
 
-    path: str = setting("Claims file", "One row for each claim.", picks="file")
+    path: str = setting("Claims file", "One row for each claim, or for each payment.", picks="file")
     sheet: str | None = setting("Sheet", "Its worksheet, if it has several.", None)
     policy: str | None = setting("Policy id", "The id in the policy file.", None, picks="column")
     claim_policy: str | None = setting("Its policy id", "The same id in the claims file.", None, picks=THEIRS)
-    amount: str | None = setting("Its amount", "The amount of each claim.", None, picks=THEIRS)
-    loss_date: str | None = setting("Its loss date", "Chooses between the rows of one policy.", None, picks=THEIRS)
-    start: str | None = setting("Start date", "Needed with a loss date.", None, picks="column")
-    end: str | None = setting("End date", "Needed with a loss date.", None, picks="column")
+    claim: str | None = setting("Its claim id", "Rows with one id are one claim.", None, picks=THEIRS)
+    amount: Names | None = setting(
+        "Its amount",
+        "The columns that add up to a claim's cost. Automatic is incurred, or else paid plus outstanding.",
+        None,
+        picks="claims_columns",
+    )
+    loss_date: str | None = setting(
+        "Its loss date", "A date or a year, which chooses between the rows of one policy.", None, picks=THEIRS
+    )
+    start: str | None = setting("Start date", "The first day of a row's cover.", None, picks="column")
+    end: str | None = setting("End date", "The last day of a row's cover.", None, picks="column")
+    year: str | None = setting("Or year", "The year that a row covers, if it has no dates.", None, picks="column")
     end_covered: bool | None = setting("End date covered", END_COVERED, None)
     cap: float | None = setting("Cap each claim at", "The excess is kept as a loading.", None, gt=0)
     count_nil: bool = setting(
@@ -50,144 +75,232 @@ class Join(Step):
     amount_name: str = setting("New amount column", "The name of the claim amount.", "ClaimAmount", min_length=1)
     decimal: Literal[".", ","] | None = setting("Its decimal mark", "If the claims file leaves it in doubt.", None)
     date_order: Literal["dmy", "mdy"] | None = setting("Its date order", "If the claims file leaves it in doubt.", None)
+    unknown: dict[str, tuple[float, ...]] = setting(
+        "Its unknown values", "For each column, the values such as -999 that mean unknown.", {}, picks="kept"
+    )
 
     def describe(self) -> str:
         return f"Join {self.source().file_name}"
 
     def reads(self) -> list[str]:
-        return [name for name in (self.policy, self.start, self.end) if name]
+        return [name for name in (self.policy, self.start, self.end, self.year) if name]
 
     def writes(self) -> list[str]:
         return [self.count_name, self.amount_name]
 
     def source(self) -> Source:
-        return Source(path=self.path, sheet=self.sheet, decimal=self.decimal, date_order=self.date_order)
+        return Source(
+            path=self.path, sheet=self.sheet, decimal=self.decimal, date_order=self.date_order, unknown=self.unknown
+        )
+
+    def settled(self, policies: Dataset, claims: Dataset) -> Self:
+        """With every column chosen. It has a start date or a year to match by, or neither, and never both."""
+        policy = self.policy or policy_column(policies)
+        if not policy:
+            raise InputError("Choose the policy id in both files.", "policy")
+        claim_policy = self.claim_policy or _namesake(claims, policy) or policy_column(claims)
+        if not claim_policy:
+            raise InputError("Choose the policy id in both files.", "claim_policy")
+        start = self.start or date_column(policies, START)
+        end = self.end or date_column(policies, END)
+        year = self.year or year_column(policies)
+        loss = self.loss_date or loss_date_column(claims)
+        by_date = start and loss and not claims.is_number(loss) and not self.year and (end or not year)
+        if by_date:
+            year = None
+        else:
+            start = end = None
+            namesake = _namesake(claims, year) if year else None
+            if namesake and (not loss or says(namesake, UNDERWRITING)):
+                loss = self.loss_date or namesake
+            loss = loss or year_column(claims, LOSS_YEAR)
+            if self.loss_date and not year:
+                raise InputError("A loss date needs the policies' dates, or their year. Choose them.", "start")
+            if self.year and not loss:
+                raise InputError("Choose the date or year of loss, to match to the policies' year.", "loss_date")
+        return self.but(
+            policy=policy,
+            claim_policy=claim_policy,
+            claim=self.claim or claim_column(claims, claim_policy),
+            amount=self.amount or amount_columns(claims),
+            loss_date=loss,
+            start=start,
+            end=end,
+            year=year if loss else None,
+        )
+
+    def automatic(self, dataset: Dataset, others: Sequence[tuple[Step, Dataset]]) -> dict[str, str]:
+        join = self.settled(dataset, next(claims for step, claims in others if step == self))
+        names = ("policy", "claim_policy", "loss_date", "start", "end", "year")
+        chosen = {name: getattr(join, name) or "none" for name in names}
+        return chosen | {"claim": join.claim or "each row", "amount": " + ".join(join.amount or ())}
+
+    def claims_of(self, listing: Dataset) -> Claims:
+        """For a settled join."""
+        numbers = claim_numbers(listing, self.claim, self.claim_policy, self.loss_date)
+        history = History.of(listing, numbers)
+        rows = np.unique(numbers, return_index=True)[1]
+        parts = np.array([history.totals(listing, name) for name in self.amount or ()])
+        loss_dates = loss_years = None
+        if self.loss_date and listing.is_number(self.loss_date):
+            loss_years = _earliest(listing.numbers(self.loss_date, "loss_date"), numbers)
+        elif self.loss_date:
+            loss_dates = _earliest(listing.dates(self.loss_date, "loss_date"), numbers).astype("datetime64[D]")
+            loss_years = year_of(loss_dates)
+        return Claims(
+            rows=rows,
+            amounts=np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0)),
+            loss_dates=loss_dates,
+            loss_years=loss_years,
+            balances=[name for name in self.amount or () if history.is_balance(listing, name)],
+        )
+
+    def pairs(self, policies: Dataset, listing: Dataset, claims: Claims) -> Pairs:
+        """For a settled join, each claim beside every row of its policy."""
+        assert self.policy and self.claim_policy
+        policies.check_trusted(self.policy, "policy")
+        listing.check_trusted(self.claim_policy, "claim_policy")
+        return Pairs.by_id(policies.stored(self.policy), listing.stored(self.claim_policy).iloc[claims.rows])
+
+    def _in_period(self, pairs: Pairs, policies: Dataset, claims: Claims) -> Pairs:
+        if self.start and claims.loss_dates is not None:
+            if self.end:
+                cover = Cover.of(policies, self.start, self.end, self.end_covered)
+                return pairs.within(claims.loss_dates, cover.starts, cover.stops)
+            starts = policies.dates(self.start, "start")
+            return pairs.within(claims.loss_dates, starts, np.full_like(starts, "NaT")).latest(starts)
+        if self.year and claims.loss_years is not None:
+            years = policies.numbers(self.year, "year")
+            if says(self.year, UNDERWRITING) and not says(self.loss_date or "", UNDERWRITING):
+                # A policy written in one year runs on into the next.
+                return pairs.within(claims.loss_years, years, years + 2).latest(years)
+            return pairs.within(claims.loss_years, years, years + 1)
+        return pairs
 
     def apply(self, bench: Bench) -> None:
-        claims, policies = bench.attach(self.source()), bench.dataset
-        bench.tell(*(note.model_copy(update={"text": f"{claims.name}: {note.text}"}) for note in claims.notes))
-        amount = self.amount or next(
-            (name for name in claims.names if is_amount(name) and not says(name, "date") and not is_id(name)), None
-        )
-        if amount is None:
-            raise InputError(f"Choose the column of {claims.name} that holds the amounts.", "amount")
-        amounts = claims.numbers(amount, "amount")
-        ids, rows, fits, has_policy = self._match(bench, claims)
-        if not fits.any():
-            raise InputError(
-                f"No claim in {claims.name} matches a policy. Check the ids and the dates.", "claim_policy"
-            )
-        counts = np.ones(len(amounts)) if self.count_nil else (amounts != 0) * 1.0
+        listing = bench.attach(self.source())
+        bench.tell(*(note.model_copy(update={"text": f"{listing.name}: {note.text}"}) for note in listing.notes))
+        self.settled(bench.dataset, listing)._join(bench, listing)
 
-        def totals(among: Array, sign: int) -> dict[str, float]:
-            return {
-                self.count_name: sign * float(counts[among].sum()),
-                self.amount_name: sign * float(np.nansum(amounts[among])),
-            }
-
-        bench.record("claims read", 0, totals(np.ones(len(amounts), bool), 1))
-        fates = {"match no policy": ~has_policy, "fall outside their policy's dates": has_policy & (fits == 0)}
-        for fate, among in fates.items():
-            if among.any():
-                bench.record(f"claims that {fate}", 0, totals(among, -1))
-        fates["match several rows, and are put on the first"] = fits > 1
-        self._list(bench, claims, ids, amounts, fates | {"have no amount": np.isnan(amounts)})
-        matched = fits > 0
-        kept = np.nan_to_num(amounts[matched])
-        if self.cap:
-            kept = without_excess(bench, self.amount_name, kept, self.cap)
-        for name, role, values in (
-            (self.count_name, "count_name", counts[matched]),
-            (self.amount_name, "amount_name", kept),
-        ):
-            bench.put_new(name, np.bincount(rows[matched], values, len(policies.frame)), role, recorded=True)
-        for name in [
-            name for name in policies.names if is_count(name) and says(name, "claim") and policies.is_number(name)
-        ][:1]:
-            bare = (policies.numbers(name) > 0) & (np.bincount(rows[matched], minlength=len(policies.frame)) == 0)
-            if bare.any():
-                bench.tell(
-                    warning(
-                        f"{counted(bare.sum(), 'row')} have claims in '{name}' but no amount. Use '{self.count_name}' "
-                        "for both frequency and severity, so that the two count the same claims."
-                    )
-                )
-
-    def _match(self, bench: Bench, claims: Dataset) -> tuple[Array, Array, Array, Array]:
-        """Each claim's id, its first fitting row, how many rows fit, and whether its policy exists at all."""
+    def _join(self, bench: Bench, listing: Dataset) -> None:
         policies = bench.dataset
-        ours = self.policy or policy_column(policies)
-        theirs = self.claim_policy or (ours if ours in claims.names else policy_column(claims))
-        if not ours or not theirs:
-            raise InputError("Choose the policy id in both files.", "claim_policy" if ours else "policy")
-        keys, wanted = policies.column(ours, "policy"), claims.column(theirs, "claim_policy")
-        coded = categories(theirs, wanted)
-        ids = np.array(coded.levels, object)[coded.codes]
-        if not (policies.is_number(ours) and claims.is_number(theirs)):
-            own = categories(ours, keys)
-            keys, wanted = pd.Series(np.array(own.levels, object)[own.codes]), pd.Series(ids)
-        codes, distinct = pd.factorize(keys)
-        found = np.where(ids == MISSING, -1, pd.Index(distinct).get_indexer(pd.Index(wanted)))
-        order = np.argsort(codes, kind="stable")
-        firsts, lasts = (np.searchsorted(codes[order], found, side) for side in ("left", "right"))
-        sizes = np.where(found >= 0, lasts - firsts, 0)
-        if sizes.sum() > MOST_PAIRS:
-            raise InputError(f"'{ours}' repeats too often to be a policy id. Choose another column.", "policy")
-        claim = np.repeat(np.arange(len(found)), sizes)
-        row = order[firsts[claim] + np.arange(len(claim)) - (np.cumsum(sizes) - sizes)[claim]]
-        if dated := self._date_columns(policies, claims):
-            starts, ends = policies.dates(dated[0], "start"), policies.dates(dated[1], "end")
-            covered = covers_end_date(starts, ends) if self.end_covered is None else self.end_covered
-            when = claims.dates(dated[2], "loss_date")[claim]
-            # A missing date rules nothing out.
-            within = ~(when < starts[row]) & ~(when >= ends[row] + covered * DAY)
-            claim, row = claim[within], row[within]
-            bench.tell(info(f"Claims are matched by '{dated[2]}' to the cover from '{dated[0]}' to '{dated[1]}'."))
-        rows = np.zeros(len(found), int)
-        rows[claim[::-1]] = row[::-1]
-        return ids, rows, np.bincount(claim, minlength=len(found)), found >= 0
+        claims = self.claims_of(listing)
+        by_id = self.pairs(policies, listing, claims)
+        pairs = self._in_period(by_id, policies, claims)
+        has_policy = by_id.counts() > 0
+        late = np.zeros(len(has_policy), bool)
+        if bench.earned_to and claims.loss_dates is not None:
+            late = has_policy & (claims.loss_dates > np.datetime64(bench.earned_to))
+        matched = (pairs.counts() > 0) & ~late
+        if not matched.any():
+            raise InputError(f"No claim in {listing.name} matches a policy. Check the ids and dates.", "claim_policy")
+        self._report(bench, listing, claims)
+        amounts = np.nan_to_num(claims.amounts)
+        # Payments and their reversals may cancel to a speck.
+        counts = np.ones(len(amounts)) if self.count_nil else (np.abs(amounts) > 1e-6).astype(float)
+        left_out = {
+            "match no policy": ~has_policy,
+            f"occur after {bench.earned_to}, the last day earned": late,
+            f"fall outside their policy's {'years' if self.year else 'dates'}": has_policy & ~matched & ~late,
+        }
+        bench.record("claims read", 0, {self.count_name: counts.sum(), self.amount_name: amounts.sum()})
+        for fate, among in left_out.items():
+            if among.any():
+                totals = {self.count_name: -counts[among].sum(), self.amount_name: -amounts[among].sum()}
+                bench.record(f"claims that {fate}", 0, totals)
+        doubtful = {
+            "match several rows, and are put on the first": matched & (pairs.counts() > 1),
+            "have no amount": np.isnan(claims.amounts),
+        }
+        self._list(bench, listing, claims, left_out | doubtful)
+        rows = pairs.first_rows()[matched]
 
-    def _date_columns(self, policies: Dataset, claims: Dataset) -> tuple[str, str, str] | None:
-        def guess(dataset: Dataset, pattern: str) -> str | None:
-            dated = [name for name in dataset.names if dataset.is_date(name) or name in dataset.doubts]
-            return next((name for name in dated if says(name, pattern)), None)
+        def by_row(values: Array) -> Array:
+            return np.bincount(rows, values[matched], len(policies.frame))
 
-        start, end = self.start or guess(policies, START), self.end or guess(policies, END)
-        loss = self.loss_date or guess(claims, r"loss|accident|occur|incident|^(claim )?date$")
-        if self.loss_date and not (start and end):
-            raise InputError(
-                "A loss date needs the policies' start and end dates. Choose them.", "end" if start else "start"
+        capped = np.minimum(amounts, self.cap or np.inf)
+        bench.put_new(self.count_name, by_row(counts), "count_name", recorded=True)
+        bench.put_new(self.amount_name, by_row(capped), "amount_name", recorded=True)
+        if self.cap:
+            excess = (amounts - capped)[matched]
+            report_cap(bench, self.amount_name, by_row(amounts), excess.sum(), counted((excess > 0).sum(), "claim"))
+        self._check_own_count(bench, policies, by_row(np.ones(len(amounts))))
+
+    def _report(self, bench: Bench, listing: Dataset, claims: Claims) -> None:
+        amount = " plus ".join(f"'{name}'" for name in self.amount or ())
+        text = f"'{self.amount_name}' is {amount}, matched by '{self.claim_policy}' to '{self.policy}'"
+        if self.year:
+            text += f", and by the year of '{self.loss_date}' to '{self.year}'"
+        elif self.start and self.end:
+            text += f", and by '{self.loss_date}' to the cover from '{self.start}' to '{self.end}'"
+        elif self.start:
+            text += f", and by '{self.loss_date}' to the last '{self.start}' before it"
+        text += "."
+        if len(claims.rows) < len(listing.frame):
+            text += f" Its {len(listing.frame):,} rows are {counted(len(claims.rows), 'claim')}, by '{self.claim}'."
+        for name in claims.balances:
+            text += f" '{name}' is a balance, so each claim's last is taken."
+        bench.tell(info(f"From {listing.name}, {text}"))
+        bench.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
+
+    def _check_own_count(self, bench: Bench, policies: Dataset, joined: Array) -> None:
+        """The policy file may count claims that the claims file lacks."""
+        earlier = {settings.get("count_name", "ClaimCount") for settings in bench.recipe.steps if "path" in settings}
+        names = [name for name in policies.names if is_count(name) and says(name, "claim") and name not in earlier]
+        name = next(filter(policies.is_number, names), None)
+        if name is None:
+            return
+        bare = (policies.numbers(name) > 0) & (joined == 0)
+        if bare.any():
+            bench.tell(
+                warning(
+                    f"{counted(bare.sum(), 'row')} have claims in '{name}' but no amount. Use '{self.count_name}' "
+                    "for both frequency and severity, so that the two count the same claims."
+                )
             )
-        return (start, end, loss) if start and end and loss else None
 
-    def _list(self, bench: Bench, claims: Dataset, ids: Array, amounts: Array, fates: dict[str, Array]) -> None:
-        listed = [(row, fate) for fate, among in fates.items() for row in np.flatnonzero(among)[:MOST_LISTED]]
+    def _list(self, bench: Bench, listing: Dataset, claims: Claims, fates: dict[str, Array]) -> None:
+        listed = []
+        reasons = []
         for fate, among in fates.items():
             if among.any():
-                total = shown("money", float(np.nansum(amounts[among])))
-                bench.tell(warning(f"In {claims.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
-        if listed:
-            rows = [row for row, _ in listed]
-            columns = [
-                column("row", "Row of the claims file", "count", claims.file_rows[rows]),
-                column("policy", "Policy", "text", ids[rows]),
-                column("amount", "Amount", "money", amounts[rows]),
-                column("fate", "These claims", "text", [fate for _, fate in listed]),
-            ]
-            table = Table(
-                key="claims_to_check", title=f"Claims to check, up to {MOST_LISTED:,} of each kind", columns=columns
-            )
-            bench.tell(pages=(Page(tab="Ledger", name="Claims to check", tables=[table]),))
+                total = shown("money", float(np.nansum(claims.amounts[among])))
+                bench.tell(warning(f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
+                first = np.flatnonzero(among)[:MOST_LISTED].tolist()
+                listed += first
+                reasons += [fate] * len(first)
+        if not listed:
+            return
+        rows = claims.rows[listed]
+        columns = [
+            column("row", "Row of the claims file", "count", listing.file_rows[rows]),
+            column("policy", "Policy", "text", id_labels(listing.stored(self.claim_policy or "").iloc[rows])),
+            column("amount", "Amount", "money", claims.amounts[listed]),
+            column("fate", "These claims", "text", reasons),
+        ]
+        key = "claims_to_check"
+        name = "Claims to check"
+        if any(table.key == key for page in bench.findings.pages for table in page.tables):
+            key += f":{self.amount_name}"
+            name += f" in {self.amount_name}"
+        table = Table(key=key, title=f"{name}, up to {MOST_LISTED:,} of each kind", columns=columns)
+        bench.tell(pages=(Page(tab="Ledger", name=name, tables=[table]),))
+
+
+def _namesake(dataset: Dataset, name: str) -> str | None:
+    return next((other for other in dataset.names if squashed(other) == squashed(name)), None)
+
+
+def _earliest(values: Array, numbers: Array) -> Array:
+    return np.asarray(pd.Series(values).groupby(numbers).min())
 
 
 def attached_file(source: Source, known: Sequence[Dataset], progress: Progress) -> Dataset:
     """A project holds its claims, so they are read only when they are new."""
-    found = [own for own in known if own.source == source] or load(source, progress)
+    for dataset in known:
+        if dataset.source == source:
+            return dataset
+    found = load(source, progress)
     if len(found) > 1:
         raise InputError(f"{source.file_name} holds several tables or triangles. Name its sheet or block.", "sheet")
     return found[0]
-
-
-def read_claims(settings: dict[str, Any], dataset: Dataset, progress: Progress) -> Dataset:
-    source = checked(Source, {name: value for name, value in settings.items() if name in Source.model_fields})
-    return attached_file(source, dataset.preparation.attached if dataset.preparation else (), progress)

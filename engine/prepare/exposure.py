@@ -1,54 +1,59 @@
-"""Earning exposure from start and end dates."""
+"""Earning exposure and premium from start and end dates, up to a valuation date."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
 from engine.arrays import Array
+from engine.data.dataset import Dataset
 from engine.data.names import is_id, says
-from engine.data.roles import is_outcome
+from engine.data.roles import is_annual, is_excess_ratio, is_outcome, is_premium, measures
 from engine.errors import InputError, counted, listing
 from engine.prepare.bench import Bench
+from engine.prepare.claims import Join
+from engine.prepare.cover import DAY, END, END_COVERED, START, YEAR, Cover, calendar_years, date_column, year_of
 from engine.prepare.step import Step
-from engine.recipe import Names, setting
-from engine.results import info, warning
+from engine.prepare.valuation import Valuation, infer_valuation
+from engine.recipe import Names, checked, setting
+from engine.results import Findings, info, warning
 
-DAY = np.timedelta64(1, "D")
-START, END = r"start|incept|effective|\bfrom\b", r"\bend|expir|\bto\b"
-END_COVERED = "Whether cover includes the end date. Automatic goes by whether policies end on their anniversary."
-
-
-def covers_end_date(starts: Array, ends: Array) -> bool:
-    """1 January to 31 December includes its last day. 1 January to 1 January does not."""
-
-    def day_of_month(dates: Array) -> Array:
-        return np.asarray((dates - dates.astype("datetime64[M]")) / DAY)
-
-    def renewals(next_starts: Array) -> int:
-        return int(((day_of_month(next_starts) == day_of_month(starts)) | (day_of_month(next_starts) == 0)).sum())
-
-    return renewals(ends + DAY) >= renewals(ends)
+YEAR_COLUMN = "Year"
+MOST_YEARS = 100
+EXTRACT_DATE = r"^(valuation|evaluation|extract(ion)?|snapshot|as ?(at|of)) ?(date|dt)?$"
 
 
-def _years(dates: Array) -> Array:
-    """Each day is worth its share of its own calendar year, so a leap year earns exactly 1."""
-    year = dates.astype("datetime64[Y]")
-    first, following = (start.astype("datetime64[D]") for start in (year, year + np.timedelta64(1, "Y")))
-    return np.asarray(year.astype(float) + (dates - first) / (following - first))
+@dataclass(frozen=True)
+class Joined:
+    """A join, and the claims file that it reads."""
+
+    join: Join
+    claims: Dataset
 
 
 class Earn(Step):
-    """Works out exposure in years from start and end dates, and can split each policy by calendar year."""
+    """Earns exposure in years, and premium with it, from start and end dates up to the valuation date. It can split
+    each policy by calendar year."""
 
     title = "Earn exposure"
     changes_rows = True
 
     start: str = setting("Start date", "The first day of cover.", picks="column", guess=START)
     end: str = setting("End date", "The last day of cover, or the day after.", picks="column", guess=END)
-    until: date | None = setting("Earn up to", "The last day earned, as 2026-12-31.", None)
+    until: date | None = setting(
+        "Earn up to", "The last day earned, as 2026-12-31. Automatic is inferred from the policies and claims.", None
+    )
     by_year: bool = setting("Split by year", "One row for each calendar year, named in a column Year.", False)
     end_covered: bool | None = setting("End date covered", END_COVERED, None)
     name: str = setting("New column", "The name of the exposure.", "Exposure", min_length=1)
+    premiums: Names | None = setting(
+        "Premiums to earn",
+        "Columns cut to their earned part. Automatic is each premium not named as earned.",
+        None,
+        picks="columns",
+    )
     shared: Names | None = setting(
         "Totals to share",
         "Columns divided between a policy's years. Automatic is claims and premium.",
@@ -57,65 +62,171 @@ class Earn(Step):
     )
 
     def describe(self) -> str:
-        return f"Earn {self.name} from {self.start} to {self.end}{', by year' * self.by_year}"
+        until = f" up to {self.until}" if self.until else ""
+        split = ", by year" if self.by_year else ""
+        return f"Earn {self.name} from {self.start} to {self.end}{until}{split}"
 
     def reads(self) -> list[str]:
         return [self.start, self.end]
 
     def writes(self) -> list[str]:
-        return [self.name, *(["Year"] * self.by_year)]
+        return [self.name, YEAR_COLUMN] if self.by_year else [self.name]
+
+    def cover(self, policies: Dataset) -> Cover:
+        return Cover.of(policies, self.start, self.end, self.end_covered)
+
+    def premium_columns(self, policies: Dataset) -> list[str]:
+        if self.premiums is not None:
+            return [policies.find(name, "premiums") for name in self.premiums]
+        premiums = [name for name in policies.names if is_premium(name) and policies.is_number(name)]
+        return [name for name in premiums if not says(name, r"earned|^[gn]?ep$")]
+
+    def valuation(self, policies: Dataset, cover: Cover, joined: Sequence[Joined]) -> Valuation:
+        if self.until:
+            return Valuation(np.datetime64(self.until, "D"), "as given")
+        if cover.faulty.all():
+            raise InputError(f"No row runs from '{self.start}' to '{self.end}'. Check the two columns.", "start")
+        if stated := date_column(policies, EXTRACT_DATE):
+            days = policies.dates(stated, "until")
+            if not np.isnat(days).all():
+                return Valuation(np.nanmax(days), f"the date in '{stated}'")
+        counts = self._claims_on_rows(policies)
+        dates = [np.empty(0, "datetime64[D]")]
+        for each in joined:
+            # What is wrong with a join is said when it is applied.
+            with suppress(InputError):
+                join = each.join.settled(policies, each.claims)
+                found = join.claims_of(each.claims)
+                pairs = join.pairs(policies, each.claims, found)
+                if found.loss_dates is None:
+                    counts = np.bincount(pairs.first_rows()[pairs.counts() > 0], minlength=len(policies.frame))
+                else:
+                    dates.append(found.loss_dates[pairs.counts() > 0])
+        return infer_valuation(cover, np.concatenate(dates), counts)
+
+    def _claims_on_rows(self, policies: Dataset) -> Array | None:
+        named = measures(policies)
+        if named.count:
+            return policies.numbers(named.count)
+        return (policies.numbers(named.amount) > 0).astype(float) if named.amount else None
+
+    def automatic(self, dataset: Dataset, others: Sequence[tuple[Step, Dataset]]) -> dict[str, str]:
+        cover = self.cover(dataset)
+        joined = [Joined(step, claims) for step, claims in others if isinstance(step, Join)]
+        return {
+            "until": str(self.but(until=None).valuation(dataset, cover, joined).last_day),
+            "end_covered": "Yes" if cover.end_covered else "No",
+            "premiums": listing(self.but(premiums=None).premium_columns(dataset)) or "none",
+            "shared": listing(self.but(shared=None)._shared_columns(dataset)) or "none",
+        }
 
     def apply(self, bench: Bench) -> None:
-        starts, ends = bench.dates(self.start, "start"), bench.dates(self.end, "end")
-        covered = covers_end_date(starts, ends) if self.end_covered is None else self.end_covered
-        bench.tell(info(f"Cover is taken to {'include' if covered else 'stop before'} the date in '{self.end}'."))
-        stops = ends + covered * DAY
-        faulty = np.isnat(starts) | (ends < starts)
-        if self.until:
-            # A policy with no end date is still in force.
-            stops = np.fmin(stops, np.datetime64(self.until) + DAY)
-        if (faulty := faulty | np.isnat(stops)).any():
-            rows = listing(bench.dataset.file_rows[faulty], 5)
-            bench.tell(
-                warning(
-                    f"Exposure is missing on {counted(faulty.sum(), 'row')} whose dates are blank or "
-                    f"reversed (row {rows})."
-                )
+        policies = bench.dataset
+        cover = self.cover(policies)
+        valuation = self.valuation(policies, cover, _joins(bench))
+        bench.earned_to = valuation.last_day.item()
+        stops = cover.stops_by(valuation.last_day)
+        exposure = np.where(cover.faulty, np.nan, calendar_years(stops) - calendar_years(cover.starts))
+        if not (exposure > 0).any():
+            raise InputError(
+                f"No policy has any cover by {valuation.last_day}. Check that date and the columns.", "until"
             )
-        stops = np.maximum(stops, starts)
-        exposure = np.where(faulty, np.nan, _years(stops) - _years(starts))
+        self._report(bench, cover, valuation)
         bench.put_new(self.name, exposure, "name")
+        self._earn_premiums(bench, cover, exposure)
         if self.by_year:
-            self._split(bench, starts, np.where(faulty, starts, stops), covered)
+            self._split(bench, cover, np.where(cover.faulty, cover.starts, stops))
 
-    def _split(self, bench: Bench, starts: Array, stops: Array, covered: bool) -> None:
-        first, last = starts.astype("datetime64[Y]"), np.maximum(stops - DAY, starts).astype("datetime64[Y]")
-        parts = np.where(np.isnat(first), 1, (last - first).astype(int) + 1)
-        if parts.max() > 100:
-            row = bench.dataset.file_rows[parts.argmax()]
-            raise InputError(f"Row {row} runs for over 100 years. Give the date to earn up to.", "until")
-        rows = np.repeat(np.arange(len(parts)), parts)
-        years = first[rows] + (np.arange(len(rows)) - (np.cumsum(parts) - parts)[rows]).astype("timedelta64[Y]")
-        opens, closes = (edge.astype("datetime64[D]") for edge in (years, years + np.timedelta64(1, "Y")))
-        froms, tos = np.maximum(starts[rows], opens), np.minimum(stops[rows], closes)
-        split = parts[rows] > 1
-        share = np.divide(
-            _years(tos) - _years(froms), (_years(stops) - _years(starts))[rows], np.ones(len(rows)), where=split
+    def _report(self, bench: Bench, cover: Cover, valuation: Valuation) -> None:
+        earned_to = f"{valuation.last_day}, {valuation.reason}"
+        bench.findings += Findings(assumptions=[("Earned up to", earned_to)])
+        advice = "" if self.until else " If the data stands at another date, give it as the date to earn up to."
+        bench.tell(
+            info(f"Exposure is earned up to {earned_to}.{advice}"),
+            info(f"Cover is taken to {'include' if cover.end_covered else 'stop before'} the date in '{self.end}'."),
         )
-        dataset = bench.dataset
-        totals = [name for name in dataset.names if dataset.is_number(name) and not is_id(name)]
-        guessed = [name for name in totals if is_outcome(name) or says(name, "prem")]
-        shared = guessed if self.shared is None else [dataset.find(name, "shared") for name in self.shared]
-        shared = list(dict.fromkeys([self.name, *shared]))
+        file_rows = bench.dataset.file_rows
+        if cover.faulty.any():
+            rows = f"{counted(cover.faulty.sum(), 'row')} (row {listing(file_rows[cover.faulty], 5)})"
+            bench.tell(warning(f"Exposure is missing on {rows}, whose dates are blank or reversed."))
+        endless = np.isnat(cover.stops) & ~cover.faulty
+        if endless.any():
+            rows = f"{counted(endless.sum(), 'row')} (row {listing(file_rows[endless], 5)})"
+            bench.tell(info(f"Cover has no end on {rows}, and is taken to be in force, with its premium earned."))
+
+    def _earn_premiums(self, bench: Bench, cover: Cover, exposure: Array) -> None:
+        """earned = written * exposure / term, or annual * exposure."""
+        names = self.premium_columns(bench.dataset)
+        if not names:
+            return
+        term = calendar_years(cover.stops) - calendar_years(cover.starts)
+        earned_share = np.divide(exposure, term, np.ones(len(term)), where=term > 0)
+        unearned = {}
+        for name in names:
+            written = bench.dataset.numbers(name, "premiums")
+            earned = written * (exposure if is_annual(name) else earned_share)
+            unearned[name] = float(np.nansum(earned) - np.nansum(written))
+            bench.put(name, earned, recorded=True)
+        bench.record("premium not earned", 0, unearned)
+        bench.findings += Findings(assumptions=[("Premium earned", ", ".join(names))])
+        bench.tell(info(f"Premium is earned with exposure, so these now hold their earned part: {listing(names)}."))
+
+    def _shared_columns(self, policies: Dataset) -> list[str]:
+        if self.shared is not None:
+            return [policies.find(name, "shared") for name in self.shared]
+        return [name for name in _totals(policies) if is_outcome(name) or is_premium(name)]
+
+    def _split(self, bench: Bench, cover: Cover, stops: Array) -> None:
+        policies = bench.dataset
+        starts = cover.starts
+        first_years = starts.astype("datetime64[Y]")
+        last_years = np.maximum(stops - DAY, starts).astype("datetime64[Y]")
+        parts = np.where(np.isnat(first_years), 1, (last_years - first_years).astype(int) + 1)
+        if parts.max() > MOST_YEARS:
+            row = policies.file_rows[parts.argmax()]
+            raise InputError(f"Row {row} runs for over {MOST_YEARS} years. Check its start, and this date.", "until")
+        rows = np.repeat(np.arange(len(parts)), parts)
+        years = first_years[rows] + (np.arange(len(rows)) - (np.cumsum(parts) - parts)[rows]) * YEAR
+        part_starts = np.maximum(starts[rows], years.astype("datetime64[D]"))
+        part_stops = np.minimum(stops[rows], (years + YEAR).astype("datetime64[D]"))
+        is_split = parts[rows] > 1
+        part_exposure = calendar_years(part_stops) - calendar_years(part_starts)
+        share = np.divide(part_exposure, policies.numbers(self.name)[rows], np.ones(len(rows)), where=is_split)
+        shared = list(dict.fromkeys([self.name, *self._shared_columns(policies), *self.premium_columns(policies)]))
         repeated = {
-            name: float(np.nansum(dataset.numbers(name) * (parts - 1))) for name in totals if name not in shared
+            name: float(np.nansum(policies.numbers(name) * (parts - 1)))
+            for name in _totals(policies)
+            if name not in shared
         }
         bench.record("rows added by the split", len(rows) - len(parts), repeated)
         bench.take(rows)
         for name in shared:
             bench.put(name, bench.dataset.numbers(name, "shared") * share, recorded=True)
-        for name, dates in ((self.start, froms), (self.end, tos - covered * DAY)):
-            bench.put(dataset.find(name), np.where(split, dates, bench.dates(name, "")).astype("datetime64[s]"))
-        bench.put_new("Year", np.where(np.isnat(years), np.nan, years.astype(float) + 1970), "by_year")
-        if split.any() and shared[1:]:
+        part_ends = part_stops - DAY if cover.end_covered else part_stops
+        for name, dates in ((self.start, part_starts), (self.end, part_ends)):
+            bench.put(policies.find(name), np.where(is_split, dates, bench.dates(name, "")).astype("datetime64[s]"))
+        bench.put_new(YEAR_COLUMN, year_of(years), "by_year")
+        if is_split.any() and len(shared) > 1:
             bench.tell(info(f"These are shared between a policy's years by exposure: {listing(shared[1:])}."))
+
+
+def earned_premiums(dataset: Dataset) -> list[str]:
+    """The premium columns that a step has cut to their earned part."""
+    steps = [settings for settings in dataset.steps if settings.get("kind") == "earn"]
+    earns = [checked(Earn, {name: value for name, value in settings.items() if name != "kind"}) for settings in steps]
+    return [name for earn in earns for name in earn.premium_columns(dataset)]
+
+
+def _totals(policies: Dataset) -> list[str]:
+    return [name for name in policies.names if policies.is_number(name) and not (is_id(name) or is_excess_ratio(name))]
+
+
+def _joins(bench: Bench) -> list[Joined]:
+    """Those of the whole recipe, as the claims are usually joined after earning."""
+    joined = []
+    for settings in bench.recipe.steps:
+        if settings.get("kind") == "join":
+            with suppress(InputError):
+                join = checked(Join, {name: value for name, value in settings.items() if name != "kind"})
+                joined.append(Joined(join, bench.read(join.source())))
+    return joined

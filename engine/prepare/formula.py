@@ -17,7 +17,8 @@ from engine.errors import InputError, unknown
 LONGEST = 2_000
 DAY = np.timedelta64(1, "D")
 _TOKEN = re.compile(
-    r"""\[([^\]]+)\]|"([^"]*)"|'([^']*)'|(\d+\.?\d*(?:[eE][-+]?\d+)?)|([^\W\d][\w.]*)(\s*\()?|<>|[<>=!]?=|\^"""
+    r"""\[([^\]]+)\]|"([^"]*)"|'([^']*)'|((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(\s*%)?"""
+    r"""|([^\W\d][\w.]*)(\s*\()?|<>|[<>=!]?=|[\^#]"""
 )
 _SYMBOLS = {"=": "==", "<>": "!=", "^": "**"}
 _ARITHMETIC = {
@@ -104,6 +105,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _without_quoted_text(token: re.Match[str]) -> str:
+    return " " * len(token[0]) if token[0][0] in "[\"'" else token[0]
+
+
 class Formula:
     def __init__(self, text: str, field: str) -> None:
         self.text, self.field = text, field
@@ -119,11 +124,12 @@ class Formula:
 
     def _respell(self, token: re.Match[str]) -> str:
         """As Python's grammar, with every name replaced by one of ours."""
-        bracketed, double, single, number, word, call = token.groups()
+        bracketed, double, single, number, percent, word, call = token.groups()
         if double is not None or single is not None:
             return repr(double if double is not None else single)
         if number:
-            return f" {min(float(number), 1e308)!r} "
+            value = min(float(number), 1e308)
+            return f" {value / 100 if percent else value!r} "
         if word and word.lower() in ("and", "or", "not", "in"):
             return f" {word.lower()} {call or ''}"
         if call:
@@ -133,7 +139,24 @@ class Formula:
         if word or bracketed:
             self.columns.append(word or bracketed)
             return f" c{len(self.columns) - 1} "
+        if token[0] == "#":
+            # Python would drop the rest as a comment.
+            raise SyntaxError
         return _SYMBOLS.get(token[0], token[0])
+
+    def conditions(self) -> list[str]:
+        """The parts that `and` joins, or the whole formula if it is not such a list."""
+        if not (isinstance(self._tree, ast.BoolOp) and isinstance(self._tree.op, ast.And)):
+            return [self.text]
+        masked = _TOKEN.sub(_without_quoted_text, self.text)
+        cuts = [
+            word.span()
+            for word in re.finditer(r"(?<![\w.])and(?![\w.])", masked, re.IGNORECASE)
+            if masked.count("(", 0, word.start()) == masked.count(")", 0, word.start())
+        ]
+        starts = [0, *(after for _, after in cuts)]
+        ends = [*(before for before, _ in cuts), len(self.text)]
+        return [self.text[start:end].strip() for start, end in zip(starts, ends, strict=True)]
 
     def _fault(self, problem: str) -> InputError:
         return InputError(f"The formula {self.text} {problem}.", self.field)

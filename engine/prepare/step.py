@@ -1,10 +1,12 @@
 """What a step is: its settings as typed fields, and one method that applies it."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from engine.data.dataset import Dataset
 from engine.prepare.bench import Bench
-from engine.recipe import Value
+from engine.recipe import Value, setting
 
 
 class Step(Value):
@@ -23,9 +25,23 @@ class Step(Value):
     def writes(self) -> list[str]:
         return []
 
+    def automatic(self, dataset: Dataset, others: Sequence[tuple["Step", Dataset]]) -> dict[str, str]:
+        """What it takes for each setting left unset, for its form. `others` are the files that the steps read."""
+        return {}
+
     def learn(self, bench: Bench) -> Self:
         """The step with whatever it takes from the training rows written into it, ready to be replayed."""
         return self
 
     @abstractmethod
     def apply(self, bench: Bench) -> None: ...
+
+
+class ColumnStep(Step):
+    column: str = setting("Column", "The column to work on.", picks="column")
+
+    def reads(self) -> list[str]:
+        return [self.column]
+
+    def writes(self) -> list[str]:
+        return [self.column]

@@ -2,9 +2,15 @@ import numpy as np
 
 from engine.arrays import Array, ratio
 from engine.data.dataset import Dataset
-from engine.data.roles import measures
+from engine.data.names import squashed
+from engine.data.roles import measures, policy_column
 from engine.errors import InputError
 from engine.models.contract import Edit, option
+from engine.prepare.claims import Join, attached_file
+from engine.prepare.excess import without_caps
+from engine.prepare.listing import History, claim_column, claim_numbers, loss_date_column
+from engine.prepare.replay import step_of
+from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.results import Chart, Findings, Handle, Mark, Page, Table, Tool, column, metric
 from engine.studies.contract import Inquiry, Study
@@ -36,20 +42,39 @@ class LargeLosses(Study):
         None, "Threshold", "Automatic leaves the square root of the number of losses above it.", advanced=False, gt=0
     )
 
-    def _source(self, dataset: Dataset) -> tuple[Dataset, str]:
-        if dataset.preparation and dataset.preparation.attached and not self.amount:
-            dataset = dataset.preparation.attached[-1]
+    def _column(self, dataset: Dataset) -> str:
         if not (name := self.amount or measures(dataset).amount):
             raise InputError("Choose the column of claim amounts.", "amount")
-        return dataset, dataset.find(name, "amount")
+        return dataset.find(name, "amount")
+
+    def _join_at(self, dataset: Dataset) -> int | None:
+        """The position of the step that brought the amounts in: the last join, unless another's column is chosen."""
+        for at in reversed(range(len(dataset.steps))):
+            step = step_of(dataset.steps[at])
+            if isinstance(step, Join) and (not self.amount or squashed(self.amount) == squashed(step.amount_name)):
+                return at
+        return None
+
+    def _amounts(self, dataset: Dataset, progress: Progress) -> tuple[Array, str]:
+        """Each claim's whole amount, and where they come from."""
+        at = self._join_at(dataset)
+        if at is None:
+            name = self._column(dataset)
+            policy = policy_column(dataset)
+            numbers = claim_numbers(dataset, claim_column(dataset, policy), policy, loss_date_column(dataset))
+            return History.of(dataset, numbers).totals(without_caps(dataset), name), f"{name} in {dataset.name}"
+        join = step_of(dataset.steps[at])
+        assert isinstance(join, Join) and dataset.preparation
+        claims = attached_file(join.source(), dataset.preparation.attached, progress)
+        join = join.settled(dataset, claims)
+        return join.claims_of(claims).amounts, f"{' + '.join(join.amount or ())} in {claims.name}"
 
     def study(self, inquiry: Inquiry) -> Outcome:
-        dataset, name = self._source(inquiry.dataset)
-        amounts = dataset.numbers(name, "amount")
+        amounts, source = self._amounts(inquiry.dataset, inquiry.progress)
         losses = -np.sort(-amounts[amounts > 0])
         if len(losses) < LEAST_LOSSES:
             raise InputError(
-                f"'{name}' has fewer than {LEAST_LOSSES} amounts above zero. Choose another column.", "amount"
+                f"{source} has fewer than {LEAST_LOSSES} amounts above zero. Choose another column.", "amount"
             )
         threshold = self.threshold or float(losses[int(np.sqrt(len(losses)))])
         chosen = int(np.clip((losses > threshold).sum(), 1, len(losses) - 1))
@@ -118,9 +143,7 @@ class LargeLosses(Study):
             metric("excess", "Excess over the threshold", "money", over),
             metric("loading", "Loading on the capped losses", "percent", over / (losses.sum() - over)),
         ]
-        return Outcome(
-            findings=Findings(metrics=metrics, pages=pages, assumptions=[("Losses", f"{name} in {dataset.name}")])
-        )
+        return Outcome(findings=Findings(metrics=metrics, pages=pages, assumptions=[("Losses", source)]))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         assert edit.page.chart is not None and edit.page.chart.handle is not None
@@ -128,11 +151,11 @@ class LargeLosses(Study):
             self.threshold or edit.page.tables[0]["threshold"].values[edit.page.chart.handle.row],
             list(recipe.steps),
         )
-        joins = [at for at, step in enumerate(steps) if step["kind"] == "join"]
-        if joins and not self.amount:
-            steps[joins[-1]] = steps[joins[-1]] | {"cap": cap}
+        at = self._join_at(edit.dataset)
+        if at is not None:
+            steps[at] = steps[at] | {"cap": cap}
         else:
-            name = self._source(edit.dataset)[1]
+            name = self._column(edit.dataset)
             steps = [step for step in steps if (step["kind"], step.get("column")) != ("large_losses", name)]
             steps.append({"kind": "large_losses", "column": name, "cap": cap})
         return recipe.but(steps=steps, options=recipe.options | {"threshold": cap})

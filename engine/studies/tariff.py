@@ -4,19 +4,25 @@ from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio, read_predictors
 from engine.data.predictors import Predictor
-from engine.errors import InputError, counted
+from engine.data.roles import is_annual
+from engine.errors import InputError, counted, listing
+from engine.formats import shown
 from engine.glm.families import family_of
-from engine.glm.scoring import LinearScorer
+from engine.glm.scoring import LinearScorer, Scorer
+from engine.glm.shapes import TermOptions
 from engine.models.contract import Edit, Embedded, option
+from engine.prepare.exposure import earned_premiums
 from engine.recipe import Recipe
-from engine.results import Findings, Page, Table, column, info, metric, ref, warning
+from engine.results import Findings, Note, Page, Table, column, info, metric, ref, warning
 from engine.studies.contract import Inquiry, Study
+from engine.studies.tariff_level import Losses
 from engine.tariff.adjusting import Adjustment
 from engine.tariff.calculator import SAMPLE_POLICIES, quote_page, sample_page, table_page
 from engine.tariff.impact import impact
-from engine.tariff.rating import TariffScorer, tabulate
+from engine.tariff.rating import FixedLevels, TariffScorer, tabulate
 from engine.validation.fitted import FittedModel, Input
 from engine.validation.outcome import Outcome
+from engine.validation.row_keys import all_in_order
 
 # A fitted relativity below this can only be a level with no claims.
 NO_CLAIMS = 1e-8
@@ -54,17 +60,20 @@ class Tariff(Study):
         guess="sever",
     )
     large_losses: float | None = option(
-        None, "Large-loss loading", "0.05 is 5%. Automatic is that of the data's cap.", advanced=False, ge=0
+        None, "Large-loss loading", "0.05 is 5%. Automatic is that of the cap on these claims.", advanced=False, ge=0
     )
     expenses: float = option(
         0.0, "Expenses and profit", "As a share of the premium: 0.25 is 25%.", advanced=False, ge=0, lt=1
     )
     target: float | None = option(
-        None, "Target total", "The premium to balance to. Automatic is the models' own, loaded.", advanced=False, gt=0
+        None, "Target total", "The premium to balance to. Automatic is the claims, loaded.", advanced=False, gt=0
     )
     premium: str | None = option(None, "Current premium", "A column to compare with.", advanced=False, picks="column")
     against: Embedded | None = option(
         None, "Or another run", "A model or tariff to compare with.", advanced=False, picks="run"
+    )
+    balance: bool = option(
+        True, "Balance to the claims", "Set the level so that expected claims equal those of all rows, held out or not."
     )
     rebalance: bool = option(True, "Rebalance", "Move the base rate so that adjustments leave the total unchanged.")
     adjustments: tuple[Adjustment, ...] = option(
@@ -100,42 +109,43 @@ class Tariff(Study):
         roles, rows = parts[0][0].roles, len(dataset.frame)
         exposure = dataset.numbers(roles.exposure) if roles.exposure else np.ones(rows)
         predictors = _predictors(dataset, parts)
-        unpriced, notes = ~(exposure >= 0), []
-        for (recipe, outcome), model in zip(parts, models, strict=True):
-            own = Portfolio(exposure, None, None, [predictors[known.name] for known in model.inputs], np.arange(rows))
-            blank, told = model.unpriced(own, dataset.file_rows)
-            unpriced |= blank
-            stale = [
-                note
-                for note in outcome.findings.notes
-                if note in dataset.remarks or note.text.startswith("No fitted row")
-            ]
-            warnings = [note for note in outcome.findings.notes if note.level == "warning" and note not in stale]
-            notes += [warning(f"{recipe.name or recipe.model}: {note.text}") for note in (*told, *warnings)]
+        unpriced, notes = _unpriced(dataset, parts, predictors)
+        unpriced |= ~(exposure >= 0)
         volume = np.where(unpriced, 0, exposure) * (np.fmax(dataset.numbers(roles.weight), 0) if roles.weight else 1)
         scorers = [model.scorer for model in models if isinstance(model.scorer, LinearScorer)]
-        fitted = tabulate(scorers, predictors, volume)
+        fixed = [_fixed_levels(recipe) for recipe, _ in parts]
+        fitted = tabulate(scorers, fixed, predictors, volume)
         exposures = [
             np.bincount(table.positions(predictors), volume, len(table.relativities)) for table in fitted.tables
         ]
         adjusted = self._adjusted(fitted, exposures)
+        exposed = volume > 0
 
-        def total(scorer: TariffScorer | None) -> float:
-            chosen = [scorer] if scorer else scorers
-            return float(volume @ np.exp(sum(own.linear(list(predictors.values()), rows, progress) for own in chosen)))
+        def expected(*factors: Scorer) -> Array:
+            eta = sum(scorer.linear(list(predictors.values()), rows, progress) for scorer in factors)
+            return np.asarray(volume * np.exp(np.where(exposed, eta, 0)))
 
-        recorded = [
-            own.value
-            for own in (dataset.preparation.findings.metrics if dataset.preparation else ())
-            if own.key == "large_loss_loading"
-        ]
         is_cost = len(parts) > 1 or not models[0].family.is_count
-        large = self.large_losses if self.large_losses is not None else float(next(iter(recorded), 0) or 0) * is_cost
+        losses = Losses.of(dataset, roles, parts[1][0].roles if len(parts) > 1 else None, is_cost)
+        known = exposed & ~np.isnan(losses.capped)
+        modelled = expected(*scorers)
+        tabulated = expected(fitted)
+        # The models may have seen only some rows, and a gamma's fitted total is not the actual one.
+        balance = losses.capped[known].sum() / modelled[known].sum() if self.balance else 1.0
+        if not balance > 0:
+            raise InputError("The priced rows' claims do not total above zero. Check the recoveries.", "frequency")
+        technical = balance * modelled.sum()
+        large = losses.loading(known) if self.large_losses is None else self.large_losses
         loadings = {"Large-loss loading": 1 + large, "Expenses and profit": 1 / (1 - self.expenses)}
-        technical = total(None)
-        target = self.target or technical * float(np.prod(list(loadings.values())))
-        unbalanced = total(adjusted if self.rebalance else fitted) * np.prod(list(loadings.values()))
-        steps = {"Fitted base rate": fitted.base_rate, **loadings, "Balancing to the target": target / unbalanced}
+        loading = float(np.prod(list(loadings.values())))
+        target = self.target or technical * loading
+        unbalanced = balance * loading * (expected(adjusted) if self.rebalance else tabulated).sum()
+        steps = {
+            "Fitted base rate": fitted.base_rate,
+            "Balancing to the claims": balance,
+            **loadings,
+            "Balancing to the target": target / unbalanced,
+        }
         tariff = adjusted.model_copy(update={"base_rate": float(np.prod(list(steps.values())))})
         prices = np.where(unpriced, np.nan, exposure * np.exp(tariff.linear(list(predictors.values()), rows, progress)))
         build_up = [
@@ -144,7 +154,9 @@ class Tariff(Study):
             .live([*[None] * len(steps), f"PRODUCT({ref('base_rate', 'value', 0, len(steps) - 1)})"])
             .as_input(),
         ]
-        base, priced = ref("base_rate", "value", len(steps)), np.flatnonzero(volume > 0)
+        base = ref("base_rate", "value", len(steps))
+        ordered = all_in_order(dataset)
+        priced = ordered[exposed[ordered]]
         sample = np.sort(np.random.default_rng(inquiry.recipe.seed).permutation(priced)[:SAMPLE_POLICIES])
         pages = [
             *map(table_page, tariff.tables, fitted.tables, exposures),
@@ -152,26 +164,35 @@ class Tariff(Study):
                 tab="Base rate",
                 tables=[
                     Table(key="base_rate", title="From the models to the base rate", columns=build_up),
+                    losses.reconciliation(known),
                     *self._log(),
                 ],
             ),
             quote_page(tariff, predictors, int(sample[0]), base),
             sample_page(tariff, predictors, sample, dataset.file_rows, exposure[sample], prices[sample], base),
         ]
-        for table, exposed in zip(tariff.tables, exposures, strict=True):
-            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (exposed > 0)):
+        for table, cell_exposures in zip(tariff.tables, exposures, strict=True):
+            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (cell_exposures > 0)):
                 notes.append(warning(f"{table.name} {' / '.join(table.cells[cell])} is priced at zero. Override it."))
         if unpriced.any():
             notes.append(
                 warning(f"The tariff leaves {counted(unpriced.sum(), 'row')} unpriced, and out of its totals.")
             )
-        if abs(gap := total(fitted) / technical - 1) > 1e-9:
-            notes.append(info(f"Curves are tabulated in bands, which moves the total by {gap:+.3%} before balancing."))
+        if left_out := float(np.nansum(losses.whole[~exposed])):
+            claims = shown("money", left_out)
+            notes.append(warning(f"Claims of {claims} on rows with no price or no exposure are not in the tariff."))
+        if abs(balance - 1) > 5e-5:
+            notes.append(info(f"The level moves by {balance - 1:+.2%} to meet the claims of all the priced rows."))
+        scales = list(dict.fromkeys(name for levels in fixed for name in levels))
+        if scales and len(parts) > 1:
+            notes.append(info(f"The fixed relativities of {listing(scales)} take no estimate from the other model."))
+        if abs(gap := tabulated.sum() / modelled.sum() - 1) > 1e-9:
+            notes.append(info(f"Making tables of the models moves their total by {gap:+.3%} before balancing."))
         metrics = [
             metric("base_rate", "Base rate", "money", tariff.base_rate),
-            metric("expected_cost", "Expected by the models", "money", technical),
+            metric("expected_cost", "Expected claims, unloaded", "money", technical),
             metric("target", "Target total", "money", target),
-            metric("premium", "Total premium", "money", total(tariff)),
+            metric("premium", "Total premium", "money", expected(tariff).sum()),
             metric("exposure", "Exposure", "money", volume.sum()),
         ]
         told_of = [
@@ -181,9 +202,7 @@ class Tariff(Study):
             if not label.startswith(("Data", "SHA", "Step", "Run"))
         ]
         findings = Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions() + told_of)
-        last = parts[-1][0].roles
-        losses = dataset.numbers(last.response or "") * (dataset.numbers(last.weight) if last.weight else 1)
-        findings += self._impact(inquiry, prices, losses, volume, list(predictors.values()))
+        findings += self._impact(inquiry, prices, losses.whole, exposure, volume, list(predictors.values()))
         inputs = [Input.of(predictor, volume) for predictor in predictors.values()]
         model = FittedModel(scorer=tariff, family=family_of("tweedie"), inputs=inputs, exposure=roles.exposure)
         return Outcome(findings=findings, fitted=model, predictions=prices)
@@ -219,12 +238,25 @@ class Tariff(Study):
         return [Table(key="adjustments", title="Adjustments, in order", columns=columns)] if self.adjustments else []
 
     def _impact(
-        self, inquiry: Inquiry, prices: Array, losses: Array, volume: Array, predictors: list[Predictor]
+        self,
+        inquiry: Inquiry,
+        prices: Array,
+        losses: Array,
+        exposure: Array,
+        volume: Array,
+        predictors: list[Predictor],
     ) -> Findings:
         if self.premium:
-            return impact(
-                prices, inquiry.dataset.numbers(self.premium, "premium"), self.premium, losses, volume, predictors
-            )
+            dataset = inquiry.dataset
+            name = dataset.find(self.premium, "premium")
+            current = dataset.numbers(name, "premium")
+            # The tariff's prices and the claims are for each row's exposure, so the premium must be too.
+            if name in earned_premiums(dataset):
+                name += " as earned"
+            elif is_annual(name):
+                current = current * exposure
+                name += " times exposure"
+            return impact(prices, current, name, losses, volume, predictors)
         if self.against is None:
             return Findings()
         recipe, other = inquiry.consult(self.against)
@@ -245,6 +277,42 @@ class Tariff(Study):
             options=recipe.options
             | {"adjustments": [own.model_dump(mode="json", exclude_defaults=True) for own in kept]}
         )
+
+
+def _fixed_levels(recipe: Recipe) -> FixedLevels:
+    terms = {name: TermOptions.model_validate(term) for name, term in recipe.options.get("terms", {}).items()}
+    return {name: term.fixed for name, term in terms.items() if term.fixed and name in (recipe.roles.predictors or ())}
+
+
+def _unpriced(
+    dataset: Dataset, parts: list[tuple[Recipe, Outcome]], predictors: dict[str, Predictor]
+) -> tuple[Array, list[Note]]:
+    """The rows that the models cannot price, and the models' warnings."""
+    rows = len(dataset.frame)
+    unpriced = np.zeros(rows, bool)
+    notes = []
+    for number, (recipe, outcome) in enumerate(parts):
+        model = outcome.fitted
+        assert model is not None
+        factors = [predictors[known.name] for known in model.inputs]
+        portfolio = Portfolio(np.zeros(rows), None, None, factors, np.arange(rows))
+        blank, told = model.unpriced(portfolio, dataset.file_rows)
+        stated = [*told, *dataset.remarks]
+        warnings = [note for note in outcome.findings.notes if note.level == "warning" and note not in stated]
+        if number > 0:
+            # Severity never meets a level that has no claims, but its policies still need a price.
+            inputs = [known.model_copy(update={"unseen": []}) for known in model.inputs]
+            blank, told = model.model_copy(update={"inputs": inputs}).unpriced(portfolio, dataset.file_rows)
+            for known in model.inputs:
+                present = predictors[known.name].totals() > 0
+                levels = [level for level, has_rows in zip(known.levels or (), present, strict=False) if has_rows]
+                unseen = [level for level in levels if level in known.unseen]
+                if unseen and not model.scorer.is_open(known.name):
+                    text = f"No fitted claim has {known.name} {listing(unseen)}, so the base level's severity is taken."
+                    told.append(warning(text))
+        unpriced |= blank
+        notes += [warning(f"{recipe.name or recipe.model}: {note.text}") for note in (*told, *warnings)]
+    return unpriced, notes
 
 
 def _predictors(dataset: Dataset, parts: list[tuple[Recipe, Outcome]]) -> dict[str, Predictor]:

@@ -1,6 +1,6 @@
 """Rating tables: a base rate times one relativity from each table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -18,6 +18,8 @@ from engine.results import Block
 CURVE_BANDS = 120
 TWO_WAY_CURVE_BANDS = 15
 MOST_CELLS = 60_000
+# The relativities that were given to a model, by predictor and level.
+FixedLevels = Mapping[str, Mapping[str, float]]
 
 
 class Axis(Block):
@@ -93,8 +95,22 @@ def _axis(
     )
 
 
-def tabulate(models: Sequence[LinearScorer], predictors: Predictors, volume: Array) -> TariffScorer:
-    """The product of some log-linear models. Each table is 1 at the first model's base, or its most exposed cell."""
+def _scale(term: Levels, fixed: Mapping[str, float], cells: Predictor, with_base: bool) -> Array:
+    """Each cell's fixed relativity, and NaN where it is estimated."""
+    given = dict(fixed)
+    if with_base and term.base is not None:
+        given[term.base] = 1.0
+    codes, levels = term.coding.by_code(cells)
+    return np.asarray(np.array([given.get(level, np.nan) for level in levels])[codes][cells.codes])
+
+
+def tabulate(
+    models: Sequence[LinearScorer], fixed: Sequence[FixedLevels], predictors: Predictors, volume: Array
+) -> TariffScorer:
+    """The product of some log-linear models. Each table is 1 at the first model's base, or its most exposed cell.
+
+    A relativity that a model has `fixed` is the tariff's, whatever the other model estimates for that level.
+    """
     groups: dict[frozenset[str], list[tuple[int, object, Array]]] = {}
     for number, model in enumerate(models):
         for term, coefficients in zip(model.terms, model.parts(), strict=True):
@@ -120,7 +136,22 @@ def tabulate(models: Sequence[LinearScorer], predictors: Predictors, volume: Arr
             effects[number] += placed.effects(coefficients)[placed.codes]
         table = RatingTable(axes=[axis for axis, _ in axes], relativities=np.ones(effects.shape[1]))
         exposures, total = np.bincount(table.positions(predictors), volume, effects.shape[1]), effects.sum(axis=0)
-        base = np.lexsort((-exposures, effects[members[0][0]] != 0))[0]
-        intercept += total[base]
-        tables.append(table.model_copy(update={"relativities": np.exp(total - total[base])}))
+        scales = [
+            (number, term)
+            for (number, _, _), term in zip(members, terms, strict=True)
+            if isinstance(term, Levels) and fixed[number].get(term.name)
+        ]
+        leader = scales[0][0] if scales else members[0][0]
+        base = np.lexsort((-exposures, effects[leader] != 0))[0]
+        level = total[base]
+        if scales and scales[0][1].base is None:
+            # Under credibility a fixed relativity is to the average, which no level stands for.
+            level = np.average(total - effects[leader], weights=exposures)
+        intercept += level
+        given = np.full(len(total), np.nan)
+        for number, term in scales:
+            scale = _scale(term, fixed[number][term.name], grid[term.name], with_base=number == leader)
+            given = np.where(np.isnan(given), scale, given * np.nan_to_num(scale, nan=1))
+        relativities = np.where(np.isnan(given), np.exp(total - level), given)
+        tables.append(table.model_copy(update={"relativities": relativities}))
     return TariffScorer(base_rate=float(np.exp(intercept)), tables=tables)

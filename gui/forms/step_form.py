@@ -12,7 +12,8 @@ from engine.data.dataset import Dataset
 from engine.data.names import says
 from engine.errors import InputError
 from engine.prepare.replay import STEPS, settings_of, step_of
-from gui.forms.fields import Field, Fields, choice, from_schema, schemas_of
+from gui.forms.column_list import ColumnList
+from gui.forms.fields import AUTOMATIC, Field, Fields, choice, from_schema, schemas_of
 from gui.forms.group_editor import GroupEditor
 from gui.forms.option_fields import add_option
 from gui.forms.pane import Pane
@@ -32,6 +33,7 @@ class StepForm(Pane):
         self.kind, self._fixed = settings["kind"], {}
         step = STEPS[self.kind]
         self.basic = Fields()
+        self._explained: set[str] = set()
         for name, schema in schemas_of(step).items():
             value, picks = settings.get(name, schema.get("default")), schema["picks"]
             if picks in ("file", "kept"):
@@ -49,6 +51,9 @@ class StepForm(Pane):
                 )
             elif picks == "columns":
                 add_option(self.basic, name, schema, value, dataset)
+            elif picks == "claims_columns":
+                ticked = (value,) if isinstance(value, str) else value
+                add_option(self.basic, name, schema | {"picks": "columns"}, ticked, claims or dataset)
             elif schema.get("type") == "object":
                 editor = GroupEditor(dataset.levels(settings["column"]) if settings.get("column") else (), value)
                 self.basic.add(name, "", schema["description"], Field(editor, editor.groups, editor.edited))
@@ -68,6 +73,19 @@ class StepForm(Pane):
         self.arrange(
             step.title, step.__doc__, [*files, self.basic], [button("Cancel", self.cancelled.emit), self.apply_button]
         )
+
+    def show_automatic(self, chosen: dict[str, str]) -> None:
+        """Say what the step takes for each field that is left unset."""
+        for name in self._explained - set(chosen):
+            self.basic.show_automatic(name, AUTOMATIC)
+        self._explained = set(chosen)
+        for name, text in chosen.items():
+            widget = self.basic.fields[name].widget
+            if isinstance(widget, ColumnList):
+                widget.setHeaderLabels([f"{widget.accessibleName()}: {text}"])
+                widget.header().setToolTip(f"With none ticked: {text}")
+            else:
+                self.basic.show_automatic(name, f"{AUTOMATIC}: {text}")
 
     def draft(self) -> dict[str, Any]:
         return (
@@ -121,7 +139,10 @@ class StepList(Pane):
         for kind, step in STEPS.items():
             menu.addAction(step.title, partial(add, kind)).setEnabled(step.on_triangles or not dataset.is_grid)
         adding.setMenu(menu)
-        about = "Steps prepare the data for every model. They are replayed when you score a file or replace the data."
+        about = (
+            "Steps prepare the data for every model. All are replayed when you replace the data, and those that "
+            "make rating factors when you score a file."
+        )
         self.arrange("Steps", about, [adding, self.list, across(*self.buttons.values())], [])
         for widget in (self.list, *self.buttons.values()):
             widget.setVisible(bool(self._steps))

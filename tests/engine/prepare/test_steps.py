@@ -7,7 +7,8 @@ from engine.errors import InputError
 from engine.prepare.formula import Formula
 from engine.prepare.replay import with_steps
 from engine.progress import Progress
-from tests.support import FREQUENCY, SHARED, fit, needs_shared, notes, read, values, write
+from engine.validation.splits import Splitter
+from tests.support import FREQUENCY, SHARED, fit, needs_shared, notes, read, recipe_for, values, write
 
 NAN = np.nan
 ROWS = "a,Claim amount,zone,start\n1,10,North,2024-02-29\n2,,south,2025-01-01\n0,-2.5,,\n"
@@ -30,6 +31,9 @@ def prepared(content, *steps):
         ("round([Claim amount])", [10, NAN, -3]),
         ('date("2025-03-01") - start', [366, 59, NAN]),
         ("year(start + 1) * 100 + month(start + 1)", [202403, 202501, NAN]),
+        ("a > .5", [1, 1, 0]),
+        ("a * 5. + 1e3 + .5E+1", [1010, 1015, 1005]),
+        ("a * 12.5%", [0.125, 0.25, 0]),
         ("9 ^ 9 ^ 9 ^ 9", [NAN] * 3),
     ],
 )
@@ -44,6 +48,7 @@ def test_formulas(text, wanted):
         "a.real",
         "'x' * 99",
         "a +",
+        "a # 2",
         "zone + 1",
         "log(a, a)",
         "(a, a)",
@@ -119,7 +124,7 @@ def test_bands_by_exposure_and_by_tree(motor):
 def test_steps_learn_nothing_from_held_out_rows(motor):
     steps = [{"kind": "band", "column": "DriverAge", "method": "tree"}, {"kind": "filter", "keep": "VehicleAge < 12"}]
     first = fit("glm", motor, FREQUENCY, split={"holdout": 0.3}, steps=steps)
-    held = np.isin(motor.index, np.random.default_rng([1, 0]).choice(len(motor), 900, replace=False))
+    held = Splitter(read(motor), recipe_for("glm", motor, FREQUENCY, split={"holdout": 0.3})).held_out()
     second = fit(
         "glm",
         motor.assign(ClaimCount=motor.ClaimCount + 5 * held * (motor.DriverAge > 60)),

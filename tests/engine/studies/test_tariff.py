@@ -43,7 +43,7 @@ def test_the_tariff_is_frequency_times_severity_with_its_loadings(book):
     frequency = fit("glm", book, FREQUENCY, **FREQUENCY_GLM["options"]).predictions
     once = pd.concat([book.assign(test=0), book.assign(test=1, ClaimCount=1, ClaimAmount=1)])
     severity = fit("glm", once, SEVERITY_GLM["roles"] | {"holdout": "test"}).predictions[len(book) :]
-    result = fit("tariff", book, large_losses=0.1, expenses=0.2, **PARTS)
+    result = fit("tariff", book, large_losses=0.1, expenses=0.2, balance=False, **PARTS)
     assert result.predictions == approx(frequency * severity * 1.1 / 0.8, rel=1e-9)
 
 
