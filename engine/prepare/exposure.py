@@ -124,7 +124,7 @@ class Earn(Step):
         policies = bench.dataset
         cover = self.cover(policies)
         valuation = self.valuation(policies, cover, _joins(bench))
-        bench.earned_to = valuation.last_day.item()
+        bench.earned_to = date.fromisoformat(str(valuation.last_day))
         stops = cover.stops_by(valuation.last_day)
         exposure = np.where(cover.faulty, np.nan, calendar_years(stops) - calendar_years(cover.starts))
         if not (exposure > 0).any():

@@ -30,7 +30,7 @@ class Valuation:
 def period_end(day: np.datetime64, months: int) -> np.datetime64:
     """The last day of the month, quarter or year that holds a day."""
     following = (int(day.astype("datetime64[M]").astype(int)) // months + 1) * months
-    return np.datetime64(np.datetime64(following, "M"), "D") - DAY
+    return np.datetime64(f"{1970 + following // 12:04}-{following % 12 + 1:02}-01") - DAY
 
 
 def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array | None) -> Valuation:
