@@ -120,14 +120,32 @@ class Data(Source):
         None, title="Basis", description="Paid leaves an unpaid reserve, and reported leaves IBNR."
     )
 
-    grain: Grain | None = Field(None, title="Origin grain", description="For dated transactions. Automatic is a year.")
-    age_grain: Grain | None = Field(
-        None, title="Age grain", description="For dated transactions. Automatic is the origins'."
-    )
     valuation: date | None = Field(
         None,
         title="Valuation date",
-        description="As 2026-12-31. Automatic is the end of the last transaction's quarter.",
+        description="As 2026-12-31. Automatic is the latest diagonal, or the end of the last transaction's month.",
+    )
+    grain: Grain | None = Field(
+        None, title="Origin grain", description="Automatic is the file's own, and a year for loss dates."
+    )
+    age_grain: Grain | None = Field(
+        None, title="Age grain", description="Automatic is the file's own, and the origins' for transactions."
+    )
+    age_unit: Grain | None = Field(None, title="Ages count", description="What ages such as 1, 2, 3 are counted in.")
+    first_age: int | None = Field(
+        None, ge=1, le=1200, title="First age", description="In months: 6 if ages 1, 2, 3 stand for 6, 18, 30."
+    )
+    year_end: int | None = Field(
+        None, ge=1, le=12, title="Year ends in month", description="For fiscal years: 6 if they end in June."
+    )
+    upper_triangle: bool | None = Field(
+        None, title="Upper triangle only", description="Of a complete square, use what was known at the time."
+    )
+    run_off: bool | None = Field(
+        None, title="In run-off", description="Whether nothing has moved in a segment whose figures stop early."
+    )
+    ragged: bool | None = Field(
+        None, title="Ragged diagonal", description="Project an origin that ends early from its own last figure."
     )
 
     def source(self) -> Source:

@@ -5,6 +5,10 @@ An origin is known by its start, and a valuation by the month's end at which it 
 
 from datetime import date, timedelta
 
+import numpy as np
+
+from engine.arrays import Array
+
 GRAIN_MONTHS = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 # numpy counts its months from here.
 EPOCH = 1970 * 12
@@ -32,3 +36,16 @@ def origin_label(start: int, length: int) -> str:
     if length in (3, 6) and month % length == 0:
         return f"{year}{'Q' if length == 3 else 'H'}{month // length + 1}"
     return f"{year}-{month + 1:02}"
+
+
+def distinct_months(months: Array) -> Array:
+    """In order. Counting is far faster than sorting, as there are few."""
+    first = months.min()
+    return np.asarray(np.flatnonzero(np.bincount(months - first)) + first)
+
+
+def usual_spacing(valuations: Array) -> int:
+    """12, 6, 3 or 1: the months between valuations over most of their span."""
+    gaps = np.gcd(np.diff(valuations), 12)
+    spacing = max((12, 6, 3, 1), key=lambda months: gaps[gaps == months].sum())
+    return spacing if (gaps == spacing).any() or not len(gaps) else 1

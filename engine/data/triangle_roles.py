@@ -4,27 +4,79 @@ from engine.data.dataset import Dataset
 from engine.data.names import says
 from engine.recipe import Roles
 
+ORIGIN = (
+    r"origin|accident|underwriting|^(ay|aq|uy|uw|uwy|py|dol|yoa)$|^(acc|uw) |occurr|incident|cohort|year of account"
+    r"|(loss|event) (year|date|quarter|month|period)|(date|year) of loss"
+)
+# The likeliest first.
+ORIGINS = (ORIGIN, r"(policy|report|claim) (year|quarter)", r"^(fiscal |financial )?year$|^fy$")
+AGES = (
+    r"\blag",
+    r"^age\b|\bdev|^d[yq]$|delay|maturity",
+    r"valuation|\beval|calendar|^c[yq]$|\bas ?(at|of)\b|snapshot|\bval (date|year)",
+    r"(pay(ment)?|paid|trans\w*|txn|book\w*|accounting|posting|movement) (date|year|quarter|month|period)|date paid",
+    r"^(date|period|month|months|quarter)$",
+)
+CASE = r"outstanding|\bcase\b|\bo ?s\b|\boslr\b|\brbns\b|^(claim )?reserves?( (movement|change|balance))?$"
+CLAIM = r"^(claim|clm|loss) ?(id|no|nr|num|number|ref|reference|key)$"
+SEGMENT = r"line|lob|segment|company|class|product|region|portfolio|peril|cover"
+
 
 def guess_triangle_roles(dataset: Dataset) -> Roles:
+    """By the columns' names."""
     if dataset.is_grid:
         return Roles()
+    taken: list[str] = []
 
-    def first(pattern: str, *besides: str | None) -> str | None:
-        return next((name for name in dataset.names if name not in besides and says(name, pattern)), None)
+    def take(*patterns: str, amount: bool = False) -> str | None:
+        names = [name for name in dataset.names if name not in taken and not (amount and dataset.is_date(name))]
+        found = next((name for pattern in patterns for name in names if says(name, pattern)), None)
+        if found:
+            taken.append(found)
+        return found
 
-    origin = first(r"origin|accident|underwriting|^(ay|uy|uwy)$|loss (year|date)|occurr")
-    age = first(r"\blag", origin) or first(
-        r"^age$|\bdev|^dy$|valuation|calendar|delay|maturity|(pay(ment)?|paid|trans\w*) date", origin
-    )
-    value = first(r"paid", origin, age) or first(r"incurred|reported|amount|value|loss|claims", origin, age)
-    roles = Roles(origin=origin, age=age, value=value, premium=first(r"prem"))
-    closed = first("closed", value)
-    count = first(r"count|number", value, closed)
-    if value and says(value, "paid"):
-        roles = roles.but(
-            reported=first(r"reported", value, count) or first(r"incurred", value), count=count, closed=closed
-        )
-    if origin and age and dataset.frame.duplicated([origin, age]).any():
-        pattern = r"line|lob|segment|company|class|product|region|portfolio|peril|cover"
-        return roles.but(segment=tuple(name for name in dataset.names if says(name, pattern)))
+    origin = take(*ORIGINS)
+    age = take(*AGES)
+    claim = guess_claim(dataset, Roles(origin=origin, age=age))
+    if claim:
+        taken.append(claim)
+    premium = take(r"earned.*prem|prem.*earned", r"prem", amount=True)
+    closed = take("closed", amount=True)
+    open_count = take(r"\bopen\b", amount=True)
+    counts = [name for name in dataset.names if name not in taken and says(name, r"\bcounts?\b|number")]
+    taken += counts
+    value = take(r"paid|payment", r"incurred|reported", CASE, r"amount|value|loss|claims", amount=True)
+    roles = Roles(origin=origin, age=age, value=value or next(iter(counts), closed), premium=premium, claim=claim)
+    if value and says(value, r"paid|payment"):
+        reported = take("reported", "incurred", amount=True)
+        case = None if reported else take(CASE, amount=True)
+        roles = roles.but(reported=reported, case=case, count=next(iter(counts), None), closed=closed, open=open_count)
+    segments = tuple(name for name in dataset.names if name not in taken and says(name, SEGMENT))
+    if origin and age and segments and _has_several_segments(dataset, origin, age, segments):
+        return roles.but(segment=segments)
     return roles
+
+
+def _has_several_segments(dataset: Dataset, origin: str, age: str, segments: tuple[str, ...]) -> bool:
+    return any(dataset.stored(name).nunique() > 1 for name in segments) or bool(
+        dataset.frame.duplicated([origin, age]).any()
+    )
+
+
+def guess_claim(dataset: Dataset, roles: Roles) -> str | None:
+    """The column of claim ids. One called just 'claim' is an amount or a count, unless it holds text."""
+    used = {
+        roles.origin,
+        roles.age,
+        roles.value,
+        roles.reported,
+        roles.case,
+        roles.count,
+        roles.closed,
+        roles.open,
+        *roles.segment,
+    }
+    for name in dataset.names:
+        if name not in used and (says(name, CLAIM) or (says(name, r"^(claim|id)$") and dataset.is_text(name))):
+            return name
+    return None

@@ -18,13 +18,18 @@ class Pair(Step):
     title = "Pair with other data"
     on_triangles = True
 
-    path: str = setting("File", "The other triangle, or a table of premium by origin.", picks="file", guess="open")
+    path: str = setting(
+        "File", "The other triangle, or a table of premium by segment and origin.", picks="file", guess="open"
+    )
     sheet: str | None = setting("Sheet", "Its worksheet, if it has several.", None, picks="kept")
     block: str | None = setting("Cells", "Its cells, if the sheet has several triangles.", None, picks="kept")
-    role: Literal["reported", "paid", "count", "closed", "premium", "prior"] = setting(
+    role: Literal["reported", "paid", "case", "count", "closed", "open", "premium", "prior"] = setting(
         "It holds",
-        "Count is claims reported, closed is claims closed, and prior is last quarter's triangle.",
+        "Case is case reserves. Count, closed and open are numbers of claims, and prior is last quarter's triangle.",
         "reported",
+    )
+    cumulative: bool | None = setting(
+        "Cumulative", "Whether its figures include the earlier ones.", None, advanced=True
     )
 
     def source(self) -> Source:

@@ -1,0 +1,260 @@
+"""The triangles of one data set, with the companions that its other columns hold."""
+
+from dataclasses import dataclass
+from datetime import date
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.data.building import claims as by_claim
+from engine.data.building.account import Account
+from engine.data.building.cells import AGE, ORIGIN
+from engine.data.building.cumulating import Cumulator, cumulator_for, dated_like_transactions, is_cumulative
+from engine.data.building.measures import basis_named, carried_forward, case_is_balance, cumulative_named
+from engine.data.building.placing import Placed, place_rows, unstacked
+from engine.data.building.premium_column import column_premiums
+from engine.data.calendar import last_day, period_name
+from engine.data.dataset import Dataset
+from engine.data.triangle import Triangle
+from engine.data.triangle_roles import guess_claim
+from engine.errors import InputError, counted, listing
+from engine.recipe import Basis, Data, Roles
+
+COMPANION_BASES: dict[str, Basis] = {
+    "paid": "paid",
+    "reported": "reported",
+    "count": "count",
+    "closed": "count",
+    "open": "count",
+}
+
+
+@dataclass(frozen=True)
+class Assembly:
+    triangles: dict[tuple[str, ...], Triangle]
+    segment_names: list[str]
+    valuation: date | None
+    was_cumulative: bool
+    # Whether the file leaves out whatever did not move.
+    omits_zeros: bool
+    are_transactions: bool
+
+
+def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> Assembly:
+    if dataset.is_grid:
+        dataset, roles = unstacked(dataset)
+    placed = place_rows(dataset, data, roles, account)
+    titles = [roles.value or "", dataset.title, dataset.source.sheet or ""]
+    basis = data.basis or basis_named([*titles, Path(dataset.source.file_name).stem])
+    if basis is None and (roles.reported or roles.case):
+        basis = "paid"
+    cumulative = cumulative_named(titles) if data.cumulative is None else data.cumulative
+    if cumulative is None and basis == "case":
+        cumulative = case_is_balance("", placed.values, cumulative=False)
+
+    claim_name = roles.claim
+    if not claim_name and not dataset.is_grid:
+        claim_name = guess_claim(dataset, roles)
+    plain_payments = not cumulative and placed.days is not None and dated_like_transactions(placed)
+    claims = None
+    if claim_name and (roles.claim or roles.case or not plain_payments):
+        claims = by_claim.claim_codes(dataset, claim_name)
+    if cumulative is None:
+        cumulative = is_cumulative(placed, claims, data, dataset.name)
+    snapshots = cumulative and claims is not None
+    cumulator = cumulator_for(placed, cumulative, snapshots, dataset.is_grid, data, account)
+    if claim_name and claims is not None and snapshots:
+        by_claim.need_ids(dataset, claim_name, claims)
+        account.chose("Claims", f"followed by '{claim_name}': one that drops out keeps its last amount")
+    _describe(cumulator, cumulative, snapshots, basis, account)
+
+    columns = _Columns(dataset, cumulator, cumulative, claims)
+    main = columns.figures(placed.values, is_case=basis == "case")
+    companions = _companions(columns, roles, main, basis, account)
+    finished = {name: cumulator.finished(figures) for name, figures in companions.items()}
+    premiums = _premiums(dataset, roles, cumulator, claims is not None, account)
+    main = cumulator.finished(main, balance=basis == "case")
+    triangles = _triangles(cumulator, main, finished, premiums, basis, Roles() if dataset.is_grid else roles, account)
+    valuation = last_day(cumulator.valuations.max()) if placed.origins.dated else None
+    return Assembly(
+        triangles, list(roles.segment), valuation, cumulative, cumulator.omits_zeros, cumulator.are_transactions
+    )
+
+
+def _describe(cumulator: Cumulator, cumulative: bool, snapshots: bool, basis: Basis | None, account: Account) -> None:
+    cells = cumulator.cells
+    account.chose("Basis", "case reserves, a balance" if basis == "case" else basis or "not stated")
+    account.chose("Figures as read", "cumulative" if cumulative else "incremental")
+    account.chose("Origin grain", period_name(cumulator.placed.origins.length))
+    account.chose("Age grain", period_name(cumulator.plan.step if cumulator.plan else cells.step))
+    if basis == "case":
+        account.warn(
+            "These are case reserves: a balance that runs down as claims are paid. Projecting them alone gives no "
+            "reserve. Open the paid triangle, and pair it with this one as case."
+        )
+    if cumulator.are_transactions or snapshots or cumulator.placed.origins.from_loss_dates:
+        return
+    rows = cells.total()
+    shared = int(rows.sum() - np.count_nonzero(rows))
+    if shared:
+        account.tell(f"{counted(shared, 'row')} share an origin and age with another row, and were added up.")
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Reads further columns in the way that the main one was read."""
+
+    dataset: Dataset
+    cumulator: Cumulator
+    cumulative: bool
+    claims: Array | None
+
+    def figures(self, values: Array, is_case: bool = False) -> Array:
+        if self.cumulative:
+            return self.balances(values, is_case)
+        return self.cumulator.of_movements(values)
+
+    def balances(self, values: Array, is_case: bool) -> Array:
+        cumulator = self.cumulator
+        if self.claims is not None:
+            return cumulator.of_balances(np.nan_to_num(values) if is_case else values, self.claims, lapse=is_case)
+        if cumulator.are_transactions:
+            raise InputError(
+                "The case reserves are balances, which are added up claim by claim. Choose the claim id column.",
+                "claim",
+            )
+        figures = cumulator.of_balances(values, None)
+        # A row is left out when nothing moved, so the balance before it stands.
+        return np.nan_to_num(carried_forward(figures)) if cumulator.omits_zeros else figures
+
+
+def _companions(
+    columns: _Columns, roles: Roles, main: Array, basis: Basis | None, account: Account
+) -> dict[str, Array]:
+    dataset, cumulator, claims = columns.dataset, columns.cumulator, columns.claims
+    companions = {}
+    for name in ("reported", "count", "closed", "open"):
+        if getattr(roles, name):
+            check_pairing(name, basis)
+            companions[name] = columns.figures(dataset.numbers(getattr(roles, name), name))
+    open_claims = None
+    if roles.case:
+        values = dataset.numbers(roles.case, "case")
+        is_balance = case_is_balance(roles.case, values, columns.cumulative)
+        account.chose("Case reserves", f"'{roles.case}', as {'balances' if is_balance else 'movements'}")
+        case = columns.balances(values, is_case=True) if is_balance else cumulator.of_movements(values)
+        name, figures = with_case(main, by_claim.without_dust(case, case), basis)
+        companions.setdefault(name, figures)
+        if roles.claim and claims is not None:
+            if is_balance:
+                open_claims = columns.balances((np.abs(values) > by_claim.NIL).astype(float), is_case=True)
+            else:
+                open_claims = by_claim.open_counts(cumulator.cells, claims, np.nan_to_num(values))
+    if roles.claim and claims is not None and not roles.count and basis != "count":
+        companions["count"] = by_claim.reported_counts(cumulator.cells, claims)
+        if open_claims is not None and not roles.closed:
+            companions["closed"] = np.maximum(companions["count"] - open_claims, 0)
+    return companions
+
+
+def check_pairing(name: str, basis: Basis | None) -> None:
+    if name == basis:
+        raise InputError(
+            f"The triangle is itself {name}, so it cannot be paired with a {name} one. Check the basis.", "basis"
+        )
+
+
+def with_case(main: Array, case: Array, basis: Basis | None) -> tuple[str, Array]:
+    """Reported = paid + case. Gives whichever of paid and reported the main triangle is not."""
+    if basis == "paid":
+        return "reported", main + case
+    if basis == "reported":
+        return "paid", main - case
+    raise InputError("Case reserves go with paid or reported amounts. Check the value column and the basis.", "basis")
+
+
+def _premiums(dataset: Dataset, roles: Roles, cumulator: Cumulator, by_claims: bool, account: Account) -> Array | None:
+    cells, placed = cumulator.cells, cumulator.placed
+    if roles.premium:
+        claim_level = by_claims or cumulator.are_transactions or placed.origins.from_loss_dates
+        return column_premiums(dataset, roles.premium, cells, claim_level, account)
+    return None
+
+
+def _triangles(
+    cumulator: Cumulator,
+    main: Array,
+    companions: dict[str, Array],
+    premiums: Array | None,
+    basis: Basis | None,
+    roles: Roles,
+    account: Account,
+) -> dict[tuple[str, ...], Triangle]:
+    """Each segment keeps the origins and ages for which it has figures."""
+    placed: Placed = cumulator.placed
+    starts = cumulator.cells.starts
+    labels = [placed.origins.label(start) for start in starts.tolist()]
+    months = cumulator.months.astype(float)
+    ages = _age_labels(months, {} if cumulator.plan else placed.age_labels)
+    known = ~np.isnan(main)
+    filled = np.asarray(known.any(axis=AGE))
+    widths = len(months) - np.asarray(known.any(axis=ORIGIN))[:, ::-1].argmax(axis=1)
+    _tell_of_gaps(placed, starts, labels, filled, account)
+    column_names = {name: getattr(roles, name, None) or "" for name in companions}
+    triangles = {}
+    for segment, (key, origin_count, width) in enumerate(
+        zip(placed.keys, filled.sum(axis=1).tolist(), widths.tolist(), strict=True)
+    ):
+        if not origin_count:
+            continue
+        whole = origin_count == len(starts)
+        rows = slice(None) if whole else filled[segment]
+        shared: dict[str, Any] = {
+            "origins": labels if whole else list(compress(labels, filled[segment])),
+            "ages": ages[:width],
+            "premium": None if premiums is None else premiums[segment, rows],
+            "segment": " ".join(key),
+            "origin_months": placed.origins.length,
+            "starts": starts[rows],
+            "months": months[:width],
+            "dated": placed.origins.dated,
+        }
+        paired = {
+            name: Triangle(
+                cumulative=figures[segment, rows, :width],
+                basis=COMPANION_BASES[name],
+                paired=name,
+                column=column_names[name],
+                **shared,
+            )
+            for name, figures in companions.items()
+        }
+        triangles[key] = Triangle(
+            cumulative=main[segment, rows, :width], basis=basis, companions=paired, column=roles.value or "", **shared
+        )
+    return triangles
+
+
+def _age_labels(months: Array, labels: dict[int, float]) -> Array:
+    """The file's own numbers, carried on to any age that it skips."""
+    if not labels:
+        return months
+    known = sorted(labels)
+    return np.round(np.interp(months, known, [labels[age] for age in known]), 6)
+
+
+def _tell_of_gaps(placed: Placed, starts: Array, labels: list[str], filled: Array, account: Account) -> None:
+    empty_segments = [" ".join(key) for key in compress(placed.keys, np.asarray(~filled.any(axis=1)))]
+    if empty_segments:
+        account.warn(f"These segments have no figures by the valuation date: {listing(empty_segments)}.")
+    empty = list(compress(labels, np.asarray(~filled.any(axis=0))))
+    if empty:
+        account.warn(f"Origin {listing(empty)} has no figures, so it has no ultimate here.")
+    length = placed.origins.length
+    skipped = sorted(set(range(starts[1:].min(initial=starts[-1]), starts[-1], length)) - set(starts.tolist()))
+    if skipped and not (np.diff(starts) % length).any():
+        names = listing(placed.origins.label(start) for start in skipped)
+        account.tell(f"The file has no origin {names}. The other origins keep their places on the calendar.")
