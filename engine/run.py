@@ -23,7 +23,7 @@ from engine.validation.changes import changes, in_brief, with_ghosts
 from engine.validation.outcome import Outcome
 from engine.validation.portfolio_run import run_portfolio
 from engine.validation.ranking import at_threshold
-from engine.validation.triangle_run import run_triangles
+from engine.validation.triangle_run import run_reserving
 
 
 class Result(Outcome):
@@ -121,7 +121,9 @@ def run(
         with one_blas_thread():
             return finished(run_portfolio(model, recipe, dataset, progress, memory, preview, relearner))
     if isinstance(model, ReservingModel):
-        outcome = Outcome(findings=run_triangles(model, recipe, dataset, progress, preview))
+        reserved = run_reserving(model, recipe, dataset, progress, preview, previous.recipe if previous else None)
+        recipe = reserved.recipe
+        outcome = Outcome(findings=reserved.findings)
     else:
         assert isinstance(model, Study)
         with one_blas_thread():

@@ -5,11 +5,9 @@ The fields are the only statement of the options. They make the form, the recipe
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar, cast
-
-from pydantic import field_validator
 
 from engine.arrays import Array
 from engine.data.dataset import Dataset
@@ -17,13 +15,10 @@ from engine.data.names import is_count
 from engine.data.portfolio import Portfolio, read_predictors
 from engine.data.predictors import Predictor
 from engine.data.roles import default_predictors, is_outcome
-from engine.data.triangle import Triangle
 from engine.glm.families import Family, FamilyName, family_of
 from engine.glm.scoring import Scorer
 from engine.progress import THREADS, Progress
-from engine.recipe import Recipe, Value, checked, setting
-from engine.reserving.projection import Projection
-from engine.reserving.selection import Choice
+from engine.recipe import Recipe, Value, setting
 from engine.results import Findings, Page, info
 
 if TYPE_CHECKING:
@@ -270,53 +265,3 @@ class PortfolioModel(Model):
 
     @abstractmethod
     def fit(self, task: Task) -> Fit: ...
-
-
-class ReservingModel(Model):
-    menu = "Reserving"
-    roles = ("origin", "age", "value", "premium", "segment", "reported", "count", "closed")
-    shared_options: ClassVar[tuple[str, ...]] = ("discount", "segment")
-
-    discount: tuple[float, ...] = option(
-        (), "Discount rates", "0.03 is 3%: one flat rate, or a spot rate for each year ahead."
-    )
-    hold_out: int = option(
-        0, "Back-test diagonals", "Refit without this many of the latest diagonals, and compare.", ge=0
-    )
-    segment: str | None = option(
-        None, "Segment shown", "The one whose own pages are shown: its labels, with spaces between.", picks="kept"
-    )
-    last_quarter: dict[str, Any] | None = option(
-        None, "Last quarter's options", "As they stood before the roll forward.", picks="kept"
-    )
-
-    @field_validator("discount", mode="before")
-    @classmethod
-    def _listed(cls, rates: Any) -> Any:
-        rates = (rates,) if isinstance(rates, float | int) else rates
-        if any(isinstance(rate, float | int) and not -0.5 < rate < 1 for rate in rates):
-            raise ValueError("Write a rate as a share, such as 0.03")
-        return rates
-
-    def as_it_was(self) -> "ReservingModel":
-        return self if self.last_quarter is None else checked(type(self), self.last_quarter, "last_quarter")
-
-    def assumptions(self) -> list[tuple[str, str]]:
-        return Model.assumptions(self.model_copy(update={"last_quarter": None, "hold_out": self.hold_out or None}))
-
-    def stray_choices(self, triangles: list[Triangle]) -> list[Choice]:
-        """The analyst's choices that name nothing in the data."""
-        by_segment = {own.segment: own for own in triangles}
-        choices = [own for _, value in self if isinstance(value, tuple) for own in value if isinstance(own, Choice)]
-        return [own for own in choices if own.segment not in by_segment or not own.is_in(by_segment[own.segment])]
-
-    def first_pages(self, triangle: Triangle) -> list[Page]:
-        """The pages that are edited by mouse, which the window redraws before the rest are ready."""
-        return []
-
-    def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
-        """A quicker way for many segments, by position. Any that it leaves out are projected one at a time."""
-        yield from ()
-
-    @abstractmethod
-    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...

@@ -14,7 +14,9 @@ from engine.data.predictors import of_column
 from engine.errors import InputError
 from engine.prepare.arithmetic import Filter
 from engine.prepare.bench import Bench
+from engine.prepare.levels import Band
 from engine.prepare.replay import HeldRows, bench_for, roles_at, step_of
+from engine.prepare.segments import Cluster
 from engine.prepare.step import Step
 from engine.progress import Progress
 from engine.recipe import Recipe
@@ -30,7 +32,7 @@ class Stage:
     learned: Step
     # For a filter, the rows that it kept.
     kept: Array | None
-    # The columns of levels that it made, if it learned them.
+    # The column that it made, if it learned bands or clusters.
     levels: dict[str, pd.Series]
 
 
@@ -89,8 +91,9 @@ class Relearner:
                 learned.apply(numbered)
                 kept = numbered.parents
             learned.apply(bench)
-            made = learned.writes() if step != learned else []
-            levels = {name: bench.dataset.stored(name) for name in made if bench.dataset.is_text(name)}
+            levels = {}
+            if step != learned and isinstance(learned, Band | Cluster):
+                levels = {name: bench.dataset.stored(name) for name in learned.writes()}
             stages.append(Stage(step=step, learned=learned, kept=kept, levels=levels))
         return start, stages
 
