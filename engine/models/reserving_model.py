@@ -37,7 +37,7 @@ class ReservingModel(Model):
         None, "Segment shown", "The one whose own pages are shown: its labels, with spaces between.", picks="kept"
     )
     segments: dict[str, dict[str, Any]] = option(
-        {}, "For one segment", "Settings that overrule the others for one segment alone.", picks="kept"
+        {}, "For one segment", "Settings that overrule the others for one segment alone.", picks="segments"
     )
     last_quarter: dict[str, Any] | None = option(
         None, "Last quarter's options", "As they stood before the roll forward.", picks="kept"

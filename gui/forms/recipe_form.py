@@ -15,6 +15,7 @@ from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice, schemas_of
 from gui.forms.option_fields import add_option, likely_runs
 from gui.forms.pane import Pane
+from gui.forms.segment_options import add_segment_options
 from gui.forms.triangle_fields import SETTINGS, add_roles, add_triangle_fields
 from gui.widgets import button
 
@@ -59,9 +60,11 @@ class RecipeForm(Pane):
             self._add_portfolio_fields(model.roles)
         options = likely_runs(self._options, runs) | recipe.options if not recipe.name else recipe.options
         for name, schema in self._options.items():
-            if schema["picks"] not in EDITED_ELSEWHERE:
+            if schema["picks"] not in (*EDITED_ELSEWHERE, "segments"):
                 group = self.advanced if schema["advanced"] else self.basic
                 add_option(group, name, schema, options.get(name, schema.get("default")), dataset, runs)
+        if "segments" in self._options:
+            add_segment_options(self.advanced, self._options, recipe, dataset, self.columns)
         self.advanced.add_typed("seed", schemas_of(Recipe)["seed"], recipe.seed)
         self.more = button("▸ Advanced", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")

@@ -65,7 +65,7 @@ class SegmentOptions(QWidget):
         self.setting = Choice()
         self.setting.setAccessibleName("Setting")
         for name, schema in schemas.items():
-            if schema["picks"] != "kept":
+            if schema["picks"] not in ("kept", "segments"):
                 self.setting.addItem(schema["title"], name)
         self._holder = Slot()
         self._offer_value()

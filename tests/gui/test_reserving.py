@@ -139,3 +139,45 @@ def test_a_paired_workbook_is_booked_and_rolled_forward(analyst):
     analyst.menu("Reserving", "Roll forward", new)
     rolled = analyst.space.run.result
     assert "Roll forward" in rolled.findings.tabs() and values(rolled, "methods", "chain_ladder_reported")[0] == 169
+
+
+def open_book(analyst, method):
+    analyst.click(analyst.window.welcome.samples[3])
+    return analyst.fit("Reserving", method)
+
+
+def test_a_segment_is_given_settings_of_its_own(analyst):
+    before = values(open_book(analyst, "Expected loss ratio"), "segments", "ultimate")
+    analyst.click(analyst.space.form.more)
+    editor = analyst.space.form.advanced.fields["segments"].widget
+    editor.segment.setCurrentText("Motor")
+    editor.setting.setCurrentText("Loss ratio")
+    analyst.qtbot.keyClicks(editor.field.widget, "2025 = 70%; 2026 = 0.72")
+    analyst.click(editor.set_button)
+    analyst.click(analyst.space.form.more)
+    after = values(analyst.fit(), "segments", "ultimate")
+    assert [old == new for old, new in zip(before, after, strict=True)] == [True, False, True]
+    select(analyst, (1, 0))
+    analyst.use("apply")
+    analyst.tab("Expected")
+    select(analyst, (0, 1))
+    ratios = values(analyst.use("loss_ratio", "55%"), "priors", "loss_ratio")
+    assert [ratios[0], *ratios[-2:]] == approx([0.55, 0.7, 0.72])
+    assert values(analyst.fit("Reserving", "Benktander"), "priors", "loss_ratio") == ratios
+    analyst.menu("File", "Export run to", "out.xlsx")
+    assert any("Loss ratio, for Motor" in row for sheet in openpyxl.load_workbook("out.xlsx") for row in sheet.values)
+
+
+def test_what_was_typed_for_paid_is_listed_when_the_value_is_reported(analyst):
+    open_book(analyst, "Chain ladder")
+    select(analyst, (1, 0))
+    analyst.use("apply")
+    analyst.tab("Factors")
+    select(analyst, (0, 0))
+    analyst.use("type", "9", "Slow")
+    assert analyst.use("type_tail", "1.2", "Benchmark").findings.value("segment_tail") == 1.2
+    analyst.enter(analyst.space.form.advanced, reported="(none)")
+    result = analyst.fit(value="Reported")
+    assert values(result, "factors", "factor")[0] < 2 and result.findings.value("segment_tail") == 1
+    analyst.tab("Not applied")
+    assert "Not applied" not in analyst.use("apply").findings.tabs()
