@@ -12,7 +12,7 @@ from engine.export.rows import write_csv
 from engine.export.workbook import write_rows, write_table, write_workbook
 from engine.progress import Progress
 from engine.project.contents import Project, Run
-from engine.project.links import link
+from engine.project.links import following, linked_runs, links_for
 from engine.project.refresh import current_runs, require_current, require_current_data
 from engine.recipe import write_recipe
 from engine.results import Table
@@ -93,16 +93,18 @@ class Exports:
     def recipe(self) -> None:
         """With its copies of other runs as those now stand."""
         dataset = self.space.dataset
-        earlier = self.space.run
         recipe = self.space.form.recipe() if self.space.form else None
         if recipe is None or dataset is None:
             return
+        links = links_for(self.space.session.project, recipe, dataset, self.space.run)
 
         def write(path: Path, project: Project, progress: Progress) -> None:
             require_current_data(project, dataset)
-            write_recipe(link(project, recipe, dataset, earlier).recipe, path)
+            require_current(project, linked_runs(project, links))
+            write_recipe(following(project, recipe, links), path)
 
-        self._export("Save recipe", recipe.name or recipe.model, {".toml": "Recipe"}, write)
+        if self.space.refresher.agreed_first(self.space, linked_runs(self.space.session.project, links)):
+            self._export("Save recipe", recipe.name or recipe.model, {".toml": "Recipe"}, write)
 
     def _export(self, title: str, name: str, kinds: dict[str, str], write: Writer) -> None:
         """`write` is given the project as the jobs before it leave it, so a fit that is under way is waited for."""

@@ -13,7 +13,7 @@ from engine.prepare.replay import prepared_for, with_steps
 from engine.presets import preset, suggest
 from engine.progress import Progress
 from engine.project.contents import Link, Project, Run
-from engine.project.links import link
+from engine.project.links import following, linked_runs, links_for
 from engine.recipe import Recipe
 from engine.run import Result, is_reserving, on_data, run
 from engine.studies import ANALYSES, model_of
@@ -56,21 +56,29 @@ class Fitting:
 
     def start(self, model: str, then: Callable[[Recipe], Recipe] | None = None) -> None:
         """With `then`, the suggested recipe is changed and fitted at once."""
+        dataset = self.space.dataset_for(is_reserving(model))
+        if dataset is None:
+            return
+        selected = self.space.run
 
-        if dataset := self.space.dataset_for(is_reserving(model)):
-            runs = (*self.session.project.runs, self.space.run)
-            earlier = [listed.recipe for listed in runs if listed and listed.dataset.key == dataset.key]
+        def begin() -> Callable[[Progress], Recipe]:
+            """From the runs as any fits that are under way leave them. The selected one counts as the latest."""
+            project = self.session.project
+            runs = sorted(
+                project.runs_on(dataset), key=lambda listed: selected is not None and listed.id == selected.id
+            )
+            earlier = [following(project, listed.recipe, listed.links) for listed in runs]
+            choices = project.triangle_choices.get(dataset.key, {})
+            return lambda _: with_choices(suggest(model, dataset, earlier), choices)
 
-            def show(recipe: Recipe) -> None:
+        def show(recipe: Recipe) -> None:
+            # If the data has gone or changed there is no new form, and some other must not be fitted.
+            if dataset in self.session.project.datasets:
                 self.space.edit(then(recipe) if then else recipe, dataset)
                 if then:
                     self.fit()
 
-            def guess(_: Progress) -> Recipe:
-                return with_choices(suggest(model, dataset, earlier), choices)
-
-            choices = self.session.project.triangle_choices.get(dataset.key, {})
-            self.engine.submit("Guessing roles", guess, show, key="roles")
+        self.engine.submit_in_turn("Guessing roles", begin, show, key="roles", makes_work=False)
 
     def fit_all(self) -> None:
         self.start("compare", lambda recipe: recipe.but(name="Fit all"))
@@ -153,6 +161,7 @@ class Fitting:
         space = self.space
         run_id = earlier.id if earlier else uuid4().hex
         title = f"Fitting {recipe.name or ANALYSES[recipe.model].title}"
+        links = links_for(self.session.project, recipe, dataset, earlier)
         land = self.session.landing()
 
         def begin() -> Callable[[Progress], Fitted] | None:
@@ -161,14 +170,14 @@ class Fitting:
             previous = project.run(run_id)
             if current is None or (earlier and previous is None):
                 return None
-            linked = link(project, recipe if current is dataset else on_data(recipe, current), current, earlier)
+            linked = following(project, recipe if current is dataset else on_data(recipe, current), links)
             memory = self._memory_for(current)
             known = project.results_on(current)
 
             def work(progress: Progress) -> Fitted:
-                prepared = prepared_for(linked.recipe, current, progress)
-                result = run(linked.recipe, prepared, progress, memory, previous.result if previous else None, known)
-                return Fitted(run_id, is_refit=bool(earlier), dataset=prepared, result=result, links=linked.links)
+                prepared = prepared_for(linked, current, progress)
+                result = run(linked, prepared, progress, memory, previous.result if previous else None, known)
+                return Fitted(run_id, is_refit=bool(earlier), dataset=prepared, result=result, links=links)
 
             return work
 
@@ -192,14 +201,9 @@ class Fitting:
         if earlier:
             self._asked[run_id] = recipe
             self.refresher.before_change(earlier)
-        self._refresh_sources(recipe, dataset, earlier)
+        # Or the new fit would be out of date from the start.
+        self.refresher.data(dataset)
+        self.refresher.runs(linked_runs(self.session.project, links))
         key = ("run", run_id) if earlier else form
         refused = partial(space.refuse, title, form=form)
         self.engine.submit_in_turn(title, begin, done, refused, key, preview=preview)
-
-    def _refresh_sources(self, recipe: Recipe, dataset: Dataset, earlier: Run | None) -> None:
-        """Or the new fit would be out of date from the start."""
-        project = self.session.project
-        self.refresher.data(dataset)
-        sources = {made.source for made in link(project, recipe, dataset, earlier).links}
-        self.refresher.runs([source for source in project.runs if source.id in sources])

@@ -83,8 +83,12 @@ class Refresher:
             if not automatic:
                 self.after_change(run)
 
-        key = ("follow", run.id) if automatic else None
-        self.engine.submit_in_turn(f"Refreshing {run.name}", begin, done, key=key, ahead=automatic)
+        title = f"Refreshing {run.name}"
+        if automatic:
+            # A run that cannot take the change stays marked. It says why when the user refreshes it.
+            self.engine.submit_in_turn(title, begin, done, lambda _: None, key=("follow", run.id), ahead=True)
+        else:
+            self.engine.submit_in_turn(title, begin, done)
 
     def _submit_data(self, dataset: Dataset) -> None:
         if not self.session.project.develop_sources(self.session.project.current(dataset) or dataset):

@@ -56,6 +56,7 @@ class Workspace(QSplitter):
         self.dataset: Dataset | None = None
         self.run: Run | None = None
         self._help: HelpWindow | None = None
+        self._form_was_edited = False
         self.navigator, self._form, self._view = Navigator(), Slot(), Slot()
         for pane in (self.navigator, self._form, self._view):
             self.addWidget(pane)
@@ -150,7 +151,8 @@ class Workspace(QSplitter):
         form = RecipeForm(recipe, dataset, [source.result for source in sources])
         form.submitted.connect(self.fitting.fit)
         form.predictors_changed.connect(self.fitting.refit_at_once)
-        form.edited.connect(self._mark_stale)
+        form.edited.connect(self._note_edit)
+        self._form_was_edited = False
         return form
 
     def show_live(self, result: Result) -> None:
@@ -178,8 +180,15 @@ class Workspace(QSplitter):
             self.view.show_sources([source.name for source in project.sources(self.run)])
             self.view.mark_stale(project.out_of_date.get(self.run.id, ""), not self.form.shows(self.run.recipe))
 
+    def _note_edit(self) -> None:
+        self._form_was_edited = True
+        self._mark_stale()
+
     def _refresh_run(self) -> None:
-        if self.run:
+        """A fit brings the run up to date too, and keeps what was typed into its form."""
+        if self._form_was_edited:
+            self.fitting.fit()
+        elif self.run:
             self.refresher.runs([self.run])
 
     def dataset_for(self, reserving: bool) -> Dataset | None:

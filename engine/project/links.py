@@ -1,6 +1,6 @@
 """Linking a recipe to the runs that it names, and bringing its copies of them up to date."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from engine.data.dataset import Dataset
 from engine.project.contents import PATTERN, Link, Project, Run
@@ -18,36 +18,40 @@ from engine.recipe import Recipe
 from engine.run import embedded
 
 
-@dataclass(frozen=True)
-class Linked:
-    """A recipe whose copies are those of the project's runs as they now stand."""
-
-    recipe: Recipe
-    links: tuple[Link, ...]
-
-
 def possible_sources(project: Project, dataset: Dataset, run: Run | None) -> list[Run]:
     """The runs that `run` may be built on: those on its data that are not built on it."""
     barred = {later.id for later in [run, *project.dependants(run)]} if run else set()
     return [source for source in project.runs_on(dataset) if source.id not in barred]
 
 
-def link(project: Project, recipe: Recipe, dataset: Dataset, earlier: Run | None = None) -> Linked:
-    """Link a recipe that is about to be fitted, as a new run or in the place of `earlier`."""
+def links_for(project: Project, recipe: Recipe, dataset: Dataset, earlier: Run | None = None) -> tuple[Link, ...]:
+    """The links of a form's recipe, which names its runs. It is to be a new run, or to replace `earlier`."""
     candidates = possible_sources(project, dataset, earlier)
-    by_name = {source.name: source for source in candidates}
-    links = []
-    for copy in copies_in(recipe):
-        if source := by_name.get(copy.name):
-            links.append(Link(copy.option, copy.position, source.id))
-            recipe = with_copy(recipe, copy, embedded(source.recipe))
+    ids = {source.name: source.id for source in candidates}
+    links = [Link(copy.option, copy.position, ids[copy.name]) for copy in copies_in(recipe) if copy.name in ids]
     followed = earlier and project.pattern_source(earlier)
     if earlier and followed and _same_pattern(recipe, earlier.recipe):
-        recipe = with_pattern(recipe, followed.recipe)
         links.append(Link(PATTERN, 0, followed.id))
     else:
         links += _pattern_link(recipe, candidates)
-    return Linked(recipe, tuple(links))
+    return tuple(links)
+
+
+def linked_runs(project: Project, links: tuple[Link, ...]) -> list[Run]:
+    """Those that have not been deleted."""
+    return [source for link in links if (source := project.run(link.source))]
+
+
+def following(project: Project, recipe: Recipe, links: tuple[Link, ...]) -> Recipe:
+    """The recipe with its copies taken afresh from the runs that it is linked to."""
+    sources = {(link.option, link.position): project.run(link.source) for link in links}
+    for copy in copies_in(recipe):
+        if source := sources.get((copy.option, copy.position)):
+            recipe = with_copy(recipe, copy, embedded(source.recipe))
+    chain_ladder = sources.get((PATTERN, 0))
+    if chain_ladder and measure_of(chain_ladder.recipe) == measure_of(recipe):
+        recipe = with_pattern(recipe, chain_ladder.recipe)
+    return recipe
 
 
 def _same_pattern(one: Recipe, other: Recipe) -> bool:

@@ -7,8 +7,8 @@ from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.prepare.replay import prepared_for, with_steps
 from engine.progress import Progress
-from engine.project.contents import Link, Project, Run, factors_in, same_rows
-from engine.project.links import link
+from engine.project.contents import Project, Run, factors_in, same_rows
+from engine.project.links import following
 from engine.run import Result, is_reserving, rerun, run
 from engine.studies import ANALYSES
 
@@ -78,29 +78,28 @@ class Refreshed:
     earlier: Run
     dataset: Dataset
     result: Result
-    links: tuple[Link, ...]
 
     def put_in(self, project: Project) -> Project:
         """The project is left alone if it has moved on, as by an undo, so that this result is not the one it needs."""
         current = project.successor(self.earlier)
         if current is None or current.result.findings is not self.earlier.result.findings:
             return project
-        changed = project.with_run(self.dataset, self.result.named(current.name), current, self.links)
+        changed = project.with_run(self.dataset, self.result.named(current.name), current)
         return project if changed.is_stale(current) else changed
 
 
 def refresh(project: Project, stale: Run, progress: Progress) -> Refreshed:
     """Refit a run whose sources are up to date."""
     dataset = project.current(stale.dataset) or stale.dataset
-    linked = link(project, stale.recipe, dataset, stale)
+    recipe = following(project, stale.recipe, stale.links)
     known = project.results_on(dataset)
     if same_rows(dataset, stale.dataset):
-        prepared = prepared_for(linked.recipe, stale.dataset, progress)
-        result = run(linked.recipe, prepared, progress, previous=stale.result, known=known)
+        prepared = prepared_for(recipe, stale.dataset, progress)
+        result = run(recipe, prepared, progress, previous=stale.result, known=known)
     else:
-        earlier = stale.result.model_copy(update={"recipe": linked.recipe})
+        earlier = stale.result.model_copy(update={"recipe": recipe})
         prepared, result = rerun(earlier, dataset, progress, known)
-    return Refreshed(earlier=stale, dataset=prepared, result=result, links=linked.links)
+    return Refreshed(earlier=stale, dataset=prepared, result=result)
 
 
 @dataclass(frozen=True)
@@ -111,9 +110,10 @@ class Redeveloped:
     dataset: Dataset
 
     def put_in(self, project: Project) -> Project:
-        if project.current(self.earlier) is not self.earlier or _current_steps(project, self.earlier) != list(
-            self.dataset.steps
-        ):
+        """The project is left alone if the data or the patterns have changed again."""
+        if project.current(self.earlier) is not self.earlier:
+            return project
+        if _current_steps(project, self.earlier) != list(self.dataset.steps):
             return project
         links = [
             replace(step_link, pattern=step_link.latest)

@@ -13,7 +13,7 @@ from engine.progress import Progress
 from engine.project.archive import open_project
 from engine.recipe import read_recipe
 from engine.run import run
-from tests.gui.test_lost_work import WORK, Gate, rename
+from tests.gui.test_lost_work import WORK, Gate, rename, start_refit
 from tests.support import grid, write
 
 TRIANGLE = grid("1000 1500 1650 1700 / 1100 1600 1800 / 1200 1900 / 1300")
@@ -143,6 +143,37 @@ def test_a_tariff_stands_alone_when_its_model_is_deleted(priced):
     before = priced.space.run.result
     assert "Tariff" in asked[0] and not marked(priced)
     assert priced.fit().predictions == approx(before.predictions)
+
+
+def test_a_refresh_does_not_take_a_stranger_that_has_the_deleted_models_name(priced):
+    priced.menu("Edit", "Duplicate")
+    untick(priced, "Fuel")
+    priced.wait()
+    priced.choose("Claim frequency")
+    priced.menu("Edit", "Delete")
+    priced.choose("Claim frequency 2")
+    rename(priced, "Claim frequency")
+    priced.step("Cap and floor", column="ClaimCount", cap="1")
+    priced.menu("Data", "Refresh all")
+    assert "Fuel" in factors(named(priced, "Tariff")) and not marked(priced)
+
+
+def test_a_waiting_fit_keeps_its_link_to_a_model_that_is_renamed(priced):
+    gate = start_refit(priced)
+    priced.choose("Tariff")
+    priced.enter(priced.space.form.basic, expenses="0.2")
+    priced.trigger("Edit", "Fit")
+    priced.choose("Claim frequency")
+    rename(priced, "Counts")
+    gate.open()
+    options = named(priced, "Tariff").recipe.options
+    assert (options["expenses"], options["frequency"]["name"], options["frequency"]["seed"]) == (0.2, "Counts", 7)
+
+
+def test_refresh_keeps_what_was_typed_into_the_form(unrefreshed):
+    unrefreshed.enter(unrefreshed.space.form.basic, expenses="0.2")
+    unrefreshed.click(unrefreshed.space.view.refresh_button)
+    assert unrefreshed.space.run.recipe.options["expenses"] == 0.2 and not marked(unrefreshed)
 
 
 def test_a_range_follows_the_chain_ladder_until_it_has_selections_of_its_own(analyst):
