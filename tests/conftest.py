@@ -5,6 +5,11 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 import pytest
 
 from engine.data.samples import motor_portfolio
+from tests.snapshot import _snapshot  # noqa: F401
+
+
+def pytest_addoption(parser):
+    parser.addoption("--snapshot", metavar="FOLDER", help="keep every result there, or compare with those kept")
 
 
 @pytest.fixture(scope="session")
