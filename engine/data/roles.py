@@ -57,6 +57,13 @@ def _is_key(dataset: Dataset, name: str) -> bool:
     return dataset.is_text(name) or (dataset.is_number(name) and bool((np.diff(column) == 1).mean() > 0.9))
 
 
+def is_transaction_type(dataset: Dataset, name: str) -> bool:
+    """Whether a column says why its row was written, which is no rating factor. `TransType` may be a gearbox."""
+    if not (says(name, r"^(trans(action)?|txn|movement|record)\b") and dataset.is_text(name)):
+        return False
+    return any(says(level, r"^(new|nb|renew|endors|mta|cancel)") for level in dataset.levels(name))
+
+
 def policy_column(dataset: Dataset) -> str | None:
     return next((name for name in dataset.names if is_id(name) and says(name, r"pol|contract|^id$")), None)
 
@@ -125,7 +132,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
         # A number in doubt stays, so that the run asks about it and does not quietly go without.
         if name in dataset.doubts and not dataset.is_number(name):
             return False
-        if name in taken or is_outcome(name) or _is_key(dataset, name):
+        if name in taken or is_outcome(name) or _is_key(dataset, name) or is_transaction_type(dataset, name):
             return False
         if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or is_premium(name) or column.dtype.kind == "M":
             return False

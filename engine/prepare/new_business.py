@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.names import is_count, says, squashed
-from engine.data.roles import EXPOSURE, is_outcome, is_premium
+from engine.data.roles import EXPOSURE, is_outcome, is_premium, is_transaction_type
 from engine.errors import counted
 from engine.prepare.arithmetic import Filter
 from engine.prepare.cover import COVER_YEAR, year_of
@@ -79,7 +79,8 @@ def _past_columns(trained_on: Dataset, roles: Roles, model: FittedModel, steps: 
     past = _keys([roles.response, roles.weight, roles.exposure, roles.holdout, roles.fold, roles.time])
     for table in (trained_on.raw, trained_on):
         for name in table.names:
-            is_record = is_outcome(name) or is_premium(name) or says(name, f"{EXPOSURE}|status|^trans")
+            is_record = is_outcome(name) or is_premium(name) or says(name, f"{EXPOSURE}|status")
+            is_record = is_record or is_transaction_type(table, name)
             if table.is_date(name) or says(name, PERIOD) or (is_record and squashed(name) not in factors):
                 past.add(squashed(name))
     for step in steps:

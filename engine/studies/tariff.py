@@ -186,7 +186,7 @@ class Tariff(Study):
         scales = list(dict.fromkeys(name for levels in fixed for name in levels))
         if scales and len(parts) > 1:
             notes.append(info(f"The fixed relativities of {listing(scales)} take no estimate from the other model."))
-        if abs(gap := tabulated.sum() / modelled.sum() - 1) > 1e-9:
+        if abs(gap := tabulated.sum() / modelled.sum() - 1) > 5e-6:
             notes.append(info(f"Making tables of the models moves their total by {gap:+.3%} before balancing."))
         metrics = [
             metric("base_rate", "Base rate", "money", tariff.base_rate),

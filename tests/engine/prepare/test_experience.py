@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.data.roles import guess_roles
 from engine.errors import InputError
 from engine.prepare.replay import prepared_for, with_steps
 from engine.progress import Progress
@@ -61,6 +62,11 @@ def test_two_joins_may_read_one_file():
     steps = [EARN, join(claims), join(claims, amount="Paid", amount_name="Paid", count_name="Again")]
     frame = prepared("PolicyNo,Start,End\n1,2025-01-01,2025-12-31\n", *steps).frame
     assert (frame.ClaimAmount[0], frame.Paid[0]) == (100, 30)
+
+
+def test_the_records_of_a_policy_are_no_rating_factors():
+    content = "TransType,Trans,PremTheft,Premier,Claims\nNew,Manual,5,Y,0\nRenewal,Auto,6,N,1\n"
+    assert guess_roles(read(content)).predictors == ("Trans", "Premier")
 
 
 def test_an_extract_in_mid_month_is_not_earned_to_the_months_end():
