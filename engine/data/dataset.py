@@ -88,10 +88,8 @@ class Dataset:
     @property
     def extent(self) -> str:
         if self.is_grid:
-            return (
-                f"{counted(len(self.frame), 'origin')} by "
-                f"{counted(sum(name[0].isdigit() for name in self.names), 'age')}"
-            )
+            ages = [name for name in self.names if self.is_number(name) and name != "Premium"]
+            return f"{counted(self.frame['Origin'].nunique(), 'origin')} by {counted(len(ages), 'age')}"
         return f"{counted(len(self.frame), 'row')}, {counted(len(self.names), 'column')}"
 
     @property

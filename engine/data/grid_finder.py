@@ -1,132 +1,173 @@
 """Finding triangles where they lie on a sheet: a run of ages with a run of origins beside it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from engine.arrays import Array
+from engine.data.ages import parse_age
+from engine.data.grid import Grid
+from engine.data.grid_bare import bare_grid
+from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_starts, with_years_joined
+from engine.data.grid_parts import parts_under
 from engine.data.names import says
-from engine.data.periods import Period, parse_age, parse_periods
+from engine.data.periods import Period, origin_starts, parse_periods
 from engine.data.sheet import Sheet
 
 # Larger sheets are policy files and long tables.
 MOST_CELLS = 400_000
 MOST_ROWS = 5_000
+MOST_ORIGINS = 1_000
 MOST_COMPARED = 200
 PREMIUM = r"prem|\bn?[eg]p\b|exposure"
 AGES = r"^(dev|age|lag|dy\b|maturity|delay)"
+AGE_STEPS = (0.25, 0.5, 1, 2, 3, 4, 6, 9, 12, 24)
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Positions in `text`, which is the sheet turned over when the origins run across the top."""
+class Header:
+    """A run of ages or valuation dates along one row."""
 
-    text: Array
-    turned: bool
-    header: int
-    labels: int
-    rows: list[int]
+    row: int
     columns: list[int]
-    origins: list[Period]
-    # Ages, or valuation dates where the triangle leans right.
-    ages: list[float] | None
-    valuations: list[Period] | None
-    premium: int | None
-
-    def on_sheet(self, row: int, position: int) -> tuple[int, int]:
-        return (position, row) if self.turned else (row, position)
-
-    def corners(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        right = max(self.columns[-1], self.premium or 0)
-        return self.on_sheet(self.header, self.labels), self.on_sheet(self.rows[-1], right)
-
-    def overlaps(self, other: "Grid") -> bool:
-        (top, left), (bottom, right) = self.corners()
-        (other_top, other_left), (other_bottom, other_right) = other.corners()
-        return top <= other_bottom and other_top <= bottom and left <= other_right and other_left <= right
-
-    def plausibility(self) -> tuple[bool, bool, int, bool]:
-        """Each triangle can be read both ways round. Calendar labels and the corner's words say which."""
-        corner = self.text[self.header, self.labels]
-        dated = sum(origin.length > 0 for origin in self.origins) * 2 > len(self.origins)
-        ages_down = says(corner, AGES) and not re.search(r"[/\\]", corner)
-        return dated, ages_down == self.turned or dated, len(self.rows) * len(self.columns), not self.turned
+    by_valuation: bool
 
 
 def find_grids(sheet: Sheet) -> list[Grid]:
+    """Every triangle on the sheet, from the top."""
     if not 1 < sheet.height <= MOST_ROWS or not 1 < len(sheet.columns) <= MOST_CELLS / sheet.height:
         return []
     text = np.array([cells.all_text() for cells in sheet.columns], object).T
+    if bare := bare_grid(text):
+        return [bare]
+    text = with_years_joined(with_years_joined(text).T).T
     labels = sorted(set(text.flat))
-    ages = {label: parse_age(label) for label in labels}
-    periods = dict(zip(labels, parse_periods(labels), strict=True))
-    found = [grid for turned in (False, True) for grid in _scan(text.T if turned else text, turned, ages, periods)]
+    ages = {label: age for label in labels if (age := parse_age(label)) is not None}
+    starts = likely_starts(labels)
+    headers = {False: _headers(text, ages, starts), True: _headers(text.T, ages, starts)}
+    candidates = [
+        grid
+        for turned, found in headers.items()
+        for header in found
+        if (grid := _beside(text.T if turned else text, turned, header))
+    ]
     grids: list[Grid] = []
-    for grid in sorted(found, key=Grid.plausibility, reverse=True):
-        if not any(grid.overlaps(other) for other in grids):
-            grids.append(grid)
-    return sorted(grids, key=Grid.corners)
+    for candidate in sorted(candidates, key=_plausibility, reverse=True):
+        if not any(map(candidate.overlaps, grids)):
+            grids += parts_under(candidate, _next_header(candidate, headers[candidate.turned]))
+    for grid in list(grids):
+        grids += _sharing_origins(grid, headers[grid.turned], grids)
+    return sorted(grids, key=lambda grid: (grid.span.top, grid.span.left))
 
 
-def _scan(text: Array, turned: bool, ages: dict[str, float | None], periods: dict[str, Period | None]) -> list[Grid]:
-    grids = []
-    age_values = np.array([[ages[label] for label in row] for row in text], float)
-    dates = {label: period.start for label, period in periods.items() if period and period.length}
-    date_values = np.array([[dates.get(label, np.nan) for label in row] for row in text])
+def _plausibility(grid: Grid) -> tuple[bool, bool, int, bool]:
+    """Each triangle can be read both ways round. Calendar labels and the corner's words say which."""
+    dated = any(period and period.length for period in parse_periods(grid.origins))
+    ages_down = says(grid.corner, AGES) and not re.search(r"[/\\]", grid.corner)
+    return dated, ages_down == grid.turned or dated, len(grid.rows) * len(grid.columns), not grid.turned
+
+
+def _next_header(grid: Grid, headers: list[Header]) -> int:
+    """The row at which another triangle begins below this one, or else the end of the sheet."""
+    below = [
+        header.row
+        for header in headers
+        if header.row > grid.rows[-1]
+        and len(set(header.columns) & set(grid.columns)) * 2 > len(grid.columns)
+        and not _names_period(grid.text[header.row, grid.labels])
+    ]
+    return min(below, default=len(grid.text))
+
+
+def _sharing_origins(grid: Grid, headers: list[Header], taken: list[Grid]) -> list[Grid]:
+    """Triangles to its right that have their own ages, and no origins but its."""
+    beside = [
+        replace(
+            grid,
+            columns=header.columns,
+            headings=list(grid.text[header.row, header.columns]),
+            by_valuation=header.by_valuation,
+            premium=None,
+            shares_labels=True,
+        )
+        for header in headers
+        if header.row == grid.header and header.columns[0] > grid.columns[-1]
+    ]
+    strangers = [other for other in taken if not (other.shares_labels and other.header == grid.header)]
+    return [other for other in beside if each_cell(is_nonzero, other.cells).any() and not any(map(other.overlaps, strangers))]
+
+
+def _headers(text: Array, ages: dict[str, float], starts: dict[str, float]) -> list[Header]:
     # Empty columns may space the ages out.
     used = np.flatnonzero((text != "").any(axis=0))
-    for values, dated in ((age_values, False), (date_values, True)):
-        rising = np.diff(values[:, used], axis=1) > 0
-        for header in np.flatnonzero(rising[:-1, 1:].any(axis=1)).tolist():
-            for run in _even_runs(values[header, used], dated):
-                if grid := _beside(text, turned, header, used[run].tolist(), values[header, used[run]], dated):
-                    grids.append(grid)
-    return grids
+    lines = text[:, used].tolist()
+    age_values = np.array([[ages.get(label, np.nan) for label in line] for line in lines])
+    date_values = np.array([[starts.get(label, np.nan) for label in line] for line in lines])
+    headers = []
+    # Valuation dates may run from the newest back.
+    for values, dated in ((age_values, False), (date_values, True), (-date_values, True)):
+        rising = np.diff(values, axis=1) > 0
+        for row in np.flatnonzero(rising[:-1, 1:].any(axis=1)).tolist():
+            headers += [Header(row, used[run].tolist(), dated) for run in _even_runs(values[row], dated)]
+    return headers
 
 
 def _even_runs(values: Array, dated: bool) -> list[list[int]]:
     """Runs that climb by a period's length. The first and last steps may be part periods."""
     runs: list[list[int]] = []
-    for position in np.flatnonzero(~np.isnan(values[1:])) + 1:
+    for position in (np.flatnonzero(~np.isnan(values[1:])) + 1).tolist():
         step = values[position] - values[position - 1]
-        if runs and runs[-1][-1] == position - 1 and step in (0.25, 0.5, 1, 2, 3, 4, 6, 9, 12, 24):
-            runs[-1].append(int(position))
+        follows = bool(runs) and runs[-1][-1] == position - 1
+        if follows and (step in AGE_STEPS or ((dated or len(runs[-1]) > 2) and step in range(1, 12))):
+            runs[-1].append(position)
         else:
-            runs.append([int(position)])
+            runs.append([position])
 
-    def even(run: list[int]) -> bool:
+    def is_even(run: list[int]) -> bool:
         steps = np.diff(values[run])
         return len(set(steps[1:-1])) <= 2 and (dated or values[run[0]] <= 4 * steps.max())
 
-    return [run for run in runs if len(run) > 1 and even(run)]
+    return [run for run in runs if len(run) > 1 and is_even(run)]
 
 
-def _beside(text: Array, turned: bool, header: int, columns: list[int], ages: Array, dated: bool) -> Grid | None:
-    above = text[header - 1, columns]
+def _beside(text: Array, turned: bool, header: Header) -> Grid | None:
+    """The triangle under a header, as far as its origins run without a break."""
+    columns = header.columns
+    above = text[header.row - 1, columns]
     # Under a full row of other cells, it is more likely a chance run of numbers in a policy file.
-    buried = header > 0 and all(above) and (len(set(above)) > 1 or _is_figure(above[0]))
+    buried = header.row > 0 and all(above) and (len(set(above)) > 1 or is_figure(above[0]))
     if buried and len(columns) <= 2:
         return None
     for labels in range(columns[0] - 1, max(columns[0] - 4, -1), -1):
-        if says(text[header, labels], PREMIUM):
+        if says(text[header.row, labels], PREMIUM):
             continue
-        rows, origins = _origins(text, header, labels, columns)
-        if len(rows) < 2 or not _is_triangular(text[np.ix_(rows, columns)], origins, buried):
+        rows, origins = _origins(text, header, labels, buried)
+        if len(rows) < 2:
             continue
-        if _seems_part_of_a_table(text, header, labels, rows, columns) and not _is_staircase(
-            text[np.ix_(rows, columns)]
-        ):
+        cells = text[np.ix_(rows, columns)]
+        if not _is_triangular(cells, origins, buried):
             continue
-        valuations = [period for period in parse_periods(list(text[header, columns])) if period] if dated else None
-        if valuations and not _leans_right(text[np.ix_(rows, columns)], origins, valuations):
+        skips = not origins[0].length and any(abs(a.start - b.start) != 1 for a, b in pairwise(origins))
+        if (skips or _seems_part_of_a_table(text, header.row, labels, rows, columns)) and not _is_staircase(cells):
+            continue
+        headings = list(text[header.row, columns])
+        if header.by_valuation and not _leans_right(cells, origins, headings):
             continue
         touching = [*range(labels + 1, columns[0]), *range(columns[-1] + 1, min(columns[-1] + 4, text.shape[1]))]
-        premium = next((at for at in touching if says(text[header, at], PREMIUM)), None)
         return Grid(
-            text, turned, header, labels, rows, columns, origins, None if dated else ages.tolist(), valuations, premium
+            text=text,
+            turned=turned,
+            header=header.row,
+            labels=labels,
+            rows=rows,
+            columns=columns,
+            origins=list(text[rows, labels]),
+            headings=headings,
+            by_valuation=header.by_valuation,
+            premium=next((position for position in touching if says(text[header.row, position], PREMIUM)), None),
         )
     return None
 
@@ -136,67 +177,80 @@ def _names_period(label: str) -> bool:
     return parse_periods([label]) != [None]
 
 
-def _origins(text: Array, header: int, labels: int, columns: list[int]) -> tuple[list[int], list[Period]]:
-    """The rows below the header whose labels keep climbing, or keep falling."""
-    rows, seen = list[int](), set[str]()
-    for row in range(header + 1, len(text)):
-        if text[row, labels] or any(text[row, columns]):
-            if not re.search(r"\d|prior", text[row, labels], re.IGNORECASE):
-                if rows or any(text[row, columns]):
-                    break
-                continue
-            if text[row, labels] in seen or (len(rows) > 3 and not _names_period(text[row, labels])):
+def _origins(text: Array, header: Header, labels: int, buried: bool) -> tuple[list[int], list[Period]]:
+    """The first rows below the header whose labels are different periods."""
+    rows: list[int] = []
+    seen: set[str] = set()
+    for row in range(header.row + 1, len(text)):
+        label = text[row, labels]
+        has_figures = any(text[row, header.columns])
+        if not label and not has_figures:
+            continue
+        # Paid and reported, or several segments, may take turns under each origin.
+        takes_turn = rows and label in ("", text[rows[-1], labels]) and not buried
+        if takes_turn and any(map(is_wording, text[row, max(labels - 2, 0) : header.columns[0]])):
+            if row - rows[-1] > MOST_COMPARED:
                 break
-            seen.add(text[row, labels])
-            rows.append(row)
-            if len(rows) > 1_000:
-                return [], []
-    parsed = parse_periods([text[row, labels] for row in rows])
-    if len(parsed) > 2 and text[rows[0], labels].lower().startswith("prior") and parsed[1] and parsed[2]:
-        parsed[0] = parsed[0] or Period(2 * parsed[1].start - parsed[2].start, parsed[1].length)
-    origins: list[Period] = []
-    for period in parsed:
-        if period is None or (origins and bool(period.length) != bool(origins[0].length)):
+            continue
+        if not re.search(r"\d|prior", label, re.IGNORECASE):
+            if rows or has_figures:
+                break
+            continue
+        if label in seen or (len(rows) > 3 and not _names_period(label)):
             break
-        step = period.start - origins[-1].start if origins else 1
-        if step == 0 or (len(origins) > 1 and step * (origins[1].start - origins[0].start) < 0):
-            break
-        origins.append(period)
-    if origins and not origins[0].length and any(abs(a.start - b.start) != 1 for a, b in pairwise(origins)):
-        return [], []
+        seen.add(label)
+        rows.append(row)
+        if len(rows) > MOST_ORIGINS:
+            return [], []
+    origins = _leading_run(parse_periods([text[row, labels] for row in rows]), buried) if len(rows) > 1 else []
     return rows[: len(origins)], origins
+
+
+def _leading_run(periods: list[Period | None], buried: bool) -> list[Period]:
+    """As far as they keep climbing, or keep falling. Ordinals may skip one."""
+    run: list[Period] = []
+    for period in periods:
+        if period is None or (run and bool(period.length) != bool(run[0].length)):
+            break
+        step = period.start - run[-1].start if run else 1
+        if step == 0 or (len(run) > 1 and step * (run[1].start - run[0].start) < 0):
+            break
+        if not period.length and abs(step) > (1 if buried else 2):
+            return []
+        run.append(period)
+    return run
 
 
 def _is_triangular(cells: Array, origins: list[Period], buried: bool) -> bool:
     written = [cell for cell in cells.flat if cell]
-    if sum(bool(re.search(r"\d|^#|^-$", cell)) for cell in written) * 2 <= len(written):
+    if sum(not is_wording(cell) or is_nonzero(cell) for cell in written) * 2 <= len(written):
         return False
-    unknown_future = any(not re.search(r"[1-9]", cell) for cell in (cells[0, -1], cells[-1, -1], cells[-1, 0]))
+    unknown_future = not all(map(is_nonzero, (cells[0, -1], cells[-1, -1], cells[-1, 0])))
     return not buried or (unknown_future and origins[0].length > 0)
-
-
-def _is_figure(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-(]?[\d.,]+\)?", cell))
 
 
 def _follows_figures(text: Array, line: int) -> bool:
     """Whether the two lines before hold about as many numbers as it does, as the rows of a table do."""
-    counts = [sum(map(_is_figure, own[:MOST_COMPARED])) for own in text[max(line - 2, 0) : line + 1]]
+    counts = [sum(map(is_figure, cells[:MOST_COMPARED])) for cells in text[max(line - 2, 0) : line + 1]]
     return len(counts) == 3 and min(counts[:2]) > 0 and sum(counts[:2]) >= max(counts[2], 3)
 
 
 def _seems_part_of_a_table(text: Array, header: int, labels: int, rows: list[int], columns: list[int]) -> bool:
     below = text[rows[-1] + 1 : rows[-1] + 4][:, [labels, *columns]]
-    goes_on = len(below) == 3 and np.mean([_is_figure(cell) for cell in below.flat]) > 0.6
+    ends_in_figure = is_figure(text[rows[-1], columns[-1]])
+    # Where the last origin stops short under the sheet's first row, the figures below are another segment's.
+    is_stacked = not ends_in_figure and not any(map(is_figure, text[:header, columns].flat))
+    goes_on = len(below) == 3 and each_cell(is_figure, below).mean() > 0.6 and not is_stacked
     # R names ages X12, but X1 and Q1 are as often predictors.
-    lettered = re.fullmatch(r"(?i)[xq]\d+", text[header, columns[0]]) and _is_figure(text[rows[-1], columns[-1]])
+    lettered = re.fullmatch(r"(?i)[xqtphdmy]\d+", text[header, columns[0]]) and ends_in_figure
     return bool(goes_on or lettered or _follows_figures(text, header) or _follows_figures(text.T, labels))
 
 
 def _is_staircase(cells: Array) -> bool:
     """Rows of amounts that steadily shorten or lengthen over at least four steps, which chance hardly ever gives."""
-    known = np.array([[bool(re.search("[1-9]", cell)) for cell in row] for row in cells])
-    lengths, sizes = known.sum(axis=1), [len(cell) for cell in cells[known]]
+    known = each_cell(is_nonzero, cells)
+    lengths = known.sum(axis=1)
+    sizes = [len(cell) for cell in cells[known]]
     steps = np.diff(lengths)
     return (
         len(set(lengths) - {0}) >= 4
@@ -205,8 +259,13 @@ def _is_staircase(cells: Array) -> bool:
     )
 
 
-def _leans_right(cells: Array, origins: list[Period], valuations: list[Period]) -> bool:
+def _leans_right(cells: Array, origins: list[Period], headings: list[str]) -> bool:
     """Nothing is known of an origin before it begins."""
-    early = np.array([[valuation.end <= origin.start for valuation in valuations] for origin in origins])
-    dated = all(origin.length for origin in origins)
-    return dated and not early.all() and not any(re.search(r"[1-9]", cell) for cell in cells[early])
+    valuations = [period for period in parse_periods(headings) if period]
+    if len(valuations) < len(headings) or not all(origin.length for origin in origins):
+        return False
+    # A financial year may begin at any time in the calendar year before it ends.
+    starts = origin_starts(origins) - [11 if origin.fiscal else 0 for origin in origins]
+    early = np.array([valuation.end for valuation in valuations]) <= starts[:, None]
+    known = each_cell(is_nonzero, cells)
+    return bool(known.any() and not known[early].any())

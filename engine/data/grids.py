@@ -1,200 +1,254 @@
-"""Reading a triangle found on a sheet into a grid of origins by ages."""
+"""Reading a triangle found on a sheet into a grid: origins down, and ages or valuation dates across."""
 
 import re
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from engine.arrays import Array
+from engine.data.ages import age_unit, parse_ages
 from engine.data.dataset import Dataset
-from engine.data.grid_finder import Grid, find_grids
+from engine.data.grid import Grid
+from engine.data.grid_finder import find_grids
+from engine.data.grid_future import future_by_age, future_by_valuation
+from engine.data.grid_labels import each_cell, is_nonzero, is_unknown
+from engine.data.grid_parts import NEIGHBOURS
+from engine.data.grid_titles import title_of
 from engine.data.names import says
 from engine.data.numbers import DASH, Spelling, file_mark
-from engine.data.periods import origin_starts
+from engine.data.periods import DAY_COUNTS, Period, origin_length, origin_starts, parse_periods
 from engine.data.sheet import ERROR_CELL, Sheet, matches, number_label, texts
 from engine.recipe import Source
-from engine.results import Note, info, warning
+from engine.results import Note, info
 
 SEGMENT = "Segment"
 ORIGIN = "Origin"
 PREMIUM = "Premium"
-NEIGHBOURS = r"prem|^n?[eg]p$|expos|total|sum|av(era)?ge?|mean|select|ult|latest|tail|factor|ldf|cdf|weighted|volume"
 RATIOS = r"link|ratio|factor|age.to.age|\bldf|\bata\b"
+UNIT_NAMES = {1: "months", 3: "quarters", 6: "half years", 12: "years"}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """A block's numbers, and the text of the cells that are not stored as numbers."""
+
+    values: Array
+    words: Array
+    mark: str | None
+    # A text such as 1.250, where nothing shows which mark it has.
+    doubtful: str = ""
+
+
+def headings(dataset: Dataset) -> list[str]:
+    """The columns of a grid that hold its figures."""
+    return [name for name in dataset.names if name not in (SEGMENT, ORIGIN, PREMIUM)]
 
 
 def read_grids(sheet: Sheet, source: Source) -> list[Dataset]:
-    grids = find_grids(sheet)
-    datasets = [_dataset(sheet, grid, source, several=len(grids) > 1) for grid in grids]
-    amounts = [dataset for dataset in datasets if not _holds_ratios(dataset)]
-    return amounts or datasets
+    """The triangles on a whole sheet, or those in the source's block."""
+    on_sheet = find_grids(sheet)
+    if not source.block:
+        datasets = [_dataset(sheet, grid, source) for grid in on_sheet]
+        if len(datasets) > 1:
+            datasets = [replace(each, source=source.but(block=each.reading.block)) for each in datasets]
+    elif named := [grid for grid in on_sheet if sheet.range_of(grid.span) == source.block.replace("$", "").upper()]:
+        datasets = [_dataset(sheet, named[0], source)]
+    else:
+        block = sheet.within(source.block)
+        datasets = [_titled(_dataset(block, grid, source), sheet, on_sheet) for grid in find_grids(block)]
+    return [dataset for dataset in datasets if not _holds_ratios(dataset)] or datasets
+
+
+def _titled(dataset: Dataset, sheet: Sheet, on_sheet: list[Grid]) -> Dataset:
+    """A block leaves out the title above it, which says whether it is paid or reported."""
+    corner = (dataset.reading.block or "").partition(":")[0]
+    same = [grid for grid in on_sheet if sheet.address(grid.span.top, grid.span.left) == corner]
+    return replace(dataset, title=title_of(same[0])) if same else dataset
 
 
 def _holds_ratios(dataset: Dataset) -> bool:
-    cells = dataset.frame.drop(columns=[ORIGIN, PREMIUM], errors="ignore").to_numpy()
+    cells = dataset.frame[headings(dataset)].to_numpy()
     known = cells[~np.isnan(cells)]
-    near_one = len(known) > 0 and 0.9 < np.median(known) < 2.5 and bool((known % 1).any())
-    return near_one and (bool(re.search(RATIOS, dataset.title, re.IGNORECASE)) or np.nanmax(cells[:, -1]) < 1.2)
+    if not (len(known) and 0.9 < np.median(known) < 2.5 and (known % 1).any()):
+        return False
+    return bool(re.search(RATIOS, dataset.title, re.IGNORECASE) or np.nan_to_num(cells[:, -1]).max() < 1.2)
 
 
-def _title(sheet: Sheet, grid: Grid) -> str:
-    """The lines of words just above the block, and any in its corner."""
-    (top, left), (_, right) = grid.corners()
-    lines: list[str] = []
-    for row in range(top - 1, max(top - 5, -1), -1):
-        line = [cell for cell in sheet.row(row)[max(left - 1, 0) : right + 1] if cell]
-        if len(set(line)) > 2 or (not line and lines):
-            break
-        lines += [cell for cell in dict.fromkeys(line) if not re.match(r"(?i)dev|age\b|months", cell)][::-1]
-    corner = grid.text[grid.header, grid.labels]
-    named = re.search(r"(?i)paid|incurred|reported|count|cumul|increm", corner)
-    return ", ".join([*reversed(lines), *([corner] if named else [])])
+def _periods(labels: list[str], source: Source) -> list[Period]:
+    """The finder has seen that each is a period, though perhaps in another date order than the user's."""
+    periods = parse_periods(labels, order=source.date_order)
+    return [period or Period(0) for period in (parse_periods(labels) if None in periods else periods)]
 
 
-def _dataset(sheet: Sheet, grid: Grid, source: Source, several: bool) -> Dataset:
-    first, last = grid.corners()
-    block = f"{sheet.address(*first)}:{sheet.address(*last)}"
-    starts = origin_starts(grid.origins)
-    order = np.argsort(starts)
-    rows = [grid.rows[at] for at in order]
-    positions = grid.columns + ([] if grid.premium is None else [grid.premium])
+def _with_dates(labels: list[str], sheet: Sheet) -> list[str]:
+    """Day counts as dates, by the workbook's own calendar."""
+    if all(label.isdecimal() and int(label) in DAY_COUNTS for label in labels):
+        return [str(sheet.day_zero + np.timedelta64(int(label), "D")) for label in labels]
+    return labels
+
+
+def _dataset(sheet: Sheet, grid: Grid, source: Source) -> Dataset:
     notes: list[Note] = []
-    doubts: dict[str, str] = {}
-    values, text, mark = _amounts(sheet, grid, rows, positions, source, notes, doubts)
-    addresses = np.array([[sheet.address(*grid.on_sheet(row, at)) for at in positions] for row in rows])
+    grid = replace(grid, origins=_with_dates(grid.origins, sheet), headings=_with_dates(grid.headings, sheet))
+    periods = _periods(grid.origins, source)
+    starts = origin_starts(periods)
+    segments = pd.factorize(np.array(grid.segments or [""] * len(starts)))[0]
+    amounts = _amounts(sheet, grid, source)
     width = len(grid.columns)
-    cells, words, places = values[:, :width], text[:, :width], addresses[:, :width]
-    ages = grid.ages
-    if grid.valuations:
-        elapsed = np.array([valuation.end for valuation in grid.valuations]) - starts[order][:, None]
-        ages = np.unique(elapsed[elapsed > 0]).tolist()
-        cells, words, places = (_by_age(part, elapsed, ages) for part in (cells, words, places))
-    assert ages is not None
+    words = amounts.words[:, :width]
     # A dash is an accountant's zero.
-    cells = np.where(_flags(words, DASH), 0.0, cells)
-    _check_cells(cells, words, places, doubts)
-    cells = _without_future(cells, notes)
-    if not source.block:
-        _check_edges(sheet, grid, doubts)
-    labels = [grid.text[row, grid.labels] for row in rows]
-    if len(set(np.diff(starts[order][1:]))) > 1:
-        gaps = [
-            f"{a} and {b}"
-            for (a, b), gap in zip(pairwise(labels), np.diff(starts[order]), strict=True)
-            if gap > np.diff(starts[order]).min()
-        ]
-        notes.append(warning(f"No origin lies between {'; '.join(gaps)}. Check that no row is missing."))
-    frame = pd.DataFrame(
-        {ORIGIN: pd.Categorical(labels, labels)} | dict(zip(map(number_label, ages), cells.T, strict=True))
-    )
+    cells = np.where(_flags(words, DASH), 0.0, amounts.values[:, :width])
+    if grid.by_valuation:
+        ends = np.array([period.end for period in _periods(grid.headings, source)])
+        future = future_by_valuation(cells, ends)
+        unknown = future | _before_origin(cells, ends, starts)
+        has_filled_future = True
+    else:
+        counted = (starts - starts.min()) / (origin_length(periods) or 1)
+        future = np.zeros(cells.shape, bool)
+        for segment in range(segments.max() + 1):
+            future[segments == segment] = future_by_age(cells[segments == segment], counted[segments == segment])
+        unknown = future
+        has_filled_future = (cells[future] == 0).sum() * 2 >= future.sum()
+    doubt = _cell_doubt(sheet, grid, cells, words, unknown) or _mark_doubt(amounts)
+    if not doubt and not source.block:
+        doubt = _edge_doubt(sheet, grid)
+    if has_filled_future:
+        if (cells[future] == 0).any():
+            notes.append(info("The zeros or dashes beyond the latest diagonal are read as not yet known."))
+        cells = np.where(unknown, np.nan, cells)
+    if grid.by_valuation:
+        columns = {grid.headings[at]: cells[:, at] for at in np.argsort(ends) if not future[0, at]}
+    else:
+        columns = dict(zip(_age_names(grid.headings), _by_age(cells, starts, notes).T, strict=True))
     if grid.premium is not None:
-        frame[PREMIUM] = values[:, -1]
+        columns[PREMIUM] = amounts.values[:, -1]
+    order = np.lexsort((starts, segments))
+    oldest_first = list(dict.fromkeys(grid.origins[at] for at in np.argsort(starts)))
+    labels = {ORIGIN: pd.Categorical(grid.origins, oldest_first)}
+    if grid.segments:
+        labels = {SEGMENT: pd.Categorical(grid.segments, list(dict.fromkeys(grid.segments)))} | labels
+    rows = [grid.on_sheet(row, grid.columns[0])[0] for row in grid.rows]
+    block = sheet.range_of(grid.span)
     return Dataset(
-        source.but(block=source.block or block) if several else source,
-        frame,
-        np.array(rows) + sheet.top + 1,
-        source.but(block=block, separator=sheet.separator, encoding=sheet.encoding, decimal=mark),
-        title=_title(sheet, grid),
+        source=source,
+        frame=pd.DataFrame(labels | columns).iloc[order].reset_index(drop=True),
+        file_rows=np.array(rows)[order] + sheet.top + 1,
+        reading=source.but(block=block, separator=sheet.separator, encoding=sheet.encoding, decimal=amounts.mark or "."),
+        title=title_of(grid),
         is_grid=True,
-        notes=notes,
-        doubts=doubts,
+        notes=[*_layout_notes(grid), *notes],
+        doubts={ORIGIN: doubt} if doubt else {},
+        asks=("decimal",) if amounts.doubtful else (),
     )
 
 
-def _amounts(
-    sheet: Sheet,
-    grid: Grid,
-    rows: list[int],
-    positions: list[int],
-    source: Source,
-    notes: list[Note],
-    doubts: dict[str, str],
-) -> tuple[Array, Array, str]:
-    """The block's numbers, and the text of the cells that are not stored as numbers."""
-    spots = [grid.on_sheet(row, at) for row in rows for at in positions]
+def _layout_notes(grid: Grid) -> list[Note]:
+    notes = []
+    if grid.labels is None:
+        notes.append(info("The rows have no labels, so they are read as consecutive origins, numbered from 1."))
+    if grid.header is None:
+        notes.append(info("The columns have no headings, so they are read as consecutive ages."))
+    if grid.turned:
+        notes.append(info("The origins run across the top of the sheet, so the triangle is turned over."))
+    return notes
+
+
+def _age_names(written: list[str]) -> list[str]:
+    """Each age as a number, with its unit if the headings give one."""
+    numbers = [number_label(age or 0) for age in parse_ages(written)]
+    unit = age_unit(written)
+    return numbers if unit is None else [f"{number} {UNIT_NAMES[unit]}" for number in numbers]
+
+
+def _before_origin(cells: Array, ends: Array, starts: Array) -> Array:
+    return np.asarray((ends <= starts[:, None]) & (np.nan_to_num(cells) == 0))
+
+
+def _by_age(cells: Array, starts: Array, notes: list[Note]) -> Array:
+    """Numbered calendar periods look like ages. But then each origin begins a column later, and all reach the last."""
+    seen = np.nan_to_num(cells) != 0
+    first = seen.argmax(axis=1)
+    begins_later = np.diff(first[np.argsort(starts)]) > 0
+    if len(cells) < 3 or not seen.any(axis=1).all() or not begins_later.all() or np.isnan(cells[:, -1]).any():
+        return cells
+    notes.append(info("Each origin begins a column later than the last, so the columns are read as calendar periods."))
+    shifted = np.full(cells.shape, np.nan)
+    for row, position in enumerate(first):
+        shifted[row, : cells.shape[1] - position] = cells[row, position:]
+    return shifted
+
+
+def _amounts(sheet: Sheet, grid: Grid, source: Source) -> Amounts:
+    positions = grid.columns if grid.premium is None else [*grid.columns, grid.premium]
+    spots = [grid.on_sheet(row, position) for row in grid.rows for position in positions]
     stored = [sheet.columns[position].at(row) for row, position in spots]
     words = [cell if isinstance(cell, str) else "" for cell in stored]
     spelling = Spelling.of(texts(words).combine_chunks())
     mark = source.decimal or file_mark([spelling], sheet.separator)
-    if mark is None and len(doubtful := spelling.doubtful()):
-        example = doubtful[0].as_py()
-        # Amounts seldom have exactly three decimals throughout, but a semicolon file's comma may be one.
-        mark = "." if "," in example else ","
-        if sheet.separator == ";" and mark == ".":
-            doubts[ORIGIN] = (
-                f"{example} could have a decimal mark or a thousands mark. "
-                'Set the decimal mark (`decimal = "."` or `","` under [data]).'
-            )
-        notes.append(info(f"The mark in {example} is read as grouping thousands. If not, set the decimal mark."))
+    doubtful = spelling.doubtful().to_pylist() if mark is None else []
     numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in stored])
     values = np.where(np.isnan(numbers), spelling.values(mark or "."), numbers)
-    return values.reshape(len(rows), -1), np.array(words, object).reshape(len(rows), -1), mark or "."
-
-
-def _by_age(part: Array, elapsed: Array, ages: list[float]) -> Array:
-    shifted = np.full((len(part), len(ages)), np.nan if part.dtype.kind == "f" else "", part.dtype)
-    rows, positions = np.nonzero(elapsed > 0)
-    shifted[rows, np.searchsorted(ages, elapsed[rows, positions])] = part[rows, positions]
-    return shifted
+    return Amounts(
+        values=values.reshape(len(grid.rows), -1),
+        words=np.array(words, object).reshape(len(grid.rows), -1),
+        mark=mark,
+        doubtful=doubtful[0] if doubtful else "",
+    )
 
 
 def _flags(words: Array, pattern: str) -> Array:
     return matches(texts(list(words.flat)), pattern).reshape(words.shape)
 
 
-def known_region(seen: Array) -> Array:
-    """The smallest staircase that covers the cells seen: all that lies on or before the latest diagonal."""
-    rows, positions = np.arange(len(seen))[:, None], np.arange(seen.shape[1])
-    diagonals: list[Array] = [rows * slope + positions for slope in (1, 2, 3, 4, 12)]
-    stairs = [each <= max(each[seen].max(initial=0), each[-1, 0]) for each in diagonals]
-    return np.asarray(min(stairs, key=np.count_nonzero))
+def _mark_doubt(amounts: Amounts) -> str:
+    if not amounts.doubtful:
+        return ""
+    return (
+        f"{amounts.doubtful} could have a decimal mark or a thousands mark. "
+        'Set the decimal mark (`decimal = "."` or `","` under [data]).'
+    )
 
 
-def _without_future(cells: Array, notes: list[Note]) -> Array:
-    if cells[-1, -1] != 0:
-        return cells
-    future = ~known_region(np.nan_to_num(cells) != 0)
-    if (cells[future] == 0).any():
-        notes.append(info("The zeros or dashes beyond the latest diagonal are read as not yet known."))
-    return np.where(future, np.nan, cells)
+def _cell_doubt(sheet: Sheet, grid: Grid, cells: Array, words: Array, unknown: Array) -> str:
+    is_error = _flags(words, ERROR_CELL)
+    is_blank = each_cell(is_unknown, words) & ~is_error
+    faulty = np.argwhere(np.isnan(cells) & ~is_blank & ~(unknown & is_error))
+    if not len(faulty):
+        return ""
+    row, position = faulty[0]
+    return (
+        f"Cell {sheet.address(*grid.on_sheet(grid.rows[row], grid.columns[position]))} holds "
+        f"'{words[row, position]}', which is not an amount. Correct it, or empty it if the amount is unknown. "
+        "If it is a formula, open the file in Excel and save it again."
+    )
 
 
-def _check_cells(cells: Array, words: Array, places: Array, doubts: dict[str, str]) -> None:
-    unread = np.isnan(cells) & (words != "")
-    blank = _flags(words, r"^(na|n/a|nan|null|none|\.)$")
-    future = ~known_region(~np.isnan(cells))
-    faulty = unread & ~blank & ~(future & _flags(words, ERROR_CELL))
-    if faulty.any():
-        doubts[ORIGIN] = (
-            f"Cell {places[faulty][0]} holds '{words[faulty][0]}', which is not an amount. Correct it, or empty "
-            "it if the amount is unknown. If it is a formula, open the file in Excel and save it again."
-        )
-
-
-def _check_edges(sheet: Sheet, grid: Grid, doubts: dict[str, str]) -> None:
+def _edge_doubt(sheet: Sheet, grid: Grid) -> str:
     """Figures that carry on the staircase beyond the block mean that a label could not be read."""
-    text, rows, columns = grid.text, grid.rows, grid.columns
+    if grid.header is None or grid.labels is None:
+        return ""
+    text = grid.text
 
-    def figures(cells: Array) -> Array:
-        return np.array([bool(re.fullmatch(r"[^a-zA-Z]*[1-9][^a-zA-Z]*", cell)) for cell in cells])
+    def figures_in(position: int) -> int:
+        return sum(map(is_nonzero, text[grid.rows, position]))
 
-    counts = [figures(text[rows, at]).sum() for at in columns]
-    suspects = [(grid.header, at) for at in range(grid.labels + 1, columns[0]) if figures(text[rows, at]).any()]
-    if columns[-1] + 1 < text.shape[1] and 0 < figures(text[rows, columns[-1] + 1]).sum() <= counts[-1] < len(rows):
-        suspects.append((grid.header, columns[-1] + 1))
-    if rows[-1] + 1 < len(text):
-        below, last = (figures(text[row, columns]).sum() for row in (rows[-1] + 1, rows[-1]))
-        newest_first = grid.origins[0].start > grid.origins[-1].start
-        if last < below if newest_first else 0 < below < last:
-            suspects.append((rows[-1] + 1, grid.labels))
-    for row, position in suspects:
-        if not says(text[row, position], NEIGHBOURS):
-            doubts[ORIGIN] = (
-                f"Cell {sheet.address(*grid.on_sheet(row, position))} holds '{text[row, position]}', which is not the "
-                "next origin or age, yet figures go with it. Correct it, or name the triangle's cells as the `block`."
-            )
-
-
-def headings(dataset: Dataset) -> list[str]:
-    """The columns of a grid that hold its figures."""
-    return [name for name in dataset.names if name not in (SEGMENT, ORIGIN, PREMIUM)]
+    before = [] if grid.shares_labels else range(grid.labels + 1, grid.columns[0])
+    columns = [position for position in before if figures_in(position)]
+    after = grid.columns[-1] + 1
+    if after < text.shape[1] and figures_in(after) and text[grid.header, after] != grid.headings[0]:
+        last = figures_in(grid.columns[-1])
+        carries_on = figures_in(after) <= last < len(grid.rows)
+        if carries_on or (grid.by_valuation and figures_in(after) > last):
+            columns.append(after)
+    suspects = [(grid.header, position) for position in columns if not says(text[grid.header, position], NEIGHBOURS)]
+    if grid.stray_row is not None:
+        suspects.append((grid.stray_row, grid.labels))
+    if not suspects:
+        return ""
+    row, position = suspects[0]
+    return (
+        f"Cell {sheet.address(*grid.on_sheet(row, position))} holds '{text[row, position]}', which is not the "
+        "next origin or age, yet figures go with it. Correct it, or name the triangle's cells as the `block`."
+    )

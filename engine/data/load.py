@@ -126,12 +126,8 @@ def _hidden_notes(sheet: Sheet, dataset: Dataset) -> list[Note]:
 
 
 def _on_sheet(sheet: Sheet, source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
-    block = sheet.within(source.block) if source.block else sheet
-    if triangles and (grids := read_grids(block, source)):
-        if source.block:
-            # A block leaves out the title above it, which says whether it is paid or reported.
-            titles = {grid.frame.to_json(): grid.title for grid in read_grids(sheet, source.but(block=None))}
-            return [replace(grid, title=titles.get(grid.frame.to_json(), grid.title)) for grid in grids]
+    if triangles and (grids := read_grids(sheet, source)):
         return grids
+    block = sheet.within(source.block) if source.block else sheet
     table = read_table(block, source, progress)
     return [] if table is None else [table]

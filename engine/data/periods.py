@@ -22,6 +22,7 @@ MONTH_NAMES = (
 )  # fmt: skip
 # Excel's day counts for 1970 and 2100.
 DAY_COUNTS = range(25_569, 73_051)
+DAY_ZERO = date(1899, 12, 30)
 
 _YEAR = r"(?:19|20)\d\d"
 _ANY_YEAR = rf"'?(?P<year>{_YEAR}|\d\d)"
@@ -204,7 +205,7 @@ def _dates(words: object, order: str) -> list[date | None]:
 def _as_date(core: str, year_first: bool) -> str:
     """A day count or a date without separators, in a form that the date reader knows."""
     if re.fullmatch(r"\d{5}", core) and int(core) in DAY_COUNTS:
-        return str(date(1899, 12, 30) + timedelta(int(core)))
+        return str(DAY_ZERO + timedelta(int(core)))
     if re.fullmatch(r"\d{7,8}", core):
         digits = core.zfill(8)
         if year_first:
