@@ -23,6 +23,8 @@ TIMES = (
     r"origin|accident|underwriting|occurr|cohort|year|yr|quarter|qtr|month|period|date|\b(dt|ay|uy|uwy|dy|cy|dol|age)\b"
     r"|\bdev|\blag|valuation|\beval|calendar|delay|maturity|as (at|of)"
 )
+DEVELOPMENT = r"\bdev|\blag|^d[yq]$|delay|maturity|valuation|\beval|calendar|\bas ?(at|of)\b|snapshot|pay|paid|trans"
+OLDEST_FIRST_AGE = 15
 MEASURE_NAMES = {
     "paid": "Paid",
     "reported": "Reported",
@@ -68,8 +70,12 @@ def understand(dataset: Dataset, choices: Choices) -> Understanding | None:
 def _is_long_triangle(dataset: Dataset, roles: Roles) -> bool:
     if not (roles.origin and roles.age and roles.value):
         return False
-    # Beside an exposure, an age is a driver's or a car's.
-    return not (measures(dataset).exposure and says(roles.age, r"^(?!dev).*\bage\b"))
+    if says(roles.age, DEVELOPMENT):
+        return True
+    # A plain age or date may be a driver's, or a policy's.
+    if measures(dataset).exposure:
+        return False
+    return not dataset.is_number(roles.age) or not OLDEST_FIRST_AGE < dataset.stored(roles.age).min() < 150
 
 
 def _part_of(choices: Choices, section: type[Data] | type[Roles]) -> Choices:

@@ -3,9 +3,10 @@
 from typing import Any
 
 from engine.data.dataset import Dataset
+from engine.data.periods import MONTH_NAMES
 from engine.recipe import Data, Roles, Source
 from gui.forms.column_list import ColumnList
-from gui.forms.fields import Field, Fields, choice, schemas_of
+from gui.forms.fields import AUTOMATIC, Field, Fields, choice, schemas_of
 
 MAIN_ROLES = ("origin", "age", "value", "premium")
 OTHER_ROLES = ("reported", "case", "count", "closed", "claim")
@@ -13,6 +14,7 @@ OTHER_ROLES = ("reported", "case", "count", "closed", "claim")
 SETTINGS = tuple(name for name in Data.model_fields if name not in {*Source.model_fields, "categorical", "base_levels"})
 MAIN_SETTINGS = ("cumulative", "basis", "valuation")
 GRAINS = ("grain", "age_grain")
+YEAR_ENDS: dict[Any, str] = {None: AUTOMATIC} | dict(enumerate(map(str.capitalize, MONTH_NAMES), 1))
 
 
 def add_roles(group: Fields, dataset: Dataset, roles: Roles, *names: str) -> None:
@@ -35,5 +37,9 @@ def add_triangle_fields(main: Fields, other: Fields, dataset: Dataset, data: Dat
     for name in SETTINGS:
         value = getattr(data, name)
         is_main = name in MAIN_SETTINGS or value is not None or (has_dates and name in GRAINS)
-        (main if is_main else other).add_typed(name, schemas_of(Data)[name], value)
+        group = main if is_main else other
+        if name == "year_end":
+            group.add(name, "Year ends in", "The last month of a fiscal year.", choice(YEAR_ENDS, value))
+        else:
+            group.add_typed(name, schemas_of(Data)[name], value)
     return segments

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
 from shiboken6 import isValid
 
 from engine.data.dataset import Dataset
-from engine.errors import InputError
+from engine.errors import InputError, Question
 from engine.recipe import Data
 from engine.understanding import Choices, Understanding, understand
 from gui.engine_thread import Engine
@@ -22,8 +22,14 @@ from gui.views.summary_view import scrolling
 from gui.widgets import Slot, across, button, down, holding, label
 
 PANEL_WIDTH = 270
-# The answers to a yes-or-no setting, in an actuary's words.
-ANSWERS: dict[str, dict[Any, str]] = {"cumulative": {True: "Cumulative", False: "Incremental"}}
+# The usual answers, in an actuary's words.
+ANSWERS: dict[str, dict[Any, str]] = {
+    "cumulative": {True: "Cumulative", False: "Incremental"},
+    "upper_triangle": {True: "Use its upper triangle", False: "Keep the whole square"},
+    "run_off": {True: "In run-off: nothing has moved since", False: "Value it where it ends"},
+    "ragged": {True: "Project each origin from its own last figure"},
+    "year_end": {3: "March", 6: "June", 9: "September", 12: "December"},
+}
 
 
 class TriangleView(QWidget):
@@ -89,7 +95,7 @@ class TriangleView(QWidget):
             self.body.put(BookView(understanding.book, understanding.roles, segment))
         elif problem:
             self.body.put(self._question(problem))
-        needs_field = problem is not None and problem.field in understanding.settings and not self.answers
+        needs_field = problem is not None and problem.field in understanding.settings and not _is_closed(problem.field)
         self._show_panel(self.panel.content is not None or needs_field)
         if earlier is None:
             self.recognised.emit()
@@ -99,10 +105,9 @@ class TriangleView(QWidget):
 
     def _question(self, problem: InputError) -> QWidget:
         """With a button for each answer, where they are few."""
-        for value, text in _answers_to(problem.field).items():
+        for value, text in _answers_to(problem).items():
             self.answers[value] = button(text, partial(self.choose, problem.field, value))
-        # How a recipe file would say it is of no use here.
-        text = re.sub(r" ?\(`[^()]*\)", "", str(problem))
+        text = _without_recipe_keys(str(problem), has_buttons=bool(self.answers))
         heading = "One question about this triangle" if self.answers else "The triangle cannot be read yet"
         message = label(text, "banner" if self.answers else "problem", wrap=True)
         return holding(down(label(heading, "section"), message, across(*self.answers.values(), None), None, margin=4))
@@ -145,11 +150,26 @@ class TriangleView(QWidget):
             self.choose(name, value)
 
 
-def _answers_to(setting: str) -> dict[Any, str]:
-    if setting not in SETTINGS:
-        return {}
-    schema = schemas_of(Data)[setting]
-    forms = schema.get("anyOf", [schema])
-    if any(form.get("type") == "boolean" for form in forms):
-        return ANSWERS.get(setting, {True: "Yes", False: "No"})
-    return ANSWERS.get(setting) or {value: worded(value) for form in forms for value in form.get("enum", [])}
+def _forms_of(setting: str) -> list[dict[str, Any]]:
+    schema = schemas_of(Data)[setting] if setting in SETTINGS else {}
+    return list(schema.get("anyOf", [schema]))
+
+
+def _is_closed(setting: str) -> bool:
+    """Whether buttons can give every answer, as they cannot for a date or a column."""
+    return any(form.get("type") == "boolean" or "enum" in form for form in _forms_of(setting))
+
+
+def _answers_to(problem: InputError) -> dict[Any, str]:
+    if isinstance(problem, Question):
+        return problem.answers
+    if problem.field in ANSWERS:
+        return ANSWERS[problem.field]
+    return {value: worded(value) for form in _forms_of(problem.field) for value in form.get("enum", [])}
+
+
+def _without_recipe_keys(message: str, has_buttons: bool) -> str:
+    """How a recipe file would give the answer is of no use in the window."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", re.sub(r" \([^()]*`[^()]*\)", "", message))
+    kept = [sentence for sentence in sentences if not (has_buttons and "`" in sentence)]
+    return " ".join(kept or sentences).replace(" under [data]", "").replace("`", "")
