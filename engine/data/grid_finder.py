@@ -11,7 +11,7 @@ from engine.arrays import Array
 from engine.data.ages import parse_age
 from engine.data.grid import Grid
 from engine.data.grid_bare import bare_grid
-from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_starts, with_years_joined
+from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_starts, may_be_dated, with_years_joined
 from engine.data.grid_parts import parts_under
 from engine.data.names import says
 from engine.data.periods import Period, origin_starts, parse_periods
@@ -22,6 +22,7 @@ MOST_CELLS = 400_000
 MOST_ROWS = 5_000
 MOST_ORIGINS = 1_000
 MOST_COMPARED = 200
+MOST_TITLE_ROWS = 10
 PREMIUM = r"prem|\bn?[eg]p\b|exposure"
 AGES = r"^(dev|age|lag|dy\b|maturity|delay)"
 AGE_STEPS = (0.25, 0.5, 1, 2, 3, 4, 6, 9, 12, 24)
@@ -39,6 +40,8 @@ class Header:
 def find_grids(sheet: Sheet) -> list[Grid]:
     """Every triangle on the sheet, from the top."""
     if not 1 < sheet.height <= MOST_ROWS or not 1 < len(sheet.columns) <= MOST_CELLS / sheet.height:
+        return []
+    if _is_plain_table(sheet):
         return []
     text = np.array([cells.all_text() for cells in sheet.columns], object).T
     if bare := bare_grid(text):
@@ -61,6 +64,18 @@ def find_grids(sheet: Sheet) -> list[Grid]:
     for grid in list(grids):
         grids += _sharing_origins(grid, headers[grid.turned], grids)
     return sorted(grids, key=lambda grid: (grid.span.top, grid.span.left))
+
+
+def _is_plain_table(sheet: Sheet) -> bool:
+    """A name over every column, and few gaps below. Any run of ages in such a table is there by chance."""
+    filled = np.array([cells.filled() for cells in sheet.columns]).T
+    filled = filled[:, filled.any(axis=0)]
+    full_rows = np.flatnonzero(filled[:MOST_TITLE_ROWS].all(axis=1))
+    if not len(full_rows) or not filled.size or filled[full_rows[0] :].mean() < 0.8:
+        return False
+    names = [name for name in sheet.row(int(full_rows[0])) if name]
+    is_name = [is_wording(name) and parse_age(name) is None and not _names_period(name) for name in names]
+    return len(set(names)) == len(names) and all(this or following for this, following in pairwise(is_name))
 
 
 def _plausibility(grid: Grid) -> tuple[bool, bool, int, bool]:
@@ -150,6 +165,8 @@ def _beside(text: Array, turned: bool, header: Header) -> Grid | None:
         cells = text[np.ix_(rows, columns)]
         if not _is_triangular(cells, origins, buried):
             continue
+        if _are_chance_figures(list(text[rows, labels]), origins, text[header.row, labels], cells):
+            continue
         skips = not origins[0].length and any(abs(a.start - b.start) != 1 for a, b in pairwise(origins))
         if (skips or _seems_part_of_a_table(text, header.row, labels, rows, columns)) and not _is_staircase(cells):
             continue
@@ -227,6 +244,18 @@ def _is_triangular(cells: Array, origins: list[Period], buried: bool) -> bool:
         return False
     unknown_future = not all(map(is_nonzero, (cells[0, -1], cells[-1, -1], cells[-1, 0])))
     return not buried or (unknown_future and origins[0].length > 0)
+
+
+def _are_chance_figures(labels: list[str], origins: list[Period], corner: str, cells: Array) -> bool:
+    """Amounts in a table can read as years or day counts. But they seldom lie a period apart."""
+    if _is_staircase(cells):
+        return False
+    if not all(map(is_figure, labels)):
+        return is_figure(corner) and len({origin.length for origin in origins}) > 1
+    if is_figure(corner) and each_cell(is_nonzero, cells).all():
+        return True
+    gaps = [abs(later.start - earlier.start) for earlier, later in pairwise(origins)]
+    return origins[0].length > 0 and (min(gaps) > 12 or not all(map(may_be_dated, labels)))
 
 
 def _follows_figures(text: Array, line: int) -> bool:

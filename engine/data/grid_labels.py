@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 import numpy as np
@@ -11,7 +11,7 @@ from engine.arrays import Array
 from engine.data.periods import DAY_COUNTS, DAY_ZERO, MONTH_NAMES, parse_periods
 
 _FIGURE = re.compile(r"[-+(\u2212]?[$€£]? ?\d[\d.,' \u00a0\u202f]*(?:[eE][-+]?\d+)?\)?")
-_DATED_FIGURE = re.compile(r"(?:19|20)\d\d(?:\d{1,4}|\.\d\d?)?|2,0\d\d|1,99\d|\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d\.\d\d")
+_DATED_FIGURE = re.compile(r"(?:19|20)\d\d(?:\d{1,4}|\.\d\d?)?(?:\.0+)?|[01]?\d\.?(?:19|20)\d\d|2,0\d\d|1,99\d|\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d\.\d\d")
 _PART_OF_YEAR = re.compile(rf"(?i)q[1-4]|h[12]|{'|'.join(f'{name}|{name[:3]}' for name in MONTH_NAMES)}")
 _PART_HEADING = re.compile(r"(?i)(?:(?:accident|origin|underwriting|loss)[ _]?)?(quarter|qtr|month)")
 
@@ -33,14 +33,14 @@ def is_wording(cell: str) -> bool:
     return re.search(r"[^\W\d_]", cell) is not None and not (is_figure(cell) or is_unknown(cell) or cell[0] == "#")
 
 
-def each_cell(test: object, cells: Array) -> Array:
+def each_cell(test: Callable[[str], bool], cells: Array) -> Array:
     return np.asarray(np.vectorize(test, otypes=[bool])(cells))
 
 
 def likely_starts(labels: Iterable[str]) -> dict[str, float]:
     """The start of each label that could head a column of valuations. Those of one shape are read as one column."""
     by_shape: dict[str, list[str]] = defaultdict(list)
-    for label in filter(_may_be_dated, labels):
+    for label in filter(may_be_dated, labels):
         shape = str(len(label)) if label.isdigit() else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", label))
         by_shape[shape].append(label)
     return {
@@ -51,7 +51,8 @@ def likely_starts(labels: Iterable[str]) -> dict[str, float]:
     }
 
 
-def _may_be_dated(label: str) -> bool:
+def may_be_dated(label: str) -> bool:
+    """Whether it is more likely a period than an amount, if it reads as both."""
     if not is_figure(label):
         return len(label) <= 40 and re.search(r"\d\d", label) is not None
     if len(label) == 5 and label.isdecimal() and int(label) in DAY_COUNTS:
