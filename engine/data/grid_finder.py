@@ -224,13 +224,14 @@ def _origins(text: Array, header: Header, labels: int, buried: bool) -> tuple[li
 
 
 def _leading_run(periods: list[Period | None], buried: bool) -> list[Period]:
-    """As far as they keep climbing, or keep falling. Ordinals may skip one."""
+    """Under a clear header, calendar periods may come in any order, and ordinals may skip one."""
     run: list[Period] = []
     for period in periods:
         if period is None or (run and bool(period.length) != bool(run[0].length)):
             break
         step = period.start - run[-1].start if run else 1
-        if step == 0 or (len(run) > 1 and step * (run[1].start - run[0].start) < 0):
+        turns_back = len(run) > 1 and step * (run[1].start - run[0].start) < 0
+        if step == 0 or (turns_back and (buried or not period.length)):
             break
         if not period.length and abs(step) > (1 if buried else 2):
             return []
@@ -254,8 +255,8 @@ def _are_chance_figures(labels: list[str], origins: list[Period], corner: str, c
         return is_figure(corner) and len({origin.length for origin in origins}) > 1
     if is_figure(corner) and each_cell(is_nonzero, cells).all():
         return True
-    gaps = [abs(later.start - earlier.start) for earlier, later in pairwise(origins)]
-    return origins[0].length > 0 and (min(gaps) > 12 or not all(map(may_be_dated, labels)))
+    gaps = np.diff(sorted(origin.start for origin in origins))
+    return origins[0].length > 0 and (bool(gaps.min() > 12) or not all(map(may_be_dated, labels)))
 
 
 def _follows_figures(text: Array, line: int) -> bool:
