@@ -27,13 +27,14 @@ ORIGINS = [
     lambda at: at + 1,
 ]
 AGES = [
-    lambda at: 12 * at + 12,
-    lambda at: at,
-    lambda at: at + 1,
-    lambda at: 12 * at + 3,
-    lambda at: f"{12 * at}-{12 * at + 12}",
-    lambda at: f"Dev {at + 1}",
+    lambda at, months: months * at + months,
+    lambda at, months: at,
+    lambda at, months: at + 1,
+    lambda at, months: months * at + min(months, 3),
+    lambda at, months: f"{months * at}-{months * at + months}",
+    lambda at, months: f"Dev {at + 1}",
 ]
+ORIGIN_MONTHS = [12, 12, 12, 12, 12, 12, 3, 1, 12]
 AMOUNTS = [
     float,
     lambda value: f"{value:,.1f}" if value >= 0 else f"({-value:,.1f})",
@@ -65,7 +66,7 @@ def test_any_layout_reads_back_the_same(seed):
     steps = simulated(random, size)
     cells, amount, future = pick([steps, steps.cumsum(axis=1)]), pick(AMOUNTS), pick([None, 0, "-", "#N/A"])
     body = [[future if np.isnan(value) else amount(value) for value in row] for row in cells]
-    header = list(map(pick(AGES), range(size)))
+    header = list(map(pick(AGES), range(size), [ORIGIN_MONTHS[style]] * size))
     if style < 2 and random.random() < 0.5:
         header = list(map(pick([ORIGINS[0], ORIGINS[4]]), range(size)))
         body = [[None] * at + row[: size - at] for at, row in enumerate(body)]
