@@ -30,7 +30,6 @@ MEASURE_NAMES = {
     "reported": "Reported",
     "case": "Case reserves",
     "count": "Claim count",
-    "closed": "Closed claims",
 }
 
 

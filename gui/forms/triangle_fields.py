@@ -9,7 +9,8 @@ from gui.forms.column_list import ColumnList
 from gui.forms.fields import AUTOMATIC, Field, Fields, choice, schemas_of
 
 MAIN_ROLES = ("origin", "age", "value", "premium")
-OTHER_ROLES = ("reported", "case", "count", "closed", "claim")
+OTHER_ROLES = ("reported", "case", "count", "closed", "open", "claim")
+COLUMN_ROLES = (*MAIN_ROLES, *OTHER_ROLES)
 # Every setting under [data] that is about neither the file nor a portfolio.
 SETTINGS = tuple(name for name in Data.model_fields if name not in {*Source.model_fields, "categorical", "base_levels"})
 MAIN_SETTINGS = ("cumulative", "basis", "valuation")

@@ -7,7 +7,7 @@ from engine.formats import format_for
 from engine.recipe import Roles
 from engine.understanding import latest_total, measure_name, triangle_table
 from gui.forms.fields import Choice
-from gui.forms.triangle_fields import MAIN_ROLES, OTHER_ROLES
+from gui.forms.triangle_fields import COLUMN_ROLES
 from gui.preferences import figure
 from gui.views.summary_view import note_list, pair_list, scrolling
 from gui.views.table_view import BlockModel, TableView
@@ -20,7 +20,7 @@ class BookView(QWidget):
         self._triangles = list(book.triangles.values())
         self.segments = Choice()
         self.segments.setAccessibleName("Segment")
-        self.segments.setMinimumContentsLength(18)
+        self.segments.setMinimumContentsLength(15)
         self.segments.addItems([triangle.segment for triangle in self._triangles])
         self.segments.setCurrentText(segment)
         self.segments.currentIndexChanged.connect(self._show_segment)
@@ -39,14 +39,15 @@ class BookView(QWidget):
             None,
         )
         figures.setSpacing(28)
-        if several:
-            figures.addLayout(_captioned(", ".join(book.segment_names) or "Segment", self.segments))
 
         chosen = pair_list("How it was read", [*book.understood, *_columns_chosen(roles)])
         self.reading = scrolling(down(note_list(book.notes), chosen, None))
         self.reading.setAccessibleName("How it was read")
         what = "Balance" if book.measure == "case" else "Cumulative"
-        layout = down(figures, label(f"{what}, by origin and age in months", "section"), self.table, self.reading)
+        above_table = across(label(f"{what}, by origin and age in months", "section"), None)
+        if several:
+            above_table.addLayout(across(label("Segment", "quiet"), self.segments))
+        layout = down(figures, above_table, self.table, self.reading)
         layout.setStretchFactor(self.table, 3)
         layout.setStretchFactor(self.reading, 2)
         self.setLayout(layout)
@@ -58,14 +59,14 @@ class BookView(QWidget):
         self.table.show_cells(self._cells())
 
 
-def _captioned(caption: str, widget: QLabel | Choice) -> QBoxLayout:
+def _captioned(caption: str, widget: QLabel) -> QBoxLayout:
     box = down(label(caption, "quiet"), widget)
     box.setSpacing(0)
     return box
 
 
 def _columns_chosen(roles: Roles) -> list[tuple[str, str]]:
-    chosen = {Roles.model_fields[role].title: getattr(roles, role) for role in (*MAIN_ROLES, *OTHER_ROLES)}
+    chosen = {Roles.model_fields[role].title: getattr(roles, role) for role in COLUMN_ROLES}
     chosen["Segments"] = ", ".join(roles.segment)
     text = "; ".join(f"{title}: {name}" for title, name in chosen.items() if name)
     return [("Columns", text)] if text else []

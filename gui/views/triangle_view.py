@@ -15,7 +15,7 @@ from engine.recipe import Data
 from engine.understanding import Choices, Understanding, understand
 from gui.engine_thread import Engine
 from gui.forms.fields import Fields, schemas_of, worded
-from gui.forms.triangle_fields import SETTINGS, add_triangle_fields
+from gui.forms.triangle_fields import COLUMN_ROLES, SETTINGS, add_triangle_fields
 from gui.session import Session
 from gui.views.book_view import BookView
 from gui.views.summary_view import scrolling
@@ -55,8 +55,7 @@ class TriangleView(QWidget):
         left.setStretch(0, 1)
         self.setLayout(across(left, self.panel, margin=6))
         self._show_panel(False)
-        # This stays only if the reading is cancelled.
-        self.body.put(holding(down(across(button("Read the triangle", self._read, "link"), None), None)))
+        engine.changed.connect(self._offer_again)
         session.changed.connect(self._follow_project)
         self._read()
 
@@ -72,11 +71,20 @@ class TriangleView(QWidget):
         work = partial(understand, self._dataset, self._choices)
         self._engine.submit("Reading the triangle", lambda _: work(), self._show, key="triangle")
 
+    def _offer_again(self) -> None:
+        """If the first reading was cancelled."""
+        if self.body.content is None and not self._engine.jobs:
+            self.body.put(holding(down(across(button("Read the triangle", self._read, "link"), None), None)))
+
     def choose(self, name: str, value: Any) -> None:
         """Keep an answer in the project. A setting that is put back to automatic is forgotten."""
         choices = self._stored_choices() | {name: list(value) if isinstance(value, tuple) else value}
         if value is None and name in SETTINGS:
             del choices[name]
+        if name in COLUMN_ROLES and value is not None and self.understanding:
+            # A column has one role.
+            roles = self.understanding.roles
+            choices |= {role: None for role in COLUMN_ROLES if role != name and getattr(roles, role) == value}
         project = self._session.project
         if choices != self._stored_choices():
             every_choice = project.triangle_choices | {self._dataset.key: choices}

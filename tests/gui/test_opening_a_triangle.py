@@ -99,8 +99,7 @@ def test_a_corrected_role_and_date_carry_into_the_method(analyst):
     analyst.click(view.correct_button)
     analyst.enter(view.fields, value="Incurred")
     analyst.wait()
-    analyst.enter(view.fields, reported="(none)")
-    analyst.wait()
+    assert view.fields.values()["reported"] is None
     assert headline(analyst) == ("31 December 2024", "Reported", 3 * 675 + 8 * 20)
     for day in ("last year", "2023-12-31"):
         analyst.enter(view.fields, valuation=day)
