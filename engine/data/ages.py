@@ -12,14 +12,21 @@ _UNITS = {
 }
 _UNIT = "|".join(_UNITS.values())
 _AGE = re.compile(
-    rf"(?:(?:dev(?:elopment|t)?|lag|age|delay|period|maturity|at|to|{_UNIT}|[dxtp]|[nt] ?\+|\+)[ _.:]*){{0,4}}"
+    rf"(?:(?:dev(?:elopment|t)?|lag|age|delay|period|maturity|at|to|{_UNIT}|[dxtpv]|[nt] ?\+|\+)[ _.:]*){{0,4}}"
     rf"(?:\d{{1,3}} ?(?:-|\u2013|to|:) ?)?(?P<age>\d{{1,3}}(?:[.,]\d+)?(?:e\+?0?[0-2])?)"
     rf"(?:st|nd|rd|th)?[ _-]?(?:{_UNIT})?\.?[+*]?"
 )
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_YEARS_LATER = re.compile(r"(?:- )?(?:(?:at )?(?:the )?end of (?:the )?(?:[a-z]+ )?year|(?P<count>\w+) years? later)")
 
 
 def _plain(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    # Published accounts count from "At end of accident year" through "One year later".
+    if found := _YEARS_LATER.fullmatch(text):
+        count = found["count"] or "0"
+        return f"{_NUMBER_WORDS.index(count) + 1 if count in _NUMBER_WORDS else count} years"
+    return text
 
 
 def parse_age(label: str) -> float | None:

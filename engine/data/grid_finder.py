@@ -11,7 +11,7 @@ from engine.arrays import Array
 from engine.data.ages import parse_age
 from engine.data.grid import Grid
 from engine.data.grid_bare import bare_grid
-from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_starts, may_be_dated, with_years_joined
+from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_ends, may_be_dated, with_years_joined
 from engine.data.grid_parts import parts_under
 from engine.data.names import says
 from engine.data.periods import Period, origin_starts, parse_periods
@@ -49,8 +49,8 @@ def find_grids(sheet: Sheet) -> list[Grid]:
     text = with_years_joined(with_years_joined(text).T).T
     labels = sorted(set(text.flat))
     ages = {label: age for label in labels if (age := parse_age(label)) is not None}
-    starts = likely_starts(labels)
-    headers = {False: _headers(text, ages, starts), True: _headers(text.T, ages, starts)}
+    ends = likely_ends(labels)
+    headers = {False: _headers(text, ages, ends), True: _headers(text.T, ages, ends)}
     candidates = [
         grid
         for turned, found in headers.items()
@@ -115,12 +115,12 @@ def _sharing_origins(grid: Grid, headers: list[Header], taken: list[Grid]) -> li
     return [other for other in beside if each_cell(is_nonzero, other.cells).any() and not any(map(other.overlaps, strangers))]
 
 
-def _headers(text: Array, ages: dict[str, float], starts: dict[str, float]) -> list[Header]:
+def _headers(text: Array, ages: dict[str, float], ends: dict[str, float]) -> list[Header]:
     # Empty columns may space the ages out.
     used = np.flatnonzero((text != "").any(axis=0))
     lines = text[:, used].tolist()
     age_values = np.array([[ages.get(label, np.nan) for label in line] for line in lines])
-    date_values = np.array([[starts.get(label, np.nan) for label in line] for line in lines])
+    date_values = np.array([[ends.get(label, np.nan) for label in line] for line in lines])
     headers = []
     # Valuation dates may run from the newest back.
     for values, dated in ((age_values, False), (date_values, True), (-date_values, True)):
@@ -210,7 +210,9 @@ def _origins(text: Array, header: Header, labels: int, buried: bool) -> tuple[li
                 break
             continue
         if not re.search(r"\d|prior", label, re.IGNORECASE):
-            if rows or has_figures:
+            # A pivot table names its first segment, with that segment's totals, straight under the header.
+            names_segment = row == header.row + 1 and is_wording(label) and not buried
+            if rows or (has_figures and not names_segment):
                 break
             continue
         if label in seen or (len(rows) > 3 and not _names_period(label)):
@@ -272,7 +274,7 @@ def _seems_part_of_a_table(text: Array, header: int, labels: int, rows: list[int
     is_stacked = not ends_in_figure and not any(map(is_figure, text[:header, columns].flat))
     goes_on = len(below) == 3 and each_cell(is_figure, below).mean() > 0.6 and not is_stacked
     # R names ages X12, but X1 and Q1 are as often predictors.
-    lettered = re.fullmatch(r"(?i)[xqtphdmy]\d+", text[header, columns[0]]) and ends_in_figure
+    lettered = re.fullmatch(r"(?i)[xqtphdmyv]\d+", text[header, columns[0]]) and ends_in_figure
     return bool(goes_on or lettered or _follows_figures(text, header) or _follows_figures(text.T, labels))
 
 

@@ -26,7 +26,7 @@ def is_nonzero(cell: str) -> bool:
 
 def is_unknown(cell: str) -> bool:
     """Blank, or what is written in place of a blank."""
-    return re.fullmatch(r"(?i)|na|n/a|n\.a\.?|nan|null|none|\.|#n/a|#nv", cell) is not None
+    return re.fullmatch(r"(?i)|na|n/a|n\.a\.?|nan|null|none|\.|x{3,}|#n/a|#nv", cell) is not None
 
 
 def is_wording(cell: str) -> bool:
@@ -37,14 +37,14 @@ def each_cell(test: Callable[[str], bool], cells: Array) -> Array:
     return np.asarray(np.vectorize(test, otypes=[bool])(cells))
 
 
-def likely_starts(labels: Iterable[str]) -> dict[str, float]:
-    """The start of each label that could head a column of valuations. Those of one shape are read as one column."""
+def likely_ends(labels: Iterable[str]) -> dict[str, float]:
+    """The end of each label that could head a column of valuations. Those of one shape are read as one column."""
     by_shape: dict[str, list[str]] = defaultdict(list)
     for label in filter(may_be_dated, labels):
         shape = str(len(label)) if label.isdigit() else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", label))
         by_shape[shape].append(label)
     return {
-        label: period.start
+        label: period.end
         for column in by_shape.values()
         for label, period in zip(column, parse_periods(column), strict=True)
         if period and period.length

@@ -1,5 +1,6 @@
 """All the rows under one header: segments one below another or in turns, and measures such as paid and reported."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -45,7 +46,9 @@ def parts_under(grid: Grid, end: int) -> list[Grid]:
     grids = []
     for group in _by_measure(parts):
         members = sorted((line for part in group for line in part), key=lambda line: line.row)
-        inside = [row for row in strays if any(part[0].row < row <= part[-1].row + 1 for part in group)]
+        # With one triangle, a row straight above the first origin is no segment's heading.
+        reach = 1 if len(parts) == 1 else 0
+        inside = [row for row in strays if any(part[0].row - reach <= row <= part[-1].row + 1 for part in group)]
         grids.append(
             replace(
                 grid,
@@ -86,6 +89,9 @@ def _lines(grid: Grid, end: int) -> tuple[list[Line], list[int]]:
             lines.append(Line(row, label, period.start, (caption, *names)))
         elif has_figures:
             others.append(row)
+            # As in a pivot table, where each segment's name heads it with its totals.
+            if others[0] == grid.header + 1 and is_wording(label) and not re.search(r"\d", label):
+                caption = label
         elif words := [cell for cell in dict.fromkeys([*names, label, *cells]) if is_wording(cell)]:
             if lines and len(words) > 1 and any(map(is_wording, cells)):
                 # The header of some other table.
@@ -170,6 +176,8 @@ def _is_lost(grid: Grid, row: int, members: list[Line]) -> bool:
     """Whether a row's figures seem to be an origin's: among the origins, or the next step of their staircase."""
     if any(says(cell, NEIGHBOURS) for cell in grid.text[row, : grid.columns[0]] if is_wording(cell)):
         return False
+    if row < members[0].row:
+        return True
     above = max((line for line in members if line.row < row), key=lambda line: line.row)
     if any(line.row == row + 1 and line.names == above.names for line in members):
         return True

@@ -147,7 +147,9 @@ def origin_starts(periods: Sequence[Period]) -> Array:
 
 def _plain(label: str) -> str:
     text = unicodedata.normalize("NFKC", label).lower().replace("\u2019", "'")
-    return " ".join(re.sub("[\u2010-\u2015]", "-", text).split()).rstrip("* ")
+    text = " ".join(re.sub("[\u2010-\u2015]", "-", text).split())
+    # Without any mark of a footnote.
+    return re.sub(r" ?\([a-z1-9]\)$", "", text).rstrip("*† ")
 
 
 def _core(word: str) -> str:

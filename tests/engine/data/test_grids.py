@@ -17,13 +17,12 @@ from engine.errors import InputError
 from engine.opening import read_data
 from engine.progress import Progress
 from engine.recipe import Source
-from tests.support import read, recalculated, recipe_for, write, write_sheets
+from tests.support import fit, read, recalculated, recipe_for, write, write_sheets
 
 PAID = [[100, 150, 170, 180], [110, 170, 190], [120, 175], [130]]
 YEARS = [2021, 2022, 2023, 2024]
 AGES = [12, 24, 36, 48]
 LATEST = [180, 190, 175, 130]
-RESERVE = 146.91
 
 
 def rows_of(scale=1, years=YEARS, future=None, cells=PAID):
@@ -78,6 +77,10 @@ LAYOUTS = {
     "newest valuation first": [[row[0], *row[:0:-1]] for row in leaning(YEARS)],
     "years made ready": [[*row, extra] for row, extra in zip(leaning(YEARS), [2025, 0, 0, 0, 0], strict=True)],
     "units": [["AY", *(f"Dev year {age}" for age in range(4))], *rows_of()],
+    "published": [["AY", "At end of year", "One year later", "Two years later", "3 years later"], *rows_of()],
+    "statutory": leaning(YEARS, blank="XXX"),
+    "footnotes": [["AY", *AGES], *rows_of(years=["2021 (a)", 2022, "2023*", "2024 (b)"])],
+    "R matrix": [["", "V1", "V2", "V3", "V4"], *rows_of(years=[1, 2, 3, 4], future="NA")],
     "prior": [["AY", *AGES], *rows_of(years=["Prior", 2022, 2023, 2024])],
     "subtotal": [["AY", *AGES], *rows_of()[:2], ["Subtotal", 210, 320, 360, 180], *rows_of()[2:]],
     "out of order": [["AY", *AGES], *(rows_of()[at] for at in (0, 2, 1, 3))],
@@ -97,6 +100,10 @@ def test_each_layout_gives_the_same_triangle(layout, kind):
     assert triangle.cumulative == approx(pd.DataFrame(PAID).to_numpy(), nan_ok=True)
 
 
+def test_a_bare_triangle_is_reserved():
+    assert fit("chain_ladder", as_file(PAID)).findings.metric("reserve") == approx(146.91, abs=0.005)
+
+
 def under_names(names, blocks):
     return [[name, *row] for column, block in zip(names, blocks, strict=True) for name, row in zip(column, block, strict=True)]
 
@@ -109,6 +116,10 @@ STACKS = {
     "centred": [HEADER, *under_names([[None, "Motor", None, None], [None, "Home", None, None]], BLOCKS)],
     "zeros ahead": [HEADER, *under_names([["Motor"] * 4, ["Home"] * 4], [rows_of(1, future=0), rows_of(2, future=0)])],
     "captions": [["AY", *AGES], ["Motor"], *BLOCKS[0], ["Total", 460, 495, 360, 180], [], ["Home"], *BLOCKS[1]],
+    "pivot table": [
+        ["Row Labels", *AGES], ["Motor", 460, 495, 360, 180], *BLOCKS[0], ["Home", 920, 990, 720, 360], *BLOCKS[1],
+        ["Grand Total", 1380, 1485, 1080, 540],
+    ],
     "in turns": [
         ["AY", "Line", *AGES],
         *(row for motor, home in zip(*BLOCKS, strict=True) for row in ([motor[0], "Motor", *motor[1:]], [None, "Home", *home[1:]])),
@@ -162,8 +173,9 @@ def test_a_row_of_zeros_made_ready_for_next_year_adds_no_diagonal():
     assert figures(dataset) == approx(pd.DataFrame([*PAID, []]).to_numpy(float), nan_ok=True)
 
 
-def test_a_june_diagonal_may_follow_the_year_ends():
-    book = book_in(as_file(leaning(["2021-12-31", "2022-12-31", "2023-12-31", "2024-06-30"])))
+@pytest.mark.parametrize("header", [["2021-12-31", "2022-12-31", "2023-12-31", "2024-06-30"], [*YEARS[:3], "Q2 2024"]])
+def test_a_june_diagonal_may_follow_the_year_ends(header):
+    book = book_in(as_file(leaning(header)))
     assert (str(book.valuation), book.triangles[()].latest.tolist()) == ("2024-06-30", LATEST)
 
 
@@ -181,7 +193,7 @@ def test_a_mark_that_could_be_either_is_asked():
     assert latest_in(path, decimal=",")[""] == [1000 + value for value in LATEST]
 
 
-@pytest.mark.parametrize(("row", "label"), [(2, "2O23"), (2, None), (3, "tbc")])
+@pytest.mark.parametrize(("row", "label"), [(0, "Old years"), (2, "2O23"), (2, None), (3, "tbc")])
 def test_an_origin_that_cannot_be_read_is_named(row, label):
     rows = rows_of()
     rows[row][0] = label
