@@ -25,12 +25,7 @@ TIMES = (
 )
 DEVELOPMENT = r"\bdev|\blag|^d[yq]$|delay|maturity|valuation|\beval|calendar|\bas ?(at|of)\b|snapshot|pay|paid|trans"
 OLDEST_FIRST_AGE = 15
-MEASURE_NAMES = {
-    "paid": "Paid",
-    "reported": "Reported",
-    "case": "Case reserves",
-    "count": "Claim count",
-}
+MEASURE_NAMES = {"paid": "Paid", "reported": "Reported", "case": "Case reserves", "count": "Claim count"}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,15 @@ from engine.arrays import Array
 from engine.data.ages import parse_age
 from engine.data.grid import Grid
 from engine.data.grid_bare import bare_grid
-from engine.data.grid_labels import each_cell, is_figure, is_nonzero, is_wording, likely_ends, may_be_dated, with_years_joined
+from engine.data.grid_labels import (
+    each_cell,
+    is_figure,
+    is_nonzero,
+    is_wording,
+    likely_ends,
+    may_be_dated,
+    with_years_joined,
+)
 from engine.data.grid_parts import parts_under
 from engine.data.names import says
 from engine.data.periods import Period, origin_starts, parse_periods
@@ -92,7 +100,7 @@ def _next_header(grid: Grid, headers: list[Header]) -> int:
         for header in headers
         if header.row > grid.rows[-1]
         and len(set(header.columns) & set(grid.columns)) * 2 > len(grid.columns)
-        and not _names_period(grid.text[header.row, grid.labels])
+        and not _names_period(str(grid.text[header.row, grid.labels]))
     ]
     return min(below, default=len(grid.text))
 
@@ -112,7 +120,11 @@ def _sharing_origins(grid: Grid, headers: list[Header], taken: list[Grid]) -> li
         if header.row == grid.header and header.columns[0] > grid.columns[-1]
     ]
     strangers = [other for other in taken if not (other.shares_labels and other.header == grid.header)]
-    return [other for other in beside if each_cell(is_nonzero, other.cells).any() and not any(map(other.overlaps, strangers))]
+    return [
+        other
+        for other in beside
+        if each_cell(is_nonzero, other.cells).any() and not any(map(other.overlaps, strangers))
+    ]
 
 
 def _headers(text: Array, ages: dict[str, float], ends: dict[str, float]) -> list[Header]:

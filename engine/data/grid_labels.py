@@ -11,7 +11,9 @@ from engine.arrays import Array
 from engine.data.periods import DAY_COUNTS, DAY_ZERO, MONTH_NAMES, parse_periods
 
 _FIGURE = re.compile(r"[-+(\u2212]?[$€£]? ?\d[\d.,' \u00a0\u202f]*(?:[eE][-+]?\d+)?\)?")
-_DATED_FIGURE = re.compile(r"(?:19|20)\d\d(?:\d{1,4}|\.\d\d?)?(?:\.0+)?|[01]?\d\.?(?:19|20)\d\d|2,0\d\d|1,99\d|\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d\.\d\d")
+_DATED_FIGURE = re.compile(
+    r"(?:19|20)\d\d(?:\d{1,4}|\.\d\d?)?(?:\.0+)?|[01]?\d\.?(?:19|20)\d\d|2,0\d\d|1,99\d|\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d\.\d\d"
+)
 _PART_OF_YEAR = re.compile(rf"(?i)q[1-4]|h[12]|{'|'.join(f'{name}|{name[:3]}' for name in MONTH_NAMES)}")
 _PART_HEADING = re.compile(r"(?i)(?:(?:accident|origin|underwriting|loss)[ _]?)?(quarter|qtr|month)")
 
@@ -21,7 +23,9 @@ def is_figure(cell: str) -> bool:
 
 
 def is_nonzero(cell: str) -> bool:
-    return re.fullmatch(r"[^a-zA-Z#]*[1-9][^a-zA-Z]*(?:[eE][-+]?\d+)?(?: ?[A-Z]{3})?|[A-Z]{3} ?[\d.,]+", cell) is not None
+    return (
+        re.fullmatch(r"[^a-zA-Z#]*[1-9][^a-zA-Z]*(?:[eE][-+]?\d+)?(?: ?[A-Z]{3})?|[A-Z]{3} ?[\d.,]+", cell) is not None
+    )
 
 
 def is_unknown(cell: str) -> bool:

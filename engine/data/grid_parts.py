@@ -43,7 +43,7 @@ def parts_under(grid: Grid, end: int) -> list[Grid]:
     parts = [part for part in parts if part is parts[0] or any(part[0].names) or len(part) > 1]
     rows = {line.row for part in parts for line in part}
     strays = sorted([*others, *(line.row for line in lines if line.row not in rows)])
-    grids = []
+    grids: list[Grid] = []
     for group in _by_measure(parts):
         members = sorted((line for part in group for line in part), key=lambda line: line.row)
         # With one triangle, a row straight above the first origin is no segment's heading.
@@ -115,7 +115,9 @@ def _periods(grid: Grid, end: int) -> dict[str, Period]:
     lengths = {period.length for period in periods[: len(grid.origins)] if period}
     if None in periods[: len(grid.origins)]:
         # Something further down has changed how the column reads.
-        return {label: period for label, period in zip(grid.origins, parse_periods(grid.origins), strict=True) if period}
+        return {
+            label: period for label, period in zip(grid.origins, parse_periods(grid.origins), strict=True) if period
+        }
     return {label: period for label, period in zip(labels, periods, strict=True) if period and period.length in lengths}
 
 

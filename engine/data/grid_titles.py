@@ -57,7 +57,7 @@ def _valuation_line(grid: Grid) -> str:
     text = grid.text.T if grid.turned else grid.text
     for cells in text[: grid.span.top][::-1]:
         line = " ".join(cell for cell in dict.fromkeys(cells) if cell)
-        if found := re.search(r"(?i)\b(as (at|of|per)|valued|e?valuation)\b.{1,40}", line):
-            if stated_valuation(found[0]):
-                return found[0]
+        found = re.search(r"(?i)\b(as (at|of|per)|valued|e?valuation)\b.{1,40}", line)
+        if found and stated_valuation(found[0]):
+            return found[0]
     return ""

@@ -135,7 +135,9 @@ def _dataset(sheet: Sheet, grid: Grid, source: Source) -> Dataset:
         source=source,
         frame=pd.DataFrame(labels | columns).iloc[order].reset_index(drop=True),
         file_rows=np.array(rows)[order] + sheet.top + 1,
-        reading=source.but(block=block, separator=sheet.separator, encoding=sheet.encoding, decimal=amounts.mark or "."),
+        reading=source.but(
+            block=block, separator=sheet.separator, encoding=sheet.encoding, decimal=amounts.mark or "."
+        ),
         title=title_of(grid),
         is_grid=True,
         notes=[*_layout_notes(grid), *notes],

@@ -92,6 +92,11 @@ def parse_periods(labels: Sequence[str], year_end: int = 12, order: str | None =
     return _with_prior(words, periods)
 
 
+def parse_days(labels: Sequence[str], order: str | None = None) -> list[date | None]:
+    """The date of each label that names a day."""
+    return _days([_core(_plain(label)) for label in labels], order)
+
+
 def parse_valuations(
     labels: Sequence[str], year_end: int = 12, order: str | None = None, origins: Array | None = None
 ) -> list[Period | None]:
@@ -102,7 +107,7 @@ def parse_valuations(
     """
     periods = parse_periods(labels, year_end, order)
     known = [period for period in periods if period]
-    days = [day for day in _days([_core(_plain(label)) for label in labels], order) if day]
+    days = [day for day in parse_days(labels, order) if day]
     if not days or len(days) < len(known) or any(day.day != 1 or day.month % 3 != 1 for day in days):
         return periods
     starts = [period.start for period in known]

@@ -17,7 +17,11 @@ PIECES = [*"0123456789" * 3, *"-/. ,'qhmQ_:+*<e\t\n\x00²½٣\u2013\u00a0İß", 
 def mutated(rng, label):
     for _ in range(rng.choice([0, 0, 1, 1, 2, 5])):
         at = rng.randint(0, len(label))
-        label = label[:at] + rng.choice([*PIECES, "", "", ""]) * rng.choice([1] * 20 + [40]) + label[at + rng.randint(0, 1) :]
+        label = (
+            label[:at]
+            + rng.choice([*PIECES, "", "", ""]) * rng.choice([1] * 20 + [40])
+            + label[at + rng.randint(0, 1) :]
+        )
     return label
 
 

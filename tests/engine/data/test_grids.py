@@ -86,11 +86,27 @@ LAYOUTS = {
     "out of order": [["AY", *AGES], *(rows_of()[at] for at in (0, 2, 1, 3))],
     "year and quarter apart": [
         ["Year", "Quarter", 3, 6, 9, 12],
-        *([year, *row] for year, row in zip([2023, None, 2024, None], rows_of(years=["Q3", "Q4", "Q1", "Q2"]), strict=True)),
+        *(
+            [year, *row]
+            for year, row in zip([2023, None, 2024, None], rows_of(years=["Q3", "Q4", "Q1", "Q2"]), strict=True)
+        ),
     ],
-    "a table below": [["AY", *AGES], *rows_of(), [], ["AY", "Premium", "Ultimate"], *([year, 500, 300] for year in YEARS)],
-    "ratios below": [["AY", *AGES], *rows_of(), ["Link ratios"], [2021, 1.5, 1.13, 1.06], [2022, 1.55, 1.12], [2023, 1.46]],
-}  # fmt: skip
+    "a table below": [
+        ["AY", *AGES],
+        *rows_of(),
+        [],
+        ["AY", "Premium", "Ultimate"],
+        *([year, 500, 300] for year in YEARS),
+    ],
+    "ratios below": [
+        ["AY", *AGES],
+        *rows_of(),
+        ["Link ratios"],
+        [2021, 1.5, 1.13, 1.06],
+        [2022, 1.55, 1.12],
+        [2023, 1.46],
+    ],
+}
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
@@ -101,11 +117,16 @@ def test_each_layout_gives_the_same_triangle(layout, kind):
 
 
 def test_a_bare_triangle_is_reserved():
-    assert fit("chain_ladder", as_file(PAID)).findings.metric("reserve") == approx(146.91, abs=0.005)
+    metrics = {metric.key: metric.value for metric in fit("chain_ladder", as_file(PAID)).findings.metrics}
+    assert metrics["reserve"] == approx(146.91, abs=0.005)
 
 
 def under_names(names, blocks):
-    return [[name, *row] for column, block in zip(names, blocks, strict=True) for name, row in zip(column, block, strict=True)]
+    return [
+        [name, *row]
+        for column, block in zip(names, blocks, strict=True)
+        for name, row in zip(column, block, strict=True)
+    ]
 
 
 BLOCKS = [rows_of(), rows_of(2)]
@@ -117,14 +138,22 @@ STACKS = {
     "zeros ahead": [HEADER, *under_names([["Motor"] * 4, ["Home"] * 4], [rows_of(1, future=0), rows_of(2, future=0)])],
     "captions": [["AY", *AGES], ["Motor"], *BLOCKS[0], ["Total", 460, 495, 360, 180], [], ["Home"], *BLOCKS[1]],
     "pivot table": [
-        ["Row Labels", *AGES], ["Motor", 460, 495, 360, 180], *BLOCKS[0], ["Home", 920, 990, 720, 360], *BLOCKS[1],
+        ["Row Labels", *AGES],
+        ["Motor", 460, 495, 360, 180],
+        *BLOCKS[0],
+        ["Home", 920, 990, 720, 360],
+        *BLOCKS[1],
         ["Grand Total", 1380, 1485, 1080, 540],
     ],
     "in turns": [
         ["AY", "Line", *AGES],
-        *(row for motor, home in zip(*BLOCKS, strict=True) for row in ([motor[0], "Motor", *motor[1:]], [None, "Home", *home[1:]])),
+        *(
+            row
+            for motor, home in zip(*BLOCKS, strict=True)
+            for row in ([motor[0], "Motor", *motor[1:]], [None, "Home", *home[1:]])
+        ),
     ],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("stack", STACKS)
@@ -204,9 +233,17 @@ def test_an_origin_that_cannot_be_read_is_named(row, label):
 def test_a_long_table_is_not_taken_for_a_grid(seed):
     random = np.random.default_rng(seed)
     rows = [
-        {"Company": company, "Origin": 2015 + origin, "Year": 2015 + origin + lag, "Lag": lag + 1, "Paid": random.poisson(10**company)}
-        for company in range(3) for origin in range(6) for lag in range(6 - origin)
-    ]  # fmt: skip
+        {
+            "Company": company,
+            "Origin": 2015 + origin,
+            "Year": 2015 + origin + lag,
+            "Lag": lag + 1,
+            "Paid": random.poisson(10**company),
+        }
+        for company in range(3)
+        for origin in range(6)
+        for lag in range(6 - origin)
+    ]
     frame = pd.DataFrame(rows).sample(frac=1, axis=1, random_state=seed)
     assert not read(frame.sort_values(["Year", "Lag", "Company", "Origin"][seed % 4], kind="stable")).is_grid
 
