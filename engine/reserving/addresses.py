@@ -88,7 +88,7 @@ class Choice(Value):
             return self.measure == place.measure
         return self.paired == place.paired
 
-    def is_in(self, place: Any) -> bool:
+    def is_in(self, place: Place) -> bool:
         """Whether its whole address exists there."""
         return self.is_for(place)
 

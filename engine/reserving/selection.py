@@ -6,8 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat
 
 from engine.recipe import Value
-from engine.reserving.addresses import AtAge, Place, row_of
-from engine.reserving.addresses import Choice as Choice
+from engine.reserving.addresses import AtAge, Choice, Place, row_of
 from engine.reserving.shares import TailFactor
 
 Average = Literal["volume", "simple", "last_n", "without_high_low", "last_quarter"]

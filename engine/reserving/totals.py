@@ -27,14 +27,20 @@ def totals(projections: list[Projection], segments: int) -> list[Metric]:
     scope = f" ({len(projections):,} of {segments:,} segments)" if len(projections) < segments else ""
     latest = sum(projection.triangle.latest.sum() for projection in projections)
     ultimate = sum(projection.ultimates.sum() for projection in projections)
-    amounts = {"latest": ("Latest", latest), "ultimate": ("Ultimate", ultimate), "reserve": (title, ultimate - latest)}
+    whole_periods = any(is_part_way(projection.triangle) and projection.cover[-1] == 1 for projection in projections)
+    reserve_title = f"{title}, with losses still to occur" if whole_periods else title
+    amounts = {
+        "latest": ("Latest", latest),
+        "ultimate": ("Ultimate", ultimate),
+        "reserve": (reserve_title, ultimate - latest),
+    }
     metrics = [
         metric(key, name + scope, "money", amount, total_of(key) if live else "")
         for key, (name, amount) in amounts.items()
     ]
     error = np.sqrt(sum(projection.total_error**2 for projection in projections))
     metrics.append(metric("reserve_se", f"Standard error{scope}", "money", error))
-    if any(is_part_way(projection.triangle) and projection.cover[-1] == 1 for projection in projections):
+    if whole_periods:
         to_date = sum(map(_occurred_reserve, projections))
         metrics.append(metric("occurred_reserve", f"{title}, on losses to date{scope}", "money", to_date))
     if segments > 1 and all(projection.split for projection in projections):

@@ -34,12 +34,6 @@ class ReservingRun:
     findings: Findings
 
 
-def run_triangles(
-    model: ReservingModel, recipe: Recipe, dataset: Dataset, progress: Progress, preview: Callable[[Findings], None]
-) -> Findings:
-    return run_reserving(model, recipe, dataset, progress, preview).findings
-
-
 def run_reserving(
     model: ReservingModel,
     recipe: Recipe,
