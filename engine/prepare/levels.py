@@ -13,8 +13,8 @@ from engine.errors import InputError, listing
 from engine.glm.families import family_of
 from engine.learning.pruning import collapse_costs
 from engine.learning.trees import CUT, Grower
-from engine.prepare.arithmetic import ColumnStep
 from engine.prepare.bench import Bench
+from engine.prepare.step import ColumnStep
 from engine.recipe import Data, setting
 from engine.results import info
 

@@ -10,9 +10,10 @@ from engine.arrays import Array
 from engine.data.dataset import Dataset, Preparation
 from engine.data.roles import guess_roles
 from engine.errors import InputError, unknown
-from engine.prepare.arithmetic import Cap, Derive, Fill, Filter, LargeLosses
+from engine.prepare.arithmetic import Cap, Derive, Fill, Filter
 from engine.prepare.bench import Bench
 from engine.prepare.claims import Join, attached_file
+from engine.prepare.excess import LargeLosses
 from engine.prepare.exposure import Earn
 from engine.prepare.levels import Band, Group
 from engine.prepare.segments import Cluster, Component
