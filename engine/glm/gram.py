@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.glm import quadratic
+from engine.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,9 @@ class Inverse:
     def _factor(self) -> Array:
         return quadratic.cholesky(self._reduced)
 
-    def aliased(self) -> Array:
+    def aliased(self, progress: Progress) -> Array:
         aliased = np.zeros(len(self.free), bool)
-        aliased[self._few] = quadratic.aliased_columns(self._reduced, self._sizes)
+        aliased[self._few] = quadratic.aliased_columns(self._reduced, self._sizes, progress)
         return aliased
 
     def times(self, right: Array) -> Array:

@@ -11,8 +11,6 @@ from engine.arrays import Array
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
 # Keeps a probability off 0 and 1, where its variance would vanish.
 EDGE = 1e-15
-# A rate below this share of the average is zero for any purpose.
-VANISHING_RATE = 1e-9
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class PlainFit:
         fit = replace(self, solver=solver, fixed=self.fixed | dropped, extreme=self.extreme & ~dropped)
         if self.aliased.any():
             # What a dropped term repeated may now be needed.
-            fit = replace(fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased())
+            fit = replace(fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased(solver.progress))
         flat = np.where(fit.free, solver.start(), beta)
         if solver.at(beta).loss <= solver.at(flat).loss:
             solver.gram = self.solver.gram
@@ -128,7 +128,7 @@ class PlainFit:
         beta = self.solution.beta if settled else np.where(self.fixed, self.solution.beta, solver.start())
         beta = np.where(self.extreme, 0, beta)
         unknown = (self.problem.extremes(load) != 0) & ~_held_in(self.problem) & ~self.fixed
-        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased()
+        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased(solver.progress)
         fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
         return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
 
@@ -211,7 +211,7 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
         if part.penalty is not None and (size := np.abs(_penalty(problem, at)).max(initial=0)):
             strengths[at] = first.at(beta).fisher.sum() / 100 / len(part.penalty) / size
     solver = _solver(problem, problem.load, strengths)
-    aliased = Inverse(_information(solver, beta), (signs == 0) & ~fixed).aliased()
+    aliased = Inverse(_information(solver, beta), (signs == 0) & ~fixed).aliased(solver.progress)
     free = (signs == 0) & ~fixed & ~aliased
     fit = PlainFit(
         problem, solver, solver.solve(beta, free, tolerance=tolerance), aliased, signs != 0, fixed, strengths

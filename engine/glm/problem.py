@@ -11,13 +11,15 @@ from engine.glm.cells import Cells, Load, merge
 from engine.glm.design import Design, build_design
 from engine.glm.families import Family
 from engine.glm.gram import Gram
-from engine.glm.links import LINKS, VANISHING_RATE
+from engine.glm.links import LINKS
 from engine.glm.solver import Solver
 from engine.glm.structure import Eventful, Part, Structure
 from engine.glm.terms import Placed
 from engine.progress import Progress
 
 INTERCEPT = "(Intercept)"
+# Claim-free rows whose rate is below this share of the average are as good as priced at zero.
+VANISHING_RATE = 1e-6
 OUTLIER_SHARE = 0.002
 
 
@@ -70,10 +72,10 @@ class Problem:
 
     def prices_vanish(self, beta: Array) -> bool:
         """Whether these coefficients price some of the book at all but zero, beyond an outlier or two."""
-        if self.family.link != "log" or self.family.is_binary or self.family.power == 0:
+        if self.family.link != "log" or self.family.is_binary or not self.family.allows_zero:
             return False
         eta = self.design.times(beta)
-        vanishing = eta < self.solver().start()[0] + np.log(VANISHING_RATE)
+        vanishing = (eta < self.solver().start()[0] + np.log(VANISHING_RATE)) & (self.load.actual == 0)
         if not vanishing.any():
             return False
         rows = np.count_nonzero(vanishing[self.cells.of_row])
@@ -85,11 +87,13 @@ class Problem:
 
     def prior(self, claims: Array) -> Gram:
         """A ridge on each column but the intercept, as strong as the information in so many `claims`."""
+        response = self.cells.portfolio.response
+        claimed = response[response != 0]
         one_claim = 1.0
-        if self.family.power > 1:
+        if not self.family.is_binary and not (self.family.is_count and (claimed == 1).any()):
+            # An amount has no natural unit, so each row with a claim counts as one.
             solver = self.solver()
-            claimed = np.count_nonzero(self.cells.portfolio.response)
-            one_claim = solver.at(solver.start()).fisher.sum() / max(claimed, 1)
+            one_claim = solver.at(solver.start()).fisher.sum() / max(len(claimed), 1)
         prior = Gram.zero(self.design.wide)
         for span in self.design.spans:
             prior.add_block(span, one_claim * claims[span])

@@ -26,13 +26,14 @@ def solve(factor: Array, right: Array) -> Array:
     return np.asarray(lapack.dpotrs(factor.T, right)[0]) if len(right) else right
 
 
-def aliased_columns(gram: Array, sizes: Array) -> Array:
+def aliased_columns(gram: Array, sizes: Array, progress: Progress) -> Array:
     """The columns that earlier ones already span, as R finds them. `sizes` are their sums of squares."""
     aliased = np.zeros(len(gram), bool)
     rest, start = gram, 0
     while len(rest):
+        progress.check()
         factor, failed = lapack.dpotrf(rest, lower=1)
-        weak = factor.diagonal() ** 2 <= ALIASED * sizes[start:]
+        weak = np.abs(factor.diagonal()) <= np.sqrt(ALIASED * sizes[start:])
         if failed:
             weak[failed - 1 :] = True
         if not weak.any():

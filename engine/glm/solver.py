@@ -163,6 +163,9 @@ class Solver:
             moving = np.abs(step) > 0.05 * self._unit
             running_away = stale and size < 1e-6 and self._contraction > 0.4 and moving.any()
             if running_away or size * np.clip(self._contraction, 0.02, 1) <= tolerance:
+                if self.family.link == "identity" and self.family.power and not self.at(beta + step).is_valid:
+                    # The best fit has a mean at zero, and even the last small step would cross it.
+                    return Solution(beta, True, moving, score)
                 return Solution(beta + step, True, moving, score - pull)
             before = point.loss + self._charge(beta, penalty)
             if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:

@@ -9,9 +9,10 @@ from engine.glm.step_control import downhill_share
 from engine.glm.structure import Structure
 from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.glm import Glm
+from engine.models.linear import balance_notes
 from engine.models.linear_pages import LinearPages
 from engine.models.selection import CV_MARK, CV_TITLE, Curve
-from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, metric
+from engine.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric
 
 if TYPE_CHECKING:
     from engine.glm.cells import Load
@@ -75,6 +76,7 @@ class Componentwise(PortfolioModel):
     def fit(self, task: Task) -> Fit:
         from engine.glm.path import Path
         from engine.glm.problem import HeldOut, pose
+        from engine.glm.shrinkage import balanced
 
         bendy = [
             own.name for own in task.portfolio.predictors if own.values is not None and self.learner == "piecewise"
@@ -100,9 +102,13 @@ class Componentwise(PortfolioModel):
 
         betas, *deviances = task.progress.map(follow, range(-1, folds.max() + 1), "Path")
         curve = Curve.of(np.array(deviances), np.bincount(folds, task.portfolio.volume)) if deviances else None
-        at, solver = curve.minimum if curve else -1, problem.solver()
-        beta = solver.solve(betas[at], problem.intercept_only()).beta
-        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=problem.design.unscale(beta))
+        best = curve.minimum if curve else len(betas) - 1
+        at = problem.last_with_prices(betas[: best + 1])
+        priced = balanced(problem, problem.solver().solve(betas[at], problem.intercept_only()).beta)
+        notes = balance_notes(priced)
+        if at < best:
+            notes.append(info("More steps would price some rows at zero, so it stops before them."))
+        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=problem.design.unscale(priced.beta))
 
         def describe(expected: Expected) -> Findings:
             lasso = Path(problem, 1.0, problem.load)
@@ -124,7 +130,7 @@ class Componentwise(PortfolioModel):
                     Page(tab="CV error", chart=chart, tables=[Table(key="steps", title=chart.title, columns=columns)])
                 )
             pages += [*(own.without_editing() for own in linear.relativities(expected())), linear.coefficients(None)]
-            return Findings(metrics=[metric("steps", "Steps kept", "count", stops[at])], pages=pages)
+            return Findings(metrics=[metric("steps", "Steps kept", "count", stops[at])], pages=pages, notes=notes)
 
         return Fit(scorer, task.family, describe)
 

@@ -78,11 +78,10 @@ class Forest(PortfolioModel):
         errors = task.progress.map(lambda each: out_of_bag(each, [self.trees])[0], CREDIBILITIES)
         credibility = CREDIBILITIES[int(np.argmin(errors))]
         trees = [grown.with_means(means(grown, credibility) / self.trees) for grown, _, _ in forest]
-        if family.power and not family.is_binary and rows == len(watched):
+        scorer = TreeScorer(bins=grower.bins, trees=trees)
+        if not family.is_binary and rows == len(watched):
             # Resampling and credibility both pull the total off, though only on a small file.
-            rates = TreeScorer(bins=grower.bins, trees=trees).linear(portfolio.predictors, rows, task.progress)
-            balance = portfolio.actual.sum() / (weight @ rates)
-            trees = [tree.model_copy(update={"means": tree.means * balance}) for tree in trees]
+            scorer = _balanced(scorer, task)
 
         def describe(expected: Expected) -> Findings:
             sizes = np.unique(np.linspace(min(5, self.trees), self.trees, 20).astype(int)).tolist()
@@ -116,4 +115,15 @@ class Forest(PortfolioModel):
         def gains() -> dict[str, float]:
             return task.named(np.mean([grown.gains(len(portfolio.predictors)) for grown, _, _ in forest], axis=0))
 
-        return Fit(TreeScorer(bins=grower.bins, trees=trees), family.unlinked(), describe, gains)
+        return Fit(scorer, family.unlinked(), describe, gains)
+
+
+def _balanced(scorer: TreeScorer, task: Task) -> TreeScorer:
+    """Scaled to give the actual total, or shifted where the response can be negative."""
+    portfolio = task.portfolio
+    actual = portfolio.actual.sum()
+    expected = portfolio.volume @ scorer.linear(portfolio.predictors, len(portfolio), task.progress)
+    if not task.family.power:
+        return scorer.model_copy(update={"shift": float((actual - expected) / portfolio.volume.sum())})
+    trees = [tree.model_copy(update={"means": tree.means * (actual / expected)}) for tree in scorer.trees]
+    return scorer.model_copy(update={"trees": trees})

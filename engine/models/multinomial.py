@@ -32,7 +32,7 @@ def fit_multinomial(task: Task, structure: Structure, classes: list[str]) -> tup
             "predictors",
         )
     counts = np.array([problem.cells.total(portfolio.prior * (portfolio.response == at)) for at in range(len(classes))])
-    aliased = Inverse(design.gram(problem.load.weight), np.ones(design.width, bool)).aliased()
+    aliased = Inverse(design.gram(problem.load.weight), np.ones(design.width, bool)).aliased(task.progress)
     free = np.tile(~aliased, others)
     fit = Multinomial(design, counts, free, task.progress).fit(float(portfolio.prior.mean()))
 

@@ -82,6 +82,7 @@ class Stacking(PortfolioModel):
         fits = task.progress.in_turn(fitted, range(-1, folds.max() + 1), "Stacking, part")[0]
 
         def error(weights: Array) -> float:
+            task.progress.check()
             return float(np.average(family.unit_deviance(portfolio.rate, rates @ weights), weights=portfolio.volume))
 
         even = np.full(len(members), 1 / len(members))

@@ -5,7 +5,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.learning.pruning import collapse_costs, held_out_losses, pruned
 from engine.learning.tree_pages import tree_pages
-from engine.learning.trees import ACTUAL, WEIGHT, Grower, Grown, TreeScorer, kernels
+from engine.learning.trees import ACTUAL, LEFT, WEIGHT, Grower, Grown, TreeScorer, kernels
 from engine.models.contract import Expected, Fit, PortfolioModel, Task, option
 from engine.models.selection import CV_MARK, CV_TITLE, Curve, Rule
 from engine.results import Chart, Findings, Page, Table, column, metric
@@ -83,6 +83,11 @@ class DecisionTree(PortfolioModel):
         sizes = 1 + np.searchsorted(np.sort(-costs), -steps)
         at = curve.choice(self.rule)
         kept = pruned(full, costs > steps[at])
+        if self.shrinkage == "parent" and family.allows_zero and not family.is_binary:
+            # Drawing a costly leaf towards its parent takes more from the total than the cheap ones give back.
+            leaves = kept.tree.nodes[:, LEFT] == 0
+            expected_total = kept.stats[leaves, WEIGHT] @ kept.tree.means[leaves]
+            kept = Grown(kept.with_means(kept.tree.means * portfolio.actual.sum() / expected_total), kept.stats)
 
         def describe(expected: Expected) -> Findings:
             columns = [column("leaves", "Leaves", "count", sizes), column("cost", "Cost of a leaf", "number", steps)]

@@ -12,7 +12,7 @@ from engine.data.portfolio import Portfolio
 from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
 from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
-from engine.glm.links import LINKS, VANISHING_RATE
+from engine.glm.links import LINKS
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
 from engine.results import Block, Note, info, warning
@@ -21,8 +21,10 @@ from engine.results import Block, Note, info, warning
 FAR_WIDTHS = 3
 # Two or three calendar years are a narrow range, so any number may also go this share of its size beyond.
 FAR_SHARE = 0.005
-# A rate is no price when it is this many times beyond the lowest or the highest that was fitted.
+# A rate is no price when it is this many times beyond the lowest or the highest that was fitted,
 WILD_RATE = 1e3
+# or this small a share of the average.
+ZERO_RATE = 1e-12
 
 
 def _spelling(level: str) -> str:
@@ -191,8 +193,8 @@ class FittedModel(Block):
             return self
         with np.errstate(over="ignore"):
             lowest, highest = LINKS[self.family.link].mean(np.array([fitted_eta.min(), fitted_eta.max()]))
-        least = max(lowest / WILD_RATE, mean_rate * VANISHING_RATE)
-        greatest = min(highest * WILD_RATE, mean_rate / VANISHING_RATE)
+        least = max(lowest / WILD_RATE, mean_rate * ZERO_RATE)
+        greatest = min(highest * WILD_RATE, mean_rate / ZERO_RATE)
         # An offset may set the scale of new rows far from that of the fitted ones.
         limits = (1e-300, 1e300) if self.offset else (float(least), float(greatest))
         return self.model_copy(update={"rate_limits": limits})

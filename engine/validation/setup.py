@@ -18,7 +18,7 @@ from engine.recipe import Recipe
 from engine.results import Findings, Note, info, metric
 from engine.validation.accounting import ledger, left_out_notes
 from engine.validation.recoveries import spread_recoveries
-from engine.validation.response import check_leaks, check_response, check_varies, likely_family
+from engine.validation.response import are_oddities, check_leaks, check_response, check_varies, likely_family
 from engine.validation.splits import Splitter
 
 MOST_CLASSES = 30
@@ -73,6 +73,14 @@ def _classes(model: PortfolioModel, recipe: Recipe, dataset: Dataset) -> tuple[D
     codes = np.array([classes.index(level) if level in classes else np.nan for level in coded.levels], float)[
         coded.codes
     ]
+    sizes = np.bincount(codes[~np.isnan(codes)].astype(int))
+    if model.family is None and len(classes) == 3 and sizes.min() == 1 and are_oddities(1, sizes.sum()):
+        row = dataset.file_rows[codes == sizes.argmin()][0]
+        raise InputError(
+            f"'{name}' has two answers, except on row {row}, which holds '{classes[sizes.argmin()]}'. Correct that "
+            "row, or choose the multinomial family.",
+            "response",
+        )
     return replace(dataset, frame=dataset.frame.assign(**{name: codes})), classes
 
 

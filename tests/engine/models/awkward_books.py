@@ -100,7 +100,10 @@ def check_prices(model, book):
     if result.fitted.family.is_binary:
         assert prices[priced].max() <= 1
     balance = prices[fitted & priced].sum() / book.frame[book.roles["response"]][fitted].sum()
-    assert 0.8 < balance < 1.25 or "off balance" in notes(result, "warning"), f"expected is {balance:.3g} of actual"
+    if not 0.8 < balance < 1.25:
+        # A plain GLM is R's, which ties only the Poisson and the logit to the total. Probabilities are never scaled.
+        assert model == "glm" or result.fitted.family.is_binary, f"expected is {balance:.3g} of actual"
+        assert "off balance" in notes(result, "warning")
     return result
 
 

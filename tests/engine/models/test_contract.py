@@ -91,8 +91,9 @@ def test_doubling_exposure_doubles_a_positive_balanced_total(model, response, mo
     assert once.min() > 0
     balance = result.findings.value("actual_over_expected")
     assert balance == approx(motor[response].sum() / once.sum())
-    # Only the Poisson's score equation ties the expected total to the actual one.
-    assert response == "ClaimAmount" or balance == approx(1, abs=0.02)
+    # A linear Tweedie fit is tied to the total only through its score equation, so its base rate may stay 5% off.
+    is_linear_tweedie = response == "ClaimAmount" and model in ("glm", "lasso", "auto_tariff", "componentwise", "stacking")
+    assert balance == approx(1, abs=0.05 if is_linear_tweedie else 0.02)
 
 
 @portfolio_models
