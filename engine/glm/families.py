@@ -146,7 +146,7 @@ class Family:
             return weight @ (constant - self.loss(1.0, y, mean))
         if self.is_binary:
             ways = gammaln(weight + 1) - gammaln(weight * y + 1) - gammaln(weight * (1 - y) + 1)
-            return ways - self.loss(weight, weight * y, mean)
+            return ways - self.loss(weight, weight * y, self.valid(mean))
         if self.name == "gaussian":
             return (np.log(weight) - np.log(2 * np.pi * dispersion) - 1) / 2
         if self.name == "gamma":

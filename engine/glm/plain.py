@@ -112,7 +112,9 @@ class PlainFit:
         fit = replace(self, solver=solver, fixed=self.fixed | dropped, extreme=self.extreme & ~dropped)
         if self.aliased.any():
             # What a dropped term repeated may now be needed.
-            fit = replace(fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased(solver.progress))
+            fit = replace(
+                fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased(solver.progress)
+            )
         flat = np.where(fit.free, solver.start(), beta)
         if solver.at(beta).loss <= solver.at(flat).loss:
             solver.gram = self.solver.gram
@@ -128,7 +130,9 @@ class PlainFit:
         beta = self.solution.beta if settled else np.where(self.fixed, self.solution.beta, solver.start())
         beta = np.where(self.extreme, 0, beta)
         unknown = (self.problem.extremes(load) != 0) & ~_held_in(self.problem) & ~self.fixed
-        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased(solver.progress)
+        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased(
+            solver.progress
+        )
         fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
         return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
 

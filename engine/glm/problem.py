@@ -140,9 +140,9 @@ class HeldOut:
         with np.errstate(over="ignore"):
             mean = LINKS[self.family.link].mean(self.design.times(beta) + self.offset)
         # glmnet's guard against one confident mistake deciding the whole score.
-        return self.constant + 2 * float(
-            self.family.loss(self.weight, self.actual, self.family.valid(mean, 1e-5)).sum()
-        )
+        loss = self.family.loss(self.weight, self.actual, self.family.valid(mean, 1e-5)).sum()
+        # Even a wild fit's deviance must survive being squared for the error between folds.
+        return min(self.constant + 2 * float(loss), 1e100)
 
 
 def _eventful(family: Family, load: Load) -> Eventful:

@@ -58,6 +58,8 @@ class LinearScorer(Scorer):
     terms: list[Term]
     # The intercept, then each term's columns.
     coefficients: StoredArray
+    # The most that the linear predictor may be, where the link would let a probability pass 1.
+    ceiling: float | None = None
 
     def parts(self) -> list[Array]:
         ends = np.cumsum([1, *(len(term.labels) for term in self.terms)])
@@ -70,7 +72,7 @@ class LinearScorer(Scorer):
         for part in chunks(rows):
             for own, each in zip(placed, effects, strict=True):
                 eta[part] += each.take(own.codes[part], mode="wrap")
-        return eta
+        return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
 
     def is_open(self, predictor: str) -> bool:
         return all(

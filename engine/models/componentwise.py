@@ -108,7 +108,9 @@ class Componentwise(PortfolioModel):
         notes = balance_notes(priced)
         if at < best:
             notes.append(info("More steps would price some rows at zero, so it stops before them."))
-        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=problem.design.unscale(priced.beta))
+        scorer = LinearScorer(
+            terms=[part.term for part in problem.parts], coefficients=problem.design.unscale(priced.beta)
+        )
 
         def describe(expected: Expected) -> Findings:
             lasso = Path(problem, 1.0, problem.load)

@@ -10,6 +10,7 @@ from engine.models.selection import margin_page
 from engine.results import Chart, Findings, Mark, Page, Table, column, info, metric
 
 MOST_BINS = 255
+FOLDS = 3
 OUT_OF_BAG_ROWS = 150_000
 # The weights, in claims, that a node's parent may be given.
 CREDIBILITIES = (0.1, 0.5, 2, 8, 30, 100)
@@ -45,15 +46,29 @@ class Forest(PortfolioModel):
         watched = np.sort(np.random.default_rng(task.recipe.seed).permutation(rows)[:OUT_OF_BAG_ROWS])
         groups = task.groups()
 
-        def grow(number: int) -> tuple[Grown, Array, Array]:
+        def grow(number: int, grower: Grower = grower, held: Array | None = None) -> tuple[Grown, Array, Array]:
+            """A tree, the watched rows that judge it, and their leaves. Given `held` rows, only those judge it."""
             random = np.random.default_rng([task.recipe.seed, number])
             size = groups.max() + 1
             counts = np.bincount(random.integers(size, size=size), minlength=size)[groups]
+            if held is not None:
+                counts = np.where(held, 0, counts if counts[~held].any() else 1)
             grown = grower.grow(counts, least, self.max_depth, offered, int(random.integers(1, 2**31 - 1)))
-            unused = np.flatnonzero(counts[watched] == 0).astype(np.int32)
+            unused = np.flatnonzero(counts[watched] == 0 if held is None else held[watched]).astype(np.int32)
             return grown, unused, grown.tree.leaves(grower.codes, watched[unused])
 
         forest = task.progress.map(grow, range(self.trees), "Tree")
+        judged = forest
+        if task.relearns:
+            # A row out of the bag still helped the steps to learn. So other trees are judged, grown in folds.
+            folds = task.folds(min(FOLDS, max(self.trees, 2)))
+            held = [folds == fold for fold in range(folds.max() + 1)]
+            growers = [Grower(task.learned_from(~rows), family, MOST_BINS) for rows in held]
+            judged = task.progress.map(
+                lambda number: grow(number, growers[number % len(held)], held[number % len(held)]),
+                range(self.trees),
+                "Tree in a fold",
+            )
         claim = grower.rows_per_event * portfolio.volume.mean()
         y, weight = portfolio.rate[watched], portfolio.volume[watched]
 
@@ -63,7 +78,7 @@ class Forest(PortfolioModel):
         def averages(credibility: float, sizes: list[int]) -> Iterator[Array]:
             """Each watched row's mean over the trees that did not see it."""
             sums, votes = np.zeros(len(y)), np.zeros(len(y))
-            for size, (grown, unused, leaves) in enumerate(forest, 1):
+            for size, (grown, unused, leaves) in enumerate(judged, 1):
                 task.progress.check()
                 sums[unused] += means(grown, credibility)[leaves]
                 votes[unused] += 1

@@ -6,6 +6,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.errors import InputError
 from engine.glm.families import family_of
+from engine.glm.links import LINKS
 from engine.glm.scoring import LinearScorer
 from engine.glm.shapes import TermOptions
 from engine.glm.structure import Structure
@@ -90,7 +91,10 @@ class MinimumBias(PortfolioModel):
         elif glm.extreme.any():
             shrunk = balanced(problem, shrink_levels(problem, coefficients, glm.extreme))
         coefficients = shrunk.beta
-        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients)
+        # Laplace's rule: even n yes answers out of n make the next no surer than this.
+        surest = (len(portfolio) + 1) / (len(portfolio) + 2)
+        ceiling = float(LINKS[problem.family.link].linear(surest)) if task.family.is_binary else None
+        scorer = LinearScorer(terms=[part.term for part in problem.parts], coefficients=coefficients, ceiling=ceiling)
 
         def describe(expected: Expected) -> Findings:
             pages = LinearPages(task, problem, coefficients)
@@ -107,8 +111,8 @@ class MinimumBias(PortfolioModel):
                         "balance. These are the Poisson GLM's prices under a light ridge. Use fewer bands or factors."
                     )
                 )
-            if task.family.is_binary and expected().max() >= 1:
-                notes.append(warning("Some probabilities come out over 1, and are held at 1. Use a GLM."))
+            if task.family.is_binary and np.isclose(expected().max(), surest):
+                notes.append(warning(f"Some probabilities come out too high, and are held at {surest:.4f}. Use a GLM."))
             notes += [warning("The factors did not converge. Remove one that nearly repeats another.")] * (
                 rounds == MOST_ROUNDS
             )

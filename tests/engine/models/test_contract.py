@@ -92,7 +92,13 @@ def test_doubling_exposure_doubles_a_positive_balanced_total(model, response, mo
     balance = result.findings.value("actual_over_expected")
     assert balance == approx(motor[response].sum() / once.sum())
     # A linear Tweedie fit is tied to the total only through its score equation, so its base rate may stay 5% off.
-    is_linear_tweedie = response == "ClaimAmount" and model in ("glm", "lasso", "auto_tariff", "componentwise", "stacking")
+    is_linear_tweedie = response == "ClaimAmount" and model in (
+        "glm",
+        "lasso",
+        "auto_tariff",
+        "componentwise",
+        "stacking",
+    )
     assert balance == approx(1, abs=0.05 if is_linear_tweedie else 0.02)
 
 

@@ -135,7 +135,7 @@ def test_one_odd_row_never_changes_the_family(odd):
 def test_a_stray_answer_among_yes_and_no_is_named():
     frame = book().assign(Lapsed=lambda rows: np.where(rows.ClaimCount > 0, "yes", "no"))
     frame.loc[8, "Lapsed"] = "maybe"
-    with pytest.raises(InputError, match="(?i)row 10"):
+    with pytest.raises(InputError, match=r"(?i)row 10"):
         fit("glm", frame, {"response": "Lapsed", "predictors": ["Age"]})
 
 
