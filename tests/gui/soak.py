@@ -31,7 +31,6 @@ class Watch:
     """Follows every change to one window's project, and notes any loss that the user did not ask for."""
 
     def __init__(self, analyst, chance):
-        self.analyst = analyst
         self.chance = chance
         self.session = analyst.space.session
         self.faults = []
@@ -43,6 +42,10 @@ class Watch:
         self.ever_seen = set()
         self.session.changed.connect(self._compare)
         analyst.monkeypatch.setattr(QMessageBox, "question", self._answer)
+
+    def forget(self):
+        """monkeypatch keeps the watch to the end, and a closed window's projects would then look like a leak."""
+        self.session = self.project = self.agreed_to_lose = None
 
     def _answer(self, parent, title, text, answers):
         answer = self.chance.choice([*answers, *(answer for answer in answers if answer != Answer.Cancel)])
@@ -192,6 +195,7 @@ class Soak:
         self.analyst.qtbot.wait(self.chance.randrange(40))
         self._check_failures()
         self.analyst.finish()
+        self.watch.forget()
         self.analyst = self.start()
         self.watch = Watch(self.analyst, self.chance)
 
@@ -255,6 +259,7 @@ class Soak:
         while self.analyst.space.session.project.datasets:
             self.trigger("File", "New project")
             self.analyst.wait()
+        self.watch.agreed_to_lose = None
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
         release_memory()
