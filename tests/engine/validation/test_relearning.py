@@ -52,6 +52,7 @@ def lowest(table, key):
         ("componentwise", {"rounds": 300}, lowest("steps", "mean")),
         ("knn", {}, lambda result: result.findings.value("cv_error")),
         ("kernel_regression", {}, lambda result: result.findings.value("cv_error")),
+        ("forest", {"trees": 30}, lambda result: result.findings.value("out_of_bag_deviance")),
         ("svm", {}, lowest("costs", "mean")),
         ("stacking", {"members": [GLM]}, lowest("weights", "error")),
         ("learning_curve", {"run": GLM}, lambda result: result.findings.value("cv_error")),
