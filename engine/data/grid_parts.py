@@ -39,8 +39,7 @@ def parts_under(grid: Grid, end: int) -> list[Grid]:
         parts = _parts(_named(lines))
     else:
         parts = [[replace(line, names=()) for line in lines]]
-    # A column of figures by origin, such as premium, is no triangle.
-    parts = [part for part in parts if part is parts[0] or any(part[0].names) or len(part) > 1]
+    parts = [parts[0], *(part for part in parts[1:] if _is_triangle(grid, part))]
     rows = {line.row for part in parts for line in part}
     strays = sorted([*others, *(line.row for line in lines if line.row not in rows)])
     grids: list[Grid] = []
@@ -148,6 +147,16 @@ def _parts(lines: list[Line]) -> list[list[Line]]:
     """One list for each triangle, in the order that they begin."""
     by_name = groupby(sorted(lines, key=lambda line: line.names), key=lambda line: line.names)
     return sorted((run for _, named in by_name for run in _runs(list(named))), key=lambda part: part[0].row)
+
+
+def _is_triangle(grid: Grid, part: list[Line]) -> bool:
+    """A lone row without a name is not, and nor is one column of figures by origin, such as premium."""
+    if any(part[0].names[1:]):
+        return True
+    if len(part) == 1:
+        return any(part[0].names)
+    cells = grid.text[[line.row for line in part]][:, grid.columns]
+    return int((cells != "").any(axis=0).sum()) > 1
 
 
 def _measure(line: Line) -> str:

@@ -10,11 +10,8 @@ from datetime import date, timedelta
 import numpy as np
 
 from engine.arrays import Array
-from engine.data.ages import age_unit, parse_age, parse_ages
 from engine.data.dates import full_year, parse_dates, proved_order
 from engine.data.sheet import texts
-
-__all__ = ["age_unit", "parse_age", "parse_ages"]
 
 MONTH_NAMES = (
     "january", "february", "march", "april", "may", "june",
@@ -192,11 +189,13 @@ def _are_short_years(words: list[str], cores: list[str]) -> bool:
 
 
 def _days(cores: list[str], order: str | None) -> list[date | None]:
-    if not any(len(core) >= 5 for core in cores):
-        return [None] * len(cores)
     compact = [core for core in cores if re.fullmatch(r"\d{7,8}", core)]
     year_first = all(re.fullmatch(rf"{_YEAR}[01]\d[0-3]\d", core) for core in compact)
-    words = texts([_as_date(core, year_first) for core in cores]).combine_chunks()
+    spelled = [_as_date(core, year_first) for core in cores]
+    # The date reader is slow to start, and a date has a day and a year.
+    if not any(re.search(r"\d\D+\d.*\d", text) and not re.fullmatch(r"\d+\W\d+", text) for text in spelled):
+        return [None] * len(cores)
+    words = texts(spelled).combine_chunks()
     order = order or proved_order(words)
     if order is None:
         # Periods start on the first of a month, which settles 01/04/2020.

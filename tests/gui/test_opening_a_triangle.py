@@ -116,3 +116,10 @@ def test_a_complete_square_offers_its_upper_triangle(analyst):
     assert "complete" in wording(analyst)
     answer(analyst, "Use its upper triangle")
     assert headline(analyst)[::2] == ("31 December 2023", 675)
+
+
+def test_year_end_ages_under_a_june_title_are_settled_by_mouse(analyst):
+    analyst.open(write("Paid as at 30 June 2023\n" + grid("100 150 170 180 / 110 170 190 / 120 175 / 130")))
+    analyst.click(analyst.space.view.triangle.answers[6])
+    assert headline(analyst) == ("30 June 2023", "Paid", 675)
+    assert shown(analyst).table.cells.titles[2:] == ["6", "18", "30", "42"]

@@ -32,6 +32,10 @@ def rows_of(scale=1, years=YEARS, future=None, cells=PAID):
     ]
 
 
+def padded(rows):
+    return np.array([[*row, *[np.nan] * (len(rows[0]) - len(row))] for row in rows])
+
+
 def as_file(rows, kind="csv"):
     if kind == "xlsx":
         return write_sheets({"Sheet": rows})
@@ -81,6 +85,7 @@ LAYOUTS = {
     "statutory": leaning(YEARS, blank="XXX"),
     "footnotes": [["AY", *AGES], *rows_of(years=["2021 (a)", 2022, "2023*", "2024 (b)"])],
     "R matrix": [["", "V1", "V2", "V3", "V4"], *rows_of(years=[1, 2, 3, 4], future="NA")],
+    "premium below": [["AY", *AGES], *rows_of(), [], ["Premium"], *([year, 500] for year in YEARS)],
     "prior": [["AY", *AGES], *rows_of(years=["Prior", 2022, 2023, 2024])],
     "subtotal": [["AY", *AGES], *rows_of()[:2], ["Subtotal", 210, 320, 360, 180], *rows_of()[2:]],
     "out of order": [["AY", *AGES], *(rows_of()[at] for at in (0, 2, 1, 3))],
@@ -113,7 +118,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_gives_the_same_triangle(layout, kind):
     (triangle,) = book_in(as_file(LAYOUTS[layout], kind)).triangles.values()
-    assert triangle.cumulative == approx(pd.DataFrame(PAID).to_numpy(), nan_ok=True)
+    assert triangle.cumulative == approx(padded(PAID), nan_ok=True)
 
 
 def test_a_bare_triangle_is_reserved():
@@ -194,12 +199,12 @@ def test_a_skipped_origin_makes_a_double_step(future, years):
     cells = [[100, 150, 170, 180, 185], [110, 170, 190, 200], [120, 175], [130]]
     dataset = read(as_file([["AY", 12, 24, 36, 48, 60], *rows_of(years=years, future=future, cells=cells)]))
     assert not dataset.doubts
-    assert figures(dataset) == approx(pd.DataFrame(cells).to_numpy(), nan_ok=True)
+    assert figures(dataset) == approx(padded(cells), nan_ok=True)
 
 
 def test_a_row_of_zeros_made_ready_for_next_year_adds_no_diagonal():
     dataset = read(as_file([["AY", *AGES], *rows_of(future=0), [2025, 0, 0, 0, 0]]))
-    assert figures(dataset) == approx(pd.DataFrame([*PAID, []]).to_numpy(float), nan_ok=True)
+    assert figures(dataset) == approx(padded([*PAID, []]), nan_ok=True)
 
 
 @pytest.mark.parametrize("header", [["2021-12-31", "2022-12-31", "2023-12-31", "2024-06-30"], [*YEARS[:3], "Q2 2024"]])
