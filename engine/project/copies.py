@@ -74,17 +74,31 @@ def can_follow_a_pattern(recipe: Recipe) -> bool:
     return issubclass(ANALYSES[recipe.model], PatternedModel) and recipe.model not in OWN_PATTERN
 
 
+def _selections(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in Selection.model_fields}
+
+
+def _with_selections(options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
+    others = {name: value for name, value in options.items() if name not in Selection.model_fields}
+    return others | _selections(source)
+
+
 def pattern_of(recipe: Recipe) -> dict[str, Any]:
-    """The options that select the link ratios and the tail, with their defaults written out."""
-    stated = {name: value for name, value in recipe.options.items() if name in Selection.model_fields}
-    return Selection.model_validate(stated).model_dump(mode="json")
+    """The options that select the link ratios and the tail: those for all segments, and those for one alone."""
+    for_all = Selection.model_validate(_selections(recipe.options)).model_dump(mode="json")
+    for_one = {label: _selections(given) for label, given in recipe.options.get("segments", {}).items()}
+    return for_all | {"segments": {label: given for label, given in for_one.items() if given}}
 
 
 def with_pattern(recipe: Recipe, source: Recipe) -> Recipe:
-    """The recipe with the selections of `source` in the place of its own."""
-    others = {name: value for name, value in recipe.options.items() if name not in Selection.model_fields}
-    pattern = {name: value for name, value in source.options.items() if name in Selection.model_fields}
-    return recipe.but(options=others | pattern)
+    """The recipe with the selections of `source` in the place of its own. It keeps all else, such as loss ratios."""
+    options = _with_selections(recipe.options, source.options)
+    held = options.pop("segments", {})
+    taken = source.options.get("segments", {})
+    merged = {label: _with_selections(held.get(label, {}), taken.get(label, {})) for label in held | taken}
+    if segments := {label: given for label, given in merged.items() if given}:
+        options["segments"] = segments
+    return recipe.but(options=options)
 
 
 def measure_of(recipe: Recipe) -> str:

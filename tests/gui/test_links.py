@@ -191,6 +191,24 @@ def test_a_range_follows_the_chain_ladder_until_it_has_selections_of_its_own(ana
     assert named(analyst, "Reserve range").result is apart and not marked(analyst)
 
 
+def test_a_method_follows_one_segments_tail_and_keeps_its_own_loss_ratio(analyst):
+    def set_for_motor(**given):
+        recipe = analyst.space.run.recipe
+        analyst.space.fitting.revise(recipe.but(options=recipe.options | {"segments": {"Motor": given}}))
+        analyst.wait()
+
+    analyst.click(next(link for link in analyst.window.welcome.samples if "reserving book" in link.text()))
+    analyst.fit("Reserving", "Chain ladder")
+    analyst.fit("Reserving", "Bornhuetter")
+    set_for_motor(loss_ratio=0.7)
+    before = analyst.space.run
+    analyst.choose("Chain ladder")
+    set_for_motor(tail_factor=1.1)
+    after = named(analyst, before.name)
+    assert after.recipe.options["segments"] == {"Motor": {"loss_ratio": 0.7, "tail_factor": 1.1}}
+    assert after.result.findings.value("reserve") > before.result.findings.value("reserve") and not marked(analyst)
+
+
 def test_a_develop_step_follows_its_reserving_run(analyst):
     analyst.open(write(TRIANGLE, "triangle.csv"))
     analyst.fit("Reserving", "Chain ladder")
