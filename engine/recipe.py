@@ -1,6 +1,7 @@
 """The recipe: an immutable statement of one analysis, and its TOML form."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ Basis = Literal["paid", "reported", "case", "count"]
 Grain = Literal["year", "half", "quarter", "month"]
 ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+FILE_ENDINGS = "csv|tsv|txt|dat|gz|zip|xls[xmb]?|ods|parquet|toml|lossworks"
 PLACE = {"path", "sheet", "block"}
 
 
@@ -205,13 +207,29 @@ class Recipe(Value):
     options: dict[str, Any] = {}
 
 
+def _with_plain_paths(text: str) -> str:
+    r"""A path pasted from Windows, such as "C:\new\table.csv", means its backslashes. TOML would see escapes."""
+
+    def plain(found: re.Match[str]) -> str:
+        quoted = found[0]
+        is_path = re.fullmatch(rf'"(?:[a-z]:\\.*|.*\.(?:{FILE_ENDINGS}))"', quoted, re.IGNORECASE)
+        unescaped = re.sub(r'\\(?:[\\"]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})', "", quoted)
+        return quoted.replace("\\", "/") if is_path and "\\" in unescaped else quoted
+
+    # Comments and the other kinds of string are matched only to be passed over.
+    return re.sub(r"""#.*|(?s:"{3}.*?"{3}|'{3}.*?'{3})|'[^'\n]*'|"(?:[^"\\\n]|\\.)*\"""", plain, text)
+
+
 def read_recipe(path: Path, within: tuple[Path, ...] = ()) -> Recipe:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(_with_plain_paths(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"Could not read the recipe {path}: {error.strerror}. Check the path.") from None
     except ValueError as error:
-        raise InputError(f"{path.name} is not a recipe in TOML, saved as UTF-8: {error}.") from None
+        message = f"{path.name} is not a recipe in TOML, saved as UTF-8: {error}."
+        if isinstance(error, tomllib.TOMLDecodeError) and "\\" in path.read_text(encoding="utf-8-sig"):
+            message += " Text that holds a backslash goes in single quotes."
+        raise InputError(message) from None
     recipe = checked(Recipe, values)
 
     def embed(value: Any) -> Any:
@@ -220,10 +238,10 @@ def read_recipe(path: Path, within: tuple[Path, ...] = ()) -> Recipe:
             if (other := (path.parent / value).resolve()) in (*within, path.resolve()):
                 raise InputError(f"{path.name} refers back to itself through {value}. Remove that line.")
             return read_recipe(other, (*within, path.resolve())).model_dump(mode="json", exclude_defaults=True)
-        return [embed(own) for own in value] if isinstance(value, list) else value
+        return [embed(part) for part in value] if isinstance(value, list) else value
 
     recipe = recipe.but(options={name: embed(value) for name, value in recipe.options.items()})
-    return _with_paths(recipe, lambda own: os.path.abspath(path.parent / own)).but(name=recipe.name or path.stem)
+    return _with_paths(recipe, lambda named: os.path.abspath(path.parent / named)).but(name=recipe.name or path.stem)
 
 
 def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
@@ -239,10 +257,10 @@ def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
-    def relative(own: str) -> str:
+    def relative(named: str) -> str:
         with suppress(ValueError):  # Windows has no relative path to another drive.
-            return Path(os.path.relpath(own, path.parent)).as_posix()
-        return own
+            return Path(os.path.relpath(named, path.parent)).as_posix()
+        return named
 
     with replacing(path) as stream:
         stream.write(as_toml(recipe, relative).encode())

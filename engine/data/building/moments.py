@@ -1,7 +1,6 @@
 """A column of dates or periods, whether it is held as numbers, text or dates."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from engine.arrays import Array
 from engine.data.calendar import EPOCH
 from engine.data.dataset import Dataset
-from engine.data.periods import _core, _days, _plain, parse_periods
+from engine.data.periods import parse_days, parse_periods
 from engine.data.predictors import categories
 from engine.errors import InputError
 
@@ -80,10 +79,6 @@ def moments_of(codes: Array, labels: tuple[str, ...], year_end: int | None, orde
             lengths[level] = period.length
     days = np.array(parse_days(labels, order), "datetime64[D]")
     return Moments(codes, labels, starts, lengths, days, fiscal=any(period and period.fiscal for period in periods))
-
-
-def parse_days(labels: tuple[str, ...], order: str | None) -> list[date | None]:
-    return _days([_core(_plain(label)) for label in labels], order)
 
 
 def _months_of(days: Array) -> Array:

@@ -28,7 +28,8 @@ def matching_column(table: Dataset, name: str, levels: set[str], besides: list[s
             return column
     wanted = set(map(squashed, levels))
     for column in filter(table.is_text, columns):
-        if len(wanted & set(map(squashed, table.levels(column)))) > len(wanted) / 2:
+        labels = set(map(squashed, table.levels(column)))
+        if len(wanted & labels) > min(len(wanted), len(labels)) / 2:
             return column
     return None
 

@@ -16,6 +16,11 @@ from engine.arrays import Array, ratio
 from engine.data.building.cells import AGE, ORIGIN, Cells
 from engine.data.building.measures import carried_forward
 
+ALL_BUT_DEVELOPED = 0.9999
+FITTING_ROUNDS = 30
+# The points at which an origin's dates of loss are sampled.
+LOSS_DATES = 48
+
 
 @dataclass(frozen=True)
 class Realignment:
@@ -91,18 +96,38 @@ def _weights(regular: Array, plan: Realignment, after: Array, balance: bool) -> 
 
 
 def pattern_between(ages: Array, pattern: Array, wanted: Array, origin_months: int) -> Array:
-    """G at other ages, by a monotone cubic (Fritsch and Butland, 1984) through G(0) = 0.
+    """G at other ages. While it rises towards its last value it follows Weibull curves, and after that straight lines.
 
-    As in Clark (2003), the curve runs over the time since the average date of loss, and an origin that is still
-    running has only its elapsed share of the losses.
+    Losses occur evenly through the origin, and a share F(t) of each has emerged t months later, so G is the mean of F
+    over the dates of loss. F is Weibull between the ages, which makes log(-log(1 - F)) linear in log t.
     """
-    from scipy.interpolate import PchipInterpolator
+    shares = pattern / pattern[-1]
+    straight = np.interp(wanted, np.append(0, ages), np.append(0, pattern))
+    rising = int(np.cumprod((np.diff(shares, prepend=0) > 0) & (shares < ALL_BUT_DEVELOPED)).sum())
+    if rising == 0:
+        return np.asarray(straight)
+    knots = np.log(ages[:rising] - np.minimum(ages[:rising], origin_months) / 2)
+    target = _weibull_scale(shares[:rising])
+    heights = target.copy()
+    for _ in range(FITTING_ROUNDS):
+        heights += target - _weibull_scale(_emerged(ages[:rising], knots, heights, origin_months))
+    fits = np.allclose(_emerged(ages[:rising], knots, heights, origin_months), shares[:rising], atol=0.02)
+    curved = _emerged(wanted, knots, heights if fits else target, origin_months) * pattern[-1]
+    return np.where(wanted < ages[min(rising, len(ages) - 1)], curved, straight)
 
-    def elapsed(months: Array) -> Array:
-        return np.minimum(months / origin_months, 1)
 
-    def since_loss(months: Array) -> Array:
-        return np.asarray(months - np.minimum(months, origin_months) / 2)
+def _weibull_scale(shares: Array) -> Array:
+    return np.asarray(np.log(-np.log1p(-np.clip(shares, 1e-12, 1 - 1e-12))))
 
-    curve = PchipInterpolator(np.append(0, since_loss(ages)), np.append(0, pattern / elapsed(ages)))
-    return np.asarray(curve(since_loss(np.minimum(wanted, ages[-1]))) * elapsed(wanted))
+
+def _emerged(ages: Array, knots: Array, heights: Array, origin_months: int) -> Array:
+    """G at `ages`, for the F that has these `heights` on the Weibull scale at the log delays `knots`."""
+    elapsed = np.minimum(ages, origin_months)
+    loss_dates = elapsed[:, None] * (np.arange(LOSS_DATES) + 0.5) / LOSS_DATES
+    log_delays = np.log(ages[:, None] - loss_dates)
+    # The first and last curves run on. A single knot gives an exponential.
+    slopes = np.clip(np.diff(heights) / np.diff(knots), 0.2, 5) if len(knots) > 1 else np.ones(1)
+    scale = np.interp(log_delays, knots, heights)
+    scale += slopes[0] * np.minimum(log_delays - knots[0], 0) + slopes[-1] * np.maximum(log_delays - knots[-1], 0)
+    emerged = -np.expm1(-np.exp(np.minimum(scale, 10)))
+    return np.asarray(emerged.mean(axis=1) * elapsed / origin_months)
