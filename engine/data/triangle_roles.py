@@ -19,7 +19,7 @@ AGES = (
 )
 CASE = r"outstanding|\bcase\b|\bo ?s\b|\boslr\b|\brbns\b|^(claim )?reserves?( (movement|change|balance))?$"
 CLAIM = r"^(claim|clm|loss) ?(id|no|nr|num|number|ref|reference|key)$"
-SEGMENT = r"line|lob|segment|company|class|product|region|portfolio|peril|cover"
+SEGMENT = r"\b(line|lob|segment|company|class|product|region|portfolio|peril|cover(age)?)s?\b|^(line|company|class)"
 
 
 def guess_triangle_roles(dataset: Dataset) -> Roles:

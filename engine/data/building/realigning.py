@@ -113,7 +113,7 @@ def pattern_between(ages: Array, pattern: Array, wanted: Array, origin_months: i
         heights += target - _weibull_scale(_emerged(ages[:rising], knots, heights, origin_months))
     fits = np.allclose(_emerged(ages[:rising], knots, heights, origin_months), shares[:rising], atol=0.02)
     curved = _emerged(wanted, knots, heights if fits else target, origin_months) * pattern[-1]
-    return np.where(wanted < ages[min(rising, len(ages) - 1)], curved, straight)
+    return np.asarray(np.where(wanted < ages[min(rising, len(ages) - 1)], curved, straight))
 
 
 def _weibull_scale(shares: Array) -> Array:
