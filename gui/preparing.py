@@ -15,6 +15,7 @@ from engine.prepare.step import Step
 from engine.progress import Progress
 from engine.results import Page
 from gui.dialogs import ask_open
+from gui.forms.column_list import ColumnList
 from gui.forms.step_form import StepForm, StepList
 from gui.views.page_view import PageView
 
@@ -111,7 +112,7 @@ class Preparing:
             )
 
         for field in form.basic.fields.values():
-            if isinstance(field.widget, QComboBox):
+            if isinstance(field.widget, QComboBox | ColumnList):
                 field.changed.connect(lambda *_: refresh())
         refresh()
 
@@ -143,15 +144,17 @@ class Preparing:
         attached = dataset.preparation.attached if dataset.preparation else ()
         known = [*attached, *(own.raw for own in self.space.session.project.datasets if own.is_grid)]
 
+        session = self.space.session
+        land = session.landing()
+
         def done(prepared: Dataset) -> None:
-            session = self.space.session
-            if session.project.current(dataset) is dataset:
-                session.change(session.project.with_data(prepared))
+            land(lambda project: project.with_data(prepared) if project.current(dataset) is dataset else project)
+            if session.project.current(dataset) is prepared:
                 self.space.select(prepared)
 
-        self.engine.submit(
-            "Preparing the data",
-            lambda progress: with_steps(dataset, steps, progress, known=known),
-            done,
-            lambda error: self.space.refuse("Preparing the data", error, form),
+        def work(progress: Progress) -> Dataset:
+            return with_steps(dataset, steps, progress, known=known)
+
+        self.engine.submit_in_turn(
+            "Preparing the data", lambda: work, done, lambda error: self.space.refuse("Preparing the data", error, form)
         )

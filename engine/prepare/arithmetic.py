@@ -8,13 +8,12 @@ import pandas as pd
 from engine.data.predictors import MISSING, categories
 from engine.errors import InputError, counted, listing
 from engine.prepare.bench import Bench
-from engine.prepare.excess import LargeLosses, capped_columns, keep_excess, without_caps
+from engine.prepare.excess import capped_columns, keep_excess, without_caps
 from engine.prepare.formula import FUNCTIONS, Formula
 from engine.prepare.step import ColumnStep, Step
 from engine.recipe import setting
 from engine.results import info, warning
 
-__all__ = ["Cap", "ColumnStep", "Derive", "Fill", "Filter", "LargeLosses"]
 SYNTAX = f"Write names with spaces in [brackets] and text in quotes. Functions: {', '.join(FUNCTIONS)}."
 
 

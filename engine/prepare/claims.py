@@ -1,7 +1,9 @@
 """Joining a claims file to its policies. No claim is counted twice, and none vanishes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, Self
 
 import numpy as np
@@ -23,6 +25,7 @@ from engine.prepare.step import Step
 from engine.progress import Progress
 from engine.recipe import Names, Source, setting
 from engine.results import Findings, Page, Table, column, info, warning
+from engine.validation.row_keys import standard_order
 
 MOST_LISTED = 10_000
 THEIRS = "claims_column"
@@ -189,8 +192,9 @@ class Join(Step):
         pairs = self._in_period(by_id, policies, claims)
         has_policy = by_id.counts() > 0
         late = np.zeros(len(has_policy), bool)
-        if bench.earned_to and claims.loss_dates is not None:
-            late = has_policy & (claims.loss_dates > np.datetime64(bench.earned_to))
+        earned_to = bench.earned_to or _to_be_earned_to(bench)
+        if earned_to and claims.loss_dates is not None:
+            late = has_policy & (claims.loss_dates > np.datetime64(earned_to))
         matched = (pairs.counts() > 0) & ~late
         if not matched.any():
             raise InputError(f"No claim in {listing.name} matches a policy. Check the ids and dates.", "claim_policy")
@@ -200,7 +204,7 @@ class Join(Step):
         counts = np.ones(len(amounts)) if self.count_nil else (np.abs(amounts) > 1e-6).astype(float)
         left_out = {
             "match no policy": ~has_policy,
-            f"occur after {bench.earned_to}, the last day earned": late,
+            f"occur after {earned_to}, the last day earned": late,
             f"fall outside their policy's {'years' if self.year else 'dates'}": has_policy & ~matched & ~late,
         }
         bench.record("claims read", 0, {self.count_name: counts.sum(), self.amount_name: amounts.sum()})
@@ -209,11 +213,11 @@ class Join(Step):
                 totals = {self.count_name: -counts[among].sum(), self.amount_name: -amounts[among].sum()}
                 bench.record(f"claims that {fate}", 0, totals)
         doubtful = {
-            "match several rows, and are put on the first": matched & (pairs.counts() > 1),
+            "match several rows, and are put on one of them": matched & (pairs.counts() > 1),
             "have no amount": np.isnan(claims.amounts),
         }
         self._list(bench, listing, claims, left_out | doubtful)
-        rows = pairs.first_rows()[matched]
+        rows = _earliest_rows(pairs, bench)[matched]
 
         def by_row(values: Array) -> Array:
             return np.bincount(rows, values[matched], len(policies.frame))
@@ -285,6 +289,29 @@ class Join(Step):
             name += f" in {self.amount_name}"
         table = Table(key=key, title=f"{name}, up to {MOST_LISTED:,} of each kind", columns=columns)
         bench.tell(pages=(Page(tab="Ledger", name=name, tables=[table]),))
+
+
+def _to_be_earned_to(bench: Bench) -> date | None:
+    """The date given to a later step that earns. What is wrong with it is said at that step."""
+    for settings in bench.recipe.steps:
+        if settings.get("kind") == "earn":
+            with suppress(ValueError):
+                return date.fromisoformat(str(settings.get("until")))
+    return None
+
+
+def _earliest_rows(pairs: Pairs, bench: Bench) -> Array:
+    """A claim that fits several rows goes on the first in time, and then by content, so that sorting moves nothing."""
+    policies = bench.dataset
+    contested = np.zeros(len(policies.frame), bool)
+    contested[pairs.rows[pairs.counts()[pairs.claims] > 1]] = True
+    if not contested.any():
+        return pairs.first_rows()
+    if period := date_column(policies, START) or year_column(policies):
+        pairs = pairs.latest(-pd.factorize(policies.stored(period), sort=True)[0])
+    ranks = np.zeros(len(contested), int)
+    ranks[standard_order(bench.raw, bench.parents, contested)] = np.arange(contested.sum())
+    return pairs.latest(-ranks).first_rows()
 
 
 def _namesake(dataset: Dataset, name: str) -> str | None:

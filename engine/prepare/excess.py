@@ -23,7 +23,7 @@ LOADING = "large_loss_loading"
 
 
 def capped_columns(dataset: Dataset) -> list[str]:
-    return [name for name in dataset.names if EXCESS_RATIO + name in dataset.names]
+    return [name for name in dataset.names if EXCESS_RATIO + name in dataset.names and dataset.is_number(name)]
 
 
 def uncapped(dataset: Dataset, name: str) -> Array:

@@ -116,8 +116,8 @@ class Earn(Step):
         return {
             "until": str(self.but(until=None).valuation(dataset, cover, joined).last_day),
             "end_covered": "Yes" if cover.end_covered else "No",
-            "premiums": listing(self.but(premiums=None).premium_columns(dataset)) or "none",
-            "shared": listing(self.but(shared=None)._shared_columns(dataset)) or "none",
+            "premiums": listing(self.premium_columns(dataset)) or "none",
+            "shared": listing(self._shared_columns(dataset)) or "none",
         }
 
     def apply(self, bench: Bench) -> None:

@@ -116,7 +116,9 @@ class Formula:
         if len(text) > LONGEST:
             raise InputError(f"The formula is over {LONGEST:,} characters. Split it into several steps.", field)
         try:
-            self._tree = ast.parse(_TOKEN.sub(self._respell, " ".join(text.splitlines())).strip(), mode="eval").body
+            # Encoding refuses half a character, which no table could hold.
+            line = " ".join(text.encode().decode().splitlines())
+            self._tree = ast.parse(_TOKEN.sub(self._respell, line).strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise self._fault(
                 "cannot be read. Check its brackets, and write names with spaces as [Claim amount]"

@@ -72,11 +72,12 @@ def loss_date_column(claims: Dataset) -> str | None:
 
 
 def claim_column(claims: Dataset, policy: str | None = None) -> str | None:
-    """`ClaimNo` may be a count of claims, which is told from an id by the same number being on many policies."""
+    """`ClaimNo` may be a count, and `Claim` a flag. Unlike an id, those recur on many policies or loss dates."""
+    witness = policy or date_column(claims, f"{LOSS_DATE}|^origin")
     for name in filter(is_claim_id, claims.names):
         if name == policy:
             continue
-        if is_id(name) or policy is None or _is_specific(codes_of(claims, name), codes_of(claims, policy)):
+        if is_id(name) or (witness and _is_specific(codes_of(claims, name), codes_of(claims, witness))):
             return name
     return None
 

@@ -142,8 +142,8 @@ class Tariff(Study):
         unbalanced = balance * loading * (expected(adjusted) if self.rebalance else tabulated).sum()
         steps = {
             "Fitted base rate": fitted.base_rate,
-            "Balancing to the claims": balance,
             **loadings,
+            "Balancing to the claims": balance,
             "Balancing to the target": target / unbalanced,
         }
         tariff = adjusted.model_copy(update={"base_rate": float(np.prod(list(steps.values())))})
@@ -201,6 +201,7 @@ class Tariff(Study):
             for label, text in own.findings.assumptions
             if not label.startswith(("Data", "SHA", "Step", "Run"))
         ]
+        told_of.append(("Cost level", "That of the claims as prepared: the tariff adds no trend or development"))
         findings = Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions() + told_of)
         findings += self._impact(inquiry, prices, losses.whole, exposure, volume, list(predictors.values()))
         inputs = [Input.of(predictor, volume) for predictor in predictors.values()]

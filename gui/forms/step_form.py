@@ -83,9 +83,9 @@ class StepForm(Pane):
             widget = self.basic.fields[name].widget
             if isinstance(widget, ColumnList):
                 widget.setHeaderLabels([f"{widget.accessibleName()}: {text}"])
-                widget.header().setToolTip(f"With none ticked: {text}")
+                widget.header().setToolTip(f"{text}. With none ticked, the choice is automatic.")
             else:
-                self.basic.show_automatic(name, f"{AUTOMATIC}: {text}")
+                self.basic.show_automatic(name, f"Auto: {text}")
 
     def draft(self) -> dict[str, Any]:
         return (

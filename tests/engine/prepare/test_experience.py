@@ -102,6 +102,7 @@ def test_premium_is_earned_and_later_claims_are_left_out():
     for name in ("WrittenPremium", "AnnualPremium", "EarnedPremium"):
         assert dataset.frame[name].tolist() == approx([73, 73, 0])
     assert dataset.frame.ClaimAmount.tolist() == [10, 0, 0]
+    assert prepared(policies, claims, EARN | {"until": "2025-12-31"}).frame.ClaimAmount.tolist() == [10, 0, 0]
     assert "after 2025-12-31" in dataset.preparation.findings.table("claims_to_check")["fate"].values[0]
 
 
@@ -183,6 +184,27 @@ def test_a_count_named_like_an_id_does_not_merge_claims():
     assert prepared("PolicyNo,x\n1,5\n2,6\n", claims).frame.ClaimCount.tolist() == [2, 1]
 
 
+def test_a_flag_named_like_an_id_does_not_merge_rows_under_a_cap():
+    cap = {"kind": "large_losses", "column": "cost", "cap": 1000}
+    assert prepared("clm,cost\n1,800\n1,900\n0,0\n1,1200\n", cap).frame.cost.tolist() == [800, 900, 0, 1000]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffling_both_files_changes_nothing(seed):
+    policies, claims, _ = live_book("2025-06-30", seed=seed)
+    # Renewed policies, some of them overlapping, and claims paid in two parts.
+    policies = policies.assign(PolicyNo=policies.PolicyNo // 2).drop_duplicates(["PolicyNo", "Start"])
+    claims = claims.assign(PolicyNo=claims.PolicyNo // 2, ClaimId=np.arange(len(claims)))
+    claims = pd.concat([claims, claims.assign(Amount=claims.ClaimId % 90)])
+
+    def table(order):
+        steps = [EARN | {"by_year": True}, join(claims.sample(frac=1, random_state=order), cap=150)]
+        frame = prepared(policies.sample(frac=1, random_state=order), *steps).frame
+        return frame.sort_values(["PolicyNo", "Start", "End", "Premium", "ClaimCount"], ignore_index=True)
+
+    pd.testing.assert_frame_equal(table(1), table(2))
+
+
 def test_the_large_loss_study_sees_whole_incurred_claims():
     rows = "".join(f"1,C{claim},{claim * 100},{claim * 50}\n" * 2 for claim in range(1, 7))
     steps = [join(f"PolicyNo,ClaimNo,Paid,Outstanding\n{rows}")]
@@ -212,6 +234,9 @@ def test_case_reserves_are_capped_with_the_payments():
 
 
 def test_snapshots_are_capped_as_they_stand():
-    snapshots = "claim,age,paid\nA,2023-12-31,600\nA,2024-12-31,900\nA,2025-12-31,1200\nB,2025-12-31,50\n"
+    snapshots = (
+        "claim,origin,age,paid\nA,2023-03-01,2023-12-31,600\nA,2023-03-01,2024-12-31,900\n"
+        "A,2023-03-01,2025-12-31,1200\nB,2025-05-01,2025-12-31,50\n"
+    )
     capped = prepared(snapshots, {"kind": "large_losses", "column": "paid", "cap": 1000})
     assert capped.frame.paid.tolist() == [600, 900, 1000, 50]
