@@ -39,20 +39,32 @@ class LogNormal(ReservingModel):
                 f"Logs need amounts above zero, but {triangle.odd_increment()}. Use the over-dispersed Poisson."
             )
         count, width = triangle.increments.shape
-        spare, known = spare_cells(triangle, count + width - 1), ~np.isnan(triangle.increments)
-        past, future = (
-            np.hstack([np.eye(count)[rows], np.eye(width)[ages, 1:]])
-            for rows, ages in map(np.nonzero, (known, triangle.future))
-        )
-        logs, inverse = np.log(triangle.increments[known]), np.linalg.pinv(past.T @ past, hermitian=True)
-        beta = inverse @ past.T @ logs
-        squared = float(((logs - past @ beta) ** 2).sum() / spare)
-        shared = squared * (future @ inverse @ future.T + np.eye(len(future)))
-        added: Any = {"christofides": shared.diagonal(), "plug_in": squared, "median": 0}[self.correction]
-        means, increments = np.exp(future @ beta + added / 2), np.zeros((count, width))
+        df_residual = spare_cells(triangle, count + width - 1)
+        known = ~np.isnan(triangle.increments)
+        # Each cell has two parameters: its origin's, then its age's.
+        rows, ages = np.nonzero(known)
+        logs = np.log(triangle.increments[known])
+        cross_products = np.block([[np.diag(known.sum(axis=1)), known], [known.T, np.diag(known.sum(axis=0))]])
+        inverse = np.linalg.pinv(cross_products * 1.0, rcond=1e-11, hermitian=True)
+        beta = inverse @ np.append(np.bincount(rows, logs, count), np.bincount(ages, logs, width))
+        squared = float(((logs - beta[rows] - beta[count + ages]) ** 2).sum() / df_residual)
+        rows, ages = np.nonzero(triangle.future)
+        with_parameters = squared * (inverse[rows] + inverse[count + ages])
+        cells = np.arange(len(rows))
+        variances = squared + with_parameters[cells, rows] + with_parameters[cells, count + ages]
+        added: Any = {"christofides": variances, "plug_in": squared, "median": 0}[self.correction]
+        means = np.exp(beta[rows] + beta[count + ages] + added / 2)
+        # One origin at a time, as the covariances of all the cells of a monthly triangle would not fit in memory.
+        covariance = np.zeros((count, count))
+        for origin in range(count):
+            progress.check()
+            its_cells = cells[rows == origin]
+            of_logs = with_parameters[its_cells][:, rows] + with_parameters[its_cells][:, count + ages]
+            of_logs[np.arange(len(its_cells)), its_cells] += squared
+            covariance[origin] = np.bincount(rows, means[its_cells] @ np.expm1(of_logs) * means, count)
+        increments = np.zeros((count, width))
         increments[triangle.future] = means
-        by_origin = future[:, :count] * means[:, None]
-        covariance, completed = by_origin.T @ np.expm1(shared) @ by_origin, with_increments(triangle, increments)
+        completed = with_increments(triangle, increments)
         findings = Findings(
             metrics=[metric("sigma_squared", "Residual variance s²", "number", squared)],
             notes=[info(f"Each future increment is {CORRECTIONS[self.correction]}.")],

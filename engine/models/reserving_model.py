@@ -86,6 +86,11 @@ class ReservingModel(Model):
         except InputError as error:
             raise InputError(str(error), "segments") from None
 
+    def foreign_options(self) -> list[str]:
+        """What the segments hold for other methods."""
+        fields = type(self).model_fields
+        return [f"{name} of {label}" for label, given in self.segments.items() for name in given if name not in fields]
+
     def overruled(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options that change when a segment is given these."""
         return given

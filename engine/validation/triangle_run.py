@@ -73,6 +73,8 @@ def run_reserving(
             detail = _scoped(_detail(method, triangles[focus], shown, recipe.seed, progress), label)
         findings += _as_one_of_many(detail, label) if len(outcomes) > 1 else detail
     findings += _strays(model, triangles)
+    if foreign := model.foreign_options():
+        findings += Findings(notes=[warning(f"This method has no such settings, so it ignores: {listing(foreign)}.")])
     findings += Findings(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         assumptions=[*book.understood, *model.assumptions()],

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
 from engine.data.dataset import Dataset
@@ -60,6 +60,8 @@ class SegmentOptions(QWidget):
         self.list = QListWidget()
         self.list.setAccessibleName("Settings for one segment")
         self.list.setFixedHeight(70)
+        self.list.setWordWrap(True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.segment = Choice()
         self.segment.setAccessibleName("Segment")
         self.setting = Choice()

@@ -148,3 +148,8 @@ def test_a_large_ratio_stands_where_premium_is_an_exposure():
     result = fit("expected_loss_ratio", book().assign(premium=2), ROLES, loss_ratio=80)
     assert result.findings.value("ultimate") == approx(6 * 160)
     assert np.isfinite(fit("chain_ladder", grid("10 15 / 10"), discount="3%").findings.value("discounted_reserve"))
+
+
+def test_a_segments_option_that_the_method_lacks_is_named():
+    result = fit("de_vylder", book(), ROLES, segments={"Motor": {"tail_factor": 1.05}})
+    assert "ignores: tail_factor of Motor" in notes(result, "warning")

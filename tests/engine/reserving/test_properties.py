@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.data.book import build_book
 from engine.errors import InputError
 from engine.models import MODELS
+from engine.progress import Cancelled, Progress
+from engine.recipe import Data, Roles
 from engine.run import is_reserving
-from tests.support import fit, values
+from tests.support import fit, read, values
 
 METHODS = list(filter(is_reserving, MODELS))
 ROLES = {name: name for name in ("origin", "age", "premium", "reported", "count", "closed")} | {"value": "paid"}
@@ -68,3 +71,12 @@ def test_awkward_triangles_give_finite_figures_or_a_message(model, cases=14):
             assert sum(values(result, "cash_flows", "flow")) == approx(reserve)
     # Logs need every increment above zero, which few of these have.
     assert fitted >= (1 if model == "log_normal" else cases // 4)
+
+
+@pytest.mark.parametrize("model", ["clark", "de_vylder", "log_normal", "odp_bootstrap", "separation"])
+def test_the_methods_with_long_loops_see_cancel(model):
+    book = build_book(read(claims(np.random.default_rng(1), 6)), Data(path="", **DATA), Roles(**ROLES))
+    progress = Progress()
+    progress.cancel()
+    with pytest.raises(Cancelled):
+        MODELS[model]().project(book.triangles[()], 1, progress)
