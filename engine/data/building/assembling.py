@@ -68,6 +68,8 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
     cumulator = cumulator_for(placed, cumulative, snapshots, dataset.is_grid, data, account)
     if claim_name and claims is not None and snapshots:
         by_claim.need_ids(dataset, claim_name, claims)
+        if cumulator.are_transactions and basis == "paid":
+            _check_running_totals(placed, claims)
         account.chose("Claims", f"followed by '{claim_name}': one that drops out keeps its last amount")
     _describe(cumulator, cumulative, snapshots, basis, account)
 
@@ -82,6 +84,16 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
     return Assembly(
         triangles, list(roles.segment), valuation, cumulative, cumulator.omits_zeros, cumulator.are_transactions
     )
+
+
+def _check_running_totals(placed: Placed, claims: Array) -> None:
+    history = by_claim.histories(placed, claims, np.flatnonzero(~np.isnan(placed.values)))
+    if by_claim.fall_often(history, placed.values):
+        raise InputError(
+            "A claim's paid amounts often fall from one row to the next, so they are not running totals. "
+            "If they are payments, set `cumulative = false` under [data].",
+            "cumulative",
+        )
 
 
 def _describe(cumulator: Cumulator, cumulative: bool, snapshots: bool, basis: Basis | None, account: Account) -> None:

@@ -84,6 +84,14 @@ def look_like_snapshots(history: Histories, values: Array) -> bool | None:
     return True if falls < 0.02 and unchanged > 0.1 else None
 
 
+def fall_often(history: Histories, values: Array) -> bool:
+    """Whether a claim's figures, one after another, fall too much to be running totals."""
+    amounts = values[history.rows]
+    continued = ~(history.is_last[history.entries[:-1]] & (np.diff(history.entries) > 0))
+    before = amounts[:-1][continued]
+    return bool(np.maximum(before - amounts[1:][continued], 0).sum() > 0.2 * np.abs(before).sum())
+
+
 def balances(placed: Placed, cells: Cells, history: Histories, values: Array, lapse: bool) -> Array:
     """The total in each cell of every claim's latest figure.
 

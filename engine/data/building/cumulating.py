@@ -35,7 +35,7 @@ def is_cumulative(placed: Placed, claims: Array | None, data: Data, name: str) -
     cells = period_cells(placed, data.but(valuation=None), Account())
     figures = cells.figures(placed.values)
     # Zeros may stand for the future.
-    last_moved = cells.valuations[(np.nan_to_num(figures) != 0).any(axis=0)].max(initial=cells.valuations[-1, 0])
+    last_moved = cells.valuations[(np.abs(figures) > 0).any(axis=0)].max(initial=cells.valuations[-1, 0])
     verdict = looks_cumulative(np.where(cells.valuations <= last_moved, figures, np.nan))
     if verdict is None and (like_transactions or placed.days is not None):
         verdict = False
@@ -120,6 +120,8 @@ def cumulator_for(
     if omits_zeros:
         known = known & _written_origins(outline) & _on_record(outline, observed, plan, cumulative, are_transactions)
         _tell_of_blanks(outline, known, cumulative or are_transactions, data, account)
+        if not cumulative and not are_transactions and plan is None:
+            _tell_of_empty_diagonals(outline, known, observed, account)
         if not cumulative:
             known = _from_first_record(outline, known, observed, account)
     else:
@@ -200,6 +202,15 @@ def _from_first_record(outline: Outline, known: Array, observed: Array, account:
         "first ones are opening balances, those origins lack their early amounts, and their link ratios are too high."
     )
     return np.asarray(known & (valuations >= observed[0]))
+
+
+def _tell_of_empty_diagonals(outline: Outline, known: Array, observed: Array, account: Account) -> None:
+    """A period in which nothing at all moved is more likely missing from the file."""
+    valuations = outline.cells.valuations
+    empty = np.setdiff1d(valuations[known.any(axis=0) & (valuations > observed[0])], observed)
+    if len(empty) and outline.placed.origins.dated:
+        dates = listing(map(outline.date_name, empty))
+        account.warn(f"No row is dated in the period to {dates}, so nothing moved in it. Check that none is missing.")
 
 
 def _tell_of_blanks(outline: Outline, known: Array, by_rows: bool, data: Data, account: Account) -> None:

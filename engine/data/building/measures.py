@@ -36,15 +36,18 @@ def cumulative_named(clues: list[str]) -> bool | None:
 
 def looks_cumulative(figures: Array) -> bool | None:
     """Cumulative rows end near their peak and seldom fall. Increments die away. None is neither."""
-    rows = np.abs(figures.reshape(-1, figures.shape[-1]))
-    lengths = (~np.isnan(rows)).sum(axis=1)
-    mature = rows[lengths >= max(0.6 * lengths.max(), 1)]
-    peak = np.nanmax(mature, axis=1).sum()
-    if peak == 0:
+    rows = figures.reshape(-1, figures.shape[-1])
+    lengths = np.count_nonzero(~np.isnan(rows), axis=1)
+    is_mature = lengths >= max(0.6 * lengths.max(), 1)
+    mature = rows[is_mature]
+    # One origin's figures follow another's here, so the step after each one's last is left out.
+    series = np.abs(mature[~np.isnan(mature)])
+    if not series.any():
         return True
-    carried = carried_forward(mature)
-    ending = carried[:, -1].sum() / peak
-    steps = np.nan_to_num(np.diff(carried))
+    last = np.cumsum(lengths[is_mature]) - 1
+    peak = np.maximum.reduceat(series, last + 1 - lengths[is_mature]).sum()
+    ending = series[last].sum() / peak
+    steps = np.delete(np.diff(series), last[:-1])
     falls = -steps[steps < 0].sum() / peak
     if ending >= 0.7 and falls <= 0.33:
         return True

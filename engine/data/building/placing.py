@@ -78,9 +78,9 @@ def place_rows(dataset: Dataset, data: Data, roles: Roles, account: Account) -> 
     numbered = _numbered_ages(dataset, roles.age)
     if numbered is None:
         placed = _with_dates(placed, losses, dataset, roles.age, data, account)
+    elif origins.from_loss_dates:
+        placed = _with_claim_ages(placed, numbered, roles.age, data, account)
     else:
-        if origins.from_loss_dates:
-            placed = _in_grain(placed, data)
         placed = _with_ages(placed, numbered, roles.age, data, account)
     data = _as_titled(placed, dataset.title, data, account)
     return _with_short_diagonal(_in_grain(_moored(placed, data), data), data, account)
@@ -108,8 +108,9 @@ def _segments(dataset: Dataset, roles: Roles) -> tuple[Array, list[tuple[str, ..
         if len(keys) == 1:
             distinct, codes = np.arange(len(levels)), column.astype(np.intp)
         else:
-            distinct, codes = np.unique(codes * len(levels) + column, return_inverse=True)
-        keys = [(*keys[code // len(levels)], levels[code % len(levels)]) for code in distinct.tolist()]
+            codes, distinct = pd.factorize(codes * len(levels) + column, sort=True)
+        earlier, added = np.divmod(distinct, len(levels))
+        keys = [(*keys[key], levels[level]) for key, level in zip(earlier.tolist(), added.tolist(), strict=True)]
     return codes, keys
 
 
@@ -143,6 +144,18 @@ def _with_ages(placed: Placed, numbered: NumberedAges, name: str, data: Data, ac
     account.chose("Ages as read", scale.meaning)
     labels = dict(zip(scale.months.tolist(), ages.tolist(), strict=True))
     return replace(placed, origins=origins, valuations=origins.starts + scale.months[codes], age_labels=labels)
+
+
+def _with_claim_ages(placed: Placed, numbered: NumberedAges, name: str, data: Data, account: Account) -> Placed:
+    """Ages run from the origin's start, unless that dates a figure before its loss. Then they run from the loss."""
+    by_origin = _with_ages(_in_grain(placed, data), numbered, name, data, account)
+    if (by_origin.valuations > placed.origins.starts).all():
+        return by_origin
+    step = int(np.gcd.reduce([12, *np.diff(sorted(by_origin.age_labels))]))
+    losses = replace(placed, origins=placed.origins.grouped(step, data.year_end))
+    by_loss = _with_ages(losses, numbered, name, data, account)
+    account.chose("Ages as read", f"{account.understood['Ages as read']}, from each claim's date of loss")
+    return replace(by_loss, age_labels={}, exact=True)
 
 
 def _are_calendar_numbers(origins: Array, ages: Array) -> bool:

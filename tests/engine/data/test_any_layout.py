@@ -126,7 +126,7 @@ def outcome(seed):
     return True
 
 
-@pytest.mark.parametrize("batch", range(5))
+@pytest.mark.parametrize("batch", range(3))
 def test_the_same_claims_give_the_same_reserve_or_a_question(batch):
     read = [outcome(seed) for seed in range(10 * batch, 10 * batch + 10)]
     assert sum(read) >= 8

@@ -274,3 +274,24 @@ def test_case_gives_reported_and_claim_gives_counts(case):
 def test_the_roles_of_transactions_are_guessed():
     roles = guess_triangle_roles(read(CLAIMS))
     assert (roles.age, roles.value, roles.case, roles.claim) == ("Date", "Paid", "CaseMovement", "ClaimId")
+
+
+def test_monthly_lags_beside_loss_dates_run_from_the_loss():
+    claims = simulated_claims(np.random.default_rng(1), 2021, pd.Timestamp("2025-12-31"))
+    lags = 12 * (claims.Date.dt.year - claims.LossDate.dt.year) + claims.Date.dt.month - claims.LossDate.dt.month
+    by_lag = book_of(claims.assign(Date=lags)).triangles["Motor",]
+    assert by_lag.cumulative == approx(book_of(claims).triangles["Motor",].cumulative, nan_ok=True)
+
+
+def test_payments_are_not_taken_for_running_totals():
+    claims = simulated_claims(np.random.default_rng(1), 2021, pd.Timestamp("2025-12-31"))
+    assert question(claims, cumulative=True).field == "cumulative"
+    totals = claims.sort_values("Date", kind="stable")
+    totals["Paid"] = totals.groupby("ClaimId").Paid.cumsum()
+    found = book_of(totals, cumulative=True).triangles["Motor",]
+    assert found.cumulative == approx(book_of(claims).triangles["Motor",].cumulative, nan_ok=True)
+
+
+def test_a_diagonal_with_no_rows_is_named():
+    rows = table(STEPS, age=lambda year, lag: year + lag)
+    assert "2022-12-31" in book_of(rows[rows.age != 2022], ROLES).notes[0].text
