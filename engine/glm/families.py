@@ -62,6 +62,9 @@ class Family:
     def expected(self, eta: Array, exposure: Array | None) -> Array:
         """The expected response, exposure included."""
         mean = LINKS[self.link].mean
+        if self.link == "log":
+            # An outlier in a fold or a resample must count as a very bad prediction, and not overflow.
+            eta = np.minimum(eta, np.log(1e100))
         if exposure is not None and self.link == "cloglog":
             return np.where(exposure > 0, mean(eta + np.log(np.where(exposure > 0, exposure, 1))), 0)
         if self.is_binary:

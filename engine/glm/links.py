@@ -11,6 +11,8 @@ from engine.arrays import Array
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
 # Keeps a probability off 0 and 1, where its variance would vanish.
 EDGE = 1e-15
+# A rate is no price when it is this many times beyond those that the data supports.
+WILD_RATE = 1e3
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ worth one claim. All other coefficients stay at their estimates. A term that sep
 the same prior about zero.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.arrays import Array
+from engine.glm.cells import Load
+from engine.glm.links import WILD_RATE
 from engine.glm.plain import PlainFit
 from engine.glm.problem import Problem
 from engine.glm.solver import Solver
@@ -43,15 +45,26 @@ def balanced(problem: Problem, beta: Array) -> Shrunk:
 
     if problem.family.link == "identity":
         return Shrunk(beta)
-    solver = problem.solver()
+    load = _priced_load(problem, beta)
+    solver = problem.solver(load)
 
     def excess(shift: float) -> float:
-        expected = problem.load.weight @ solver.at(beta + shift * problem.intercept_only()).mean
+        expected = load.weight @ solver.at(beta + shift * problem.intercept_only()).mean
         return float(expected / problem.load.actual.sum() - 1)
 
     if abs(excess(0)) <= MOST_OFF_BALANCE or not excess(-40) < 0 < excess(40):
         return Shrunk(beta)
     return Shrunk(beta + brentq(excess, -40, 40) * problem.intercept_only(), off_balance=1 + excess(0))
+
+
+def _priced_load(problem: Problem, beta: Array) -> Load:
+    """Without the claim-free outliers whose rate is wild. They are left unpriced, and must not set others' prices."""
+    load = problem.load
+    if problem.family.link != "log":
+        return load
+    eta = problem.design.times(beta)
+    wild = (load.actual == 0) & (eta > eta[load.actual != 0].max() + np.log(WILD_RATE))
+    return replace(load, weight=np.where(wild, 0, load.weight))
 
 
 def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:
@@ -69,6 +82,6 @@ def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:
     offset = design.times(averaged)
     if problem.cells.offset is not None:
         offset += problem.cells.offset
-    solver = Solver(design, problem.family, problem.load, offset, problem.progress)
+    solver = Solver(design, problem.family, _priced_load(problem, averaged), offset, problem.progress)
     solver.smoothing = problem.prior(extreme * 1.0)
     return np.asarray(averaged + solver.solve(np.zeros(len(beta)), extreme, tolerance=TOLERANCE).beta)

@@ -12,7 +12,7 @@ from engine.data.portfolio import Portfolio
 from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
 from engine.errors import counted, listing, unknown
 from engine.glm.families import Family
-from engine.glm.links import LINKS
+from engine.glm.links import LINKS, WILD_RATE
 from engine.glm.scoring import AnyScorer
 from engine.progress import Progress
 from engine.results import Block, Note, info, warning
@@ -21,9 +21,7 @@ from engine.results import Block, Note, info, warning
 FAR_WIDTHS = 3
 # Two or three calendar years are a narrow range, so any number may also go this share of its size beyond.
 FAR_SHARE = 0.005
-# A rate is no price when it is this many times beyond the lowest or the highest that was fitted,
-WILD_RATE = 1e3
-# or this small a share of the average.
+# A rate below this share of the average is zero.
 ZERO_RATE = 1e-12
 
 
@@ -187,12 +185,13 @@ class FittedModel(Block):
                 )
         return unpriced, notes
 
-    def with_rate_limits(self, fitted_eta: Array, mean_rate: float) -> "FittedModel":
-        """Given the linear predictor and the average rate of the fitted rows."""
+    def with_rate_limits(self, training: Portfolio, eta: Array) -> "FittedModel":
+        """Given the fitted rows and their linear predictor. Only a row with a claim vouches for a high rate."""
         if self.family.power == 0 or self.family.is_binary:
             return self
+        mean_rate = training.actual.sum() / training.volume.sum()
         with np.errstate(over="ignore"):
-            lowest, highest = LINKS[self.family.link].mean(np.array([fitted_eta.min(), fitted_eta.max()]))
+            lowest, highest = LINKS[self.family.link].mean(np.array([eta.min(), eta[training.response > 0].max()]))
         least = max(lowest / WILD_RATE, mean_rate * ZERO_RATE)
         greatest = min(highest * WILD_RATE, mean_rate / ZERO_RATE)
         # An offset may set the scale of new rows far from that of the fitted ones.

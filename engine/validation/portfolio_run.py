@@ -74,7 +74,7 @@ def run_portfolio(
     if own_findings.pages:
         preview(own_findings)
     eta = every_eta()
-    stored = stored.with_rate_limits(eta[training.rows], training.actual.sum() / training.volume.sum())
+    stored = stored.with_rate_limits(training, eta[training.rows])
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     unpriced, price_notes = stored.impossible(eta, unpriced, dataset.file_rows)
     notes += price_notes + price_warnings(task, fit.family, sets[0].expected)

@@ -108,6 +108,16 @@ def test_a_fitted_outlier_is_named():
     assert "'Value' is 1,000,000,000 on row 9" in notes(fit("glm", frame, FREQUENCY), "warning")
 
 
+def test_an_outlier_in_a_level_without_claims_sets_no_other_price():
+    frame = book().assign(ClaimCount=lambda rows: rows.ClaimCount * (rows.Area != "C"))
+    outlier = frame.index[frame.Area == "C"][0]
+    clean = fit("glm", frame, FREQUENCY).predictions
+    frame.loc[outlier, "Age"] = -712
+    prices = fit("glm", frame, FREQUENCY).predictions
+    assert np.isnan(prices[outlier])
+    assert np.delete(prices, outlier) == approx(np.delete(clean, outlier), rel=0.05)
+
+
 def family_for(name, response, exposed=True, weight=None):
     exposure = np.ones(len(response)) if exposed else None
     return likely_family(Portfolio(np.asarray(response, float), exposure, weight, [], np.arange(len(response))), name)
