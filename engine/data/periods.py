@@ -94,26 +94,6 @@ def parse_days(labels: Sequence[str], order: str | None = None) -> list[date | N
     return _days([_core(_plain(label)) for label in labels], order)
 
 
-def parse_valuations(
-    labels: Sequence[str], year_end: int = 12, order: str | None = None, origins: Array | None = None
-) -> list[Period | None]:
-    """The periods at whose `end` the figures stand.
-
-    Dates that all open a quarter, such as 1 January, mean the close of the day before. But where that would leave the
-    first or last of the `origins` (their starts) with no figure, each names the period that it opens.
-    """
-    periods = parse_periods(labels, year_end, order)
-    known = [period for period in periods if period]
-    days = [day for day in parse_days(labels, order) if day]
-    if not days or len(days) < len(known) or any(day.day != 1 or day.month % 3 != 1 for day in days):
-        return periods
-    starts = [period.start for period in known]
-    if origins is not None and (min(starts) <= origins.min() or max(starts) <= origins.max()):
-        length = origin_length(known)
-        return [period and Period(period.start, length) for period in periods]
-    return [period and Period(period.start - 1, 1) for period in periods]
-
-
 def stated_valuation(title: str) -> Period | None:
     """The valuation in a title such as "Motor paid as at 30 June 2025"."""
     lead = r"\b(?:as (?:at|of|per)|at|valued|e?valuation(?: date)?|(?:year|period|quarter) end(?:ed|ing)|through)\b"
@@ -124,7 +104,11 @@ def stated_valuation(title: str) -> Period | None:
             # A bare figure may be an amount, as in "capped at 50000".
             if label.isdigit() and (found[0] == "at" or len(label) == 5):
                 continue
-            (period,) = parse_valuations([label])
+            (period,) = parse_periods([label])
+            (day,) = parse_days([label])
+            if period and day and day.day == 1 and day.month % 3 == 1:
+                # As at 1 January is the close of 31 December.
+                return Period(period.start - 1, 1)
             if period and period.length:
                 return period
     return None

@@ -3,7 +3,7 @@
 import math
 
 from engine.data.ages import age_unit, parse_ages
-from engine.data.periods import origin_starts, parse_periods, parse_valuations, stated_valuation
+from engine.data.periods import origin_starts, parse_periods, stated_valuation
 
 LABELS = [
     "2025", "202512", "20251231", "31122025", "2025Q4", "Q4 2025", "4Q25", "2025-12", "12/2025", "Dec 2025", "Dec-25",
@@ -33,7 +33,7 @@ def feed(rng, folder):
     known = [period for period in periods if period]
     assert len(periods) == len(labels)
     assert all(1898 * 12 <= period.start <= 2102 * 12 for period in known if period.length), labels
-    parse_valuations(labels, year_end, origins=origin_starts(known) if known else None)
+    assert len(origin_starts(known)) == len(known)
     assert all(age is None or (math.isfinite(age) and age >= 0) for age in parse_ages(labels))
     age_unit(labels)
     stated_valuation("Paid as at " + " ".join(labels))

@@ -1,10 +1,9 @@
 from datetime import date, timedelta
 
-import numpy as np
 import pytest
 
 from engine.data.ages import age_unit, parse_ages
-from engine.data.periods import Period, origin_length, origin_starts, parse_periods, parse_valuations, stated_valuation
+from engine.data.periods import Period, origin_length, origin_starts, parse_periods, stated_valuation
 
 
 def last_day(year, month):
@@ -43,7 +42,7 @@ def test_every_spelling_gives_the_same_periods(length, first_year):
         periods = parse_periods(labels)
         assert None not in periods, spelling
         assert (origin_starts(periods).tolist(), origin_length(periods)) == (starts, length), spelling
-        assert [period.end - length for period in parse_valuations(labels)] == starts, spelling
+        assert [period.end - length for period in periods] == starts, spelling
 
 
 def test_the_column_decides_between_a_split_year_and_a_month():
@@ -61,15 +60,15 @@ def test_what_is_no_period_is_not_forced_into_one(label):
     assert parse_periods([label]) == [None]
 
 
-def test_the_first_of_january_closes_a_year_or_names_the_one_that_it_opens():
-    origins = np.array([2023, 2024]) * 12
-    for labels in (["2024-01-01", "2025-01-01"], ["2023-01-01", "2024-01-01"]):
-        assert [period.end / 12 for period in parse_valuations(labels, origins=origins)] == [2024, 2025]
-
-
 @pytest.mark.parametrize(
     "title",
-    ["Paid as at 30 June 2025, in thousands", "As of June 30, 2025", "Valuation date: 2025-06-30", "at Q2 2025"],
+    [
+        "Paid as at 30 June 2025, in thousands",
+        "As of June 30, 2025",
+        "Valuation date: 2025-06-30",
+        "at Q2 2025",
+        "as at 1 July 2025",
+    ],
 )
 def test_a_title_states_the_valuation(title):
     assert stated_valuation(title).end == 2025 * 12 + 6
