@@ -71,9 +71,9 @@ def _cells(placed: Placed, starts: Array, months: Array, step: int, valuation: i
     row_starts = placed.origins.starts
     first = row_starts.min()
     origin_of_month = np.searchsorted(starts, np.arange(first, row_starts.max() + 1))
-    first_places = (placed.segments * len(starts) + origin_of_month[row_starts - first]) * len(months)
-    ages = -((int(months[0]) + row_starts - placed.valuations) // step)
-    places = np.where(kept, first_places + ages, size)
+    first_places = (placed.segments * len(starts) + origin_of_month.take(row_starts - first)) * len(months)
+    places = first_places - (int(months[0]) + row_starts - placed.valuations) // step
+    places[~kept] = size
     return Cells(starts, months, step, valuation, len(placed.keys), first_places, places)
 
 
@@ -141,7 +141,8 @@ def period_cells(placed: Placed, data: Data, account: Account) -> Cells:
         dates = listing(map(last_day, valuations[::-1]), 4)
         raise InputError(f"The table has no figures at {last_day(valuation)}. Choose one of {dates}.", "valuation")
     # A blank may stand at an age that has no figure at all.
-    kept &= (ages >= seen[0]) & ((ages - seen[0]) % step == 0)
+    if not known.all():
+        kept &= (ages >= seen[0]) & ((ages - seen[0]) % step == 0)
     months = np.arange(seen[0], ages[kept].max() + 1, step)
     return _cells(placed, starts, months, step, valuation, kept)
 

@@ -61,9 +61,9 @@ def read_moments(dataset: Dataset, name: str, role: str, year_end: int | None) -
 def used_levels(dataset: Dataset, name: str, role: str) -> tuple[Array, tuple[str, ...]]:
     """Each row's code, and the levels. A filter may have left levels that no row has."""
     column = categories(name, dataset.stored(name, role))
-    used = column.totals() > 0
-    if used.all():
+    if not dataset.is_text(name):
         return column.codes, column.levels
+    used = column.totals() > 0
     return (np.cumsum(used) - 1)[column.codes], tuple(np.array(column.levels, object)[used])
 
 
@@ -77,7 +77,9 @@ def moments_of(codes: Array, labels: tuple[str, ...], year_end: int | None, orde
             is_plain_year = period.length == 12 and period.start % 12 == 0 and not period.fiscal
             starts[level] = period.start + (year_end - 12 if year_end and is_plain_year else 0)
             lengths[level] = period.length
-    days = np.array(parse_days(labels, order), "datetime64[D]")
+    days = np.full(len(labels), "NaT", "datetime64[D]")
+    if (lengths == 1).any():
+        days = np.array(parse_days(labels, order), "datetime64[D]")
     return Moments(codes, labels, starts, lengths, days, fiscal=any(period and period.fiscal for period in periods))
 
 

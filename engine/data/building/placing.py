@@ -200,7 +200,7 @@ def _with_dates(placed: Placed, losses: Moments, dataset: Dataset, name: str, da
     ends = moments.starts + moments.lengths
     valuations = ends.astype(np.int32)[moments.codes]
     if exact and not any_day:
-        valuations = _period_ends(valuations, moments, origins)
+        valuations = _period_ends(valuations, moments, origins, placed.values)
     placed = replace(placed, valuations=valuations, exact=exact, days=moments.days[moments.codes] if any_day else None)
     if origins.adrift and not moments.fiscal and moments.lengths.min() < 12:
         placed = _with_fiscal_origins(placed, account)
@@ -218,14 +218,15 @@ def _with_dates(placed: Placed, losses: Moments, dataset: Dataset, name: str, da
     return placed
 
 
-def _period_ends(valuations: Array, moments: Moments, origins: Origins) -> Array:
+def _period_ends(valuations: Array, moments: Moments, origins: Origins, values: Array) -> Array:
     """1 January may name the year that it opens, or the valuation made the night before."""
     spacing = usual_spacing(distinct_months(valuations))
     opens_quarters = moments.are_dates and moments.open_months and not (moments.starts % 3).any()
     if spacing == 1 or not opens_quarters:
         return valuations
     first_days = valuations - 1
-    if (first_days <= origins.starts).any():
+    # Blanks and zeros may stand before an origin begins.
+    if ((first_days <= origins.starts) & (np.abs(values) > 0)).any():
         return np.asarray(first_days + spacing)
     return first_days
 

@@ -295,3 +295,10 @@ def test_payments_are_not_taken_for_running_totals():
 def test_a_diagonal_with_no_rows_is_named():
     rows = table(STEPS, age=lambda year, lag: year + lag)
     assert "2022-12-31" in book_of(rows[rows.age != 2022], ROLES).notes[0].text
+
+
+@pytest.mark.parametrize("before", [None, 0])
+def test_1_january_closes_the_year_before_whatever_stands_ahead_of_an_origin(before):
+    rows = table(age=lambda year, lag: f"{year + lag + 1}-01-01")
+    rows.loc[len(rows)] = [2022, "2022-01-01", before]
+    assert triangle_of(rows, ROLES).valuation == date(2024, 12, 31)
