@@ -223,7 +223,10 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
 
     def refit(problem: Problem, strengths: dict[int, float], tolerance: float = tolerance) -> PlainFit:
         solver = _solver(problem, problem.load, strengths)
-        solution = solver.solve(fit.solution.beta, free, tolerance=tolerance)
+        # Terms that have run away stay where they are: each refit would push them on until rounding broke it.
+        runaway = fit.solution.runaway
+        solution = solver.solve(fit.solution.beta, free & (~runaway | problem.intercept_only()), tolerance=tolerance)
+        solution = replace(solution, runaway=solution.runaway | runaway)
         return replace(fit, problem=problem, solver=solver, solution=solution, strengths=strengths)
 
     if estimate_power:

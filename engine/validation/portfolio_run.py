@@ -77,7 +77,11 @@ def run_portfolio(
     stored = stored.with_rate_limits(training, eta[training.rows])
     unpriced, notes = stored.unpriced(everything, dataset.file_rows)
     unpriced, price_notes = stored.impossible(eta, unpriced, dataset.file_rows)
-    notes += price_notes + price_warnings(task, fit.family, sets[0].expected)
+    expected = sets[0].expected
+    priced = ~unpriced[training.rows]
+    if priced.any() and not priced.all():
+        sets[0] = replace(sets[0], portfolio=as_read.take(priced))
+    notes += price_notes + price_warnings(task, fit.family, np.where(priced, expected, 0))
     if (judged := held & ~unpriced).any():
         sets.append(Scored(task, fit.family, setup.splitter.take(everything, judged), every_eta, held_out=True))
     progress.report("Drawing up diagnostics")
@@ -85,7 +89,7 @@ def run_portfolio(
     findings = Findings(metrics=[each for part in progress.map(lambda own: own.metrics(flat), sets) for each in part])
     findings += own_findings + _common_pages(task, sets)
     if fit.more:
-        findings += fit.more(sets[0].expected)
+        findings += fit.more(expected)
     if training.predictors:
         findings += importance(
             stored,
