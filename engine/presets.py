@@ -13,7 +13,7 @@ from engine.data.triangle_roles import guess_triangle_roles
 from engine.errors import InputError
 from engine.recipe import Data, Recipe, Roles, Split
 from engine.run import is_reserving, on_data
-from engine.studies import ANALYSES
+from engine.studies import ANALYSES, without_defaults
 from engine.validation.response import are_oddities
 
 # Smaller portfolios cannot spare rows for a holdout.
@@ -29,7 +29,9 @@ def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Rec
     recipe = Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=share))
     for own in earlier:
         if analysis.roles and ANALYSES[own.model].roles[:3] == analysis.roles[:3] and own.steps == dataset.steps:
-            options = {name: value for name, value in own.options.items() if name in analysis.shared_options}
+            options = {
+                name: value for name, value in without_defaults(own).options.items() if name in analysis.shared_options
+            }
             recipe = on_data(own, dataset).but(
                 model=model, name="", options=options, split=own.split.but(threshold=None)
             )

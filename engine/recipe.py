@@ -268,6 +268,14 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
 
 def as_toml(recipe: Recipe, move: Callable[[str], str]) -> str:
     """`move` rewrites the path of each file."""
-    return tomli_w.dumps(
-        _with_paths(recipe, move).model_dump(mode="json", exclude_defaults=True) | {"seed": recipe.seed}
-    )
+    values = _with_paths(recipe, move).model_dump(mode="json", exclude_defaults=True)
+    return tomli_w.dumps(_without_nulls(values) | {"seed": recipe.seed})
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has no null. A setting that is automatic is left out."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value]
+    return value

@@ -16,7 +16,7 @@ from engine.prepare.replay import prepared_for, step_of
 from engine.progress import Progress, one_blas_thread
 from engine.recipe import Recipe, Roles, Source, checked
 from engine.results import Cell, Findings, Page
-from engine.studies import ANALYSES, model_of
+from engine.studies import ANALYSES, model_of, written_out
 from engine.studies.contract import Inquiry, Study
 from engine.validation.accounting import ledger
 from engine.validation.changes import changes, in_brief, with_ghosts
@@ -94,7 +94,11 @@ def run(
         change = in_brief(findings, previous.findings) if previous else ""
         findings = with_ghosts(findings, previous.findings) if previous else findings
         return Result(
-            recipe=recipe, findings=findings, fitted=outcome.fitted, predictions=outcome.predictions, change=change
+            recipe=written_out(recipe),
+            findings=findings,
+            fitted=outcome.fitted,
+            predictions=outcome.predictions,
+            change=change,
         )
 
     def preview(findings: Findings) -> None:
@@ -104,8 +108,7 @@ def run(
     def complete(values: Embedded) -> Recipe:
         meanings = {name: own for name, own in dict(values.get("data", {})).items() if name not in Source.model_fields}
         inner = checked(Recipe, values | {"data": dict(recipe.data.source()) | meanings, "steps": recipe.steps})
-        model_of(inner)
-        return inner.but(roles=_completed_roles(inner, dataset))
+        return written_out(inner).but(roles=_completed_roles(inner, dataset))
 
     def consult(values: Embedded) -> tuple[Recipe, Outcome]:
         inner = complete(values)

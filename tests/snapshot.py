@@ -22,15 +22,23 @@ CLOCKS = ("fit_seconds", "seconds")
 def described(result):
     """Each metric, column, chart, note and assumption under a name of its own, and a digest of the predictions."""
     findings = result.findings
-    parts = {f"metric {metric.key}": metric.model_dump() for metric in findings.metrics if metric.key not in CLOCKS}
+    parts = {
+        f"metric {metric.key}": metric.model_dump(exclude_defaults=True)
+        for metric in findings.metrics
+        if metric.key not in CLOCKS
+    }
     for page in findings.pages:
-        parts[f"page {page.tab}/{page.name}"] = page.model_dump(exclude={"tables": {"__all__": {"columns"}}})
+        parts[f"page {page.tab}/{page.name}"] = page.model_dump(
+            exclude_defaults=True, exclude={"tables": {"__all__": {"columns"}}}
+        )
         for table in page.tables:
             for column in table.columns:
                 if column.key not in CLOCKS:
-                    parts[f"column {page.tab}/{page.name}/{table.key}/{column.key}"] = column.model_dump()
+                    parts[f"column {page.tab}/{page.name}/{table.key}/{column.key}"] = column.model_dump(
+                        exclude_defaults=True
+                    )
     parts["order"] = list(parts)
-    parts["notes"] = [note.model_dump() for note in findings.notes]
+    parts["notes"] = [note.model_dump(exclude_defaults=True) for note in findings.notes]
     parts["assumptions"] = [pair for pair in findings.assumptions if not pair[0].startswith(("Run", "SHA-256"))]
     if result.predictions is not None:
         parts["predictions"] = hashlib.sha256(np.ascontiguousarray(result.predictions)).hexdigest()

@@ -29,6 +29,7 @@ from engine.project.soundness.faults import Unsound, require
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
 from engine.run import Result
+from engine.studies import written_out
 
 MANIFEST = "project.json"
 CHECKSUMS = "checksums.json"
@@ -136,6 +137,9 @@ def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
         result = Result.model_validate(document, context=arrays)
         with _checking(result.name):
             check_result(result, tables[run.table])
+            if saved_format < FORMAT:
+                # Options that are newer than the file take their defaults.
+                result = result.model_copy(update={"recipe": written_out(result.recipe)})
         results.append(result)
     project = project_of(manifest, tables, results)
     require(len({dataset.key for dataset in project.datasets}) == len(project.datasets), "a data set is listed twice")

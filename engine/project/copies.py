@@ -4,14 +4,13 @@ A recipe holds copies so that it can run alone. A project's links say which run 
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from engine.models.contract import Embedded
 from engine.models.patterned import PatternedModel
 from engine.recipe import Recipe
 from engine.reserving.selection import Selection
-from engine.studies import ANALYSES
+from engine.studies import ANALYSES, options_holding_runs
 
 PATTERN_SOURCE = "chain_ladder"
 # Berquist-Sherman restates the triangle, so the chain ladder's selections are not meant for it.
@@ -31,19 +30,10 @@ class Copy:
         return str(self.recipe.get("name", ""))
 
 
-@cache
-def _options_holding_runs(model: str) -> tuple[str, ...]:
-    return tuple(
-        name
-        for name, field in ANALYSES[model].model_fields.items()
-        if isinstance(field.json_schema_extra, dict) and field.json_schema_extra.get("picks") in ("run", "runs")
-    )
-
-
 def copies_in(recipe: Recipe) -> list[Copy]:
     """The other runs' recipes that this one holds."""
     copies = []
-    for option in _options_holding_runs(recipe.model):
+    for option in options_holding_runs(recipe.model):
         held = recipe.options.get(option) or []
         if isinstance(held, dict):
             held = [held]
