@@ -9,9 +9,9 @@ from pathlib import Path
 from time import monotonic
 
 from engine import VERSION
-from engine.cluster import progress_for
-from engine.errors import InputError, listing
-from engine.progress import Progress
+from engine.core.cluster import progress_for
+from engine.core.errors import InputError, listing
+from engine.core.progress import Progress
 
 READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
@@ -90,13 +90,13 @@ def _models(options: argparse.Namespace) -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
+    from engine.core.recipe import read_recipe
     from engine.export.text import as_json, as_text
     from engine.opening import read_data
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
-    from engine.recipe import read_recipe
+    from engine.registry import model_of
     from engine.run import run
-    from engine.studies import model_of
 
     progress, project = _progress(options.cluster), Project()
     recipes = [read_recipe(path) for path in options.recipes]
@@ -153,10 +153,10 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _score(options: argparse.Namespace) -> None:
+    from engine.core.recipe import Source, checked
     from engine.export.rows import write_csv
     from engine.project.archive import open_project
     from engine.project.refresh import require_current
-    from engine.recipe import Source, checked
     from engine.score import Unseen, read_new_file, score
 
     _check_outputs(options, [options.saved, options.data])

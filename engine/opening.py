@@ -1,15 +1,15 @@
 """Choosing the table or triangle of a file that a recipe means."""
 
+from engine.core.errors import InputError, listing
+from engine.core.progress import Progress
+from engine.core.recipe import Recipe
 from engine.data.book import basis_named
 from engine.data.dataset import Dataset
 from engine.data.load import load
-from engine.data.names import squashed
-from engine.errors import InputError, listing
-from engine.models.reserving_model import ReservingModel
 from engine.prepare.replay import prepared_for, step_of
-from engine.progress import Progress
-from engine.recipe import Recipe
-from engine.studies import model_of
+from engine.reading.names import squashed
+from engine.registry import model_of
+from engine.reserving.model import ReservingModel
 
 
 def read_data(recipe: Recipe, progress: Progress) -> Dataset:

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.recipe import Data, Recipe, Roles, Split
 from engine.data.dataset import Dataset
-from engine.data.names import is_id
 from engine.data.roles import default_predictors, guess_roles, is_outcome, measures
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.errors import InputError
-from engine.recipe import Data, Recipe, Roles, Split
+from engine.pricing.validation.response import are_oddities
+from engine.reading.names import is_id
+from engine.registry import ANALYSES, without_defaults
 from engine.run import is_reserving, on_data
-from engine.studies import ANALYSES, without_defaults
-from engine.validation.response import are_oddities
 
 # Smaller portfolios cannot spare rows for a holdout.
 HOLDOUT_FROM_ROWS = 200

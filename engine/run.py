@@ -5,25 +5,26 @@ from datetime import datetime
 from typing import Any
 
 from engine import VERSION
+from engine.core.errors import InputError
+from engine.core.model import Embedded, Model
+from engine.core.progress import Progress, one_blas_thread
+from engine.core.recipe import Recipe, Roles, Source, checked
+from engine.core.results import Cell, Findings, Page
 from engine.data.dataset import Dataset
 from engine.data.roles import default_predictors
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.errors import InputError
-from engine.models.contract import Embedded, Model, PortfolioModel
-from engine.models.reserving_model import ReservingModel
 from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
-from engine.progress import Progress, one_blas_thread
-from engine.recipe import Recipe, Roles, Source, checked
-from engine.results import Cell, Findings, Page
-from engine.studies import ANALYSES, model_of, written_out
-from engine.studies.contract import Inquiry, Study
-from engine.validation.accounting import ledger
-from engine.validation.changes import changes, in_brief, with_ghosts
-from engine.validation.outcome import Outcome
-from engine.validation.portfolio_run import run_portfolio
-from engine.validation.ranking import at_threshold
-from engine.validation.triangle_run import run_reserving
+from engine.pricing.model import PortfolioModel
+from engine.pricing.pages.accounting import ledger
+from engine.pricing.pages.changes import changes, in_brief, with_ghosts
+from engine.pricing.runner import run_portfolio
+from engine.pricing.study import Inquiry, Study
+from engine.pricing.validation.outcome import Outcome
+from engine.pricing.validation.ranking import at_threshold
+from engine.registry import ANALYSES, model_of, written_out
+from engine.reserving.model import ReservingModel
+from engine.reserving.runner import run_reserving
 
 
 class Result(Outcome):

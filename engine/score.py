@@ -5,21 +5,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, ratio
+from engine.core.arrays import Array, ratio
+from engine.core.errors import InputError, counted, listing
+from engine.core.progress import Progress, one_blas_thread
+from engine.core.recipe import Source
+from engine.core.results import Note, info, warning
 from engine.data.dataset import Dataset
 from engine.data.load import load
-from engine.data.names import squashed
 from engine.data.portfolio import Portfolio
-from engine.data.unknown_codes import as_answered
-from engine.errors import InputError, counted, listing
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
-from engine.progress import Progress, one_blas_thread
-from engine.recipe import Source
-from engine.results import Note, info, warning
+from engine.pricing.runner import predictions_of
+from engine.pricing.validation.fitted import FittedModel
+from engine.reading.names import squashed
+from engine.reading.unknown_codes import as_answered
 from engine.run import Result
-from engine.validation.fitted import FittedModel
-from engine.validation.portfolio_run import predictions_of
 
 PREDICTION = "prediction"
 

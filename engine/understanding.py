@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from engine.core.errors import InputError
+from engine.core.recipe import Data, Recipe, Roles
+from engine.core.results import Table, column
 from engine.data.book import Book, build_book
 from engine.data.dataset import Dataset
-from engine.data.names import says
 from engine.data.roles import measures
 from engine.data.triangle import Triangle
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.errors import InputError
-from engine.recipe import Data, Recipe, Roles
-from engine.results import Table, column
+from engine.reading.names import says
 from engine.run import is_reserving
 
 # Settings under [data] and roles, by name, as JSON holds them.

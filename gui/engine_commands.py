@@ -2,8 +2,8 @@
 
 from engine.prepare.replay import STEPS
 from engine.presets import PRESETS
+from engine.registry import ANALYSES
 from engine.run import is_reserving
-from engine.studies import ANALYSES
 from gui.commands import Command, has_data, has_table
 
 

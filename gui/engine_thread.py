@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal, SignalInstance
 
-from engine.cluster import progress_for
-from engine.errors import InputError
-from engine.progress import Cancelled, Progress
+from engine.core.cluster import progress_for
+from engine.core.errors import InputError
+from engine.core.progress import Cancelled, Progress
 from gui.mishaps import logged
 from gui.preferences import preference
 

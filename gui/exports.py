@@ -5,17 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import write_recipe
+from engine.core.results import Table
 from engine.data.dataset import Dataset
-from engine.errors import InputError
 from engine.export.report import write_report
 from engine.export.rows import write_csv
 from engine.export.workbook import write_rows, write_table, write_workbook
-from engine.progress import Progress
 from engine.project.contents import Project, Run
 from engine.project.links import following, linked_runs, links_for
 from engine.project.refresh import current_runs, require_current, require_current_data
-from engine.recipe import write_recipe
-from engine.results import Table
 from gui.dialogs import ask_save
 from gui.engine_thread import Work
 from gui.forms.report_dialog import ReportDialog

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from engine.core.errors import InputError
+from engine.core.files import Stamp, stamp_of
+from engine.core.progress import Progress
+from engine.core.recipe import Recipe, Source, read_recipe
 from engine.data.dataset import Dataset
 from engine.data.load import load
-from engine.errors import InputError
-from engine.files import Stamp, stamp_of
 from engine.opening import read_data
-from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
-from engine.recipe import Recipe, Source, read_recipe
 from gui.dialogs import DATA_FILES, ask_open
 from gui.forms.import_dialog import SETTINGS
 from gui.recent import remember

@@ -6,17 +6,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from engine.core.errors import InputError
+from engine.core.model import Edit
+from engine.core.progress import Progress
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
-from engine.errors import InputError
-from engine.models.contract import Edit
 from engine.prepare.replay import prepared_for, with_steps
 from engine.presets import preset, suggest
-from engine.progress import Progress
 from engine.project.contents import Link, Project, Run
 from engine.project.links import following, linked_runs, links_for
-from engine.recipe import Recipe
+from engine.registry import ANALYSES, model_of
 from engine.run import Result, is_reserving, on_data, run
-from engine.studies import ANALYSES, model_of
 from engine.understanding import with_choices
 from gui.forms.recipe_form import RecipeForm
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
 from engine import RESOURCES
-from engine.models.contract import Model
-from engine.studies import ANALYSES
+from engine.core.model import Model
+from engine.registry import ANALYSES
 from gui.widgets import across
 
 START = "Getting started"

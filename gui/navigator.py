@@ -6,10 +6,10 @@ from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
+from engine.core.formats import PALETTE
 from engine.data.dataset import Dataset
-from engine.formats import PALETTE
 from engine.project.contents import Project, Run
-from engine.studies import ANALYSES
+from engine.registry import ANALYSES
 
 GROUPS = {"Models": "MODELS", "Reserving": "RESERVES"}
 

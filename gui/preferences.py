@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLocale, QSettings
 
 if TYPE_CHECKING:
-    from engine.formats import Format
-    from engine.results import Cell
+    from engine.core.formats import Format
+    from engine.core.results import Cell
 
 THEMES = ("System", "Light", "Dark")
 NUMBER_FORMATS = ("System", "1,234.5", "1.234,5", "1 234,5", "1'234.5")

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QComboBox, QInputDialog
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.results import Page
 from engine.data.book import basis_named
 from engine.data.dataset import Dataset
-from engine.errors import InputError
 from engine.prepare.choices import automatic_choices, file_of
 from engine.prepare.profile import profile_page
 from engine.prepare.replay import STEPS, learned_step, with_steps
 from engine.prepare.step import Step
-from engine.progress import Progress
-from engine.results import Page
 from gui.dialogs import ask_open
 from gui.forms.column_list import ColumnList
 from gui.forms.step_form import StepForm, StepList

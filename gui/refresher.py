@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.progress import Progress
 from engine.project.contents import Run
 from engine.project.refresh import (
     Redeveloped,

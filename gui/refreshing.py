@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.core.progress import Progress
+from engine.core.recipe import PLACE, Source
 from engine.data.dataset import Dataset
 from engine.data.load import counterpart
 from engine.prepare.replay import with_steps
-from engine.progress import Progress
 from engine.project.refresh import current_runs
-from engine.recipe import PLACE, Source
 from engine.run import is_reserving
 from engine.score import Scores, Unseen, read_new_file, score
 from gui.dialogs import ask_open

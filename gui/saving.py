@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from engine.errors import InputError
-from engine.files import Stamp, stamp_of
-from engine.progress import Progress
+from engine.core.errors import InputError
+from engine.core.files import Stamp, stamp_of
+from engine.core.progress import Progress
 from engine.project.archive import save_project
 from engine.project.contents import Project
 from gui.dialogs import Answer, ask, ask_save

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from engine.files import Stamp
+from engine.core.files import Stamp
 from engine.project.contents import Project
 
 MOST_UNDOS = 50

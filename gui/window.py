@@ -61,7 +61,7 @@ class MainWindow(QMainWindow):
         """Import and compile while the user is still choosing a file."""
         import_module("gui.workspace")
         self._imported.emit()
-        for model in import_module("engine.models").MODELS.values():
+        for model in import_module("engine.registry").MODELS.values():
             self.engine.wait_for_a_lull()
             model().prepare()
         # Modules never die, so the collector need not keep visiting them.

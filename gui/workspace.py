@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QMessageBox, QSplitter, QWidget
 
 from engine import VERSION
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
-from engine.errors import InputError, counted, listing
 from engine.project.contents import Run
 from engine.project.links import possible_sources
-from engine.recipe import Recipe
 from engine.run import Result, on_data
 from engine.understanding import Choices, with_choices
 from gui.dialogs import Answer, ask

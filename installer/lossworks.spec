@@ -37,7 +37,7 @@ found = Analysis(
     excludes=UNUSED_MODULES,
     runtime_hooks=[str(ROOT / "installer" / "frozen_start.py")],
     # numba caches only what it can find the source of.
-    module_collection_mode={"engine.glm.kernels": "py", "engine.learning.tree_kernels": "py"},
+    module_collection_mode={"engine.pricing.glm.kernels": "py", "engine.pricing.learners.tree_kernels": "py"},
 )
 if sys.platform == "linux":
     # The package depends on the system's own, which then get its security updates.

@@ -10,12 +10,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from engine.core.progress import Progress
+from engine.core.recipe import Recipe, Source, checked
 from engine.data.load import load
 from engine.opening import read_data
-from engine.progress import Progress
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
-from engine.recipe import Recipe, Source, checked
 from engine.run import run
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from engine.core.errors import InputError, listing
+from engine.core.recipe import Basis, Data, Roles
+from engine.core.results import Note
 from engine.data.building.account import Account
 from engine.data.building.assembling import Assembly, assemble
 from engine.data.building.measures import basis_named
@@ -17,9 +20,6 @@ from engine.data.building.premium_table import (
 )
 from engine.data.dataset import Dataset
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.errors import InputError, listing
-from engine.recipe import Basis, Data, Roles
-from engine.results import Note
 
 __all__ = ["Book", "basis_named", "build_book"]
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 
 GRAIN_MONTHS = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 # numpy counts its months from here.

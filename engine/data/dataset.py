@@ -8,14 +8,14 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, total
-from engine.data.names import squashed
-from engine.data.numbers import MISSING
+from engine.core.arrays import Array, total
+from engine.core.errors import InputError, counted, unknown
+from engine.core.recipe import Source
+from engine.core.results import Block, Findings, Note, warning
 from engine.data.predictors import categories
-from engine.data.sheet import matches, texts
-from engine.errors import InputError, counted, unknown
-from engine.recipe import Source
-from engine.results import Block, Findings, Note, warning
+from engine.reading.names import squashed
+from engine.reading.numbers import MISSING
+from engine.reading.sheet import matches, texts
 
 YES_AND_NO = (
     ("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("ja", "nein"), ("oui", "non"),

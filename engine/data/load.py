@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.errors import InputError, counted, listing
+from engine.core.memory import choose_allocator, release_memory
+from engine.core.progress import Progress
+from engine.core.recipe import Source
+from engine.core.results import Note, info, warning
 from engine.data import samples
 from engine.data.dataset import Dataset
-from engine.data.delimited import read_delimited
-from engine.data.file_kinds import kind_of
-from engine.data.grids import read_grids
-from engine.data.names import squashed
-from engine.data.parquet import read_parquet
-from engine.data.sheet import Sheet, Span, column_letters
-from engine.data.tables import read_table
-from engine.data.workbook import read_workbook
-from engine.errors import InputError, counted, listing
-from engine.memory import choose_allocator, release_memory
-from engine.progress import Progress
-from engine.recipe import Source
-from engine.results import Note, info, warning
+from engine.reading.delimited import read_delimited
+from engine.reading.file_kinds import kind_of
+from engine.reading.grids import read_grids
+from engine.reading.names import squashed
+from engine.reading.parquet import read_parquet
+from engine.reading.sheet import Sheet, Span, column_letters
+from engine.reading.tables import read_table
+from engine.reading.workbook import read_workbook
 
 MOST_WORKBOOK_BYTES = 2 << 30
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, chunks
+from engine.core.arrays import Array, chunks
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Data, Roles
 from engine.data.dataset import Dataset
 from engine.data.predictors import Predictor, of_column
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.recipe import Data, Roles
 
 MOST_LEVELS = 50_000
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, looked_up, smallest, tally
-from engine.data.sheet import number_label
+from engine.core.arrays import Array, looked_up, smallest, tally
+from engine.reading.sheet import number_label
 
 MISSING = "(missing)"
 SAMPLE_ROWS = 20_000

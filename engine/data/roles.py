@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
-from engine.data.names import is_amount, is_count, is_id, says
-from engine.recipe import Roles
+from engine.reading.names import is_amount, is_count, is_id, says
 
 EXPOSURE = r"^expo|exposure|^(policy|vehicle|car|risk|earned) ?years?$|^holders$|^insured$"
 TARGET = r"^(y|class|target|label|response|outcome|status|default)$|fraud|lapse|churn|conver|fail|cancel|renewed"

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.recipe import Source
 from engine.data.dataset import Dataset
-from engine.data.grids import ORIGIN, PREMIUM
-from engine.recipe import Source
+from engine.reading.grids import ORIGIN, PREMIUM
 
 
 def true_frequency(policies: pd.DataFrame) -> Array:

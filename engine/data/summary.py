@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array, chunks, is_rising, tally
+from engine.core.arrays import Array, chunks, is_rising, tally
+from engine.core.errors import listing
+from engine.core.results import Cell, Meaning, Table, column
 from engine.data.dataset import Dataset
-from engine.data.names import is_id
 from engine.data.roles import measures, policy_column
-from engine.errors import listing
-from engine.results import Cell, Meaning, Table, column
+from engine.reading.names import is_id
 
 _COLUMNS: list[tuple[str, str, Meaning]] = [
     ("column", "Column", "text"),

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, positions_along
+from engine.core.arrays import Array, positions_along
+from engine.core.errors import InputError
+from engine.core.recipe import Basis
 from engine.data.calendar import last_day
-from engine.errors import InputError
-from engine.recipe import Basis
 
 NEEDED = {
     "paid": "a paid triangle",

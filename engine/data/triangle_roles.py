@@ -1,8 +1,8 @@
 """Guessing which columns of a long table make a triangle."""
 
+from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
-from engine.data.names import says
-from engine.recipe import Roles
+from engine.reading.names import says
 
 ORIGIN = (
     r"origin|accident|underwriting|^(ay|aq|uy|uw|uwy|py|dol|yoa)$|^(acc|uw) |occurr|incident|cohort|year of account"

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from engine.core.formats import BACKDROP, PALETTE, blended, format_for
+from engine.core.results import Chart, Mark, Table, column
 from engine.export.formulas import Placed
 from engine.export.framing import numbers
-from engine.formats import BACKDROP, PALETTE, blended, format_for
-from engine.results import Chart, Mark, Table, column
 
 WIDTH, HEIGHT = 880, 440
 GRID = {"visible": True, "line": {"color": "#E3E6EA"}}

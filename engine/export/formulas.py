@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
-from engine.results import PART, REFERENCE, Table
+from engine.core.results import PART, REFERENCE, Table
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.results import Chart, Mark, Table
+from engine.core.arrays import Array
+from engine.core.results import Chart, Mark, Table
 
 MOST_IN_LEGEND = 5
 MOST_NAMES = 14

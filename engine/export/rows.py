@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from engine.core.files import replacing
 from engine.export.plain_text import defused
-from engine.files import replacing
 
 # Beyond this a float no longer holds every whole number.
 LARGEST_WHOLE_FLOAT = 2**53

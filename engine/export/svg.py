@@ -7,10 +7,10 @@ from textwrap import shorten
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.formats import BACKDROP, PALETTE, blended, format_for
+from engine.core.results import Chart, Mark, Table
 from engine.export import framing
-from engine.formats import BACKDROP, PALETTE, blended, format_for
-from engine.results import Chart, Mark, Table
 
 WIDTH, HEIGHT = 900, 380
 # No font is to hand to measure, so text is given this much room for each letter and line.

@@ -3,12 +3,11 @@
 import json
 from typing import Any
 
-from engine.formats import format_for, shown
-from engine.models import MODELS
-from engine.models.contract import Model
-from engine.results import Table
+from engine.core.formats import format_for, shown
+from engine.core.model import Model
+from engine.core.results import Table
+from engine.registry import ANALYSES, MODELS
 from engine.run import Result, is_reserving
-from engine.studies import ANALYSES
 
 HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments", "ledger")
 MOST_ROWS = 80

@@ -12,14 +12,14 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname
 
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.formats import format_for, heat_colour, over
+from engine.core.progress import Progress
+from engine.core.results import Cell, Column, Page, Table
 from engine.data.dataset import Dataset
-from engine.errors import InputError
 from engine.export.charts import ROWS_BETWEEN_TABLES, guide_table, native_chart
 from engine.export.formulas import Placed, resolved
-from engine.files import replacing
-from engine.formats import format_for, heat_colour, over
-from engine.progress import Progress
-from engine.results import Cell, Column, Page, Table
 from engine.run import Result
 from engine.score import beside
 

@@ -5,14 +5,14 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import setting
+from engine.core.results import info, warning
 from engine.data.predictors import MISSING, categories
-from engine.errors import InputError, counted, listing
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.excess import capped_columns, keep_excess, without_caps
 from engine.prepare.formula import FUNCTIONS, Formula
 from engine.prepare.step import ColumnStep, Step
-from engine.recipe import setting
-from engine.results import info, warning
 
 SYNTAX = f"Write names with spaces in [brackets] and text in quotes. Functions: {', '.join(FUNCTIONS)}."
 
@@ -31,15 +31,17 @@ class Filter(Step):
     def reads(self) -> list[str]:
         return Formula(self.keep, "keep").columns
 
-    def apply(self, bench: Bench) -> None:
-        answers = Formula(self.keep, "keep").evaluate(bench.dataset)
+    def apply(self, context: StepContext) -> None:
+        answers = Formula(self.keep, "keep").evaluate(context.dataset)
         if answers.dtype.kind != "f":
             raise InputError("The condition must be a comparison, such as Exposure > 0.", "keep")
         unknown = np.isnan(answers)
         if unknown.any():
-            bench.tell(warning(f"{bench.label} also drops {counted(unknown.sum(), 'row')} with a missing value in it."))
-        bench.drop(unknown, "rows where it is unknown")
-        bench.drop(answers[~unknown] == 0, "")
+            context.tell(
+                warning(f"{context.label} also drops {counted(unknown.sum(), 'row')} with a missing value in it.")
+            )
+        context.drop(unknown, "rows where it is unknown")
+        context.drop(answers[~unknown] == 0, "")
 
 
 class Derive(Step):
@@ -59,17 +61,17 @@ class Derive(Step):
     def writes(self) -> list[str]:
         return [self.name]
 
-    def apply(self, bench: Bench) -> None:
-        dataset = bench.dataset
+    def apply(self, context: StepContext) -> None:
+        dataset = context.dataset
         formula = Formula(self.formula, "formula")
         values = formula.evaluate(dataset)
         if (blank := pd.isna(values)).any():
-            rows = listing(bench.dataset.file_rows[blank], 3)
-            bench.tell(info(f"'{self.name}' is missing or undefined on {counted(blank.sum(), 'row')} (row {rows})."))
-        bench.put(self.name, values)
+            rows = listing(context.dataset.file_rows[blank], 3)
+            context.tell(info(f"'{self.name}' is missing or undefined on {counted(blank.sum(), 'row')} (row {rows})."))
+        context.put(self.name, values)
         if values.dtype.kind == "f" and {self.name, *map(dataset.find, formula.columns)} & set(capped_columns(dataset)):
             # A trended or summed amount carries the excess of those that it comes from.
-            keep_excess(bench, self.name, formula.evaluate(without_caps(dataset)))
+            keep_excess(context, self.name, formula.evaluate(without_caps(dataset)))
 
 
 class Cap(ColumnStep):
@@ -88,12 +90,13 @@ class Cap(ColumnStep):
         ]
         return f"{self.column} {' and '.join(limits)}"
 
-    def apply(self, bench: Bench) -> None:
+    def apply(self, context: StepContext) -> None:
         low, high = -np.inf if self.floor is None else self.floor, np.inf if self.cap is None else self.cap
         if low > high or (self.floor is None and self.cap is None):
             raise InputError("Give a floor, a cap, or a floor below a cap.", "cap")
-        bench.put(
-            bench.dataset.find(self.column, "column"), np.clip(bench.dataset.numbers(self.column, "column"), low, high)
+        context.put(
+            context.dataset.find(self.column, "column"),
+            np.clip(context.dataset.numbers(self.column, "column"), low, high),
         )
 
 
@@ -111,29 +114,29 @@ class Fill(ColumnStep):
         filler = "a level of their own" if self.method == "level" else f"the {self.method}"
         return f"Fill missing {self.column} with {filler if self.value is None else self.value}"
 
-    def learn(self, bench: Bench) -> Self:
+    def learn(self, context: StepContext) -> Self:
         if self.value is not None or self.method == "level":
             return self
         if self.method == "value":
             raise InputError("Give the value to fill with.", "value")
-        known = bench.dataset.trusted(self.column, "column").iloc[bench.training_rows()].dropna()
+        known = context.dataset.trusted(self.column, "column").iloc[context.training_rows()].dropna()
         if not len(known) or known.dtype.kind == "M":
             raise InputError(
                 f"'{self.column}' has no numbers or levels to take a {self.method} from. Give a value.", "value"
             )
-        if self.method == "commonest" or bench.dataset.is_text(self.column):
+        if self.method == "commonest" or context.dataset.is_text(self.column):
             return self.but(method="value", value=known.mode().iloc[0])
         return self.but(method="value", value=float(known.agg(self.method)))
 
-    def apply(self, bench: Bench) -> None:
-        dataset = bench.dataset
+    def apply(self, context: StepContext) -> None:
+        dataset = context.dataset
         name = dataset.find(self.column, "column")
         if self.value is None or dataset.is_text(name):
             coded = categories(name, dataset.trusted(name, "column"))
             filler = (
                 MISSING if self.value is None else self.value if isinstance(self.value, str) else f"{self.value:.15g}"
             )
-            bench.put(
+            context.put(
                 name, np.array([filler if level == MISSING else level for level in coded.levels], object)[coded.codes]
             )
             return
@@ -144,4 +147,4 @@ class Fill(ColumnStep):
                 f"'{self.value}' is not of the same type as '{name}'. Give a number or a date.", "value"
             ) from None
         values = dataset.column(name).to_numpy()
-        bench.put(name, np.where(np.isnan(values), number, values))
+        context.put(name, np.where(np.isnan(values), number, values))

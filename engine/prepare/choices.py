@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Source, checked
 from engine.data.dataset import Dataset
-from engine.errors import InputError
 from engine.prepare.claims import attached_file
 from engine.prepare.replay import step_of
-from engine.progress import Progress
-from engine.recipe import Source, checked
 
 
 def file_of(settings: dict[str, Any], known: Sequence[Dataset], progress: Progress) -> Dataset:

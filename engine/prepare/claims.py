@@ -9,23 +9,23 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted
+from engine.core.formats import shown
+from engine.core.progress import Progress
+from engine.core.recipe import Names, Source, setting
+from engine.core.results import Findings, Page, Table, column, info, warning
 from engine.data.dataset import Dataset
 from engine.data.load import load
-from engine.data.names import is_count, says, squashed
 from engine.data.roles import policy_column
-from engine.errors import InputError, counted
-from engine.formats import shown
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.cover import END, END_COVERED, START, Cover, date_column, year_column, year_of
 from engine.prepare.excess import report_cap
 from engine.prepare.listing import LOSS_YEAR, History, amount_columns, claim_column, claim_numbers, loss_date_column
 from engine.prepare.matching import Pairs, id_labels
 from engine.prepare.step import Step
-from engine.progress import Progress
-from engine.recipe import Names, Source, setting
-from engine.results import Findings, Page, Table, column, info, warning
-from engine.validation.row_keys import standard_order
+from engine.pricing.validation.row_keys import standard_order
+from engine.reading.names import is_count, says, squashed
 
 MOST_LISTED = 10_000
 THEIRS = "claims_column"
@@ -180,25 +180,25 @@ class Join(Step):
             return pairs.within(claims.loss_years, years, years + 1)
         return pairs
 
-    def apply(self, bench: Bench) -> None:
-        listing = bench.attach(self.source())
-        bench.tell(*(note.model_copy(update={"text": f"{listing.name}: {note.text}"}) for note in listing.notes))
-        self.settled(bench.dataset, listing)._join(bench, listing)
+    def apply(self, context: StepContext) -> None:
+        listing = context.attach(self.source())
+        context.tell(*(note.model_copy(update={"text": f"{listing.name}: {note.text}"}) for note in listing.notes))
+        self.settled(context.dataset, listing)._join(context, listing)
 
-    def _join(self, bench: Bench, listing: Dataset) -> None:
-        policies = bench.dataset
+    def _join(self, context: StepContext, listing: Dataset) -> None:
+        policies = context.dataset
         claims = self.claims_of(listing)
         by_id = self.pairs(policies, listing, claims)
         pairs = self._in_period(by_id, policies, claims)
         has_policy = by_id.counts() > 0
         late = np.zeros(len(has_policy), bool)
-        earned_to = bench.earned_to or _to_be_earned_to(bench)
+        earned_to = context.earned_to or _to_be_earned_to(context)
         if earned_to and claims.loss_dates is not None:
             late = has_policy & (claims.loss_dates > np.datetime64(earned_to))
         matched = (pairs.counts() > 0) & ~late
         if not matched.any():
             raise InputError(f"No claim in {listing.name} matches a policy. Check the ids and dates.", "claim_policy")
-        self._report(bench, listing, claims)
+        self._report(context, listing, claims)
         amounts = np.nan_to_num(claims.amounts)
         # Payments and their reversals may cancel to a speck.
         counts = np.ones(len(amounts)) if self.count_nil else (np.abs(amounts) > 1e-6).astype(float)
@@ -207,30 +207,30 @@ class Join(Step):
             f"occur after {earned_to}, the last day earned": late,
             f"fall outside their policy's {'years' if self.year else 'dates'}": has_policy & ~matched & ~late,
         }
-        bench.record("claims read", 0, {self.count_name: counts.sum(), self.amount_name: amounts.sum()})
+        context.record("claims read", 0, {self.count_name: counts.sum(), self.amount_name: amounts.sum()})
         for fate, among in left_out.items():
             if among.any():
                 totals = {self.count_name: -counts[among].sum(), self.amount_name: -amounts[among].sum()}
-                bench.record(f"claims that {fate}", 0, totals)
+                context.record(f"claims that {fate}", 0, totals)
         doubtful = {
             "match several rows, and are put on one of them": matched & (pairs.counts() > 1),
             "have no amount": np.isnan(claims.amounts),
         }
-        self._list(bench, listing, claims, left_out | doubtful)
-        rows = _earliest_rows(pairs, bench)[matched]
+        self._list(context, listing, claims, left_out | doubtful)
+        rows = _earliest_rows(pairs, context)[matched]
 
         def by_row(values: Array) -> Array:
             return np.bincount(rows, values[matched], len(policies.frame))
 
         capped = np.minimum(amounts, self.cap or np.inf)
-        bench.put_new(self.count_name, by_row(counts), "count_name", recorded=True)
-        bench.put_new(self.amount_name, by_row(capped), "amount_name", recorded=True)
+        context.put_new(self.count_name, by_row(counts), "count_name", recorded=True)
+        context.put_new(self.amount_name, by_row(capped), "amount_name", recorded=True)
         if self.cap:
             excess = (amounts - capped)[matched]
-            report_cap(bench, self.amount_name, by_row(amounts), excess.sum(), counted((excess > 0).sum(), "claim"))
-        self._check_own_count(bench, policies, by_row(np.ones(len(amounts))))
+            report_cap(context, self.amount_name, by_row(amounts), excess.sum(), counted((excess > 0).sum(), "claim"))
+        self._check_own_count(context, policies, by_row(np.ones(len(amounts))))
 
-    def _report(self, bench: Bench, listing: Dataset, claims: Claims) -> None:
+    def _report(self, context: StepContext, listing: Dataset, claims: Claims) -> None:
         amount = " plus ".join(f"'{name}'" for name in self.amount or ())
         text = f"'{self.amount_name}' is {amount}, matched by '{self.claim_policy}' to '{self.policy}'"
         if self.year:
@@ -244,32 +244,32 @@ class Join(Step):
             text += f" Its {len(listing.frame):,} rows are {counted(len(claims.rows), 'claim')}, by '{self.claim}'."
         for name in claims.balances:
             text += f" '{name}' is a balance, so each claim's last is taken."
-        bench.tell(info(f"From {listing.name}, {text}"))
-        bench.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
+        context.tell(info(f"From {listing.name}, {text}"))
+        context.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
 
-    def _check_own_count(self, bench: Bench, policies: Dataset, joined: Array) -> None:
+    def _check_own_count(self, context: StepContext, policies: Dataset, joined: Array) -> None:
         """The policy file may count claims that the claims file lacks."""
-        earlier = {settings.get("count_name", "ClaimCount") for settings in bench.recipe.steps if "path" in settings}
+        earlier = {settings.get("count_name", "ClaimCount") for settings in context.recipe.steps if "path" in settings}
         names = [name for name in policies.names if is_count(name) and says(name, "claim") and name not in earlier]
         name = next(filter(policies.is_number, names), None)
         if name is None:
             return
         bare = (policies.numbers(name) > 0) & (joined == 0)
         if bare.any():
-            bench.tell(
+            context.tell(
                 warning(
                     f"{counted(bare.sum(), 'row')} have claims in '{name}' but no amount. Use '{self.count_name}' "
                     "for both frequency and severity, so that the two count the same claims."
                 )
             )
 
-    def _list(self, bench: Bench, listing: Dataset, claims: Claims, fates: dict[str, Array]) -> None:
+    def _list(self, context: StepContext, listing: Dataset, claims: Claims, fates: dict[str, Array]) -> None:
         listed = []
         reasons = []
         for fate, among in fates.items():
             if among.any():
                 total = shown("money", float(np.nansum(claims.amounts[among])))
-                bench.tell(warning(f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
+                context.tell(warning(f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
                 first = np.flatnonzero(among)[:MOST_LISTED].tolist()
                 listed += first
                 reasons += [fate] * len(first)
@@ -284,25 +284,25 @@ class Join(Step):
         ]
         key = "claims_to_check"
         name = "Claims to check"
-        if any(table.key == key for page in bench.findings.pages for table in page.tables):
+        if any(table.key == key for page in context.findings.pages for table in page.tables):
             key += f":{self.amount_name}"
             name += f" in {self.amount_name}"
         table = Table(key=key, title=f"{name}, up to {MOST_LISTED:,} of each kind", columns=columns)
-        bench.tell(pages=(Page(tab="Ledger", name=name, tables=[table]),))
+        context.tell(pages=(Page(tab="Ledger", name=name, tables=[table]),))
 
 
-def _to_be_earned_to(bench: Bench) -> date | None:
+def _to_be_earned_to(context: StepContext) -> date | None:
     """The date given to a later step that earns. What is wrong with it is said at that step."""
-    for settings in bench.recipe.steps:
+    for settings in context.recipe.steps:
         if settings.get("kind") == "earn":
             with suppress(ValueError):
                 return date.fromisoformat(str(settings.get("until")))
     return None
 
 
-def _earliest_rows(pairs: Pairs, bench: Bench) -> Array:
+def _earliest_rows(pairs: Pairs, context: StepContext) -> Array:
     """A claim that fits several rows goes on the first in time, and then by content, so that sorting moves nothing."""
-    policies = bench.dataset
+    policies = context.dataset
     contested = np.zeros(len(policies.frame), bool)
     contested[pairs.rows[pairs.counts()[pairs.claims] > 1]] = True
     if not contested.any():
@@ -310,7 +310,7 @@ def _earliest_rows(pairs: Pairs, bench: Bench) -> Array:
     if period := date_column(policies, START) or year_column(policies):
         pairs = pairs.latest(-pd.factorize(policies.stored(period), sort=True)[0])
     ranks = np.zeros(len(contested), int)
-    ranks[standard_order(bench.raw, bench.parents, contested)] = np.arange(contested.sum())
+    ranks[standard_order(context.raw, context.parents, contested)] = np.arange(contested.sum())
     return pairs.latest(-ranks).first_rows()
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.data.dataset import Dataset
-from engine.data.names import is_amount, says
+from engine.reading.names import is_amount, says
 
 DAY = np.timedelta64(1, "D")
 YEAR = np.timedelta64(1, "Y")

@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted
+from engine.core.formats import shown
+from engine.core.recipe import setting
+from engine.core.results import Findings, info, metric
 from engine.data.dataset import Dataset
 from engine.data.roles import EXCESS_RATIO, policy_column
-from engine.errors import InputError, counted
-from engine.formats import shown
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.listing import History, claim_column, claim_numbers, loss_date_column
 from engine.prepare.step import ColumnStep, Step
-from engine.recipe import setting
-from engine.results import Findings, info, metric
 
 LOADING = "large_loss_loading"
 
@@ -39,23 +39,23 @@ def without_caps(dataset: Dataset) -> Dataset:
     return replace(dataset, frame=dataset.frame.assign(**restored))
 
 
-def keep_excess(bench: Bench, name: str, whole: Array) -> None:
+def keep_excess(context: StepContext, name: str, whole: Array) -> None:
     """Note how far a column falls short of its `whole` amounts."""
-    capped = bench.dataset.numbers(name)
+    capped = context.dataset.numbers(name)
     known = (capped != 0) & ~np.isnan(capped + whole)
     ratios = np.divide(whole - capped, capped, np.zeros(len(capped)), where=known)
-    if ratios.any() or EXCESS_RATIO + name in bench.dataset.names:
-        bench.put(EXCESS_RATIO + name, ratios, recorded=True)
+    if ratios.any() or EXCESS_RATIO + name in context.dataset.names:
+        context.put(EXCESS_RATIO + name, ratios, recorded=True)
 
 
-def report_cap(bench: Bench, name: str, whole: Array, excess: float, cut: str) -> None:
+def report_cap(context: StepContext, name: str, whole: Array, excess: float, cut: str) -> None:
     """Enter a column's excess in the ledger, and state the loading on each capped column."""
-    keep_excess(bench, name, whole)
-    bench.record("excess, kept as a loading", 0, {name: -excess})
+    keep_excess(context, name, whole)
+    context.record("excess, kept as a loading", 0, {name: -excess})
     loadings = {}
-    for column in dict.fromkeys([*capped_columns(bench.dataset), name]):
-        kept = np.nansum(bench.dataset.numbers(column))
-        loadings[column] = np.nansum(uncapped(bench.dataset, column)) / kept - 1 if kept > 0 else 0
+    for column in dict.fromkeys([*capped_columns(context.dataset), name]):
+        kept = np.nansum(context.dataset.numbers(column))
+        loadings[column] = np.nansum(uncapped(context.dataset, column)) / kept - 1 if kept > 0 else 0
     figures = [
         metric(
             LOADING if len(loadings) == 1 else f"{LOADING}:{column}",
@@ -66,7 +66,9 @@ def report_cap(bench: Bench, name: str, whole: Array, excess: float, cut: str) -
         for column, loading in loadings.items()
     ]
     text = f"The cap cuts {cut} by {shown('money', excess)}, a loading of {loadings[name]:.2%} on '{name}' as capped."
-    bench.findings = bench.findings.model_copy(update={"metrics": []}) + Findings(metrics=figures, notes=[info(text)])
+    context.findings = context.findings.model_copy(update={"metrics": []}) + Findings(
+        metrics=figures, notes=[info(text)]
+    )
 
 
 class LargeLosses(ColumnStep):
@@ -85,9 +87,9 @@ class LargeLosses(ColumnStep):
     def automatic(self, dataset: Dataset, others: Sequence[tuple[Step, Dataset]]) -> dict[str, str]:
         return {"claim": claim_column(dataset, policy_column(dataset)) or "each row"}
 
-    def apply(self, bench: Bench) -> None:
-        dataset = bench.dataset
-        roles = bench.recipe.roles
+    def apply(self, context: StepContext) -> None:
+        dataset = context.dataset
+        roles = context.recipe.roles
         name = dataset.find(self.column, "column")
         amounts = dataset.numbers(name, "column")
         policy = policy_column(dataset)
@@ -101,7 +103,7 @@ class LargeLosses(ColumnStep):
             return values if is_balance(column) else history.running_totals(values)
 
         def is_balance(column: str) -> bool:
-            stated = bench.recipe.data.cumulative
+            stated = context.recipe.data.cumulative
             return history.is_balance(dataset, column) if stated is None or column == case else stated
 
         def less(column: str, excess_to_date: Array) -> Array:
@@ -118,10 +120,10 @@ class LargeLosses(ColumnStep):
         cut = counted(len(np.unique(numbers[excess > 0])), "claim" if claim else "amount")
         if case and name == paid:
             reported_excess = np.fmax(to_date(name) + np.nan_to_num(to_date(case)) - self.cap, 0)
-            bench.put(case, less(case, reported_excess - excess))
-            bench.tell(info(f"'{case}' is cut so that paid plus case reserves stay within the cap."))
+            context.put(case, less(case, reported_excess - excess))
+            context.tell(info(f"'{case}' is cut so that paid plus case reserves stay within the cap."))
         if claim:
-            bench.tell(info(f"Rows with the same '{claim}' are capped as one claim."))
+            context.tell(info(f"Rows with the same '{claim}' are capped as one claim."))
         whole = uncapped(dataset, name)
-        bench.put(name, capped, recorded=True)
-        report_cap(bench, name, whole, float(np.nansum(amounts - capped)), cut)
+        context.put(name, capped, recorded=True)
+        report_cap(context, name, whole, float(np.nansum(amounts - capped)), cut)

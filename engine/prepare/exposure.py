@@ -7,18 +7,18 @@ from datetime import date
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import Names, checked, setting
+from engine.core.results import Findings, info, warning
 from engine.data.dataset import Dataset
-from engine.data.names import is_id, says
 from engine.data.roles import is_annual, is_excess_ratio, is_outcome, is_premium, measures
-from engine.errors import InputError, counted, listing
-from engine.prepare.bench import Bench
 from engine.prepare.claims import Join
+from engine.prepare.context import StepContext
 from engine.prepare.cover import DAY, END, END_COVERED, START, YEAR, Cover, calendar_years, date_column, year_of
 from engine.prepare.step import Step
 from engine.prepare.valuation import Valuation, infer_valuation
-from engine.recipe import Names, checked, setting
-from engine.results import Findings, info, warning
+from engine.reading.names import is_id, says
 
 YEAR_COLUMN = "Year"
 MOST_YEARS = 100
@@ -120,64 +120,64 @@ class Earn(Step):
             "shared": listing(self._shared_columns(dataset)) or "none",
         }
 
-    def apply(self, bench: Bench) -> None:
-        policies = bench.dataset
+    def apply(self, context: StepContext) -> None:
+        policies = context.dataset
         cover = self.cover(policies)
-        valuation = self.valuation(policies, cover, _joins(bench))
-        bench.earned_to = date.fromisoformat(str(valuation.last_day))
+        valuation = self.valuation(policies, cover, _joins(context))
+        context.earned_to = date.fromisoformat(str(valuation.last_day))
         stops = cover.stops_by(valuation.last_day)
         exposure = np.where(cover.faulty, np.nan, calendar_years(stops) - calendar_years(cover.starts))
         if not (exposure > 0).any():
             raise InputError(
                 f"No policy has any cover by {valuation.last_day}. Check that date and the columns.", "until"
             )
-        self._report(bench, cover, valuation)
-        bench.put_new(self.name, exposure, "name")
-        self._earn_premiums(bench, cover, exposure)
+        self._report(context, cover, valuation)
+        context.put_new(self.name, exposure, "name")
+        self._earn_premiums(context, cover, exposure)
         if self.by_year:
-            self._split(bench, cover, np.where(cover.faulty, cover.starts, stops))
+            self._split(context, cover, np.where(cover.faulty, cover.starts, stops))
 
-    def _report(self, bench: Bench, cover: Cover, valuation: Valuation) -> None:
+    def _report(self, context: StepContext, cover: Cover, valuation: Valuation) -> None:
         earned_to = f"{valuation.last_day}, {valuation.reason}"
-        bench.findings += Findings(assumptions=[("Earned up to", earned_to)])
+        context.findings += Findings(assumptions=[("Earned up to", earned_to)])
         advice = "" if self.until else " If the data stands at another date, give it as the date to earn up to."
-        bench.tell(
+        context.tell(
             info(f"Exposure is earned up to {earned_to}.{advice}"),
             info(f"Cover is taken to {'include' if cover.end_covered else 'stop before'} the date in '{self.end}'."),
         )
-        file_rows = bench.dataset.file_rows
+        file_rows = context.dataset.file_rows
         if cover.faulty.any():
             rows = f"{counted(cover.faulty.sum(), 'row')} (row {listing(file_rows[cover.faulty], 5)})"
-            bench.tell(warning(f"Exposure is missing on {rows}, whose dates are blank or reversed."))
+            context.tell(warning(f"Exposure is missing on {rows}, whose dates are blank or reversed."))
         endless = np.isnat(cover.stops) & ~cover.faulty
         if endless.any():
             rows = f"{counted(endless.sum(), 'row')} (row {listing(file_rows[endless], 5)})"
-            bench.tell(info(f"Cover has no end on {rows}, and is taken to be in force, with its premium earned."))
+            context.tell(info(f"Cover has no end on {rows}, and is taken to be in force, with its premium earned."))
 
-    def _earn_premiums(self, bench: Bench, cover: Cover, exposure: Array) -> None:
+    def _earn_premiums(self, context: StepContext, cover: Cover, exposure: Array) -> None:
         """earned = written * exposure / term, or annual * exposure."""
-        names = self.premium_columns(bench.dataset)
+        names = self.premium_columns(context.dataset)
         if not names:
             return
         term = calendar_years(cover.stops) - calendar_years(cover.starts)
         earned_share = np.divide(exposure, term, np.ones(len(term)), where=term > 0)
         unearned = {}
         for name in names:
-            written = bench.dataset.numbers(name, "premiums")
+            written = context.dataset.numbers(name, "premiums")
             earned = written * (exposure if is_annual(name) else earned_share)
             unearned[name] = float(np.nansum(earned) - np.nansum(written))
-            bench.put(name, earned, recorded=True)
-        bench.record("premium not earned", 0, unearned)
-        bench.findings += Findings(assumptions=[("Premium earned", ", ".join(names))])
-        bench.tell(info(f"Premium is earned with exposure, so these now hold their earned part: {listing(names)}."))
+            context.put(name, earned, recorded=True)
+        context.record("premium not earned", 0, unearned)
+        context.findings += Findings(assumptions=[("Premium earned", ", ".join(names))])
+        context.tell(info(f"Premium is earned with exposure, so these now hold their earned part: {listing(names)}."))
 
     def _shared_columns(self, policies: Dataset) -> list[str]:
         if self.shared is not None:
             return [policies.find(name, "shared") for name in self.shared]
         return [name for name in _totals(policies) if is_outcome(name) or is_premium(name)]
 
-    def _split(self, bench: Bench, cover: Cover, stops: Array) -> None:
-        policies = bench.dataset
+    def _split(self, context: StepContext, cover: Cover, stops: Array) -> None:
+        policies = context.dataset
         starts = cover.starts
         first_years = starts.astype("datetime64[Y]")
         last_years = np.maximum(stops - DAY, starts).astype("datetime64[Y]")
@@ -198,16 +198,16 @@ class Earn(Step):
             for name in _totals(policies)
             if name not in shared
         }
-        bench.record("rows added by the split", len(rows) - len(parts), repeated)
-        bench.take(rows)
+        context.record("rows added by the split", len(rows) - len(parts), repeated)
+        context.take(rows)
         for name in shared:
-            bench.put(name, bench.dataset.numbers(name, "shared") * share, recorded=True)
+            context.put(name, context.dataset.numbers(name, "shared") * share, recorded=True)
         part_ends = part_stops - DAY if cover.end_covered else part_stops
         for name, dates in ((self.start, part_starts), (self.end, part_ends)):
-            bench.put(policies.find(name), np.where(is_split, dates, bench.dates(name, "")).astype("datetime64[s]"))
-        bench.put_new(YEAR_COLUMN, year_of(years), "by_year")
+            context.put(policies.find(name), np.where(is_split, dates, context.dates(name, "")).astype("datetime64[s]"))
+        context.put_new(YEAR_COLUMN, year_of(years), "by_year")
         if is_split.any() and len(shared) > 1:
-            bench.tell(info(f"These are shared between a policy's years by exposure: {listing(shared[1:])}."))
+            context.tell(info(f"These are shared between a policy's years by exposure: {listing(shared[1:])}."))
 
 
 def earned_premiums(dataset: Dataset) -> list[str]:
@@ -221,12 +221,12 @@ def _totals(policies: Dataset) -> list[str]:
     return [name for name in policies.names if policies.is_number(name) and not (is_id(name) or is_excess_ratio(name))]
 
 
-def _joins(bench: Bench) -> list[Joined]:
+def _joins(context: StepContext) -> list[Joined]:
     """Those of the whole recipe, as the claims are usually joined after earning."""
     joined = []
-    for settings in bench.recipe.steps:
+    for settings in context.recipe.steps:
         if settings.get("kind") == "join":
             with suppress(InputError):
                 join = checked(Join, {name: value for name, value in settings.items() if name != "kind"})
-                joined.append(Joined(join, bench.read(join.source())))
+                joined.append(Joined(join, context.read(join.source())))
     return joined

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, unknown
 from engine.data.dataset import Dataset
-from engine.errors import InputError, unknown
 
 LONGEST = 2_000
 DAY = np.timedelta64(1, "D")

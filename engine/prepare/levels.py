@@ -6,17 +6,17 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, listing
+from engine.core.recipe import Data, setting
+from engine.core.results import info
 from engine.data.portfolio import Portfolio, build_portfolio, unusable
 from engine.data.predictors import MISSING, band_labels, categories, equal_edges, numbers
-from engine.errors import InputError, listing
-from engine.glm.families import family_of
-from engine.learning.pruning import collapse_costs
-from engine.learning.trees import CUT, Grower
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.step import ColumnStep
-from engine.recipe import Data, setting
-from engine.results import info
+from engine.pricing.glm.families import family_of
+from engine.pricing.learners.pruning import collapse_costs
+from engine.pricing.learners.trees import CUT, Grower
 
 
 class NamedStep(ColumnStep):
@@ -45,22 +45,22 @@ class Band(NamedStep):
         )
         return f"Band {self.column} {how}"
 
-    def learn(self, bench: Bench) -> Self:
+    def learn(self, context: StepContext) -> Self:
         if self.edges:
             return self
-        predictor = numbers(self.column, bench.dataset.numbers(self.column, "column"))
-        rows = bench.training_rows()
+        predictor = numbers(self.column, context.dataset.numbers(self.column, "column"))
+        rows = context.training_rows()
         if self.method == "tree":
-            roles = bench.roles.but(predictors=())
-            portfolio = replace(build_portfolio(bench.dataset, Data(path=""), roles), predictors=[predictor])
-            is_blank = np.isnan(bench.dataset.numbers(self.column))
+            roles = context.roles.but(predictors=())
+            portfolio = replace(build_portfolio(context.dataset, Data(path=""), roles), predictors=[predictor])
+            is_blank = np.isnan(context.dataset.numbers(self.column))
             left_out = np.any([is_blank, *unusable(portfolio, roles).values()], axis=0)
             rows = rows[~left_out[rows]]
             edges = self._tree_edges(portfolio.at(rows)) if len(rows) else np.empty(0)
         else:
             weight = np.ones(len(rows))
-            if bench.roles.exposure and bench.roles.exposure in bench.dataset.names:
-                weight = np.fmax(bench.dataset.numbers(bench.roles.exposure)[rows], 0.0)
+            if context.roles.exposure and context.roles.exposure in context.dataset.names:
+                weight = np.fmax(context.dataset.numbers(context.roles.exposure)[rows], 0.0)
             edges = equal_edges(predictor.take(rows), weight, self.bands)
         if not len(edges):
             raise InputError(f"No cut in '{self.column}' could be found. Type the edges.", "edges")
@@ -75,11 +75,11 @@ class Band(NamedStep):
         values = seen.values[seen.totals() > 0]
         return np.unique(values[np.searchsorted(values, middles[grown.tree.nodes[strongest, CUT] - 1])])
 
-    def apply(self, bench: Bench) -> None:
-        values, edges = bench.dataset.numbers(self.column, "column"), np.unique(self.edges)
+    def apply(self, context: StepContext) -> None:
+        values, edges = context.dataset.numbers(self.column, "column"), np.unique(self.edges)
         codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right"))
         bands = pd.Categorical.from_codes(codes, pd.Index(band_labels(edges)))
-        bench.put(self.name or bench.dataset.find(self.column), bands)
+        context.put(self.name or context.dataset.find(self.column), bands)
 
 
 class Group(NamedStep):
@@ -93,8 +93,8 @@ class Group(NamedStep):
     def describe(self) -> str:
         return f"Group {self.column} into {listing([*self.groups, *filter(None, [self.other])], 6)}"
 
-    def apply(self, bench: Bench) -> None:
-        coded = categories(self.column, bench.dataset.column(self.column, "column"))
+    def apply(self, context: StepContext) -> None:
+        coded = categories(self.column, context.dataset.column(self.column, "column"))
         homes: dict[str, str] = {}
         for group, levels in self.groups.items():
             for level in levels:
@@ -103,8 +103,8 @@ class Group(NamedStep):
                         f"Level {level} is in both '{homes[level]}' and '{group}'. Keep it in one.", "groups"
                     )
         if absent := [level for level in homes if level not in coded.levels]:
-            bench.tell(info(f"{bench.label} lists levels that no row has: {listing(absent)}."))
+            context.tell(info(f"{context.label} lists levels that no row has: {listing(absent)}."))
         labels = [homes.get(level, self.other or level) for level in coded.levels]
         order = list(dict.fromkeys(label for label in labels if label != MISSING))
         codes = pd.Index(order).get_indexer(pd.Index(labels))[coded.codes]
-        bench.put(self.name or bench.dataset.find(self.column), pd.Categorical.from_codes(codes, pd.Index(order)))
+        context.put(self.name or context.dataset.find(self.column), pd.Categorical.from_codes(codes, pd.Index(order)))

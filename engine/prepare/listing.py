@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, listing
 from engine.data.dataset import Dataset
-from engine.data.names import is_amount, is_claim_id, is_id, says
 from engine.data.predictors import categories
-from engine.errors import InputError, listing
 from engine.prepare.cover import date_column, date_columns
+from engine.reading.names import is_amount, is_claim_id, is_id, says
 
 LOSS_DATE = r"^(?!.*(report|notif|paid|pay|clos|settle)).*(loss|accident|occur|incident|event|^dol$)"
 BARE_DATE = r"^(claim )?date$"

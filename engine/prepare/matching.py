@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
 from engine.data.predictors import MISSING, categories
-from engine.errors import InputError
 
 MOST_PAIRS = 100_000_000
 

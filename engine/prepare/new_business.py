@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import counted
+from engine.core.recipe import Roles
+from engine.core.results import Note, info, warning
 from engine.data.dataset import Dataset
-from engine.data.names import is_count, says, squashed
 from engine.data.roles import EXPOSURE, is_outcome, is_premium, is_transaction_type
-from engine.errors import counted
 from engine.prepare.arithmetic import Filter
 from engine.prepare.cover import COVER_YEAR, year_of
 from engine.prepare.exposure import YEAR_COLUMN, Earn
 from engine.prepare.formula import Formula
 from engine.prepare.replay import settings_of, step_of
 from engine.prepare.step import Step
-from engine.recipe import Roles
-from engine.results import Note, info, warning
-from engine.validation.fitted import FittedModel
+from engine.pricing.validation.fitted import FittedModel
+from engine.reading.names import is_count, says, squashed
 
 PERIOD = rf"{COVER_YEAR}|^((pol(icy)?|cal(endar)?|acc(ident)?|uw) ?)?(period|quarter|month)$"
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.arrays import ratio
+from engine.core.arrays import ratio
+from engine.core.results import Chart, Edges, Mark, Page, Table, column
 from engine.data.dataset import Dataset
 from engine.data.predictors import band_starts, banded, numbers
 from engine.data.roles import guess_roles
-from engine.results import Chart, Edges, Mark, Page, Table, column
 
 FINE_BANDS = 90
 

@@ -6,20 +6,20 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
-from engine.data.names import squashed
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import of_column
-from engine.errors import InputError
 from engine.prepare.arithmetic import Filter
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.levels import Band
 from engine.prepare.replay import HeldRows, bench_for, roles_at, step_of
 from engine.prepare.segments import Cluster
 from engine.prepare.step import Step
-from engine.progress import Progress
-from engine.recipe import Recipe
+from engine.reading.names import squashed
 
 MOST_MATCHED_LEVELS = 500
 
@@ -74,26 +74,26 @@ class Relearner:
         return replace(portfolio, predictors=predictors)
 
     @cached_property
-    def _rehearsal(self) -> tuple[Bench, list[Stage]]:
+    def _rehearsal(self) -> tuple[StepContext, list[Stage]]:
         """The table before the first step that learns, which all folds share, and the run's way on from there."""
         assert self.dataset.preparation is not None
-        bench = bench_for(self.recipe, self.dataset.raw, self.dataset.preparation.attached, Progress())
+        context = bench_for(self.recipe, self.dataset.raw, self.dataset.preparation.attached, Progress())
         for learned in self.learned[: self.first]:
-            bench.roles = roles_at(bench)
-            learned.apply(bench)
-        start = replace(bench, movements=[])
+            context.roles = roles_at(context)
+            learned.apply(context)
+        start = replace(context, movements=[])
         stages = []
         for step, learned in zip(self.steps[self.first :], self.learned[self.first :], strict=True):
-            bench.roles = roles_at(bench)
+            context.roles = roles_at(context)
             kept = None
             if isinstance(learned, Filter):
-                numbered = replace(bench, parents=np.arange(len(bench.parents)), movements=[])
+                numbered = replace(context, parents=np.arange(len(context.parents)), movements=[])
                 learned.apply(numbered)
                 kept = numbered.parents
-            learned.apply(bench)
+            learned.apply(context)
             levels = {}
             if step != learned and isinstance(learned, Band | Cluster):
-                levels = {name: bench.dataset.stored(name) for name in learned.writes()}
+                levels = {name: context.dataset.stored(name) for name in learned.writes()}
             stages.append(Stage(step=step, learned=learned, kept=kept, levels=levels))
         return start, stages
 
@@ -102,29 +102,31 @@ class Relearner:
         parents = self.dataset.preparation.parents
         start, stages = self._rehearsal
         held_rows = HeldRows(parents=parents, held=held)
-        bench = replace(start, progress=progress, training=lambda bench: ~held_rows.among(bench.parents), movements=[])
+        context = replace(
+            start, progress=progress, training=lambda context: ~held_rows.among(context.parents), movements=[]
+        )
         for stage in stages:
             progress.check()
             if stage.kept is not None:
-                bench.take(stage.kept)
+                context.take(stage.kept)
                 continue
-            bench.roles = roles_at(bench)
-            _learned_again(stage, bench).apply(bench)
+            context.roles = roles_at(context)
+            _learned_again(stage, context).apply(context)
             for name, in_run in stage.levels.items():
-                bench.put(bench.dataset.find(name), _named_as(bench.dataset.stored(name), in_run))
-        if not np.array_equal(bench.parents, parents):
+                context.put(context.dataset.find(name), _named_as(context.dataset.stored(name), in_run))
+        if not np.array_equal(context.parents, parents):
             raise InputError(
                 "The steps give other rows in a fold, as one that adds or drops rows depends on a learned column. "
                 "Move it before the steps that learn."
             )
-        return bench.dataset
+        return context.dataset
 
 
-def _learned_again(stage: Stage, bench: Bench) -> Step:
+def _learned_again(stage: Stage, context: StepContext) -> Step:
     if stage.step == stage.learned:
         return stage.learned
     try:
-        return stage.step.learn(bench)
+        return stage.step.learn(context)
     except InputError:
         # These rows are too few or too alike to learn from, as when the only other value is held out.
         return stage.learned

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, unknown
+from engine.core.progress import Progress
+from engine.core.recipe import Data, Recipe, Roles, Source, checked
 from engine.data.dataset import Dataset, Preparation
 from engine.data.roles import guess_roles
-from engine.errors import InputError, unknown
 from engine.prepare.arithmetic import Cap, Derive, Fill, Filter
-from engine.prepare.bench import Bench
 from engine.prepare.claims import Join, attached_file
+from engine.prepare.context import StepContext
 from engine.prepare.excess import LargeLosses
 from engine.prepare.exposure import Earn
 from engine.prepare.levels import Band, Group
 from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
 from engine.prepare.triangles import Develop, Pair
-from engine.progress import Progress
-from engine.recipe import Data, Recipe, Roles, Source, checked
-from engine.validation.splits import Splitter
+from engine.pricing.validation.splits import Splitter
 
 STEPS: dict[str, type[Step]] = {
     "filter": Filter,
@@ -104,7 +104,7 @@ class HeldRows:
         return np.isin(parents, self.parents[self.held], kind="table")
 
 
-def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Bench:
+def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> StepContext:
     """The raw table, ready for the first step, with every row there to be learned from."""
     files = list(known)
 
@@ -112,7 +112,7 @@ def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: 
         files.append(attached_file(source, files, progress))
         return files[-1]
 
-    return Bench(
+    return StepContext(
         dataset=raw,
         raw=raw,
         parents=np.arange(len(raw.frame)),
@@ -121,14 +121,14 @@ def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: 
         progress=progress,
         read=read,
         attach=read,
-        training=lambda bench: np.ones(len(bench.parents), bool),
+        training=lambda context: np.ones(len(context.parents), bool),
     )
 
 
-def roles_at(bench: Bench) -> Roles:
+def roles_at(context: StepContext) -> Roles:
     """The roles that the next step works with."""
-    roles = bench.recipe.roles
-    return roles if roles.response else guess_roles(bench.dataset, predictors=False)
+    roles = context.recipe.roles
+    return roles if roles.response else guess_roles(context.dataset, predictors=False)
 
 
 def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> Dataset:
@@ -141,12 +141,12 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
     # The parents of the rows that each step found, and which of those rows it learned from.
     lessons: list[tuple[Array, Array]] = []
 
-    def training(bench: Bench) -> Array:
+    def training(context: StepContext) -> Array:
         if holdouts:
-            held = np.any([holdout.among(bench.parents) for holdout in holdouts], axis=0)
+            held = np.any([holdout.among(context.parents) for holdout in holdouts], axis=0)
         else:
-            held = _held_so_far(bench)
-        lessons.append((bench.parents, ~held))
+            held = _held_so_far(context)
+        lessons.append((context.parents, ~held))
         return np.asarray(~held)
 
     while True:
@@ -163,24 +163,24 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
         known = dataset.preparation.attached
 
 
-def _held_so_far(bench: Bench) -> Array:
+def _held_so_far(context: StepContext) -> Array:
     try:
-        return Splitter(bench.dataset, bench.recipe, (bench.raw, bench.parents)).held_out()
+        return Splitter(context.dataset, context.recipe, (context.raw, context.parents)).held_out()
     except InputError:
         # A later step makes or mends the column that decides it.
-        return np.zeros(len(bench.parents), bool)
+        return np.zeros(len(context.parents), bool)
 
 
 def _apply_steps(
-    recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress, training: Callable[[Bench], Array]
+    recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress, training: Callable[[StepContext], Array]
 ) -> Dataset:
     attached: list[Dataset] = []
 
     def attach(source: Source) -> Dataset:
-        attached.append(bench.read(source))
+        attached.append(context.read(source))
         return attached[-1]
 
-    bench: Bench = replace(bench_for(recipe, raw, known, progress), attach=attach, training=training)
+    context: StepContext = replace(bench_for(recipe, raw, known, progress), attach=attach, training=training)
     learned = []
     steps = [step_of(settings) for settings in recipe.steps]
     for number, step in enumerate(steps, 1):
@@ -188,10 +188,10 @@ def _apply_steps(
         try:
             if raw.is_grid and not step.on_triangles:
                 raise InputError("It works on tables, and this is a triangle. Remove it.")
-            bench.roles = roles_at(bench)
-            learned.append(step.learn(bench))
-            bench.label = f"{number}. {learned[-1].describe()}"
-            learned[-1].apply(bench)
+            context.roles = roles_at(context)
+            learned.append(step.learn(context))
+            context.label = f"{number}. {learned[-1].describe()}"
+            learned[-1].apply(context)
         except InputError as error:
             raise InputError(f"Step {number} ({step.title}): {error}", error.field) from None
     preparation = Preparation(
@@ -200,8 +200,8 @@ def _apply_steps(
         steps=recipe.steps,
         learned=tuple(map(settings_of, learned)),
         basis="" if learned == steps else _basis(recipe),
-        parents=bench.parents,
-        movements=tuple(bench.movements),
-        findings=bench.findings,
+        parents=context.parents,
+        movements=tuple(context.movements),
+        findings=context.findings,
     )
-    return replace(bench.dataset, preparation=preparation)
+    return replace(context.dataset, preparation=preparation)

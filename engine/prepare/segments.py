@@ -5,14 +5,14 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, listing
+from engine.core.recipe import Names, setting
 from engine.data.dataset import Dataset
 from engine.data.portfolio import read_predictors
-from engine.errors import InputError, listing
-from engine.learning.features import Scaling
-from engine.prepare.bench import Bench
+from engine.prepare.context import StepContext
 from engine.prepare.step import Step
-from engine.recipe import Names, setting
+from engine.pricing.learners.features import Scaling
 
 Method = Literal["k_means", "hierarchical"]
 # A column, its level (empty for a number), and the centre and scale of a number.
@@ -97,8 +97,8 @@ class Spatial(Step):
     def reads(self) -> list[str]:
         return list(self.columns)
 
-    def _points(self, bench: Bench) -> Array:
-        return points_of(bench.dataset, self.coordinates, np.arange(len(bench.parents)))
+    def _points(self, context: StepContext) -> Array:
+        return points_of(context.dataset, self.coordinates, np.arange(len(context.parents)))
 
 
 class Cluster(Spatial):
@@ -117,20 +117,20 @@ class Cluster(Spatial):
     def writes(self) -> list[str]:
         return [self.name]
 
-    def learn(self, bench: Bench) -> Self:
+    def learn(self, context: StepContext) -> Self:
         if self.centres:
             return self
-        rows = sample_of(bench.training_rows(), self.method)
-        coordinates = coordinates_of(bench.dataset, self.columns, rows)
-        (centres,) = bench.progress.wait_for(
-            lambda: cluster_centres(points_of(bench.dataset, coordinates, rows), self.method, [self.clusters])
+        rows = sample_of(context.training_rows(), self.method)
+        coordinates = coordinates_of(context.dataset, self.columns, rows)
+        (centres,) = context.progress.wait_for(
+            lambda: cluster_centres(points_of(context.dataset, coordinates, rows), self.method, [self.clusters])
         )
         return self.but(coordinates=coordinates, centres=centres.tolist())
 
-    def apply(self, bench: Bench) -> None:
+    def apply(self, context: StepContext) -> None:
         labels = pd.Index([f"Cluster {at + 1}" for at in range(len(self.centres))])
-        bench.put_new(
-            self.name, pd.Categorical.from_codes(nearest(self._points(bench), np.array(self.centres)), labels), "name"
+        context.put_new(
+            self.name, pd.Categorical.from_codes(nearest(self._points(context), np.array(self.centres)), labels), "name"
         )
 
 
@@ -148,16 +148,16 @@ class Component(Spatial):
     def writes(self) -> list[str]:
         return [f"PC{at + 1}" for at in range(self.components)]
 
-    def learn(self, bench: Bench) -> Self:
+    def learn(self, context: StepContext) -> Self:
         if self.loadings:
             return self
-        rows = sample_of(bench.training_rows(), "components")
-        coordinates = coordinates_of(bench.dataset, self.columns, rows)
+        rows = sample_of(context.training_rows(), "components")
+        coordinates = coordinates_of(context.dataset, self.columns, rows)
         return self.but(
             coordinates=coordinates,
-            loadings=principal_axes(points_of(bench.dataset, coordinates, rows))[1][: self.components].tolist(),
+            loadings=principal_axes(points_of(context.dataset, coordinates, rows))[1][: self.components].tolist(),
         )
 
-    def apply(self, bench: Bench) -> None:
-        for name, scores in zip(self.writes(), np.array(self.loadings) @ self._points(bench).T, strict=False):
-            bench.put_new(name, scores, "components")
+    def apply(self, context: StepContext) -> None:
+        for name, scores in zip(self.writes(), np.array(self.loadings) @ self._points(context).T, strict=False):
+            context.put_new(name, scores, "components")

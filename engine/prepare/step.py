@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from engine.core.recipe import Value, setting
 from engine.data.dataset import Dataset
-from engine.prepare.bench import Bench
-from engine.recipe import Value, setting
+from engine.prepare.context import StepContext
 
 
 class Step(Value):
@@ -29,12 +29,12 @@ class Step(Value):
         """What it takes for each setting left unset, for its form. `others` are the files that the steps read."""
         return {}
 
-    def learn(self, bench: Bench) -> Self:
+    def learn(self, context: StepContext) -> Self:
         """The step with whatever it takes from the training rows written into it, ready to be replayed."""
         return self
 
     @abstractmethod
-    def apply(self, bench: Bench) -> None: ...
+    def apply(self, context: StepContext) -> None: ...
 
 
 class ColumnStep(Step):

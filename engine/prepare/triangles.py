@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from engine.errors import InputError, counted
-from engine.prepare.bench import Bench
+from engine.core.errors import InputError, counted
+from engine.core.recipe import Names, Source, setting
+from engine.core.results import info, warning
+from engine.prepare.context import StepContext
 from engine.prepare.step import Step
-from engine.recipe import Names, Source, setting
-from engine.results import info, warning
 
 
 class Pair(Step):
@@ -41,8 +41,8 @@ class Pair(Step):
     def reads(self) -> list[str]:
         return []
 
-    def apply(self, bench: Bench) -> None:
-        bench.attach(self.source())
+    def apply(self, context: StepContext) -> None:
+        context.attach(self.source())
 
 
 class Develop(Step):
@@ -68,8 +68,8 @@ class Develop(Step):
     def writes(self) -> list[str]:
         return list(self.columns)
 
-    def apply(self, bench: Bench) -> None:
-        dataset, now = bench.dataset, self.valuation.year * 12 + self.valuation.month
+    def apply(self, context: StepContext) -> None:
+        dataset, now = context.dataset, self.valuation.year * 12 + self.valuation.month
         if dataset.is_number(self.origin):
             starts = dataset.numbers(self.origin) * 12
         else:
@@ -86,12 +86,12 @@ class Develop(Step):
         early = ~(now - starts >= ages[0])
         developed = np.interp(np.fmax(now - starts, ages[0]), ages, 1 / factors)
         for name in self.columns:
-            bench.put(dataset.find(name, "columns"), dataset.numbers(name, "columns") / developed)
-        bench.tell(
+            context.put(dataset.find(name, "columns"), dataset.numbers(name, "columns") / developed)
+        context.tell(
             info(f"The claims are developed by factors from {1 / developed.max():.3f} to {1 / developed.min():.3f}.")
         )
         if early.any():
-            bench.tell(
+            context.tell(
                 warning(
                     f"{counted(early.sum(), 'row')} have no origin or are under {ages[0]:g} months "
                     "old, and take that age's factor."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.prepare.cover import DAY, Cover
 
 # A spell with no claims is put down to chance if it holds no more exposure than this many claims before it took.

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.feather
 
 from engine import VERSION
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.memory import SMALL_BYTES, free_bytes
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.errors import InputError
-from engine.files import replacing
-from engine.memory import SMALL_BYTES, free_bytes
-from engine.progress import Progress
 from engine.project.contents import Project
 from engine.project.links import link_copies
 from engine.project.migrations import Documents, migrate
@@ -28,8 +28,8 @@ from engine.project.schema import FORMAT, Manifest, dataset_of, manifest_of, pro
 from engine.project.soundness.faults import Unsound, require
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
+from engine.registry import written_out
 from engine.run import Result
-from engine.studies import written_out
 
 MANIFEST = "project.json"
 CHECKSUMS = "checksums.json"

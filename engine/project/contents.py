@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.project.copies import Copy, copies_in, measure_of, pattern_of, unnamed, with_copy
-from engine.recipe import Recipe
 from engine.run import Result, embedded
 
 # In the place of an option's name, for a link to a chain ladder's selections.

@@ -6,11 +6,11 @@ A recipe holds copies so that it can run alone. A project's links say which run 
 from dataclasses import dataclass
 from typing import Any
 
-from engine.models.contract import Embedded
-from engine.models.patterned import PatternedModel
-from engine.recipe import Recipe
+from engine.core.model import Embedded
+from engine.core.recipe import Recipe
+from engine.registry import ANALYSES, options_holding_runs
+from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.selection import Selection
-from engine.studies import ANALYSES, options_holding_runs
 
 PATTERN_SOURCE = "chain_ladder"
 # Berquist-Sherman restates the triangle, so the chain ladder's selections are not meant for it.

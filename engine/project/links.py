@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.project.contents import PATTERN, Link, Project, Run
 from engine.project.copies import (
@@ -14,7 +15,6 @@ from engine.project.copies import (
     with_copy,
     with_pattern,
 )
-from engine.recipe import Recipe
 from engine.run import embedded
 
 

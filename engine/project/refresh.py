@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.errors import InputError
 from engine.prepare.replay import prepared_for, with_steps
-from engine.progress import Progress
 from engine.project.contents import Project, Run, factors_in, same_rows
 from engine.project.links import following
+from engine.registry import ANALYSES
 from engine.run import Result, is_reserving, rerun, run
-from engine.studies import ANALYSES
 
 
 def out_of_date_text(project: Project, runs: Sequence[Run]) -> str:

@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import NonNegativeInt
 
 from engine import VERSION
-from engine.arrays import StoredArray
+from engine.core.arrays import StoredArray
+from engine.core.recipe import Source
+from engine.core.results import Block, Findings, Note
 from engine.data.dataset import Dataset, Movement, Preparation
 from engine.project.contents import Link, Project, Run, StepLink
-from engine.recipe import Source
-from engine.results import Block, Findings, Note
 from engine.run import Result
 
 FORMAT = 2

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from engine.data.names import squashed
+from engine.core.errors import InputError
+from engine.core.recipe import Basis, Value
+from engine.core.results import Page, Table, column
 from engine.data.triangle import Triangle
-from engine.errors import InputError
-from engine.recipe import Basis, Value
-from engine.results import Page, Table, column
+from engine.reading.names import squashed
 
 
 class BadAssumption(InputError):

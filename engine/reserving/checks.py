@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from engine.core.errors import InputError, listing
+from engine.core.results import Note, info, warning
 from engine.data.triangle import Triangle
-from engine.errors import InputError, listing
 from engine.reserving.projection import Projection
-from engine.results import Note, info, warning
 
 # A reserve below this share of the whole is rounding error.
 NEGLIGIBLE = 1e-9

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.arrays import Array, ratio
-from engine.data.sheet import number_label
+from engine.core.arrays import Array, ratio
+from engine.core.results import Chart, Column, Findings, Mark, Meaning, Note, Page, Table, column, ref
 from engine.data.triangle import Triangle
-from engine.reserving.loss_ratios import premium_is_to_date
-from engine.results import Chart, Column, Findings, Mark, Meaning, Note, Page, Table, column, ref
+from engine.reading.sheet import number_label
+from engine.reserving.methods.loss_ratios import premium_is_to_date
 
 MOST_CURVES = 20
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from engine.recipe import Value
+from engine.core.recipe import Value
 from engine.reserving.addresses import AtAge, Choice, Place, row_of
 from engine.reserving.shares import TailFactor
 

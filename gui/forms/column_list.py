@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
-from engine.recipe import Recipe
 from gui.widgets import literal
 
 MOST_BASE_LEVELS = 60

@@ -6,12 +6,12 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QMenu, QWidget
 from shiboken6 import isValid
 
+from engine.core.errors import InputError
+from engine.core.recipe import Source, checked
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.summary import type_of
-from engine.data.unknown_codes import question
-from engine.errors import InputError
-from engine.recipe import Source, checked
+from engine.reading.unknown_codes import question
 from gui.engine_thread import Engine
 from gui.forms.fields import AUTOMATIC, WORDING, Fields, choice, schemas_of
 from gui.views.data_view import FrameModel

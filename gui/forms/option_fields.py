@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.data.dataset import Dataset
-from engine.data.names import says
-from engine.models import MODELS
+from engine.reading.names import says
+from engine.registry import MODELS
 from engine.run import Result, embedded
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import Field, Fields, choice

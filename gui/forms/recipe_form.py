@@ -5,12 +5,11 @@ from typing import Any
 
 from PySide6.QtCore import Signal
 
+from engine.core.errors import InputError
+from engine.core.recipe import Recipe, Roles, Split
 from engine.data.dataset import Dataset
-from engine.errors import InputError
-from engine.models import MODELS
-from engine.recipe import Recipe, Roles, Split
+from engine.registry import ANALYSES, MODELS, without_defaults
 from engine.run import Result, is_reserving
-from engine.studies import ANALYSES, model_of
 from gui.forms.column_list import ColumnList, PredictorList
 from gui.forms.fields import Field, Fields, choice, schemas_of
 from gui.forms.option_fields import add_option, likely_runs
@@ -148,7 +147,7 @@ class RecipeForm(Pane):
             options=recipe.options
             | {name: values[name] for name, own in self._options.items() if name in values and own["picks"] != "kept"},
         )
-        return recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
+        return without_defaults(recipe)
 
     def recipe(self) -> Recipe | None:
         """The recipe as it stands, or None after showing what is wrong with it."""
@@ -162,7 +161,7 @@ class RecipeForm(Pane):
 
     def shows(self, recipe: Recipe) -> bool:
         try:
-            return self._read() == recipe.but(options=model_of(recipe).model_dump(mode="json", exclude_defaults=True))
+            return self._read() == without_defaults(recipe)
         except InputError:
             return False
 

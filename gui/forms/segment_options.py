@@ -6,9 +6,9 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
+from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.data.predictors import categories
-from engine.recipe import Recipe
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import AUTOMATIC, Choice, Field, Fields, from_schema
 from gui.preferences import local, typed

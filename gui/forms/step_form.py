@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QMenu, QPushButton
 
+from engine.core.errors import InputError
 from engine.data.dataset import Dataset
-from engine.data.names import says
-from engine.errors import InputError
 from engine.prepare.replay import STEPS, settings_of, step_of
+from engine.reading.names import says
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import AUTOMATIC, Field, Fields, choice, from_schema, schemas_of
 from gui.forms.group_editor import GroupEditor

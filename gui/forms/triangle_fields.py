@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from engine.core.recipe import Data, Roles, Source
 from engine.data.dataset import Dataset
-from engine.data.periods import MONTH_NAMES
-from engine.recipe import Data, Roles, Source
+from engine.reading.periods import MONTH_NAMES
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import AUTOMATIC, Field, Fields, choice, schemas_of
 

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
+from engine.pricing.validation.fitted import FittedModel
 from engine.score import Unseen
-from engine.validation.fitted import FittedModel
 from gui.forms.fields import Fields, choice
 from gui.widgets import across, button, down, label
 

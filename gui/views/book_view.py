@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QBoxLayout, QLabel, QWidget
 
+from engine.core.formats import format_for
+from engine.core.recipe import Roles
 from engine.data.book import Book
-from engine.formats import format_for
-from engine.recipe import Roles
 from engine.understanding import latest_total, measure_name, triangle_table
 from gui.forms.fields import Choice
 from gui.forms.triangle_fields import COLUMN_ROLES

@@ -8,9 +8,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 
+from engine.core.formats import BACKDROP, PALETTE, format_for
+from engine.core.results import Chart, Mark, Table
 from engine.export.framing import MOST_IN_LEGEND, curve_end, frame, numbers, positions, runs_backwards
-from engine.formats import BACKDROP, PALETTE, format_for
-from engine.results import Chart, Mark, Table
 from gui import theme
 from gui.preferences import figure
 from gui.views.axes import CurveNames, LabelAxis, NumberAxis

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QApplication
 
+from engine.core.results import Cell
 from engine.export.plain_text import as_typed
-from engine.results import Cell
 from gui.preferences import marks
 
 # Excel's and LibreOffice's ways of saying that a cell is formatted as text.

@@ -7,15 +7,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 from shiboken6 import isValid
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.progress import Progress
+from engine.core.recipe import Roles
+from engine.core.results import Cell, Page
 from engine.data.dataset import Dataset
-from engine.data.names import is_id
 from engine.data.summary import sorted_rows, summarise
-from engine.progress import Progress
-from engine.recipe import Roles
-from engine.results import Cell, Page
+from engine.pricing.pages.accounting import ledger
+from engine.reading.names import is_id
 from engine.understanding import may_hold_triangle
-from engine.validation.accounting import ledger
 from gui.engine_thread import Engine
 from gui.exports import Exports
 from gui.preferences import local

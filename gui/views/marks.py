@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QApplication
 
+from engine.core.formats import BACKDROP, blended
+from engine.core.results import Chart, Mark, Table
 from engine.export.framing import bar_places, has_band, link_lines, numbers, positions
-from engine.formats import BACKDROP, blended
-from engine.results import Chart, Mark, Table
 from gui import theme
 
 GHOST = (135, 145, 160, 95)

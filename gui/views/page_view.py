@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from engine.errors import InputError
-from engine.results import Page, Tool
+from engine.core.errors import InputError
+from engine.core.results import Page, Tool
 from gui.dialogs import ask_save
 from gui.preferences import typed
 from gui.views.chart_view import ChartView

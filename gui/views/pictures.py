@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView
 
-from engine.files import replacing
+from engine.core.files import replacing
 
 KINDS = {".png": "PNG picture", ".svg": "SVG drawing"}
 

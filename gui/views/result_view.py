@@ -3,10 +3,10 @@
 from PySide6.QtCore import QEvent, QLoggingCategory, QSignalBlocker, QtMsgType, Signal, qCDebug
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from engine.errors import listing
-from engine.results import Findings, Page
+from engine.core.errors import listing
+from engine.core.results import Findings, Page
+from engine.pricing.validation.ranking import at_threshold
 from engine.run import Result
-from engine.validation.ranking import at_threshold
 from gui.views.page_view import PageView
 from gui.views.summary_view import headline, summary_view
 from gui.widgets import Slot, across, button, down, label, say

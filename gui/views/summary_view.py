@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
-from engine.formats import format_for
-from engine.results import Findings, Note
+from engine.core.formats import format_for
+from engine.core.results import Findings, Note
 from gui.preferences import figure
 from gui.views.clipboard import copy_rows
 from gui.widgets import across, down, holding, label

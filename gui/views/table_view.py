@@ -6,8 +6,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QAction, QColor, QFont, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMessageBox, QTableView
 
-from engine.formats import format_for, heat_colour
-from engine.results import Cell, Table
+from engine.core.formats import format_for, heat_colour
+from engine.core.results import Cell, Table
 from gui import theme
 from gui.preferences import figure
 from gui.views.clipboard import copy_rows

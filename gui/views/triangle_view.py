@@ -9,9 +9,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
 from shiboken6 import isValid
 
+from engine.core.errors import InputError, Question
+from engine.core.recipe import Data
 from engine.data.dataset import Dataset
-from engine.errors import InputError, Question
-from engine.recipe import Data
 from engine.understanding import Choices, Understanding, understand
 from gui.engine_thread import Engine
 from gui.forms.fields import Fields, schemas_of, worded

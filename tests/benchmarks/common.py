@@ -1,7 +1,7 @@
 from time import perf_counter
 
+from engine.core.progress import Progress
 from engine.opening import read_data
-from engine.progress import Progress
 from engine.run import run
 from tests.support import recipe_for
 

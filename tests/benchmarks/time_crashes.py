@@ -6,8 +6,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from engine.core.progress import Progress
 from engine.data.samples import sample
-from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
 

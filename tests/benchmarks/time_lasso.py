@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.progress import THREADS
+from engine.core.progress import THREADS
 from tests.benchmarks.common import fit_time, report
 from tests.benchmarks.portfolios import dense_table, factors, table
 from tests.support import values, write

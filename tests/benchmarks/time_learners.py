@@ -5,11 +5,11 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import mean_poisson_deviance
 
+from engine.core.progress import THREADS, Progress
 from engine.opening import read_data
-from engine.progress import THREADS, Progress
+from engine.pricing.validation.setup import set_up
+from engine.registry import model_of
 from engine.score import Unseen, score
-from engine.studies import model_of
-from engine.validation.setup import set_up
 from tests.benchmarks.common import best_of, fit_time, report
 from tests.benchmarks.portfolios import RAW, published_split
 from tests.benchmarks.time_models import HELD_OUT

@@ -1,8 +1,8 @@
 """Every portfolio model with default options on the published French benchmark, diagnostics included."""
 
-from engine.models import MODELS
+from engine.core.progress import Progress
 from engine.opening import read_data
-from engine.progress import Progress
+from engine.registry import MODELS
 from engine.run import is_reserving, run
 from tests.benchmarks.common import best_of
 from tests.benchmarks.portfolios import RAW, ROLES, published_split

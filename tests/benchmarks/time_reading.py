@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from engine.core.progress import Progress
 from engine.export.workbook import write_rows
-from engine.progress import Progress
 from tests.benchmarks.common import best_of, report
 from tests.support import read, shared_frame, write
 

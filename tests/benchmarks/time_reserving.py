@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Data, Roles
 from engine.data.book import build_book
-from engine.errors import InputError
-from engine.models import MODELS
-from engine.progress import Progress
-from engine.recipe import Data, Roles
+from engine.registry import MODELS
 from engine.run import is_reserving
 from tests.benchmarks.common import best_of, fit_time, report
 from tests.support import SHARED, read

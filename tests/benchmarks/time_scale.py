@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.load import load
-from engine.models import MODELS
 from engine.presets import suggest
-from engine.progress import Progress
-from engine.recipe import Source
+from engine.registry import MODELS
 from engine.run import run
 from tests.support import shared_frame
 

@@ -9,8 +9,8 @@ from pytest import approx
 
 import main as entry
 from engine.cli import main
-from engine.models import MODELS
-from engine.recipe import read_recipe, write_recipe
+from engine.core.recipe import read_recipe, write_recipe
+from engine.registry import MODELS
 from tests.support import TABLE_T, grid, write
 
 GLM = (

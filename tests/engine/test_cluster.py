@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from engine.cli import main
-from engine.cluster import progress_for
-from engine.errors import InputError
+from engine.core.cluster import progress_for
+from engine.core.errors import InputError
+from engine.core.progress import Cancelled, Progress
+from engine.core.recipe import write_recipe
 from engine.opening import read_data
-from engine.progress import Cancelled, Progress
-from engine.recipe import write_recipe
 from engine.run import embedded, run
 from tests.support import FREQUENCY, recipe_for
 

@@ -1,7 +1,7 @@
 import pytest
 
-from engine.errors import InputError
-from engine.recipe import read_recipe
+from engine.core.errors import InputError
+from engine.core.recipe import read_recipe
 from tests.support import write
 
 

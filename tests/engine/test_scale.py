@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import engine.data.delimited
-import engine.data.parquet
-import engine.memory
+import engine.core.memory
+import engine.reading.delimited
+import engine.reading.parquet
+from engine.core.errors import InputError
 from engine.data.predictors import numbers
-from engine.errors import InputError
-from engine.glm import kernels
-from engine.learning import tree_kernels
-from engine.models import MODELS
+from engine.pricing.glm import kernels
+from engine.pricing.learners import tree_kernels
+from engine.registry import MODELS
 from tests.support import FREQUENCY, fit, read, write
 
 

@@ -5,8 +5,8 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
-from engine.data.columns import ColumnReader
-from engine.data.sheet import Cells
+from engine.reading.columns import ColumnReader
+from engine.reading.sheet import Cells
 from tests.fuzz.mangling import mangled
 
 FORMS = ["%Y-%m-%d", "%Y/%m/%d 08:15", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d%b%Y:00:00:00", "%B %d, %Y", "%Y%m%d"]

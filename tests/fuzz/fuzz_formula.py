@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.dataset import Dataset
 from engine.prepare.formula import FUNCTIONS, Formula
 from engine.prepare.replay import with_steps
-from engine.progress import Progress
-from engine.recipe import Source
 
 NAMES = ["a", "b", "n", "zone", "start", "[a]", "[Claim amount]", "c0", "f_log", "nothing", "True", "None"]
 NUMBERS = ["0", "1", "007", ".5", "5.", "1e3", "1.E-2", "1e999", "1e-999", "400", "9" * 20, "5%", "1_0", "0x1", "1j"]

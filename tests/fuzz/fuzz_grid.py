@@ -2,9 +2,9 @@
 
 import csv
 
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.load import load
-from engine.progress import Progress
-from engine.recipe import Source
 from engine.understanding import triangle_table, understand
 from tests.fuzz.fuzz_period import LABELS, mutated
 

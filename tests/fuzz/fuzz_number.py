@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from engine.data.columns import ColumnReader
-from engine.data.sheet import Cells
+from engine.reading.columns import ColumnReader
+from engine.reading.sheet import Cells
 from tests.fuzz.mangling import mangled
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from engine.data.ages import age_unit, parse_ages
-from engine.data.periods import origin_starts, parse_periods, stated_valuation
+from engine.reading.ages import age_unit, parse_ages
+from engine.reading.periods import origin_starts, parse_periods, stated_valuation
 
 LABELS = [
     "2025", "202512", "20251231", "31122025", "2025Q4", "Q4 2025", "4Q25", "2025-12", "12/2025", "Dec 2025", "Dec-25",

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.progress import Progress
 from engine.export.report import write_report
 from engine.export.text import as_json
 from engine.export.workbook import write_workbook
-from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
 from engine.score import Unseen, score

@@ -10,10 +10,10 @@ import openpyxl
 import pandas as pd
 from openpyxl.worksheet.cell_range import CellRange
 
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.load import load
 from engine.data.summary import summarise
-from engine.progress import Progress
-from engine.recipe import Source
 from tests.fuzz.mangling import mangled
 
 NAMES = ["PolicyId", "Zone", "Age", "Claims", "Paid", "Premium", "StartDate", "Age", "", "2025"]

@@ -4,7 +4,7 @@ import random
 from importlib import import_module
 from pathlib import Path
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 
 READERS = sorted(path.stem.removeprefix("fuzz_") for path in Path(__file__).parent.glob("fuzz_*.py"))
 

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
 
 import gui.fitting
 from engine import SAMPLES
+from engine.core.memory import release_memory
+from engine.core.progress import Progress
 from engine.data.samples import motor_portfolio
-from engine.memory import release_memory
-from engine.progress import Progress
 from engine.project.archive import open_project
 from engine.run import run
 from gui.dialogs import Answer

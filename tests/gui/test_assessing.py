@@ -1,8 +1,8 @@
 import openpyxl
 import pytest
 
-from engine.models import boosting
-from engine.studies import ANALYSES
+from engine.pricing.models import boosting
+from engine.registry import ANALYSES
 from gui.views.result_view import ResultView
 from tests.support import values, write
 

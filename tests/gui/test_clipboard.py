@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from engine.results import Table, column
+from engine.core.results import Table, column
 from gui.views.clipboard import TEXT_CELL
 from gui.views.table_view import BlockModel, TableView
 

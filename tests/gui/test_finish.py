@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog
 
 import gui.engine_thread
 import gui.fitting
-from engine.progress import Progress
-from engine.studies import ANALYSES
+from engine.core.progress import Progress
+from engine.registry import ANALYSES
 from gui import theme
 from gui.forms.preferences_dialog import PreferencesDialog
 from gui.forms.report_dialog import ReportDialog

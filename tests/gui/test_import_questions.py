@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QPushButton
 
-from engine.progress import Progress
+from engine.core.progress import Progress
 from engine.project.archive import open_project, save_project
 from gui.forms.import_dialog import ImportDialog
 from tests.support import write

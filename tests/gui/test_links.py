@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt
 from pytest import approx
 
 import engine.project.refresh
+from engine.core.progress import Progress
+from engine.core.recipe import read_recipe
 from engine.data.samples import motor_portfolio
 from engine.opening import read_data
-from engine.progress import Progress
 from engine.project.archive import open_project
-from engine.recipe import read_recipe
 from engine.run import run
 from tests.gui.test_lost_work import WORK, Gate, rename, start_refit
 from tests.support import grid, write

@@ -11,8 +11,8 @@ import gui.files
 import gui.fitting
 import gui.preparing
 import gui.saving
+from engine.core.progress import Progress
 from engine.export.workbook import Workbook
-from engine.progress import Progress
 from engine.project.archive import open_project
 from gui.recovery import abandoned, own_folder
 from tests.gui.conftest import Analyst

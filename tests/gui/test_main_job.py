@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from pytest import approx
 
 from engine.cli import main
-from engine.models import MODELS
+from engine.registry import MODELS
 from engine.run import is_reserving
 from tests.support import TABLE_T, values, write, write_sheets
 

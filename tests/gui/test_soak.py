@@ -1,7 +1,7 @@
 import gc
 import os
 
-from engine.models import MODELS
+from engine.registry import MODELS
 from gui.views.chart_view import ChartView
 from tests.gui.soak import Soak
 

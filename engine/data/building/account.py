@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from engine.results import Note, info, warning
+from engine.core.results import Note, info, warning
 
 
 @dataclass

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.recipe import Data
 from engine.data.building.origins import Origins
 from engine.data.calendar import GRAIN_MONTHS, period_name
-from engine.data.names import says
-from engine.errors import InputError
-from engine.recipe import Data
+from engine.reading.names import says
 
 UNIT_WORDS = {1: r"month|\bmths?\b", 3: r"quarter|\bqtr|^dq$", 6: r"half", 12: r"year|\byr|^dy$"}
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import Basis, Data, Roles
 from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, ORIGIN
@@ -20,8 +22,6 @@ from engine.data.calendar import last_day, period_name
 from engine.data.dataset import Dataset
 from engine.data.triangle import Triangle
 from engine.data.triangle_roles import guess_claim
-from engine.errors import InputError, counted, listing
-from engine.recipe import Basis, Data, Roles
 
 COMPANION_BASES: dict[str, Basis] = {
     "paid": "paid",

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, Question, counted, listing
+from engine.core.recipe import Data
 from engine.data.building.account import Account
 from engine.data.building.placing import Placed
 from engine.data.calendar import GRAIN_MONTHS, distinct_months, end_of_month, last_day, usual_spacing
-from engine.errors import InputError, Question, counted, listing
-from engine.recipe import Data
 
 MOST_CELLS = 50_000_000
 SEGMENT, ORIGIN, AGE = 0, 1, 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.data.building.cells import AGE, Cells
 from engine.data.building.moments import unreadable
 from engine.data.building.placing import Placed

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import Data
 from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, ORIGIN, Cells, period_cells, transaction_cells, wanted_step
@@ -13,8 +15,6 @@ from engine.data.building.measures import looks_cumulative
 from engine.data.building.placing import Placed
 from engine.data.building.realigning import Realignment, realigned, realignment
 from engine.data.calendar import distinct_months, usual_spacing
-from engine.errors import InputError, counted, listing
-from engine.recipe import Data
 
 
 def dated_like_transactions(placed: Placed) -> bool:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted, listing
+from engine.core.recipe import Data
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, ORIGIN, Cells
 from engine.data.building.placing import Placed
 from engine.data.calendar import last_day
-from engine.errors import InputError, counted, listing
-from engine.recipe import Data
 
 
 @dataclass(frozen=True)

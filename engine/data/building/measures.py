@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.data.names import says
-from engine.recipe import Basis
+from engine.core.arrays import Array
+from engine.core.recipe import Basis
+from engine.reading.names import says
 
 CASE = r"outstanding|\bcase\b|\bo ?s\b|\boslr\b|\brbns\b"
 MOVEMENT = r"\bincr|movement|\bmvm?t\b|\bchange|\bdelta"

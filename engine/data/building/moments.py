@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
 from engine.data.calendar import EPOCH
 from engine.data.dataset import Dataset
-from engine.data.periods import parse_days, parse_periods
 from engine.data.predictors import categories
-from engine.errors import InputError
+from engine.reading.periods import parse_days, parse_periods
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.data.building.moments import Moments
 from engine.data.calendar import origin_label
-from engine.data.periods import Period, origin_starts
+from engine.reading.periods import Period, origin_starts
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
 from engine.data.building.assembling import COMPANION_BASES, check_pairing, with_case
 from engine.data.building.measures import carried_forward
 from engine.data.building.premium_table import Triangles
-from engine.data.names import squashed
 from engine.data.triangle import Triangle
-from engine.errors import InputError
+from engine.reading.names import squashed
 
 
 def counterparts(triangles: Triangles, others: Triangles) -> Triangles:

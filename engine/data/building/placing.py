@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
-from engine.data.ages import age_unit, parse_ages
+from engine.core.arrays import Array
+from engine.core.errors import InputError, Question
+from engine.core.recipe import Data, Roles
 from engine.data.building.account import Account
 from engine.data.building.ages import NumberedAges, age_scale
 from engine.data.building.moments import Moments, read_moments, unreadable, used_levels
 from engine.data.building.origins import Origins, origins_of
 from engine.data.calendar import GRAIN_MONTHS, distinct_months, end_of_month, last_day, period_name, usual_spacing
 from engine.data.dataset import Dataset
-from engine.data.grids import ORIGIN, PREMIUM, SEGMENT, headings
-from engine.data.periods import stated_valuation
-from engine.errors import InputError, Question
-from engine.recipe import Data, Roles
+from engine.reading.ages import age_unit, parse_ages
+from engine.reading.grids import ORIGIN, PREMIUM, SEGMENT, headings
+from engine.reading.periods import stated_valuation
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, Cells
 from engine.data.building.moments import used_levels
 from engine.data.dataset import Dataset
-from engine.data.names import says
-from engine.errors import InputError
+from engine.reading.names import says
 
 MOST_LINES = 1000
 

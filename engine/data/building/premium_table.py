@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.errors import InputError, listing
+from engine.core.recipe import Data
 from engine.data.building.account import Account
 from engine.data.building.moments import moments_of, used_levels
 from engine.data.building.origins import origins_of
 from engine.data.calendar import origin_label
 from engine.data.dataset import Dataset
-from engine.data.names import says, squashed, words_of
 from engine.data.triangle import Triangle
-from engine.errors import InputError, listing
-from engine.recipe import Data
+from engine.reading.names import says, squashed, words_of
 
 Triangles = dict[tuple[str, ...], Triangle]
 TOTAL = r"^((grand|sub) ?)?totals?$|^all( lines)?$"

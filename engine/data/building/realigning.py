@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array, ratio
+from engine.core.arrays import Array, ratio
 from engine.data.building.cells import AGE, ORIGIN, Cells
 from engine.data.building.measures import carried_forward
 

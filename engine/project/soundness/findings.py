@@ -1,8 +1,8 @@
 """Stored pages must be ones that the window and the exports can draw."""
 
+from engine.core.results import Chart, Findings, Table
 from engine.project.soundness.faults import require
 from engine.project.soundness.formulas import check_formula
-from engine.results import Chart, Findings, Table
 
 
 def check_findings(findings: Findings) -> None:

@@ -2,8 +2,8 @@
 
 import re
 
+from engine.core.results import PART, REFERENCE, Table
 from engine.project.soundness.faults import Unsound, require
-from engine.results import PART, REFERENCE, Table
 
 # None of these reaches outside the workbook.
 FUNCTIONS = frozenset(

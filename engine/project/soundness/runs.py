@@ -4,8 +4,8 @@ from engine.data.dataset import Dataset
 from engine.project.soundness.faults import require
 from engine.project.soundness.findings import check_findings
 from engine.project.soundness.scorers import check_model
+from engine.registry import ANALYSES
 from engine.run import Result
-from engine.studies import ANALYSES
 
 
 def check_result(result: Result, dataset: Dataset) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import BaseModel
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.progress import Progress
 from engine.data.predictors import Predictor
-from engine.glm.scoring import BlendScorer, LinearScorer, Scorer
-from engine.learning.trees import CUT, FEATURE, LEFT, SET, START, Tree, TreeScorer
-from engine.progress import Progress
+from engine.pricing.glm.scoring import BlendScorer, LinearScorer, Scorer
+from engine.pricing.learners.trees import CUT, FEATURE, LEFT, SET, START, Tree, TreeScorer
+from engine.pricing.tariff.rating import RatingTable
+from engine.pricing.validation.fitted import FittedModel, Input
 from engine.project.soundness.faults import require
-from engine.tariff.rating import RatingTable
-from engine.validation.fitted import FittedModel, Input
 
 
 def check_model(model: FittedModel) -> None:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from engine.arrays import Array
+from engine.core.arrays import Array
 from engine.data.dataset import Dataset
 from engine.prepare.replay import step_of
 from engine.project.soundness.faults import require

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from engine.core.progress import Progress
 from engine.data.book import build_book
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.opening import read_data
-from engine.progress import Progress
 from tests.support import recipe_for
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from engine.errors import InputError
-from engine.recipe import Data
+from engine.core.errors import InputError
+from engine.core.recipe import Data
 from tests.engine.data.calendar_support import book_of, chain_ladder_reserve, simulated_claims
 
 MONTH_ENDS = [

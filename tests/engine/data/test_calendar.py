@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.errors import InputError
 from tests.engine.data.calendar_support import book_of, chain_ladder_reserve, simulated_claims, triangle_of
 from tests.support import fit, grid, read, write
 

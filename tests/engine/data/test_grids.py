@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.book import build_book
-from engine.data.grids import ORIGIN, SEGMENT, headings
 from engine.data.load import load
-from engine.data.periods import stated_valuation
-from engine.errors import InputError
 from engine.opening import read_data
-from engine.progress import Progress
-from engine.recipe import Source
+from engine.reading.grids import ORIGIN, SEGMENT, headings
+from engine.reading.periods import stated_valuation
 from tests.support import fit, read, recalculated, recipe_for, write, write_sheets
 
 PAID = [[100, 150, 170, 180], [110, 170, 190], [120, 175], [130]]

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Source
 from engine.data.book import build_book
 from engine.data.load import load
-from engine.errors import InputError
 from engine.opening import read_data
-from engine.progress import Progress
-from engine.recipe import Source
 from tests.support import fit, grid, read, recipe_for, write, write_sheets
 
 ORIGINS = [

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 from pytest import approx
 
 from engine.cli import main
+from engine.core.recipe import write_recipe
 from engine.export.svg import as_svg
-from engine.recipe import write_recipe
 from tests.support import T_ROLES, TABLE_T, fit, grid, recipe_for, values
 
 

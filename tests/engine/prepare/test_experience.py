@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.data.roles import guess_roles
-from engine.errors import InputError
 from engine.prepare.replay import prepared_for, with_steps
-from engine.progress import Progress
 from tests.support import fit, notes, read, recipe_for, values, write
 
 EARN = {"kind": "earn", "start": "Start", "end": "End"}

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.prepare.formula import Formula
 from engine.prepare.replay import with_steps
-from engine.progress import Progress
-from engine.validation.splits import Splitter
+from engine.pricing.validation.splits import Splitter
 from tests.support import FREQUENCY, SHARED, fit, needs_shared, notes, read, recipe_for, values, write
 
 NAN = np.nan

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from engine.core.progress import Progress
 from engine.data.samples import sample
 from engine.prepare.replay import with_steps
 from engine.presets import preset, suggest
-from engine.progress import Progress
 from engine.project.archive import FORMAT, save_project
 from engine.project.contents import Project
+from engine.registry import ANALYSES
 from engine.run import embedded, is_reserving, run
-from engine.studies import ANALYSES
 
 ROWS = 1200
 SMALL = {

@@ -9,15 +9,15 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.export.workbook import write_workbook
 from engine.opening import read_data
-from engine.progress import Progress
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
+from engine.registry import ANALYSES
 from engine.run import run
 from engine.score import Unseen, score
-from engine.studies import ANALYSES
 from tests.benchmarks.time_crashes import survivors
 from tests.engine.project.parts import parts_of, write_parts
 from tests.support import FREQUENCY, recipe_for

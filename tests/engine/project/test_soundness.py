@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.errors import InputError
-from engine.learning.trees import CUT, FEATURE, LEFT, SET
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.results import ref
 from engine.opening import read_data
-from engine.progress import Progress
+from engine.pricing.learners.trees import CUT, FEATURE, LEFT, SET
 from engine.project import archive
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
-from engine.results import ref
 from engine.run import run
 from tests.engine.project.parts import array_in, as_part, parts_of, write_parts
 from tests.support import FREQUENCY, grid, recipe_for

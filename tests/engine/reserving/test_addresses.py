@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from engine.errors import InputError
-from engine.models.contract import Edit
+from engine.core.errors import InputError
+from engine.core.model import Edit
+from engine.core.progress import Progress
 from engine.opening import read_data
-from engine.progress import Progress
+from engine.registry import model_of
 from engine.run import run
-from engine.studies import model_of
 from tests.support import fit, grid, notes, values
 
 ROLES = {"origin": "origin", "age": "age", "value": "paid", "premium": "premium", "segment": ["line"]}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from tests.support import SHARED, expected, fit, grid, needs_shared, notes, values
 
 # Taylor and Ashe (1983), as printed in Mack (1993).

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.progress import Progress
 from engine.export.workbook import write_workbook
-from engine.progress import Progress
 from tests.support import SHARED, expected, fit, grid, needs_shared, notes, read, recalculated, values, write
 
 ROLES = {"origin": "origin", "age": "age", "value": "paid"}

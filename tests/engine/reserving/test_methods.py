@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.progress import Progress
 from engine.data.samples import liability_triangle, reserving_book
 from engine.export.workbook import write_workbook
-from engine.models import MODELS
-from engine.progress import Progress
+from engine.registry import MODELS
 from engine.run import is_reserving
 from tests.benchmarks.time_reserving import back_test, figures_or_reasons
 from tests.support import SHARED, expected, fit, grid, needs_shared, notes, read, recalculated, values, write

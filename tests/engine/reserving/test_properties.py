@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
+from engine.core.progress import Cancelled, Progress
+from engine.core.recipe import Data, Roles
 from engine.data.book import build_book
-from engine.errors import InputError
-from engine.models import MODELS
-from engine.progress import Cancelled, Progress
-from engine.recipe import Data, Roles
+from engine.registry import MODELS
 from engine.run import is_reserving
 from tests.support import fit, read, values
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.data.triangle import Triangle
-from engine.errors import InputError
-from engine.models import MODELS
-from engine.progress import Progress
+from engine.registry import MODELS
 
 SELECTIONS = [{}, {"average": "simple", "last": 4, "drop_high_low": True}]
 

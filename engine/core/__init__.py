@@ -1,0 +1,1 @@
+"""What everything else stands on: recipes, results, errors, progress, and what a model is."""

@@ -1,0 +1,84 @@
+"""What a model is: its options as typed fields, and one method that fits it.
+
+The fields are the only statement of the options. They make the form, the recipe keys and the assumptions.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from engine.core.recipe import Recipe, Value, setting
+from engine.core.results import Page
+
+# Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
+Embedded = dict[str, Any]
+
+
+def option(default: Any, title: str, about: str, *, advanced: bool = True, **more: Any) -> Any:
+    return setting(title, about, default, advanced=advanced, **more)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The use of a page's tool."""
+
+    tool: str
+    page: Page
+    # The Dataset that the page was made from. Its class lies above this layer.
+    dataset: Any
+    # The selected cells of its first table, as row and column.
+    cells: tuple[tuple[int, int], ...] = ()
+    answers: tuple[str, ...] = ()
+    edges: tuple[float, ...] = ()
+
+    @property
+    def rows(self) -> list[int]:
+        return sorted({row for row, _ in self.cells if row < self.page.tables[0].rows})
+
+
+class Model(Value):
+    title: ClassVar[str]
+    menu: ClassVar[str]
+    starts_group: ClassVar[bool] = False
+    # The roles that its form offers.
+    roles: ClassVar[tuple[str, ...]]
+
+    # The options that the next model chosen on the same data starts with.
+    shared_options: ClassVar[tuple[str, ...]] = ()
+    # Whether it is quick enough to refit whenever a predictor is ticked.
+    refits_at_once: ClassVar[bool] = False
+
+    @classmethod
+    def paragraphs(cls) -> list[str]:
+        """A model's docstring is its help: what it does, when to use it, and how to read its charts."""
+        return [" ".join(own.split()) for own in (cls.__doc__ or "").split("\n\n")]
+
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        """A tool named after an option switches it on. `apply` makes the change that the selected row spells out."""
+        if edit.tool != "apply":
+            return recipe.but(options=recipe.options | {edit.tool: True})
+        changes = json.loads(
+            str(edit.page.tables[0]["recipe"].values[edit.rows[0] if edit.page.tools[0].least_rows else 0])
+        )
+        options = ({} if "model" in changes else recipe.options) | changes.get("options", {})
+        options = {name: value for name, value in options.items() if value is not None}
+        return recipe.but(**changes | {"roles": recipe.roles.but(**changes.get("roles", {})), "options": options})
+
+    def prepare(self) -> None:
+        """Load the libraries and kernels that a fit needs."""
+
+    def assumptions(self) -> list[tuple[str, str]]:
+        fields = type(self).model_fields
+        return [(fields[name].title or name, _worded(value)) for name, value in self if value not in (None, (), {})]
+
+
+def _worded(value: object) -> str:
+    if isinstance(value, tuple):
+        return "; ".join(map(_worded, value))
+    if isinstance(value, dict):
+        return (
+            str(value.get("name") or value["model"])
+            if "model" in value
+            else "; ".join(f"{key}: {own}" for key, own in value.items())
+        )
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)

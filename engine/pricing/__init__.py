@@ -1,0 +1,1 @@
+"""Models of a portfolio of policies, and the studies of them."""

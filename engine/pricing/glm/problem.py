@@ -1,0 +1,168 @@
+"""A portfolio made ready for the solver: merged into cells, with its terms laid out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.arrays import Array, tally
+from engine.core.progress import Progress
+from engine.data.portfolio import Portfolio
+from engine.pricing.glm.cells import Cells, Load, merge
+from engine.pricing.glm.design import Design, build_design
+from engine.pricing.glm.families import Family
+from engine.pricing.glm.gram import Gram
+from engine.pricing.glm.links import LINKS
+from engine.pricing.glm.solver import Solver
+from engine.pricing.glm.structure import Eventful, Part, Structure
+from engine.pricing.glm.terms import Placed
+
+INTERCEPT = "(Intercept)"
+# Claim-free rows whose rate is below this share of the average are as good as priced at zero.
+VANISHING_RATE = 1e-6
+OUTLIER_SHARE = 0.002
+
+
+@dataclass(frozen=True)
+class Problem:
+    cells: Cells
+    load: Load
+    parts: list[Part]
+    placed: list[Placed]
+    design: Design
+    family: Family
+    progress: Progress
+
+    def solver(self, load: Load | None = None) -> Solver:
+        return Solver(self.design, self.family, load or self.load, self.cells.offset, self.progress)
+
+    def intercept_only(self) -> Array:
+        return np.asarray(np.arange(self.design.width) == 0)
+
+    def with_family(self, **changes: float) -> "Problem":
+        return replace(self, family=replace(self.family, **changes))  # type: ignore[arg-type]
+
+    @cached_property
+    def names(self) -> list[tuple[str, str]]:
+        """Each column's term and level."""
+        return [(INTERCEPT, ""), *((part.term.name, label) for part in self.parts for label in part.term.labels)]
+
+    def columns_of(self, names: set[str]) -> Array:
+        """Of some terms or predictors. A predictor goes with every interaction that it is part of."""
+        used = np.zeros(self.design.width, bool)
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            used[span] = bool(names & {part.term.name, *part.term.predictors})
+        return used
+
+    def title(self, column: int) -> str:
+        return " ".join(filter(None, self.names[column]))
+
+    def extremes(self, load: Load) -> Array:
+        """For each column of levels, -1 if it has no claims and 1 if every answer is yes."""
+        signs, eventful = np.zeros(self.design.width, int), _eventful(self.family, load)
+        for placed, span in zip(self.placed, self.design.spans, strict=True):
+            if placed.columns is not None:
+                volumes = np.bincount(
+                    placed.columns + 1, tally(placed.codes, load.volume, placed.size), placed.width + 1
+                )
+                own = eventful.extremes(placed.codes, placed.columns + 1, volumes)
+                # Against a base that is itself extreme, the solver finds out which way they go.
+                signs[span] = 0 if own[0] else own[1:]
+        return np.minimum(signs, 0) if self.family.link == "log" else signs
+
+    def prices_vanish(self, beta: Array) -> bool:
+        """Whether these coefficients price some of the book at all but zero, beyond an outlier or two."""
+        if self.family.link != "log" or self.family.is_binary or not self.family.allows_zero:
+            return False
+        eta = self.design.times(beta)
+        vanishing = (eta < self.solver().start()[0] + np.log(VANISHING_RATE)) & (self.load.actual == 0)
+        if not vanishing.any():
+            return False
+        rows = np.count_nonzero(vanishing[self.cells.of_row])
+        return bool(rows > max(1, OUTLIER_SHARE * len(self.cells.portfolio)))
+
+    def last_with_prices(self, path: Array) -> int:
+        """The last of a path's coefficients under which prices do not vanish."""
+        return next((at for at in reversed(range(len(path))) if not self.prices_vanish(path[at])), 0)
+
+    def prior(self, claims: Array) -> Gram:
+        """A ridge on each column but the intercept, as strong as the information in so many `claims`."""
+        response = self.cells.portfolio.response
+        claimed = response[response != 0]
+        one_claim = 1.0
+        if not self.family.is_binary and not (self.family.is_count and (claimed == 1).any()):
+            # An amount has no natural unit, so each row with a claim counts as one.
+            solver = self.solver()
+            one_claim = solver.at(solver.start()).fisher.sum() / max(len(claimed), 1)
+        prior = Gram.zero(self.design.wide)
+        for span in self.design.spans:
+            prior.add_block(span, one_claim * claims[span])
+        return prior
+
+    def fixed(self) -> Array:
+        """The value of each fixed column, and NaN for the others."""
+        values = np.full(self.design.width, np.nan)
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            for level, value in part.fixed.items():
+                values[span.start + part.term.labels.index(level)] = (
+                    np.log(value) if LINKS[self.family.link].multiplier else value
+                )
+        return values
+
+    def constraints(self) -> Array | None:
+        rows = []
+        for part, span in zip(self.parts, self.design.spans, strict=True):
+            if part.constraints is not None and part.constraints.size:
+                rows.append(np.zeros((len(part.constraints), self.design.width)))
+                rows[-1][:, span] = part.constraints / self.design.scale[span]
+        return np.concatenate(rows) if rows else None
+
+
+class HeldOut:
+    """The deviance of some rows under any coefficients, worked out on their cells."""
+
+    def __init__(self, problem: Problem, held: Array) -> None:
+        family, cells = problem.family, problem.cells
+        load = cells.load(held)
+        used = np.flatnonzero(load.weight)
+        self.family, self.design, self.weight, self.actual = (
+            family,
+            problem.design.take(used),
+            load.weight[used],
+            load.actual[used],
+        )
+        self.offset = 0 if cells.offset is None else cells.offset[used]
+        self.constant = cells.portfolio.total(
+            lambda part, rows: family.deviance_constant(*family.observed(part.take(held[rows])))
+        )
+
+    def __call__(self, beta: Array) -> float:
+        with np.errstate(over="ignore"):
+            mean = LINKS[self.family.link].mean(self.design.times(beta) + self.offset)
+        # glmnet's guard against one confident mistake deciding the whole score.
+        loss = self.family.loss(self.weight, self.actual, self.family.valid(mean, 1e-5)).sum()
+        # Even a wild fit's deviance must survive being squared for the error between folds.
+        return min(self.constant + 2 * float(loss), 1e100)
+
+
+def _eventful(family: Family, load: Load) -> Eventful:
+    return Eventful(load.actual, load.weight if family.is_binary else None, family.link != "identity")
+
+
+def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Problem:
+    codings = structure.codings(portfolio.by_name, portfolio.volume)
+    cells = merge(portfolio, family, codings)
+    load = cells.load()
+    return lay_out(
+        cells,
+        load,
+        structure.parts(codings, cells.predictors, load.volume, _eventful(family, load), progress),
+        progress,
+    )
+
+
+def lay_out(cells: Cells, load: Load, parts: list[Part], progress: Progress) -> Problem:
+    placed = progress.over_rows(lambda part: part.term.place(cells.predictors), parts, len(load.volume))
+    return Problem(
+        cells, load, parts, placed, build_design(parts, placed, load.volume, progress), cells.family, progress
+    )

@@ -1,0 +1,99 @@
+"""What a fitted model is stored as. Libraries fit; plain arrays predict."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import SerializeAsAny, ValidationInfo, computed_field
+from pydantic.functional_validators import BeforeValidator
+
+from engine.core.arrays import Array, StoredArray, chunks
+from engine.core.progress import Progress
+from engine.core.results import Block
+from engine.data.predictors import Predictor
+from engine.pricing.glm.links import LINKS, LinkName
+from engine.pricing.glm.terms import Levels, Term
+
+BOUNDS = {"log": (-600, 600)}
+
+
+class Scorer(Block):
+    """A subclass's name is its tag in project files."""
+
+    kinds: ClassVar[dict[str, type["Scorer"]]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        Scorer.kinds[cls.__name__] = cls
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        """Each row's prediction on the scale of the link, before exposure."""
+
+    def margin(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array | None:
+        """For a machine that has a margin, a score that is -1 and 1 at its edges."""
+        return None
+
+    def is_open(self, predictor: str) -> bool:
+        """Whether the model has a proper price for a level that it never met, as credibility gives."""
+        return False
+
+
+def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
+    if isinstance(value, dict):
+        fields = {name: field for name, field in value.items() if name != "kind"}
+        return Scorer.kinds[value["kind"]].model_validate(fields, context=info.context)
+    return value
+
+
+AnyScorer = Annotated[SerializeAsAny[Scorer], BeforeValidator(_of_kind)]
+
+
+class LinearScorer(Scorer):
+    terms: list[Term]
+    # The intercept, then each term's columns.
+    coefficients: StoredArray
+    # The most that the linear predictor may be, where the link would let a probability pass 1.
+    ceiling: float | None = None
+
+    def parts(self) -> list[Array]:
+        ends = np.cumsum([1, *(len(term.labels) for term in self.terms)])
+        return np.split(self.coefficients, ends)[1:-1]
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        eta, by_name = np.full(rows, self.coefficients[0]), {predictor.name: predictor for predictor in predictors}
+        placed = [term.place(by_name) for term in self.terms]
+        effects = [own.effects(coefficients) for own, coefficients in zip(placed, self.parts(), strict=True)]
+        for part in chunks(rows):
+            for own, each in zip(placed, effects, strict=True):
+                eta[part] += each.take(own.codes[part], mode="wrap")
+        return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
+
+    def is_open(self, predictor: str) -> bool:
+        return all(
+            isinstance(term, Levels) and term.base is None for term in self.terms if predictor in term.predictors
+        )
+
+
+class BlendScorer(Scorer):
+    """Several models' means: their weighted sum, or with no weights a share of the total for each."""
+
+    members: list[tuple[AnyScorer, LinkName]]
+    weights: list[float] | None = None
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        etas = [(scorer.linear(predictors, rows, progress), link) for scorer, link in self.members]
+        if self.weights is None and all(link == "log" for _, link in etas):
+            # Shares depend only on differences. Measured from the largest, no score overflows or is clipped to a tie.
+            largest = np.max([eta for eta, _ in etas], axis=0)
+            etas = [(eta - largest, link) for eta, link in etas]
+        means = np.column_stack([LINKS[link].mean(np.clip(eta, *BOUNDS.get(link, (None, None)))) for eta, link in etas])
+        if self.weights is not None:
+            return np.asarray(means @ self.weights)
+        means = np.maximum(means, 1e-300)
+        return np.asarray(means / means.sum(axis=1, keepdims=True))

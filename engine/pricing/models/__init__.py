@@ -1,0 +1,1 @@
+"""One file for each entry of the Models menu."""

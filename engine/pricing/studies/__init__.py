@@ -1,0 +1,1 @@
+"""Menu entries that study a table or other runs."""

@@ -1,0 +1,61 @@
+"""What a reviewer must be told about any model's fitted prices."""
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import counted, listing
+from engine.core.results import Note, warning
+from engine.data.predictors import Predictor
+from engine.pricing.glm.families import Family
+from engine.pricing.model import Task
+from engine.pricing.validation.fitted import is_far
+from engine.reading.names import is_amount, is_count
+
+OFF_BALANCE = 0.1
+# Fewer distinct values are too few to tell an outlier from a sparse scale.
+LEAST_VALUES = 20
+
+
+def price_warnings(task: Task, family: Family, expected: Array) -> list[Note]:
+    """`expected` is of the fitted rows."""
+    portfolio = task.portfolio
+    name = task.recipe.roles.response or ""
+    notes = [note for predictor in portfolio.predictors for note in _lone_outlier(task, predictor)]
+    if family.power:
+        balance = portfolio.prior @ expected / portfolio.actual.sum()
+        if abs(balance - 1) > OFF_BALANCE:
+            notes.append(
+                warning(
+                    f"The model is off balance: on the fitted rows it expects {balance:.0%} of the actual total. "
+                    "Look for a large loss or a tiny exposure, or rescale the prices before using them."
+                )
+            )
+    elif (is_amount(name) or is_count(name)) and (negative := int(np.count_nonzero(expected < 0))):
+        notes.append(
+            warning(
+                f"The gaussian family predicts a negative '{name}' on {counted(negative, 'fitted row')}, which is no "
+                "price. Choose tweedie or poisson for prices."
+            )
+        )
+    return notes
+
+
+def _lone_outlier(task: Task, predictor: Predictor) -> list[Note]:
+    """A fitted value far from all the others, which can decide a slope alone."""
+    if predictor.values is None or predictor.size < LEAST_VALUES:
+        return []
+    codes = np.flatnonzero((predictor.totals() > 0) & ~np.isnan(predictor.values))
+    if len(codes) < LEAST_VALUES:
+        return []
+    ends = codes[[0, -1]]
+    far = ends[is_far(predictor.values[ends], predictor.values[codes[1]], predictor.values[codes[-2]])]
+    if not len(far):
+        return []
+    rows = np.sort(task.dataset.file_rows[task.portfolio.rows[np.isin(predictor.codes, far)]])
+    values = listing(f"{value:,.10g}" for value in predictor.values[far])
+    return [
+        warning(
+            f"'{predictor.name}' is {values} on row {listing(rows, 5)}, far from all its other values, and that alone "
+            "may decide its effect. Correct it, or cap or band the column."
+        )
+    ]

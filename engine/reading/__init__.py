@@ -1,0 +1,1 @@
+"""From bytes to tables: text, workbooks, Parquet, numbers, dates, and finding grids."""

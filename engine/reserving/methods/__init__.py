@@ -1,0 +1,1 @@
+"""The arithmetic of reserving: arrays in, named results out."""

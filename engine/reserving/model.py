@@ -1,0 +1,187 @@
+"""What a reserving method is, and how its options apply to each segment."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Self
+
+from pydantic import field_validator, model_validator
+
+from engine.core.errors import InputError, unknown
+from engine.core.model import Model, option
+from engine.core.progress import Progress
+from engine.core.recipe import checked
+from engine.core.results import Page
+from engine.data.triangle import Triangle
+from engine.reserving.addresses import Choice, Place
+from engine.reserving.projection import Projection
+from engine.reserving.shares import Rate
+
+# Options about the run as a whole, which a segment cannot have for itself.
+OF_THE_RUN = ("segment", "segments", "last_quarter")
+
+
+class ReservingModel(Model):
+    menu = "Reserving"
+    roles = ("origin", "age", "value", "premium", "segment", "reported", "case", "claim", "count", "closed", "open")
+    shared_options: ClassVar[tuple[str, ...]] = ("discount", "segment", "segments")
+    # The options that list choices, each with an address of its own.
+    addressed: ClassVar[tuple[str, ...]] = ()
+
+    discount: tuple[Rate, ...] = option(
+        (), "Discount rates", "0.03 is 3%: one flat rate, or a spot rate for each year ahead."
+    )
+    hold_out: int = option(
+        0, "Back-test diagonals", "Refit without this many of the latest diagonals, and compare.", ge=0
+    )
+    segment: str | None = option(
+        None, "Segment shown", "The one whose own pages are shown: its labels, with spaces between.", picks="kept"
+    )
+    segments: dict[str, dict[str, Any]] = option(
+        {}, "For one segment", "Settings that overrule the others for one segment alone.", picks="segments"
+    )
+    last_quarter: dict[str, Any] | None = option(
+        None, "Last quarter's options", "As they stood before the roll forward.", picks="kept"
+    )
+
+    @field_validator("discount", mode="before")
+    @classmethod
+    def _listed(cls, rates: Any) -> Any:
+        return (rates,) if isinstance(rates, float | int | str) else rates
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_choices(cls, values: Any) -> Any:
+        """Choices listed under a segment join the others, with that segment in their address."""
+        segments = values.get("segments") if isinstance(values, dict) else None
+        if not isinstance(segments, dict) or not all(isinstance(given, dict) for given in segments.values()):
+            return values
+        values = values | {"segments": {label: dict(given) for label, given in segments.items()}}
+        for label, given in values["segments"].items():
+            for name in cls.addressed:
+                choices = given.get(name)
+                if isinstance(choices, list | tuple) and all(isinstance(choice, dict) for choice in choices):
+                    values[name] = [*values.get(name, ()), *(choice | {"segment": label} for choice in choices)]
+                    del given[name]
+        return values
+
+    @model_validator(mode="after")
+    def _check_segments(self) -> Self:
+        # Another method's option is let through, so that a segment keeps it from one method to the next.
+        known = _option_names() - set(OF_THE_RUN) if self.segments else set()
+        for label, given in self.segments.items():
+            for name in given.keys() - known:
+                offered = [field for field in type(self).model_fields if field in known]
+                raise InputError(f"For segment {label}: {unknown('setting', name, offered)}", "segments")
+            self.for_segment(label)
+        return self
+
+    def for_segment(self, label: str) -> Self:
+        """The method as it stands for one segment."""
+        if label not in self.segments:
+            return self
+        given = {name: value for name, value in self.segments[label].items() if name in type(self).model_fields}
+        try:
+            values: dict[str, Any] = dict(self) | self.overruled(given) | {"segments": {}}
+            return checked(type(self), values, f"options.segments.{label}")
+        except InputError as error:
+            raise InputError(str(error), "segments") from None
+
+    def foreign_options(self) -> list[str]:
+        """What the segments hold for other methods."""
+        fields = type(self).model_fields
+        return [f"{name} of {label}" for label, given in self.segments.items() for name in given if name not in fields]
+
+    def overruled(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The options that change when a segment is given these."""
+        return given
+
+    def with_options(self, label: str, **changes: Any) -> Self:
+        """With some options changed for one segment. None takes one away."""
+        if not label:
+            return self.but(**changes)
+        given = {name: value for name, value in (self.segments.get(label, {}) | changes).items() if value is not None}
+        segments = self.segments | {label: given}
+        return self.but(segments={name: options for name, options in segments.items() if options})
+
+    def as_options(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def as_it_was(self, label: str) -> "ReservingModel":
+        """The method as it stood for a segment last quarter."""
+        then = self if self.last_quarter is None else checked(type(self), self.last_quarter, "last_quarter")
+        return then.for_segment(label)
+
+    def assumptions(self) -> list[tuple[str, str]]:
+        common = self.model_copy(update={"last_quarter": None, "hold_out": self.hold_out or None, "segments": {}})
+        lines = Model.assumptions(common)
+        fields = type(self).model_fields
+        for label, given in self.segments.items():
+            titles = {fields[name].title for name in given if name in fields}
+            stated = Model.assumptions(self.for_segment(label))
+            lines += [(f"{title}, for {label}", text) for title, text in stated if title in titles]
+        return lines
+
+    def patterns(self, triangle: Triangle) -> list[Triangle]:
+        """The triangles of a segment that the analyst's choices can act on."""
+        return [triangle]
+
+    def _home_finder(self, triangles: list[Triangle]) -> Callable[[Choice], Place | None]:
+        """A function that gives the place where a choice applies, if there is one."""
+        named = {choice.segment for choice in self.choices()}
+        places = {
+            triangle.segment: [Place.of(pattern) for pattern in self.for_segment(triangle.segment).patterns(triangle)]
+            for triangle in triangles
+            if triangle.segment in named
+        }
+        return lambda choice: next((place for place in places.get(choice.segment, ()) if choice.is_in(place)), None)
+
+    def choices(self) -> list[Choice]:
+        return [entry for name in self.addressed for entry in getattr(self, name) if isinstance(entry, Choice)]
+
+    def pinned(self, triangles: list[Triangle]) -> Self:
+        """With every assumption that applies to these triangles given its full address."""
+        home_of = self._home_finder(triangles)
+
+        def pin(entry: Any) -> Any:
+            home = home_of(entry) if isinstance(entry, Choice) else None
+            return entry if home is None else entry.pinned(home)
+
+        return self.model_copy(update={name: tuple(map(pin, getattr(self, name))) for name in self.addressed})
+
+    def moved_on(self, earlier: Self, before: list[Triangle], now: list[Triangle]) -> Self:
+        """For a refit on another measure or other ages: what was chosen for the triangles `before` stays with them."""
+        return self.pinned(before)
+
+    def without_strays(self, triangles: list[Triangle]) -> tuple[Self, list[str]]:
+        """The method without the assumptions whose address is not in the data, and those assumptions in words."""
+        home_of = self._home_finder(triangles)
+        strays = [choice for choice in self.choices() if home_of(choice) is None]
+        kept: dict[str, Any] = {
+            name: tuple(entry for entry in getattr(self, name) if entry not in strays) for name in self.addressed
+        }
+        labels = {triangle.segment for triangle in triangles}
+        kept["segments"] = {label: given for label, given in self.segments.items() if label in labels}
+        gone = [f"{label}: {', '.join(given)}" for label, given in self.segments.items() if label not in labels]
+        return self.model_copy(update=kept), [*map(str, strays), *gone]
+
+    def first_pages(self, triangle: Triangle) -> list[Page]:
+        """The pages that are edited by mouse, which the window redraws before the rest are ready."""
+        return []
+
+    def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
+        """A quicker way for many segments, by position. Any that it leaves out are projected one at a time."""
+        yield from ()
+
+    @abstractmethod
+    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...
+
+
+def _option_names() -> set[str]:
+    """Those of every reserving method."""
+    names: set[str] = set()
+    kinds = ReservingModel.__subclasses__()
+    while kinds:
+        kind = kinds.pop()
+        names |= kind.model_fields.keys()
+        kinds += kind.__subclasses__()
+    return names

@@ -1,0 +1,1 @@
+"""One file for each entry of the Reserving menu."""

@@ -1,0 +1,13 @@
+from engine.reserving.premium_model import WithLossRatio
+
+
+class Benktander(WithLossRatio):
+    """Bornhuetter-Ferguson applied twice, which gives the claims so far more weight.
+
+    Use it for origins that are partly developed: it lies between Bornhuetter-Ferguson and the chain ladder.
+
+    Expected shows each origin's loss ratio and expected ultimate.
+    """
+
+    title = "Benktander"
+    updates = 2
