@@ -142,7 +142,9 @@ def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
                 result = result.model_copy(update={"recipe": written_out(result.recipe)})
         results.append(result)
     project = project_of(manifest, tables, results)
-    require(len({dataset.key for dataset in project.datasets}) == len(project.datasets), "a data set is listed twice")
+    keys = {dataset.key for dataset in project.datasets}
+    require(len(keys) == len(project.datasets), "a data set is listed twice")
+    require(all(scoring.dataset in keys for scoring in project.scorings), "a scored file is missing")
     return link_copies(project) if saved_format == 1 else project
 
 

@@ -9,7 +9,9 @@ from uuid import uuid4
 from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.project.copies import Copy, copies_in, measure_of, pattern_of, unnamed, with_copy
+from engine.project.scorings import Scoring, version_of
 from engine.run import Result, embedded
+from engine.score import Unseen
 
 # In the place of an option's name, for a link to a chain ladder's selections.
 PATTERN = "pattern"
@@ -82,6 +84,7 @@ class Project:
     datasets: tuple[Dataset, ...] = ()
     runs: tuple[Run, ...] = ()
     step_links: tuple[StepLink, ...] = ()
+    scorings: tuple[Scoring, ...] = ()
     # By a data set's key, the analyst's answers on how its triangles are to be understood.
     triangle_choices: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -262,6 +265,27 @@ class Project:
                 runs.append(replace(run, result=run.result.model_copy(update={"recipe": recipe})))
         return replace(self, runs=tuple(runs))
 
+    def with_scored(self, scored: Dataset, run: Run, unseen: Unseen) -> "Project":
+        """Add a file that a run has priced. It takes the place of that run's earlier prices for the same file."""
+        for scoring in self.scorings:
+            earlier = next(dataset for dataset in self.datasets if dataset.key == scoring.dataset)
+            if scoring.run == run.id and earlier.source == scored.source and not earlier.steps:
+                scored = replace(scored, key=earlier.key)
+        others = [scoring for scoring in self.scorings if scoring.dataset != scored.key]
+        scoring = Scoring(scored.key, run.id, version_of(run.result, run.dataset), unseen)
+        return replace(self.with_data(scored), scorings=(*others, scoring))
+
+    def scoring_of(self, dataset: Dataset) -> Scoring | None:
+        return next((scoring for scoring in self.scorings if scoring.dataset == dataset.key), None)
+
+    def is_out_of_date(self, dataset: Dataset) -> bool:
+        """Whether it holds prices from a run that has since changed. Those of a deleted run stand as they are."""
+        scoring = self.scoring_of(dataset)
+        run = self.run(scoring.run) if scoring else None
+        if scoring is None or run is None:
+            return False
+        return self.is_stale(run) or version_of(run.result, run.dataset) != scoring.version
+
     def without(self, item: Dataset | Run) -> "Project":
         """A data set takes its runs with it."""
         if isinstance(item, Run):
@@ -271,6 +295,7 @@ class Project:
             datasets=tuple(dataset for dataset in self.datasets if dataset.key != item.key),
             runs=tuple(run for run in self.runs if run.dataset.key != item.key),
             step_links=tuple(link for link in self.step_links if link.dataset != item.key),
+            scorings=tuple(scoring for scoring in self.scorings if scoring.dataset != item.key),
         )
 
 

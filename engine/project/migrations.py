@@ -30,6 +30,7 @@ def _from_format_1(documents: Documents) -> None:
         {"id": uuid4().hex, "table": table, "colour": colour, "links": []} for table, colour in manifest["runs"]
     ]
     manifest["step_links"] = []
+    manifest["scorings"] = []
     manifest["triangle_choices"] = {}
     defaults = json.loads((RESOURCES / "format_1_defaults.json").read_text(encoding="utf-8"))
     for run in documents.runs:

@@ -40,7 +40,12 @@ def current_runs(project: Project, chosen: Sequence[Run]) -> list[Run]:
 
 
 def require_current_data(project: Project, dataset: Dataset) -> None:
-    """Claims that were developed by a pattern which has since changed are not exported."""
+    """Neither prices from a run that has since changed, nor claims developed by such a run, are exported."""
+    if project.is_out_of_date(dataset):
+        raise InputError(
+            f"{dataset.name} is out of date, as the run that priced it has changed.\n"
+            "Refresh it in the window with F9, and try again."
+        )
     for step_link, source in project.develop_sources(dataset):
         if step_link.is_outdated or project.is_stale(source):
             raise InputError(

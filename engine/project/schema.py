@@ -10,17 +10,20 @@ from pydantic import NonNegativeInt
 from engine import VERSION
 from engine.core.arrays import StoredArray
 from engine.core.recipe import Source
-from engine.core.results import Block, Findings, Note
+from engine.core.results import Findings, Note
+from engine.core.stored import Stored
 from engine.data.dataset import Dataset, Movement, Preparation
 from engine.project.contents import Link, Project, Run, StepLink
+from engine.project.scorings import Scoring
 from engine.run import Result
+from engine.score import Unseen
 
 FORMAT = 2
 # A position in the manifest's `tables`.
 TableNumber = NonNegativeInt
 
 
-class StoredPreparation(Block):
+class StoredPreparation(Stored):
     raw: TableNumber
     attached: list[TableNumber]
     steps: tuple[dict[str, Any], ...]
@@ -31,7 +34,7 @@ class StoredPreparation(Block):
     findings: Findings
 
 
-class StoredDataset(Block):
+class StoredDataset(Stored):
     source: Source
     file_rows: StoredArray
     reading: Source
@@ -46,13 +49,13 @@ class StoredDataset(Block):
     key: str
 
 
-class StoredLink(Block):
+class StoredLink(Stored):
     option: str
     position: NonNegativeInt
     source: str
 
 
-class StoredStepLink(Block):
+class StoredStepLink(Stored):
     dataset: str
     source: str
     triangle: str
@@ -60,14 +63,22 @@ class StoredStepLink(Block):
     latest: tuple[tuple[float, float], ...]
 
 
-class StoredRun(Block):
+class StoredScoring(Stored):
+    dataset: str
+    run: str
+    version: str
+    mapping: dict[str, dict[str, str]]
+    fall_back: bool
+
+
+class StoredRun(Stored):
     id: str
     table: TableNumber
     colour: NonNegativeInt
     links: list[StoredLink]
 
 
-class Manifest(Block):
+class Manifest(Stored):
     format: int
     saved_by: str
     # Each raw table comes before those prepared from it.
@@ -75,6 +86,7 @@ class Manifest(Block):
     datasets: list[TableNumber]
     runs: list[StoredRun]
     step_links: list[StoredStepLink]
+    scorings: list[StoredScoring]
     triangle_choices: dict[str, dict[str, Any]]
 
 
@@ -98,6 +110,10 @@ def manifest_of(project: Project, tables: list[Dataset]) -> Manifest:
         )
         for run in project.runs
     ]
+    scorings = [
+        StoredScoring(dataset=scoring.dataset, run=scoring.run, version=scoring.version, **asdict(scoring.unseen))
+        for scoring in project.scorings
+    ]
     return Manifest(
         format=FORMAT,
         saved_by=VERSION,
@@ -105,6 +121,7 @@ def manifest_of(project: Project, tables: list[Dataset]) -> Manifest:
         datasets=[tables.index(dataset) for dataset in project.datasets],
         runs=runs,
         step_links=[StoredStepLink(**asdict(link)) for link in project.step_links],
+        scorings=scorings,
         triangle_choices=project.triangle_choices,
     )
 
@@ -141,9 +158,14 @@ def project_of(manifest: Manifest, tables: Sequence[Dataset], results: Sequence[
         )
         for run, result in zip(manifest.runs, results, strict=True)
     ]
+    scorings = [
+        Scoring(scoring.dataset, scoring.run, scoring.version, Unseen(scoring.mapping, scoring.fall_back))
+        for scoring in manifest.scorings
+    ]
     return Project(
         datasets=tuple(tables[number] for number in manifest.datasets),
         runs=tuple(runs),
         step_links=tuple(StepLink(**dict(link)) for link in manifest.step_links),
+        scorings=tuple(scorings),
         triangle_choices=manifest.triangle_choices,
     )
