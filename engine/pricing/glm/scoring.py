@@ -9,7 +9,7 @@ from pydantic.functional_validators import BeforeValidator
 
 from engine.core.arrays import Array, StoredArray, chunks
 from engine.core.progress import Progress
-from engine.core.results import Block
+from engine.core.stored import Stored
 from engine.data.predictors import Predictor
 from engine.pricing.glm.links import LINKS, LinkName
 from engine.pricing.glm.terms import Levels, Term
@@ -17,19 +17,23 @@ from engine.pricing.glm.terms import Levels, Term
 BOUNDS = {"log": (-600, 600)}
 
 
-class Scorer(Block):
-    """A subclass's name is its tag in project files."""
+class Scorer(Stored):
+    """Prices rows from stored arrays. Each subclass states the `tag` by which project files know it."""
 
+    tag: ClassVar[str]
     kinds: ClassVar[dict[str, type["Scorer"]]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        Scorer.kinds[cls.__name__] = cls
+        if "tag" not in vars(cls):
+            cls.tag = cls.__name__
+        Scorer.kinds[cls.tag] = cls
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def kind(self) -> str:
-        return type(self).__name__
+        """The tag, as written to a project file."""
+        return self.tag
 
     @abstractmethod
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
@@ -55,6 +59,10 @@ AnyScorer = Annotated[SerializeAsAny[Scorer], BeforeValidator(_of_kind)]
 
 
 class LinearScorer(Scorer):
+    """eta = the intercept + the sum over terms of their columns times their coefficients."""
+
+    tag: ClassVar[str] = "LinearScorer"
+
     terms: list[Term]
     # The intercept, then each term's columns.
     coefficients: StoredArray
@@ -82,6 +90,8 @@ class LinearScorer(Scorer):
 
 class BlendScorer(Scorer):
     """Several models' means: their weighted sum, or with no weights a share of the total for each."""
+
+    tag: ClassVar[str] = "BlendScorer"
 
     members: list[tuple[AnyScorer, LinkName]]
     weights: list[float] | None = None
