@@ -1,9 +1,9 @@
 """Light and dark colours."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPalette, QPen
 from PySide6.QtWidgets import QApplication
 
 from engine import RESOURCES
@@ -12,22 +12,35 @@ from gui.preferences import preference
 PROJECTED = QColor(230, 159, 0, 50)
 Role = QPalette.ColorRole
 
-# Light, then dark.
+
+class Shades(NamedTuple):
+    """A colour in each of the two themes."""
+
+    light: str
+    dark: str
+
+    def chosen(self, dark: bool) -> QColor:
+        """The one for a theme."""
+        return QColor(self.dark if dark else self.light)
+
+
 COLOURS = {
-    (Role.Window,): ("#F4F6F8", "#22262B"),
-    (Role.Base, Role.ToolTipBase): ("#FFFFFF", "#191C20"),
-    (Role.AlternateBase,): ("#F3F6F9", "#20242A"),
-    (Role.Button,): ("#FBFCFD", "#30353C"),
-    (Role.Text, Role.WindowText, Role.ButtonText, Role.ToolTipText): ("#1C2530", "#E3E7EC"),
-    (Role.PlaceholderText,): ("#5F6B78", "#9AA4B0"),
-    (Role.Mid,): ("#CDD3DA", "#414851"),
-    (Role.Highlight,): ("#0072B2", "#1D6FA3"),
-    (Role.HighlightedText,): ("#FFFFFF", "#FFFFFF"),
-    (Role.Link,): ("#0067A2", "#6CC0F0"),
+    (Role.Window,): Shades("#F4F6F8", "#22262B"),
+    (Role.Base, Role.ToolTipBase): Shades("#FFFFFF", "#191C20"),
+    (Role.AlternateBase,): Shades("#F3F6F9", "#20242A"),
+    (Role.Button,): Shades("#FBFCFD", "#30353C"),
+    (Role.Text, Role.WindowText, Role.ButtonText, Role.ToolTipText): Shades("#1C2530", "#E3E7EC"),
+    (Role.PlaceholderText,): Shades("#5F6B78", "#9AA4B0"),
+    (Role.Mid,): Shades("#CDD3DA", "#414851"),
+    (Role.Highlight,): Shades("#0072B2", "#1D6FA3"),
+    (Role.HighlightedText,): Shades("#FFFFFF", "#FFFFFF"),
+    (Role.Link,): Shades("#0067A2", "#6CC0F0"),
 }
+DISABLED = "#8A939E"
 
 
 def apply(app: QApplication) -> None:
+    """Style the application, and keep it in step with the system's theme."""
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
     follow()
@@ -36,30 +49,42 @@ def apply(app: QApplication) -> None:
 
 def follow() -> None:
     """Take the colours that the user chose, or else the system's."""
-    app, chosen = cast(QApplication, QApplication.instance()), preference("theme")
+    app = cast(QApplication, QApplication.instance())
+    chosen = preference("theme")
     dark = chosen == "Dark" or (chosen != "Light" and app.styleHints().colorScheme() == Qt.ColorScheme.Dark)
-    palette = QPalette(QColor(COLOURS[(Role.Button,)][dark]))
-    for roles, pair in COLOURS.items():
+    palette = QPalette(COLOURS[(Role.Button,)].chosen(dark))
+    for roles, shades in COLOURS.items():
         for role in roles:
-            palette.setColor(role, QColor(pair[dark]))
+            palette.setColor(role, shades.chosen(dark))
     for role in (Role.Text, Role.WindowText, Role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8A939E"))
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(DISABLED))
     app.setPalette(palette)
     app.setStyleSheet((RESOURCES / "style.qss").read_text(encoding="utf-8"))
 
 
 def colour(role: QPalette.ColorRole) -> QColor:
+    """One of the current theme's colours."""
     return QApplication.palette().color(role)
+
+
+def is_dark() -> bool:
+    """Whether the dark theme is showing."""
+    return colour(Role.Base).lightness() < 128
 
 
 def ink(name: str) -> QColor:
     """One of the charts' colours, lightened where it would sink into a dark ground."""
-    own = QColor(name)
-    if colour(Role.Base).lightness() < 128:
-        own.setHslF(own.hslHueF(), own.hslSaturationF() * 0.85, max(own.lightnessF(), 0.58))
-    return own
+    shade = QColor(name)
+    if is_dark():
+        shade.setHslF(shade.hslHueF(), shade.hslSaturationF() * 0.85, max(shade.lightnessF(), 0.58))
+    return shade
 
 
-def thickness(points: float) -> float:
-    """pyqtgraph's pens count the screen's own pixels, which at 200% would halve them."""
-    return points * QApplication.primaryScreen().devicePixelRatio()
+def pen(shade: QColor | str, width: float) -> QPen:
+    """A pen for a chart. Those count the screen's own pixels, which at 200% would halve their width."""
+    drawn = QPen(QColor(shade), width * QApplication.primaryScreen().devicePixelRatio())
+    drawn.setCosmetic(True)
+    if drawn.widthF() > 4:
+        # Or the joints of a wide curve show as notches.
+        drawn.setCapStyle(Qt.PenCapStyle.RoundCap)
+    return drawn

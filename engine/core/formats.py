@@ -5,31 +5,51 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from engine.core.results import Cell, Meaning
+from engine.results import Cell, Findings, Meaning
 
 # Okabe and Ito's colour-blind-safe set, followed by four of Paul Tol's muted colours.
 PALETTE = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999933", "#882255", "#44AA99", "#8877CC",
 )  # fmt: skip
 BACKDROP = "#B9C0C9"
+COOL = PALETTE[0]
+WARM = PALETTE[1]
+# Backgrounds, as the level of each of red, green and blue.
+WHITE = 255
+GREY = 205
+# Figures smaller than ten to this power are written with an exponent.
+SMALLEST_PLAIN_POWER = -5
 
 
 @dataclass(frozen=True)
 class Format:
+    """How to write a number."""
+
     decimals: int = 0
     percent: bool = False
     scientific: bool = False
 
     def text(self, value: Cell) -> str:
-        if value is None or isinstance(value, str):
-            return value or ""
-        style = "e" if self.scientific else "%" if self.percent else "f"
-        return f"{value:z,.{self.decimals}{style}}"
+        """Written as 1,234.5. Text stays as it is, and what is undefined is blank."""
+        if value is None:
+            return ""
+        if isinstance(value, str):
+            return value
+        if self.scientific:
+            return f"{value:z,.{self.decimals}e}"
+        if self.percent:
+            return f"{value:z,.{self.decimals}%}"
+        return f"{value:z,.{self.decimals}f}"
 
     @property
     def excel(self) -> str:
+        """The same as a number format of Excel's."""
         digits = "0." + "0" * self.decimals if self.decimals else "0"
-        return f"{digits}E+00" if self.scientific else f"{digits}%" if self.percent else f"#,##{digits}"
+        if self.scientific:
+            return f"{digits}E+00"
+        if self.percent:
+            return f"{digits}%"
+        return f"#,##{digits}"
 
 
 def format_for(meaning: Meaning, values: Iterable[Cell]) -> Format:
@@ -38,28 +58,40 @@ def format_for(meaning: Meaning, values: Iterable[Cell]) -> Format:
         return Format(1, percent=True)
     if meaning in ("factor", "p_value"):
         return Format(4)
-    numbers = [abs(value) for value in values if value and not isinstance(value, str)]
-    if all(number == int(number) for number in numbers):
+    sizes = [abs(value) for value in values if value and not isinstance(value, str)]
+    if all(size == int(size) for size in sizes):
         return Format()
-    digits = math.floor(math.log10(median(numbers))) + 1
-    if digits < -5:
+    whole_digits = math.floor(math.log10(median(sizes))) + 1
+    if whole_digits < SMALLEST_PLAIN_POWER:
         return Format(3, scientific=True)
-    return Format(max(0, (6 if meaning == "number" and digits > 1 else 4) - digits))
+    significant_digits = 6 if meaning == "number" and whole_digits > 1 else 4
+    return Format(max(0, significant_digits - whole_digits))
 
 
 def shown(meaning: Meaning, value: Cell) -> str:
+    """One figure as text."""
     return format_for(meaning, [value]).text(value)
 
 
+def shown_metrics(findings: Findings) -> list[tuple[str, str]]:
+    """The title and the figure of each metric that has a value."""
+    return [
+        (metric.title, shown(metric.meaning, metric.value)) for metric in findings.metrics if metric.value is not None
+    ]
+
+
 def heat_colour(heat: float) -> tuple[str, float]:
-    """A colour, and how strongly to lay it over the background."""
-    return PALETTE[int(heat > 0)], round(min(abs(heat), 1) * 10) / 20
+    """A colour, and how strongly to lay it over the background: up to a half, in ten steps."""
+    return WARM if heat > 0 else COOL, round(min(abs(heat), 1) * 10) / 20
 
 
-def over(colour: str, strength: float, background: int = 255) -> str:
-    return "#" + bytes(round(background + (part - background) * strength) for part in bytes.fromhex(colour[1:])).hex()
+def over(colour: str, strength: float, background: int = WHITE) -> str:
+    """The colour that results from laying one over a background."""
+    channels = bytes.fromhex(colour.removeprefix("#"))
+    mixed = bytes(round(background + (channel - background) * strength) for channel in channels)
+    return f"#{mixed.hex()}"
 
 
 def blended(heat: float) -> str:
     """From blue through grey to orange."""
-    return over(PALETTE[int(heat > 0)], min(abs(heat), 1), 205)
+    return over(WARM if heat > 0 else COOL, min(abs(heat), 1), GREY)

@@ -2,28 +2,36 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value"]
 # Control characters, which no name in a spreadsheet can hold.
-REFERENCE, PART = "\x01", "\x02"
+REFERENCE = "\x01"
+PART = "\x02"
 Cell = float | int | str | None
 
 
 class Block(BaseModel):
+    """A part of a result. It never changes, and is stored by the names of its fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 def cell(value: Any) -> Cell:
     """A plain Python value; None stands for whatever is undefined."""
-    plain = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(plain, float) and not math.isfinite(plain) else plain
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return cast(Cell, value)
 
 
 class Column(Block):
+    """A table's values of one meaning. Logic finds it by `key`, and the user reads `title`."""
+
     key: str
     title: str
     meaning: Meaning
@@ -39,20 +47,26 @@ class Column(Block):
     choices: list[str | None] = []
 
     def live(self, formulas: Iterable[str | None]) -> "Column":
+        """With the formulas that the workbook computes it by."""
         return self.model_copy(update={"formulas": list(formulas)})
 
     def as_input(self) -> "Column":
+        """With values that are there to be changed in the workbook."""
         return self.model_copy(update={"is_input": True})
 
     def hidden(self) -> "Column":
+        """For a chart to draw from, and left out of the table on screen."""
         return self.model_copy(update={"for_drawing": True})
 
 
 def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        cells = [value if value - value == 0 else None for value in values.tolist()]
+    """A column of plain values from any array or sequence."""
+    if not isinstance(values, np.ndarray):
+        cells = [cell(value) for value in values]
+    elif values.dtype.kind == "f":
+        cells = [value if math.isfinite(value) else None for value in values.tolist()]
     else:
-        cells = [cell(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+        cells = [cell(value) for value in values.tolist()]
     return Column(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
 
 
@@ -62,6 +76,8 @@ def ref(table: str, column: str, row: int | None = None, last_row: int | None = 
 
 
 class Table(Block):
+    """Columns of equal length."""
+
     key: str
     title: str
     columns: list[Column]
@@ -84,8 +100,9 @@ class Table(Block):
         return self.model_copy(update={"columns": [column for column in self.columns if column.key != "recipe"]})
 
     def without_formulas(self) -> "Table":
+        """As plain values."""
         plain = {"formulas": [], "choices": [], "is_input": False}
-        return self.model_copy(update={"columns": [own.model_copy(update=plain) for own in self.columns]})
+        return self.model_copy(update={"columns": [column.model_copy(update=plain) for column in self.columns]})
 
     def has(self, key: str) -> bool:
         return any(column.key == key for column in self.columns)
@@ -98,7 +115,12 @@ class Table(Block):
     def has_totals(self) -> bool:
         return any(column.total is not None for column in self.columns)
 
+    @property
+    def rows_with_total(self) -> int:
+        return self.rows + 1 if self.has_totals else self.rows
+
     def is_projected(self, row: int, position: int) -> bool:
+        """Whether the cell lies beyond the latest diagonal."""
         return bool(self.projected_from) and position >= self.projected_from[row]
 
 
@@ -122,6 +144,8 @@ class Mark(Block):
 
 
 class Guide(Block):
+    """A labelled vertical line on a chart."""
+
     label: str
     x: float
 
@@ -160,20 +184,6 @@ class Chart(Block):
     # The x axis rises to the right even though the rows fall.
     rising: bool = False
 
-    def styled_marks(self) -> list[tuple[Mark, int, bool]]:
-        """Each mark with its place in the palette, and whether it is the first to use it."""
-        places: dict[int | str, int] = {}
-        styled = []
-        for mark in self.marks:
-            group = mark.y if mark.colour is None else mark.colour
-            first = group not in places
-            styled.append((mark, 0 if mark.backdrop else places.setdefault(group, len(places)), first))
-        return styled
-
-    def verticals(self, table: Table) -> list[tuple[str, Cell]]:
-        handle = [(self.handle.label, table[self.x].values[self.handle.row])] if self.handle else []
-        return [*((guide.label, guide.x) for guide in self.guides), *handle]
-
 
 class Tool(Block):
     """A button over a page. The model's `revise` turns it, the selection and any answers into a new recipe."""
@@ -199,12 +209,20 @@ class Page(Block):
     scope: str = ""
 
     def without_editing(self) -> "Page":
-        return self.model_copy(
-            update={"tools": [], "chart": self.chart and self.chart.model_copy(update={"edges": None})}
-        )
+        """For a page that is shown inside another run, whose recipe its tools do not fit."""
+        chart = self.chart
+        if chart:
+            chart = chart.model_copy(update={"edges": None})
+        return self.model_copy(update={"tools": [], "chart": chart})
+
+    def without_formulas(self) -> "Page":
+        """With plain values in all its tables."""
+        return self.model_copy(update={"tables": [table.without_formulas() for table in self.tables]})
 
 
 class Metric(Block):
+    """One figure of a result. `formula` is what the workbook computes it from."""
+
     key: str
     title: str
     meaning: Meaning
@@ -213,23 +231,30 @@ class Metric(Block):
 
 
 def metric(key: str, title: str, meaning: Meaning, value: Any, formula: str = "") -> Metric:
+    """A metric from any kind of number."""
     return Metric(key=key, title=title, meaning=meaning, value=cell(value), formula=formula)
 
 
 class Note(Block):
+    """A sentence for the reader of a result."""
+
     level: Literal["info", "warning"]
     text: str
 
 
 def info(text: str) -> Note:
+    """A note of what was done."""
     return Note(level="info", text=text)
 
 
 def warning(text: str) -> Note:
+    """A note of what may make the figures wrong."""
     return Note(level="warning", text=text)
 
 
 class Findings(Block):
+    """All that a run has to show. Parts are joined with `+`."""
+
     metrics: list[Metric] = []
     pages: list[Page] = []
     notes: list[Note] = []
@@ -241,25 +266,22 @@ class Findings(Block):
 
     def without_formulas(self) -> "Findings":
         """For pages whose figures would not flow on to the result in a workbook."""
-        return self.model_copy(
-            update={
-                "pages": [
-                    own.model_copy(update={"tables": list(map(Table.without_formulas, own.tables))})
-                    for own in self.pages
-                ]
-            }
-        )
+        return self.model_copy(update={"pages": [page.without_formulas() for page in self.pages]})
 
     def has(self, key: str) -> bool:
+        """Whether there is a metric with this key."""
         return any(metric.key == key for metric in self.metrics)
 
     def value(self, key: str) -> Cell:
+        """The value of a metric."""
         return {metric.key: metric.value for metric in self.metrics}[key]
 
     def table(self, key: str) -> Table:
+        """A table of any page."""
         return {table.key: table for page in self.pages for table in page.tables}[key]
 
     def tabs(self) -> dict[str, list[Page]]:
+        """The pages of each tab, in the order that the tabs first appear."""
         tabs: dict[str, list[Page]] = {}
         for page in self.pages:
             tabs.setdefault(page.tab, []).append(page)

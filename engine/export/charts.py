@@ -2,31 +2,76 @@
 
 from typing import Any
 
-from engine.core.formats import BACKDROP, PALETTE, blended, format_for
-from engine.core.results import Chart, Mark, Table, column
 from engine.export.formulas import Placed
-from engine.export.framing import numbers
+from engine.export.framing import CATEGORY_MARGIN, numbers
+from engine.export.series import GRID, LABEL_FILL, STYLES, Series, backdrop_of, series_of, verticals
+from engine.formats import BACKDROP, PALETTE, blended, format_for
+from engine.results import Chart, Column, Mark, Table, column
 
-WIDTH, HEIGHT = 880, 440
-GRID = {"visible": True, "line": {"color": "#E3E6EA"}}
+# What the library takes to describe a series or an axis.
+Options = dict[str, Any]
+
+SIZE = {"width": 880, "height": 440}
+GRIDLINES = {"major_gridlines": {"visible": True, "line": {"color": GRID}}}
+NO_GRIDLINES = {"major_gridlines": {"visible": False}}
+NO_LINE = {"line": {"none": True}}
+NO_MARKER = {"marker": {"type": "none"}}
 MOST_IN_LEGEND = 20
+MOST_IN_LEGEND_BELOW = 4
 # A blank row, a title and a header.
 ROWS_BETWEEN_TABLES = 3
 GUIDE_DASHES = ("dash", "round_dot", "solid")
 
 
+def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
+    """A chart of the workbook `book`. It has a layer for each of Excel's chart types that its marks need."""
+    layers: dict[str, Any] = {}
+    unnamed: list[int] = []
+    for index, series in enumerate(series_of(chart, placed.table)):
+        chart_type = _chart_type(chart, series, placed.table)
+        if chart_type["type"] not in layers:
+            layers[chart_type["type"]] = book.add_chart(chart_type)
+        for options in _excel_series(chart, series, placed):
+            layers[chart_type["type"]].add_series(options)
+        if not series.first_of_colour or index - len(unnamed) >= MOST_IN_LEGEND:
+            unnamed.append(index)
+    main, *others = layers.values()
+    _set_axes(main, others, chart, placed.table)
+    for other in others:
+        main.combine(other)
+    for options in _guide_series(chart, placed):
+        main.add_series(options)
+    main.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
+    main.set_legend(_legend(chart, placed.table) | {"delete_series": unnamed})
+    main.set_size(SIZE)
+    return main
+
+
 def guide_table(chart: Chart, table: Table) -> Table | None:
     """Excel has no vertical lines, so each is a series of two points."""
-    lines = chart.verticals(table)
+    lines = verticals(chart, table)
     if not lines:
         return None
     heights = [value for mark in chart.marks for value in table[mark.y].values if isinstance(value, float | int)]
+    ends = (min(heights, default=0), max(heights, default=1))
     columns = [
-        column("line", "Line", "text", [label for label, _ in lines for _ in range(2)]),
-        column("x", table[chart.x].title, "number", [x for _, x in lines for _ in range(2)]),
-        column("y", "From and to", "number", [min(heights, default=0), max(heights, default=1)] * len(lines)),
+        column("line", "Line", "text", [label for label, _ in lines for _ in ends]),
+        column("x", table[chart.x].title, "number", [x for _, x in lines for _ in ends]),
+        column("y", "From and to", "number", [end for _ in lines for end in ends]),
     ]
     return Table(key="guides", title="Lines on the chart", columns=columns)
+
+
+def _guide_series(chart: Chart, placed: Placed) -> list[Options]:
+    """Their ends are in the table that `guide_table` makes, which stands below the chart's own."""
+    first_row = placed.table.rows_with_total + ROWS_BETWEEN_TABLES
+    guides = []
+    for index, (label, _) in enumerate(verticals(chart, placed.table)):
+        row = first_row + 2 * index
+        ends = {"categories": placed.range(row, 1, row + 1, 1), "values": placed.range(row, 2, row + 1, 2)}
+        line = {"color": "#555555", "width": 1, "dash_type": GUIDE_DASHES[index % len(GUIDE_DASHES)]}
+        guides.append({"name": label, "line": line} | ends | NO_MARKER)
+    return guides
 
 
 def _literal(text: str) -> str:
@@ -34,126 +79,125 @@ def _literal(text: str) -> str:
     return text.lstrip("=").replace("!", "\u01c3")
 
 
-def _axis(title: str, table: Table, key: str) -> dict[str, Any]:
-    own = table[key]
-    plain = own.meaning in ("number", "rate", "factor", "text")
+def _chart_type(chart: Chart, series: Series, table: Table) -> Options:
+    if table[chart.x].meaning != "text":
+        return {"type": "scatter", "subtype": "straight"}
+    if series.style.shape != "bars":
+        return {"type": "line"}
+    return {"type": "bar" if chart.horizontal else "column"}
+
+
+def _legend(chart: Chart, table: Table) -> Options:
+    has_links = any(mark.kind == "links" for mark in chart.marks)
+    entries = len(chart.marks) + len(verticals(chart, table))
+    position = "right" if len(chart.marks) > MOST_IN_LEGEND_BELOW else "bottom"
+    return {"none": has_links or entries == 1, "position": position}
+
+
+def _set_axes(main: Any, others: list[Any], chart: Chart, table: Table) -> None:
+    front = next(mark for mark in chart.marks if not mark.backdrop)
+    backdrop = backdrop_of(chart)
+    if chart.axes:
+        x_axis = _axis(table[chart.x].title, table[chart.x])
+        y_axis = _axis(chart.y_title, table[front.y]) | GRIDLINES
+    else:
+        deepest = max(float(depth or 0) for depth in table[chart.x].values)
+        x_axis = {"visible": False, "min": -CATEGORY_MARGIN, "max": deepest + CATEGORY_MARGIN}
+        y_axis = {"visible": False, **NO_GRIDLINES}
+    if backdrop:
+        # Excel draws the second axis's series in front, so the bars take the first.
+        others[0].set_y2_axis(y_axis | {"label_position": "next_to"})
+        y_axis = _axis(table[backdrop.y].title, table[backdrop.y]) | NO_GRIDLINES
+    # Excel would start the axis just below bars of similar height, which makes them look far apart.
+    has_bars = any(STYLES[mark.kind].shape == "bars" for mark in chart.marks)
+    on_first_axis = [backdrop] if backdrop else chart.marks
+    if has_bars and not any(mark.below or (numbers(table, mark.y) < 0).any() for mark in on_first_axis):
+        y_axis["min"] = 0
+    if chart.horizontal:
+        main.set_x_axis(y_axis)
+        main.set_y_axis(x_axis | {"reverse": True})
+    else:
+        main.set_x_axis(x_axis)
+        main.set_y_axis(y_axis)
+
+
+def _axis(title: str, measured: Column) -> Options:
+    if measured.meaning in ("number", "rate", "factor", "text"):
+        number_format = "General"
+    elif measured.meaning == "percent":
+        number_format = "0%"
+    else:
+        number_format = format_for(measured.meaning, measured.values).excel
     return {
         "name": _literal(title),
         "name_font": {"bold": False},
-        "num_format": "General"
-        if plain
-        else "0%"
-        if own.meaning == "percent"
-        else format_for(own.meaning, own.values).excel,
+        "num_format": number_format,
         "label_position": "low",
         "line": {"color": BACKDROP},
     }
 
 
-def _series(chart: Chart, mark: Mark, placed: Placed, colour: str, on_bars: bool) -> dict[str, Any]:
-    series: dict[str, Any] = {
-        "name": placed.header(mark.y),
-        "categories": placed.cells(chart.x),
-        "values": placed.cells(mark.y),
-    }
-    if mark.kind == "bars":
-        series |= {
-            "fill": {"color": BACKDROP if mark.backdrop else colour, "transparency": 45 * mark.backdrop},
-            "gap": 40,
-        }
-    elif mark.kind in ("points", "crosses", "rings", "trace"):
-        marker = {
-            "type": "plus" if mark.kind == "crosses" else "circle",
-            "size": 2 if mark.kind == "trace" else 6,
-            "fill": {"color": colour, "none": mark.kind in ("crosses", "rings")},
-            "border": {"color": colour},
-        }
-        series |= {"line": {"none": True}, "marker": marker}
-        if mark.heat:
-            colours = [blended(float(heat or 0)) for heat in placed.table[mark.heat].values]
-            series["points"] = [{"fill": {"color": own}, "border": {"color": own}} for own in colours]
+def _excel_series(chart: Chart, series: Series, placed: Placed) -> list[Options]:
+    """The series of Excel's that draw one mark."""
+    mark = series.mark
+    shape = series.style.shape
+    if shape == "links":
+        return _links(chart, mark, placed)
+    options: Options = {"categories": placed.cells(chart.x), "values": placed.cells(mark.y)}
+    if shape == "labels":
+        return [options | _labels(placed.table[mark.text])]
+    options["name"] = placed.header(mark.y)
+    options["y2_axis"] = backdrop_of(chart) is not None and not mark.backdrop
+    if shape == "bars":
+        options |= {"fill": {"color": series.colour, "transparency": 45 if mark.backdrop else 0}, "gap": 40}
+    elif shape == "symbols":
+        options |= _symbols(series, placed.table)
     else:
-        line = {
-            "color": BACKDROP if mark.kind == "ghost" else colour,
-            "width": 1.75,
-            "dash_type": "dash" if mark.kind == "dashed" else "solid",
-        }
-        series |= {"line": line, "marker": {"type": "none"}}
+        line = {"color": series.colour, "width": 1.75, "dash_type": "dash" if series.style.dashed else "solid"}
+        options |= {"line": line, **NO_MARKER}
     if mark.below:
-        series["y_error_bars"] = {
+        options["y_error_bars"] = {
             "type": "custom",
             "minus_values": placed.cells(mark.below),
             "plus_values": placed.cells(mark.above),
-            "line": {"color": "#333333" if mark.kind == "bars" else colour},
+            "line": {"color": "#333333" if shape == "bars" else series.colour},
         }
-    return series | {"y2_axis": on_bars and not mark.backdrop}
+    return [options]
 
 
-def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
-    table = placed.table
-    by_category = table[chart.x].meaning == "text"
-    backdrop = next((mark for mark in chart.marks if mark.backdrop), None)
-    layers: dict[str, Any] = {}
-    hidden: list[int] = []
-    for at, (mark, colour, named) in enumerate(chart.styled_marks()):
-        kind = (
-            "scatter" if not by_category else "line" if mark.kind != "bars" else "bar" if chart.horizontal else "column"
-        )
-        if kind not in layers:
-            layers[kind] = book.add_chart({"type": kind} | ({"subtype": "straight"} if kind == "scatter" else {}))
-        if mark.kind in ("links", "labels"):
-            _add_diagram(layers[kind], chart, mark, placed)
-        else:
-            layers[kind].add_series(_series(chart, mark, placed, PALETTE[colour % len(PALETTE)], backdrop is not None))
-        if not named or at - len(hidden) >= MOST_IN_LEGEND:
-            hidden.append(at)
-    main, *others = layers.values()
-    front = next(mark for mark in chart.marks if not mark.backdrop)
-    along = _axis(table[chart.x].title, table, chart.x)
-    up = _axis(chart.y_title, table, front.y) | {"major_gridlines": GRID}
-    if not chart.axes:
-        depths = [float(value or 0) for value in table[chart.x].values]
-        along = {"visible": False, "min": -0.6, "max": max(depths) + 0.6}
-        up = {"visible": False, "major_gridlines": {"visible": False}}
-    if backdrop:
-        # Excel draws the second axis's series in front, so the bars take the first.
-        others[0].set_y2_axis(up | {"label_position": "next_to"})
-        up = _axis(table[backdrop.y].title, table, backdrop.y) | {"major_gridlines": {"visible": False}}
-    # Excel would start the axis just below bars of similar height, which makes them look far apart.
-    bars = [mark for mark in chart.marks if mark.kind == "bars"]
-    drawn = [backdrop] if backdrop else chart.marks
-    if bars and not any(mark.below or (numbers(table, mark.y) < 0).any() for mark in drawn):
-        up |= {"min": 0}
-    for other in others:
-        main.combine(other)
-    main.set_x_axis(up if chart.horizontal else along)
-    main.set_y_axis(along | {"reverse": True} if chart.horizontal else up)
-    for at, (label, _) in enumerate(chart.verticals(table)):
-        # Its ends are in the table that `guide_table` makes, which stands below this one.
-        row = table.rows + table.has_totals + ROWS_BETWEEN_TABLES + 2 * at
-        ends = placed.range(row, 1, row + 1, 1), placed.range(row, 2, row + 1, 2)
-        line = {"color": "#555555", "width": 1, "dash_type": GUIDE_DASHES[at % len(GUIDE_DASHES)]}
-        main.add_series(
-            {"name": label, "categories": ends[0], "values": ends[1], "line": line, "marker": {"type": "none"}}
-        )
-    main.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
-    alone = any(mark.kind == "links" for mark in chart.marks) or len(chart.marks) + len(chart.verticals(table)) == 1
-    main.set_legend({"none": alone, "position": "right" if len(chart.marks) > 4 else "bottom", "delete_series": hidden})
-    main.set_size({"width": WIDTH, "height": HEIGHT})
-    return main
+def _symbols(series: Series, table: Table) -> Options:
+    style = series.style
+    marker = {
+        "type": style.symbol,
+        "size": 2 if style.tiny else 6,
+        "fill": {"color": series.colour, "none": style.hollow or style.symbol == "plus"},
+        "border": {"color": series.colour},
+    }
+    options: Options = {"marker": marker, **NO_LINE}
+    if series.mark.heat:
+        colours = [blended(float(heat or 0)) for heat in table[series.mark.heat].values]
+        options["points"] = [{"fill": {"color": colour}, "border": {"color": colour}} for colour in colours]
+    return options
 
 
-def _add_diagram(layer: Any, chart: Chart, mark: Mark, placed: Placed) -> None:
-    x, y = placed.position(chart.x), placed.position(mark.y)
-    if mark.kind == "links":
-        for row in (at for at, value in enumerate(placed.table[mark.y].values) if value is not None):
+def _links(chart: Chart, mark: Mark, placed: Placed) -> list[Options]:
+    x = placed.position(chart.x)
+    y = placed.position(mark.y)
+    links = []
+    for row, value in enumerate(placed.table[mark.y].values):
+        if value is not None:
             ends = {"categories": placed.range(row, x, row, x + 1), "values": placed.range(row, y, row, y + 1)}
-            layer.add_series(ends | {"line": {"color": BACKDROP}, "marker": {"type": "none"}})
-        return
-    texts = [{"value": _literal(str(text))} if text else {"delete": True} for text in placed.table[mark.text].values]
-    look = {"position": "center", "font": {"size": 7}, "fill": {"color": "#EAF3FA"}, "border": {"color": PALETTE[0]}}
-    points = {"categories": placed.cells(chart.x), "values": placed.cells(mark.y)}
-    layer.add_series(
-        points
-        | {"line": {"none": True}, "marker": {"type": "none"}, "data_labels": look | {"value": True, "custom": texts}}
-    )
+            links.append({**ends, "line": {"color": BACKDROP}, **NO_MARKER})
+    return links
+
+
+def _labels(texts: Column) -> Options:
+    labels = {
+        "value": True,
+        "custom": [{"value": _literal(str(text))} if text else {"delete": True} for text in texts.values],
+        "position": "center",
+        "font": {"size": 7},
+        "fill": {"color": LABEL_FILL},
+        "border": {"color": PALETTE[0]},
+    }
+    return {"data_labels": labels, **NO_LINE, **NO_MARKER}

@@ -17,27 +17,38 @@ class Placed:
     top: int
 
     def position(self, key: str) -> int:
+        """The worksheet column that holds a column of the table."""
         return [column.key for column in self.table.columns].index(key)
 
     def address(self, first_row: int, left: int, last_row: int, right: int, seen_from: str = "") -> str:
+        """Of some rows of the table, with the sheet's name unless it is `seen_from` that sheet."""
         cells = xl_range_abs(self.top + 1 + first_row, left, self.top + 1 + last_row, right)
         return cells if seen_from == self.sheet else f"{quote_sheetname(self.sheet)}!{cells}"
 
     def range(self, first_row: int, left: int, last_row: int, right: int) -> str:
+        """The same address, as a chart takes it."""
         return f"={self.address(first_row, left, last_row, right)}"
 
     def header(self, key: str) -> list[object]:
+        """The cell of a column's title, as a chart takes it."""
         return [self.sheet, self.top, self.position(key)]
 
     def cells(self, key: str) -> str:
+        """A column's values, as a chart takes them."""
         return self.range(0, self.position(key), self.table.rows - 1, self.position(key))
 
 
 def resolved(formula: str, places: dict[str, Placed], sheet: str) -> str:
-    def address(found: re.Match[str]) -> str:
-        table, column, first, last = found[1].split(PART)
-        placed, at = places[table], places[table].position(column)
-        rows = (0, placed.table.rows - 1) if first == "None" else (int(first), int(first if last == "None" else last))
-        return placed.address(rows[0], at, rows[1], at, sheet)
+    """The formula as Excel reads it in a cell of `sheet`. `places` says where each table stands, by its key."""
+
+    def address(reference: re.Match[str]) -> str:
+        table, column, first, last = reference[1].split(PART)
+        placed = places[table]
+        position = placed.position(column)
+        if first == "None":
+            return placed.address(0, position, placed.table.rows - 1, position, sheet)
+        if last == "None":
+            last = first
+        return placed.address(int(first), position, int(last), position, sheet)
 
     return "=" + re.sub(f"{REFERENCE}(.*?){REFERENCE}", address, formula)

@@ -3,36 +3,36 @@
 import json
 from typing import Any
 
-from engine.core.formats import format_for, shown
-from engine.core.model import Model
-from engine.core.results import Table
-from engine.registry import ANALYSES, MODELS
+from engine.formats import format_for, shown_metrics
+from engine.models import MODELS
+from engine.models.contract import Model
+from engine.results import Cell, Table
 from engine.run import Result, is_reserving
+from engine.studies import ANALYSES
 
 HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments", "ledger")
 MOST_ROWS = 80
 
 
 def as_json(result: Result) -> str:
+    """The metrics, tables and notes, by their keys."""
     findings = result.findings
-    tables = {
-        table.key: [
-            dict(zip((column.key for column in table.columns), row, strict=True))
-            for row in zip(*(column.values for column in table.columns), strict=True)
-        ]
-        for page in findings.pages
-        for table in map(Table.for_export, page.tables)
-    }
+    tables = {table.key: _records(table.for_export()) for page in findings.pages for table in page.tables}
     metrics = {metric.key: metric.value for metric in findings.metrics}
     notes = [note.model_dump() for note in findings.notes]
     return json.dumps({"metrics": metrics, "tables": tables, "notes": notes}, allow_nan=False)
 
 
+def _records(table: Table) -> list[dict[str, Cell]]:
+    keys = [column.key for column in table.columns]
+    rows = zip(*(column.values for column in table.columns), strict=True)
+    return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
 def as_text(result: Result) -> str:
+    """The assumptions, metrics, main tables and notes."""
     findings = result.findings
-    pairs = findings.assumptions + [
-        (own.title, shown(own.meaning, own.value)) for own in findings.metrics if own.value is not None
-    ]
+    pairs = findings.assumptions + shown_metrics(findings)
     width = max(len(label) for label, _ in pairs)
     parts = [result.name, "\n".join(f"{label:{width}}  {text}" for label, text in pairs)]
     parts += [_table(table) for page in findings.pages for table in page.tables if table.key in HEADLINE_TABLES]
@@ -43,15 +43,21 @@ def as_text(result: Result) -> str:
 def _table(table: Table) -> str:
     columns = []
     for column in table.shown_columns:
-        values = column.values[:MOST_ROWS] + [column.total] * table.has_totals
+        values = column.values[:MOST_ROWS]
+        if table.has_totals:
+            values.append(column.total)
         texts = [column.title, *map(format_for(column.meaning, column.values).text, values)]
         width = max(map(len, texts))
         columns.append([text.ljust(width) if column.meaning == "text" else text.rjust(width) for text in texts])
-    extent = f" (first {MOST_ROWS} of {table.rows:,} rows)" if table.rows > MOST_ROWS else ""
-    return "\n".join([table.title + extent, *("  ".join(row).rstrip() for row in zip(*columns, strict=True))])
+    title = table.title
+    if table.rows > MOST_ROWS:
+        title += f" (first {MOST_ROWS} of {table.rows:,} rows)"
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    return "\n".join([title, *lines])
 
 
 def model_list(models: dict[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
+    """Each model with its options, ready for JSON."""
     return [
         {
             "id": name,
@@ -65,6 +71,7 @@ def model_list(models: dict[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
 
 
 def model_text() -> str:
+    """Each model and study with its options, for a terminal."""
     lines = []
     for model in model_list(ANALYSES):
         lines += [f"{model['id']}: {model['title']}", f"  {model['about']}"]

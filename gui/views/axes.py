@@ -14,13 +14,17 @@ LONGEST_LABEL = 150
 
 
 def elided(text: str) -> str:
+    """With its middle left out if it is long."""
     return QFontMetrics(QApplication.font()).elidedText(text, Qt.TextElideMode.ElideMiddle, LONGEST_LABEL)
 
 
 class NumberAxis(pg.AxisItem):  # type: ignore[misc]
+    """Round numbers, written with the user's marks."""
+
     def __init__(self, side: str, percent: bool = False, whole: bool = False) -> None:
         super().__init__(side)
-        self.percent, self.whole = percent, whole
+        self.percent = percent
+        self.whole = whole
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, tickTextOffset=5, hideOverlappingLabels=False)
 
@@ -46,20 +50,20 @@ class LabelAxis(pg.AxisItem):  # type: ignore[misc]
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))
         places = sorted(place for place in self.labels if low <= place <= high)
-        gap = 30 if self.orientation == "top" else 10
-        sizes = [
-            self.metrics.height()
-            if self.orientation == "left"
-            else self.metrics.horizontalAdvance(self.labels[place]) + gap
-            for place in places
-        ]
+        sizes = [self._room_for(self.labels[place]) for place in places]
         centres = [(place - low) / ((high - low) or 1) * size for place in places]
-        kept, staggered = fitting_labels(centres, sizes, self.orientation == "bottom")
-        self._lowered = set(places[1::2] if staggered else ())
-        return [(1, [places[at] for at in kept])]
+        fitting = fitting_labels(centres, sizes, may_stagger=self.orientation == "bottom")
+        self._lowered = set(places[1::2]) if fitting.staggered else set()
+        return [(1, [places[index] for index in fitting.kept])]
+
+    def _room_for(self, label: str) -> int:
+        if self.orientation == "left":
+            return self.metrics.height()
+        gap = 30 if self.orientation == "top" else 10
+        return self.metrics.horizontalAdvance(label) + gap
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [("\n" if value in self._lowered else "") + self.labels[value] for value in values]
+        return [f"\n{self.labels[value]}" if value in self._lowered else self.labels[value] for value in values]
 
 
 class CurveNames(pg.GraphicsWidget):  # type: ignore[misc]
@@ -67,7 +71,8 @@ class CurveNames(pg.GraphicsWidget):  # type: ignore[misc]
 
     def __init__(self, box: Any, names: list[tuple[str, float, QColor]]) -> None:
         super().__init__()
-        self.box, self.names = box, [(elided(name), y, colour) for name, y, colour in names]
+        self.box = box
+        self.names = [(elided(name), y, colour) for name, y, colour in names]
         self.metrics = QFontMetrics(QApplication.font())
         self.setFixedWidth(max(self.metrics.horizontalAdvance(name) for name, _, _ in self.names) + 22)
         box.sigRangeChanged.connect(lambda *_: self.update())
@@ -75,8 +80,8 @@ class CurveNames(pg.GraphicsWidget):  # type: ignore[misc]
     def paint(self, painter: QPainter, *options: Any) -> None:
         line = self.metrics.height()
         ends = [self.mapFromScene(self.box.mapViewToScene(QPointF(0, y))).y() for _, y, _ in self.names]
-        for at, height in nudged_apart(ends, line, self.height()).items():
-            y, (name, _, colour) = ends[at], self.names[at]
+        for curve, height in nudged_apart(ends, line, self.height()).items():
+            name, _, colour = self.names[curve]
             painter.setPen(colour)
-            painter.drawLine(QPointF(0, y), QPointF(14, height))
+            painter.drawLine(QPointF(0, ends[curve]), QPointF(14, height))
             painter.drawText(QRectF(17, height - line / 2, self.width() - 17, line), name)

@@ -8,17 +8,23 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 
-from engine.core.formats import BACKDROP, PALETTE, format_for
-from engine.core.results import Chart, Mark, Table
-from engine.export.framing import MOST_IN_LEGEND, curve_end, frame, numbers, positions, runs_backwards
+from engine.export import framing
+from engine.export.framing import MOST_IN_LEGEND, numbers
+from engine.export.series import Series, backdrop_of, series_of
+from engine.formats import BACKDROP, WARM, format_for
+from engine.results import Chart, Column, Mark, Table
 from gui import theme
 from gui.preferences import figure
 from gui.views.axes import CurveNames, LabelAxis, NumberAxis
-from gui.views.edges import EdgeLines
-from gui.views.marks import draw
+from gui.views.edges import EdgeLines, look_draggable
+from gui.views.marks import colour_of, draw
+
+HIGHLIGHT = (0, 114, 178, 40)
 
 
 class ChartView(pg.PlotWidget):  # type: ignore[misc]
+    """A chart, drawn from the columns of a table."""
+
     # The row that the handle is over, and the one that it was let go on.
     dragged = Signal(int)
     dropped = Signal(int)
@@ -26,12 +32,17 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
     picked = Signal(int)
 
     def __init__(self, chart: Chart, table: Table) -> None:
-        self.chart, self.table, self.xs = chart, table, positions(chart, table)
+        self.chart = chart
+        self.table = table
+        self.xs = framing.positions(chart, table)
+        self._x_side = "left" if chart.horizontal else "bottom"
+        self._y_side = "bottom" if chart.horizontal else "left"
         self.front = [mark for mark in chart.marks if not mark.backdrop]
         super().__init__(background=theme.colour(theme.Role.Base), axisItems=self._axes(), enableMenu=False)
         self.setAccessibleName(chart.title)
         self.setMinimumHeight(260)
-        self.ink, self.box = theme.colour(theme.Role.Text), self.plotItem.vb
+        self.ink = theme.colour(theme.Role.Text)
+        self.box = self.plotItem.vb
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(8, 6, 12, 6)
         self.plotItem.setTitle(escape(chart.title), color=self.ink, bold=True)
@@ -49,159 +60,187 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.reset_zoom()
 
     def _axes(self) -> dict[str, Any]:
-        chart, table = self.chart, self.table
-        along, up = ("left", "bottom") if chart.horizontal else ("bottom", "left")
-        x, meaning = table[chart.x], table[self.front[0].y].meaning if self.front else "number"
-        axes = {up: NumberAxis(up, meaning == "percent"), "right": NumberAxis("right")}
+        x = self.table[self.chart.x]
+        in_percent = bool(self.front) and self.table[self.front[0].y].meaning == "percent"
+        axes = {self._y_side: NumberAxis(self._y_side, in_percent), "right": NumberAxis("right")}
         if x.meaning == "text":
-            axes[along] = LabelAxis(along, self.xs.tolist(), [str(value) for value in x.values])
+            axes[self._x_side] = self._label_axis(self._x_side, x)
         else:
-            axes[along] = NumberAxis(along, x.meaning == "percent", whole=x.meaning == "count")
-        if chart.top:
-            axes["top"] = LabelAxis("top", self.xs.tolist(), [str(value) for value in table[chart.top].values])
+            axes[self._x_side] = NumberAxis(self._x_side, x.meaning == "percent", whole=x.meaning == "count")
+        if self.chart.top:
+            axes["top"] = self._label_axis("top", self.table[self.chart.top])
         return axes
 
+    def _label_axis(self, side: str, labels: Column) -> LabelAxis:
+        return LabelAxis(side, self.xs.tolist(), [str(label) for label in labels.values])
+
     def _dress_axes(self) -> None:
-        chart, table = self.chart, self.table
-        along, up = ("left", "bottom") if chart.horizontal else ("bottom", "left")
-        titles = {along: table[chart.x].title, up: chart.y_title}
-        titles |= {"right": table[chart.marks[0].y].title} if chart.marks and chart.marks[0].backdrop else {}
-        titles |= {"top": table[chart.top].title} if chart.top else {}
+        chart = self.chart
+        titles = {self._x_side: self.table[chart.x].title, self._y_side: chart.y_title}
+        if backdrop := backdrop_of(chart):
+            titles["right"] = self.table[backdrop.y].title
+        if chart.top:
+            titles["top"] = self.table[chart.top].title
         for side in ("left", "bottom", "right", "top"):
             axis = self.plotItem.getAxis(side)
             axis.setPen(theme.colour(theme.Role.Mid))
             axis.setTextPen(self.ink)
             axis.setLabel(escape(titles.get(side, "")))
             self.plotItem.showAxis(side, chart.axes and side in titles)
-        self.plotItem.getAxis(up).setGrid(110)
-        self.plotItem.getAxis(up).setZValue(-500)
+        self.plotItem.getAxis(self._y_side).setGrid(110)
+        self.plotItem.getAxis(self._y_side).setZValue(-500)
         self.box.invertY(chart.horizontal)
-        self.box.invertX(runs_backwards(chart, self.xs))
+        self.box.invertX(framing.runs_backwards(chart, self.xs))
 
     def _draw_marks(self) -> None:
-        named: list[tuple[Mark, Any, QColor]] = []
-        for mark, place, first in self.chart.styled_marks():
-            colour = (
-                theme.colour(theme.Role.PlaceholderText) if mark.backdrop else theme.ink(PALETTE[place % len(PALETTE)])
-            )
-            colour.setAlpha(45 if mark.backdrop else 255)
-            items = draw(self.chart, mark, self.table, colour)
-            box = self._backdrop_box(mark) if mark.backdrop else self.box
+        named: list[Series] = []
+        samples = []
+        for series in series_of(self.chart, self.table):
+            items = draw(self.chart, series, self.table)
+            box = self._backdrop_box(series.mark) if series.mark.backdrop else self.box
             for item in items:
                 box.addItem(item)
-            if first and mark.kind not in ("links", "labels"):
-                named.append((mark, items[0], colour))
+            if series.is_named:
+                named.append(series)
+                samples.append(items[0])
         if len(named) > MOST_IN_LEGEND:
-            names = [
-                (self.table[mark.y].title, curve_end(self.chart, mark, self.table), colour) for mark, _, colour in named
-            ]
-            self.plotItem.layout.addItem(CurveNames(self.box, names), 2, 3)
+            self._name_curves(named)
         elif len(named) > 1:
-            legend = pg.LegendItem(colCount=len(named), labelTextColor=self.ink, horSpacing=8, frame=False)
-            for mark, item, _ in named:
-                legend.addItem(item, escape(self.table[mark.y].title) + "&nbsp;" * 4)
-            self.plotItem.layout.addItem(legend, 4, 1, Qt.AlignmentFlag.AlignHCenter)
-            legend.setFixedHeight(26)
-            legend.setMaximumWidth(
-                sum(self.fontMetrics().horizontalAdvance(self.table[mark.y].title) + 60 for mark, _, _ in named)
-            )
+            self._add_legend([self.table[series.mark.y].title for series in named], samples)
+
+    def _name_curves(self, named: list[Series]) -> None:
+        names = []
+        for series in named:
+            end = framing.curve_end(self.chart, series.mark, self.table)
+            names.append((self.table[series.mark.y].title, end, colour_of(series)))
+        self.plotItem.layout.addItem(CurveNames(self.box, names), 2, 3)
+
+    def _add_legend(self, titles: list[str], samples: list[Any]) -> None:
+        legend = pg.LegendItem(colCount=len(titles), labelTextColor=self.ink, horSpacing=8, frame=False)
+        for title, sample in zip(titles, samples, strict=True):
+            legend.addItem(sample, escape(title) + "&nbsp;" * 4)
+        self.plotItem.layout.addItem(legend, 4, 1, Qt.AlignmentFlag.AlignHCenter)
+        legend.setFixedHeight(26)
+        legend.setMaximumWidth(sum(self.fontMetrics().horizontalAdvance(title) + 60 for title in titles))
 
     def _backdrop_box(self, mark: Mark) -> Any:
-        """The bars have their own scale, and keep to the lower half."""
+        """A plot behind the main one, with a scale of its own."""
         box = pg.ViewBox(enableMenu=False, enableMouse=False)
         box.setZValue(-200)
         self.scene().addItem(box)
         self.plotItem.getAxis("right").linkToView(box)
         box.setXLink(self.box)
-        box.setYRange(0, 2 * np.nanmax(numbers(self.table, mark.y)), padding=0)
-        self.box.sigResized.connect(
-            lambda: (box.setGeometry(self.box.sceneBoundingRect()), box.linkedViewChanged(self.box, box.XAxis))
-        )
+        box.setYRange(*framing.backdrop_span(mark, self.table), padding=0)
+
+        def follow_main_plot() -> None:
+            box.setGeometry(self.box.sceneBoundingRect())
+            box.linkedViewChanged(self.box, box.XAxis)
+
+        self.box.sigResized.connect(follow_main_plot)
         return box
 
     def _draw_verticals(self) -> None:
         quiet = theme.colour(theme.Role.PlaceholderText)
-
-        def vertical(x: float, text: str, height: float, colour: QColor, **more: Any) -> Any:
-            caption = {"position": height, "color": colour, "fill": theme.colour(theme.Role.Base)}
-            if runs_backwards(self.chart, self.xs):
-                # The caption keeps to the side nearer the middle, which pyqtgraph gets wrong on a reversed axis.
-                caption["anchors"] = [(1, 0.5), (0, 0.5)]
-            line = pg.InfiniteLine(x, label=text, labelOpts=caption, **more)
-            self.box.addItem(line, ignoreBounds=True)
-            return line
-
-        for at, guide in enumerate(self.chart.guides):
-            vertical(guide.x, guide.label, 0.96 - 0.08 * at, quiet, pen=pg.mkPen(quiet, style=Qt.PenStyle.DashLine))
+        for index, guide in enumerate(self.chart.guides):
+            line = self._vertical(guide.x, guide.label, 0.96 - 0.08 * index, quiet)
+            line.setPen(pg.mkPen(quiet, style=Qt.PenStyle.DashLine))
         if handle := self.chart.handle:
-            colour = theme.ink(PALETTE[1])
-            pens = {
-                "pen": pg.mkPen(colour, width=theme.thickness(2)),
-                "hoverPen": pg.mkPen(colour, width=theme.thickness(4)),
-            }
-            bounds = (self.xs.min(), self.xs.max())
-            self.handle = vertical(
-                self.xs[handle.row], f"{handle.label} (drag)", 0.06, colour, movable=True, bounds=bounds, **pens
-            )
-            self.handle.setCursor(Qt.CursorShape.SizeHorCursor)
+            self.handle = self._vertical(self.xs[handle.row], f"{handle.label} (drag)", 0.06, theme.ink(WARM))
+            self.handle.setMovable(True)
+            self.handle.setBounds((self.xs.min(), self.xs.max()))
+            look_draggable(self.handle)
             self.handle.sigDragged.connect(lambda: self.dragged.emit(self._handle_row()))
             self.handle.sigPositionChangeFinished.connect(lambda: self.dropped.emit(self._handle_row()))
+
+    def _vertical(self, x: float, text: str, height: float, colour: QColor) -> Any:
+        """A line with a caption, at a `height` from 0 to 1."""
+        caption = {"position": height, "color": colour, "fill": theme.colour(theme.Role.Base)}
+        if framing.runs_backwards(self.chart, self.xs):
+            # The caption keeps to the side nearer the middle, which pyqtgraph gets wrong on a reversed axis.
+            caption["anchors"] = [(1, 0.5), (0, 0.5)]
+        line = pg.InfiniteLine(x, label=text, labelOpts=caption)
+        self.box.addItem(line, ignoreBounds=True)
+        return line
 
     def _handle_row(self) -> int:
         distances = np.abs(self.xs - self.handle.value())
         return int(np.flatnonzero(distances == distances.min())[-1])
 
     def reset_zoom(self) -> None:
-        along, up = frame(self.chart, self.table)
-        self.box.setRange(
-            xRange=up if self.chart.horizontal else along, yRange=along if self.chart.horizontal else up, padding=0
-        )
+        """Show the whole chart."""
+        x_span = framing.x_span(self.chart, self.table)
+        y_span = framing.y_span(self.chart, self.table)
+        if self.chart.horizontal:
+            self.box.setRange(xRange=y_span, yRange=x_span, padding=0)
+        else:
+            self.box.setRange(xRange=x_span, yRange=y_span, padding=0)
 
     def _clicked(self, event: Any) -> None:
-        inside = self.box.sceneBoundingRect().contains(event.scenePos()) and event.button() == Qt.MouseButton.LeftButton
-        if inside and not event.double():
-            self.picked.emit(int(np.abs(self.xs - self.box.mapSceneToView(event.scenePos()).x()).argmin()))
+        inside = self.box.sceneBoundingRect().contains(event.scenePos())
+        if inside and event.button() == Qt.MouseButton.LeftButton and not event.double():
+            x = self.box.mapSceneToView(event.scenePos()).x()
+            self.picked.emit(int(np.abs(self.xs - x).argmin()))
 
     def highlight(self, rows: list[int]) -> None:
-        for item in self._highlights:
-            self.box.removeItem(item)
-        half = np.abs(np.diff(self.xs)).min(initial=np.ptp(self.xs) or 1) / 2
+        """Shade the categories of these rows, and no others."""
+        for region in self._highlights:
+            self.box.removeItem(region)
+        half = framing.row_spacing(self.xs) / 2
         spans = [(self.xs[row] - half, self.xs[row] + half) for row in rows if row < len(self.xs)]
         self._highlights = [
-            pg.LinearRegionItem(span, movable=False, brush=(0, 114, 178, 40), pen=pg.mkPen(None)) for span in spans
+            pg.LinearRegionItem(span, movable=False, brush=HIGHLIGHT, pen=pg.mkPen(None)) for span in spans
         ]
-        for item in self._highlights:
-            self.box.addItem(item, ignoreBounds=True)
+        for region in self._highlights:
+            self.box.addItem(region, ignoreBounds=True)
 
     def read_at(self, spot: QPointF) -> None:
         """Show the values of the nearest point's row."""
         if not self.front or not self.box.sceneBoundingRect().contains(spot):
             self.readout.hide()
             return
-        point, (wide, tall) = self.box.mapSceneToView(spot), self.box.viewPixelSize()
-        x, y, per_x, per_y = (
-            (point.y(), point.x(), tall, wide) if self.chart.horizontal else (point.x(), point.y(), wide, tall)
-        )
-        crowded = len(self.chart.marks) > MOST_IN_LEGEND
-        heights = np.array([numbers(self.table, mark.y) for mark in self.front])
-        by_height = (
-            0
-            if self.table[self.chart.x].meaning == "text" and not crowded
-            else np.nan_to_num((heights - y) / per_y, nan=1e9)
-        )
-        distances = np.broadcast_to(np.hypot((self.xs - x) / per_x, by_height), heights.shape)
-        nearest, row = np.unravel_index(distances.argmin(), distances.shape)
-        keys = [self.chart.x, *(mark.y for mark in ([self.front[nearest]] if crowded else self.chart.marks))]
-        keys += [mark.text for mark in self.front if mark.heat]
-        keys += [key for key in (self.chart.handle and self.chart.handle.column, self.chart.top) if key]
-        columns = [self.table[key] for key in keys] if self.chart.axes else self.table.columns[:2]
-        self.readout.setText(
-            "\n".join(f"{own.title}: {figure(format_for(own.meaning, own.values), own.values[row])}" for own in columns)
-        )
+        point = self.box.mapSceneToView(spot)
+        mark, row = self._nearest(point)
+        lines = []
+        for column in self._columns_to_read(mark):
+            value = figure(format_for(column.meaning, column.values), column.values[row])
+            lines.append(f"{column.title}: {value}")
+        self.readout.setText("\n".join(lines))
+        # It opens towards the middle, so that it stays on the chart.
         centre = self.box.sceneBoundingRect().center()
         self.readout.setAnchor((1.05 if spot.x() > centre.x() else -0.08, 1.1 if spot.y() > centre.y() else -0.1))
         self.readout.setPos(point)
         self.readout.show()
+
+    @property
+    def _is_crowded(self) -> bool:
+        return len(self.chart.marks) > MOST_IN_LEGEND
+
+    def _nearest(self, point: QPointF) -> tuple[Mark, int]:
+        """The mark and the row that are the fewest pixels from a point."""
+        x_per_pixel, y_per_pixel = self.box.viewPixelSize()
+        if self.chart.horizontal:
+            point = point.transposed()
+            x_per_pixel, y_per_pixel = y_per_pixel, x_per_pixel
+        x_pixels = (self.xs - point.x()) / x_per_pixel
+        if self.table[self.chart.x].meaning == "text" and not self._is_crowded:
+            return self.front[0], int(np.abs(x_pixels).argmin())
+        heights = np.array([numbers(self.table, mark.y) for mark in self.front])
+        y_pixels = np.nan_to_num((heights - point.y()) / y_per_pixel, nan=1e9)
+        index, row = np.unravel_index(np.hypot(x_pixels, y_pixels).argmin(), heights.shape)
+        return self.front[index], int(row)
+
+    def _columns_to_read(self, nearest: Mark) -> list[Column]:
+        chart = self.chart
+        if not chart.axes:
+            return self.table.columns[:2]
+        marks = [nearest] if self._is_crowded else chart.marks
+        keys = [chart.x, *(mark.y for mark in marks)]
+        keys += [mark.text for mark in self.front if mark.heat]
+        if chart.handle:
+            keys.append(chart.handle.column)
+        if chart.top:
+            keys.append(chart.top)
+        return [self.table[key] for key in keys]
 
     def leaveEvent(self, event: QEvent) -> None:
         self.readout.hide()

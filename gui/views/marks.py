@@ -1,4 +1,4 @@
-"""Drawing each kind of mark."""
+"""Drawing each shape of mark in the window."""
 
 from typing import Any
 
@@ -8,86 +8,101 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QApplication
 
-from engine.core.formats import BACKDROP, blended
-from engine.core.results import Chart, Mark, Table
-from engine.export.framing import bar_places, has_band, link_lines, numbers, positions
+from engine.arrays import Array
+from engine.export import framing
+from engine.export.series import Series
+from engine.formats import BACKDROP, blended
+from engine.results import Chart, Table
 from gui import theme
 
-GHOST = (135, 145, 160, 95)
+# A grey that reads as faint on both a light and a dark ground.
+FAINT = QColor(135, 145, 160, 95)
+WASH_ALPHA = 45
+SYMBOLS = {"circle": "o", "plus": "+"}
+# A chart's only line shows its points too, up to this many.
+MOST_DOTS_ON_A_LINE = 12
+# Qt cannot draw to the end of an interval that is all but infinite.
+FURTHEST = 1e9
 
 
-def draw(chart: Chart, mark: Mark, table: Table, colour: QColor) -> list[Any]:
+def colour_of(series: Series) -> QColor:
+    """Its colour in the current theme."""
+    if series.mark.backdrop:
+        return _washed(theme.colour(theme.Role.PlaceholderText))
+    return theme.ink(series.colour)
+
+
+def draw(chart: Chart, series: Series, table: Table) -> list[Any]:
     """The items of one mark. The first stands for it in the legend."""
-    x, y = positions(chart, table), numbers(table, mark.y)
-    if mark.kind == "links":
-        return [
-            pg.PlotCurveItem(
-                *link_lines(chart, mark, table), pen=pg.mkPen(BACKDROP, width=theme.thickness(2)), connect="finite"
-            )
-        ]
-    if mark.kind == "labels":
-        return [_label(str(text), *spot) for text, *spot in zip(table[mark.text].values, x, y, strict=True) if text]
-    known, whiskers = ~np.isnan(y), colour
-    if mark.kind == "bars":
-        x, width = bar_places(chart, mark, x)
-        shape = (
-            {"y": x[known], "height": width, "x0": 0, "width": y[known]}
-            if chart.horizontal
-            else {"x": x[known], "width": width, "height": y[known]}
-        )
-        items, whiskers = ([pg.BarGraphItem(**shape, brush=colour, pen=pg.mkPen(None))], theme.colour(theme.Role.Text))
-    elif mark.heat:
-        items = [
-            pg.ScatterPlotItem(x, y, size=11, brush=[blended(heat) for heat in numbers(table, mark.heat)], pen=None)
-        ]
-    elif mark.kind == "crosses":
-        items = [
-            pg.ScatterPlotItem(x[known], y[known], symbol="+", size=9 if len(x) < 40 else 6, brush=colour, pen=None)
-        ]
-    elif mark.kind == "rings":
-        items = [pg.ScatterPlotItem(x[known], y[known], size=10, brush=None, pen=pg.mkPen(GHOST))]
-    elif mark.kind == "ghost":
-        items = [
-            pg.PlotCurveItem(x, y, pen=pg.mkPen(GHOST, width=theme.thickness(6)), connect="finite", antialias=True)
-        ]
-        items[0].setZValue(-10)
-    elif mark.kind in ("points", "trace"):
-        items = [
-            pg.ScatterPlotItem(
-                x[known], y[known], size=3 if mark.kind == "trace" else 8 if len(x) < 40 else 5, brush=colour, pen=None
-            )
-        ]
+    mark = series.mark
+    shape = series.style.shape
+    x = framing.positions(chart, table)
+    y = framing.numbers(table, mark.y)
+    if shape == "links":
+        pen = theme.pen(BACKDROP, series.line_width)
+        return [pg.PlotCurveItem(*framing.link_lines(chart, mark, table), pen=pen, connect="finite")]
+    if shape == "labels":
+        return [_label(str(text), x[row], y[row]) for row, text in enumerate(table[mark.text].values) if text]
+    if shape == "bars":
+        x, width = framing.bar_places(chart, mark, x)
+        items = [_bars(chart, series, x, width, y)]
+    elif shape == "symbols":
+        items = [_symbols(series, table, x, y)]
     else:
-        style = Qt.PenStyle.DashLine if mark.kind == "dashed" else Qt.PenStyle.SolidLine
-        items = [
-            pg.PlotCurveItem(
-                x,
-                y,
-                pen=pg.mkPen(
-                    colour, width=theme.thickness(2 if len(chart.marks) < 25 and mark.framed else 1), style=style
-                ),
-                connect="finite",
-                antialias=True,
-            )
-        ]
-        if known.sum() == 1 or (mark.kind == "line" and len(x) <= 12 and len(chart.marks) == 1):
-            items.append(pg.ScatterPlotItem(x[known], y[known], size=6, brush=colour, pen=None))
+        items = _line(chart, series, x, y)
     if mark.below:
-        below, above = (np.nan_to_num(numbers(table, key))[known] for key in (mark.below, mark.above))
-        if has_band(mark, len(x)):
-            ends = (pg.PlotCurveItem(x[known], np.clip(y[known] + reach, -1e9, 1e9)) for reach in (-below, above))
-            items.append(pg.FillBetweenItem(*ends, brush=(colour.red(), colour.green(), colour.blue(), 45)))
-        else:
-            items.append(
-                pg.ErrorBarItem(
-                    x=x[known],
-                    y=y[known],
-                    bottom=below,
-                    top=np.minimum(above, 1e9),
-                    pen=pg.mkPen(whiskers, width=theme.thickness(1)),
-                )
-            )
+        items.append(_intervals(series, framing.intervals(mark, table, x)))
     return items
+
+
+def _washed(colour: QColor) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), WASH_ALPHA)
+
+
+def _bars(chart: Chart, series: Series, x: Array, width: float, y: Array) -> Any:
+    known = ~np.isnan(y)
+    look = {"brush": colour_of(series), "pen": pg.mkPen(None)}
+    if chart.horizontal:
+        return pg.BarGraphItem(y=x[known], height=width, x0=0, width=y[known], **look)
+    return pg.BarGraphItem(x=x[known], width=width, height=y[known], **look)
+
+
+def _symbols(series: Series, table: Table, x: Array, y: Array) -> Any:
+    known = ~np.isnan(y)
+    look: dict[str, Any] = {"brush": colour_of(series), "pen": None}
+    if series.mark.heat:
+        look["brush"] = [blended(heat) for heat in framing.numbers(table, series.mark.heat)[known]]
+    elif series.style.hollow:
+        look = {"brush": None, "pen": pg.mkPen(FAINT)}
+    # A plus looks smaller than a circle of its size.
+    size = series.symbol_size + 1 if series.style.symbol == "plus" else series.symbol_size
+    return pg.ScatterPlotItem(x[known], y[known], symbol=SYMBOLS[series.style.symbol], size=size, **look)
+
+
+def _line(chart: Chart, series: Series, x: Array, y: Array) -> list[Any]:
+    colour = FAINT if series.style.faint else colour_of(series)
+    pen = theme.pen(colour, series.line_width)
+    if series.style.dashed:
+        pen.setStyle(Qt.PenStyle.DashLine)
+    curve = pg.PlotCurveItem(x, y, pen=pen, connect="finite", antialias=True)
+    if series.style.faint:
+        curve.setZValue(-10)
+        return [curve]
+    known = ~np.isnan(y)
+    is_short_and_alone = series.mark.kind == "line" and len(x) <= MOST_DOTS_ON_A_LINE and len(chart.marks) == 1
+    if known.sum() == 1 or is_short_and_alone:
+        return [curve, pg.ScatterPlotItem(x[known], y[known], size=6, brush=colour, pen=None)]
+    return [curve]
+
+
+def _intervals(series: Series, intervals: framing.Intervals) -> Any:
+    if intervals.shaded:
+        low = pg.PlotCurveItem(intervals.x, np.clip(intervals.y - intervals.below, -FURTHEST, FURTHEST))
+        high = pg.PlotCurveItem(intervals.x, np.clip(intervals.y + intervals.above, -FURTHEST, FURTHEST))
+        return pg.FillBetweenItem(low, high, brush=_washed(colour_of(series)))
+    colour = theme.colour(theme.Role.Text) if series.style.shape == "bars" else colour_of(series)
+    above = np.minimum(intervals.above, FURTHEST)
+    return pg.ErrorBarItem(x=intervals.x, y=intervals.y, bottom=intervals.below, top=above, pen=theme.pen(colour, 1))
 
 
 def _label(text: str, x: float, y: float) -> Any:

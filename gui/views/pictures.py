@@ -30,6 +30,7 @@ def image_of(chart: QGraphicsView) -> QImage:
 
 
 def save_picture(chart: QGraphicsView, path: Path) -> None:
+    """As SVG or PNG, by the ending of the name."""
     content = QBuffer()
     if path.suffix.lower() == ".svg":
         # pyqtgraph's own SVG exporter raises, and this one mis-scales text without the screen's resolution.

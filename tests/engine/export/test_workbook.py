@@ -7,8 +7,8 @@ import psutil
 import pytest
 from pytest import approx
 
-from engine.core.progress import Cancelled, Progress
-from engine.export import workbook
+from engine.export import excel_file, workbook
+from engine.progress import Cancelled, Progress
 from tests.support import FREQUENCY, T_ROLES, TABLE_T, fit, read
 
 
@@ -31,7 +31,7 @@ def test_a_chart_draws_the_cells_of_its_table():
 
 
 def test_scored_rows_continue_on_another_sheet(monkeypatch):
-    monkeypatch.setattr(workbook, "SHEET_ROWS", 4)
+    monkeypatch.setattr(excel_file, "SHEET_ROWS", 4)
     book = exported(TABLE_T)
     rows = [row for name in ("Scored rows", "Scored rows (2)") for row in list(book[name].values)[1:]]
     assert [row[-1] for row in rows] == approx([1, 3, 1.5, 1.5])

@@ -1,0 +1,146 @@
+"""The worksheet of one tab: its charts, and its tables with their formulas."""
+
+from typing import Any
+
+from engine.errors import InputError
+from engine.export.charts import ROWS_BETWEEN_TABLES, guide_table, native_chart
+from engine.export.excel_file import HEADER, HEADING, Workbook
+from engine.export.formulas import Placed, resolved
+from engine.formats import format_for, heat_colour, over
+from engine.results import Column, Page, Table
+
+Look = dict[str, Any]
+
+CHART_ROWS = 23
+FIXED_IN_PLACE = {"object_position": 3}
+PROJECTED: Look = {"bg_color": "#FFF1D6", "italic": True}
+INPUT: Look = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
+STRUCK: Look = {"font_strikeout": True, "font_color": "#888888"}
+TOTAL: Look = {"bold": True, "top": 1}
+UNSEEN_WHEN_BLANK = {"align", "num_format"}
+# Widths are in letters, and heights in points.
+NARROWEST = 12
+WIDEST = 70
+HEADER_LETTERS = 18
+MOST_HEADER_LINES = 3
+LINE_HEIGHT = 15
+MEASURED_ROWS = 500
+
+
+class PageSheet:
+    """`places` says where each table of the run stands. All its sheets share it, for formulas to refer to."""
+
+    def __init__(self, workbook: Workbook, title: str, places: dict[str, Placed]) -> None:
+        self.workbook = workbook
+        self.sheet = workbook.sheet(title)
+        self.name: str = self.sheet.name
+        self.places = places
+        self.tables: list[Placed] = []
+
+    def place(self, table: Table, row: int) -> int:
+        """Keep room for a table whose title is in `row`. Returns the row for the next one."""
+        placed = Placed(table, self.name, top=row + 1)
+        self.tables.append(placed)
+        self.places[table.key] = placed
+        return row + table.rows_with_total + ROWS_BETWEEN_TABLES
+
+    def lay_out(self, pages: list[Page]) -> None:
+        """Each chart stands above the table that it is drawn from."""
+        row = 0
+        chart_rows = []
+        for page in pages:
+            tables = [table.for_export() for table in page.tables]
+            if page.chart and page.chart.marks:
+                drawn = Placed(tables[0], self.name, top=row + CHART_ROWS + 1)
+                self.sheet.insert_chart(row, 0, native_chart(self.workbook.book, page.chart, drawn), FIXED_IN_PLACE)
+                chart_rows.append(row)
+                row += CHART_ROWS
+                if guides := guide_table(page.chart, tables[0]):
+                    tables.insert(1, guides)
+            for table in tables:
+                row = self.place(table, row)
+            row += 1
+        # In print, a chart that starts a page is never cut in two.
+        self.sheet.set_h_pagebreaks(chart_rows)
+        if row > self.sheet.xls_rowmax:
+            raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
+
+    def fill(self) -> None:
+        """Write the tables that were placed, and widen the columns to hold them."""
+        widths: dict[int, int] = {}
+        for placed in self.tables:
+            self._write_table(placed)
+            for position, column in enumerate(placed.table.columns):
+                widths[position] = max(widths.get(position, NARROWEST), _width(column))
+        for position, width in widths.items():
+            self.sheet.set_column(position, position, width)
+
+    def _write_table(self, placed: Placed) -> None:
+        workbook = self.workbook
+        table = placed.table
+        looks = [_column_look(column) for column in table.columns]
+        workbook.put(self.sheet, placed.top - 1, 0, table.title, workbook.style(**HEADING))
+        header_lines = max(len(column.title) for column in table.columns) // HEADER_LETTERS + 1
+        self.sheet.set_row(placed.top, LINE_HEIGHT * min(header_lines, MOST_HEADER_LINES) + 2)
+        for position, column in enumerate(table.columns):
+            style = workbook.style(**HEADER, align=looks[position]["align"])
+            workbook.put(self.sheet, placed.top, position, column.title, style)
+        for row in range(table.rows_with_total):
+            workbook.progress.check()
+            for position, look in enumerate(looks):
+                self._write_cell(placed, row, position, look | _cell_look(table, row, position))
+
+    def _write_cell(self, placed: Placed, row: int, position: int, look: Look) -> None:
+        """A formula is stored with its value, so it reads rightly before anything recalculates."""
+        column = placed.table.columns[position]
+        sheet_row = placed.top + 1 + row
+        is_total = row == len(column.values)
+        if is_total:
+            value = column.total if position else "Total"
+        else:
+            value = column.values[row]
+        formula = column.formulas[row] if row < len(column.formulas) else None
+        choices = column.choices[row] if row < len(column.choices) else None
+        if formula:
+            formula = resolved(formula, self.places, self.name)
+            stored = "" if value is None else value
+            self.sheet.write_formula(sheet_row, position, formula, self.workbook.style(**look), stored)
+            return
+        if value is None and look.keys() <= UNSEEN_WHEN_BLANK:
+            # A chart's cache would hold a formatted blank as zero.
+            return
+        if column.is_input and not is_total and value is not None:
+            look = look | INPUT
+            if column.choices:
+                look = look | {"num_format": "General"}
+        if choices or column.meaning == "text":
+            # Excel retypes what is typed or picked into any other cell: 02 becomes 2, and 1-5 a date.
+            look = look | {"num_format": "@"}
+        self.workbook.put(self.sheet, sheet_row, position, value, self.workbook.style(**look))
+        if choices:
+            rule = {"validate": "list", "source": resolved(choices, self.places, self.name)}
+            self.sheet.data_validation(sheet_row, position, sheet_row, position, rule)
+
+
+def _column_look(column: Column) -> Look:
+    if column.meaning == "text":
+        return {"align": "left"}
+    return {"align": "right", "num_format": format_for(column.meaning, column.values).excel}
+
+
+def _cell_look(table: Table, row: int, position: int) -> Look:
+    if (row, position) in table.struck:
+        return STRUCK
+    if row < len(table.heat) and table.heat[row][position]:
+        return {"bg_color": over(*heat_colour(table.heat[row][position]))}
+    if row == len(table.columns[position].values):
+        return TOTAL
+    if table.is_projected(row, position):
+        return PROJECTED
+    return {}
+
+
+def _width(column: Column) -> int:
+    style = format_for(column.meaning, column.values)
+    longest = max(len(style.text(value)) for value in [*column.values[:MEASURED_ROWS], column.total])
+    return max(min(longest + 3, WIDEST), min(len(column.title), HEADER_LETTERS - 1) + 2)
