@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from engine.results import Cell, Findings, Meaning
+from engine.core.results import Cell, Findings, Meaning
 
 # Okabe and Ito's colour-blind-safe set, followed by four of Paul Tol's muted colours.
 PALETTE = (

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from engine.core.formats import BACKDROP, PALETTE, blended, format_for
+from engine.core.results import Chart, Column, Mark, Table, column
 from engine.export.formulas import Placed
 from engine.export.framing import CATEGORY_MARGIN, numbers
 from engine.export.series import GRID, LABEL_FILL, STYLES, Series, backdrop_of, series_of, verticals
-from engine.formats import BACKDROP, PALETTE, blended, format_for
-from engine.results import Chart, Column, Mark, Table, column
 
 # What the library takes to describe a series or an axis.
 Options = dict[str, Any]

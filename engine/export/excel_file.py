@@ -10,9 +10,9 @@ from typing import Any, Self
 import pandas as pd
 import xlsxwriter
 
-from engine.files import replacing
-from engine.progress import Progress
-from engine.results import Cell
+from engine.core.files import replacing
+from engine.core.progress import Progress
+from engine.core.results import Cell
 
 SHEET_ROWS = 1_048_576
 LONGEST_SHEET_NAME = 31

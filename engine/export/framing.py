@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.results import Chart, Mark, Table
 from engine.export.series import STYLES
-from engine.results import Chart, Mark, Table
 
 MOST_IN_LEGEND = 5
 MOST_NAMES = 14

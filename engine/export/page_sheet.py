@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.formats import format_for, heat_colour, over
+from engine.core.results import Column, Page, Table
 from engine.export.charts import ROWS_BETWEEN_TABLES, guide_table, native_chart
 from engine.export.excel_file import HEADER, HEADING, Workbook
 from engine.export.formulas import Placed, resolved
-from engine.formats import format_for, heat_colour, over
-from engine.results import Column, Page, Table
 
 Look = dict[str, Any]
 

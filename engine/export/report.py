@@ -8,12 +8,12 @@ from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 
 from engine import RESOURCES, VERSION
+from engine.core.files import replacing
+from engine.core.formats import Format, format_for, heat_colour, over, shown_metrics
+from engine.core.progress import Progress
+from engine.core.recipe import as_toml
+from engine.core.results import Column, Page, Table
 from engine.export.svg import as_svg
-from engine.files import replacing
-from engine.formats import Format, format_for, heat_colour, over, shown_metrics
-from engine.progress import Progress
-from engine.recipe import as_toml
-from engine.results import Column, Page, Table
 from engine.run import Result
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "numba", "lightgbm", "scikit-learn")

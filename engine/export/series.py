@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.formats import BACKDROP, PALETTE
-from engine.results import Cell, Chart, Mark, Table
+from engine.core.formats import BACKDROP, PALETTE
+from engine.core.results import Cell, Chart, Mark, Table
 
 # On paper and in Excel. The window takes these three from its theme.
 INK = "#1C2530"

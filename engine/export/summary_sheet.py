@@ -5,10 +5,10 @@ from typing import Any
 
 from xlsxwriter.utility import quote_sheetname
 
+from engine.core.formats import format_for
+from engine.core.results import Cell, Metric
 from engine.export.excel_file import HEADER, HEADING, Workbook
 from engine.export.formulas import Placed, resolved
-from engine.formats import format_for
-from engine.results import Cell, Metric
 from engine.run import Result
 
 PROSE = {"text_wrap": True, "valign": "top"}

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from engine.formats import format_for, shown_metrics
+from engine.core.formats import format_for, shown_metrics
+from engine.core.results import Cell, Table
 from engine.models import MODELS
-from engine.models.contract import Model
-from engine.results import Cell, Table
+from engine.pricing.model import Model
 from engine.run import Result, is_reserving
 from engine.studies import ANALYSES
 

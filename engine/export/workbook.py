@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine.core.progress import Progress
+from engine.core.results import Table
 from engine.data.dataset import Dataset
 from engine.export.excel_file import Workbook
 from engine.export.formulas import Placed
 from engine.export.page_sheet import PageSheet
 from engine.export.summary_sheet import write_summary
-from engine.progress import Progress
-from engine.results import Table
 from engine.run import Result
 from engine.score import beside
 

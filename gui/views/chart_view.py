@@ -8,11 +8,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 
+from engine.core.formats import BACKDROP, WARM, format_for
+from engine.core.results import Chart, Column, Mark, Table
 from engine.export import framing
 from engine.export.framing import MOST_IN_LEGEND, numbers
 from engine.export.series import Series, backdrop_of, series_of
-from engine.formats import BACKDROP, WARM, format_for
-from engine.results import Chart, Column, Mark, Table
 from gui import theme
 from gui.preferences import figure
 from gui.views.axes import CurveNames, LabelAxis, NumberAxis

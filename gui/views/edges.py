@@ -6,8 +6,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, Signal
 
-from engine.arrays import Array
-from engine.formats import WARM
+from engine.core.arrays import Array
+from engine.core.formats import WARM
 from gui import theme
 
 HINT = "Drag an edge to move it. Double-click to add or remove one."

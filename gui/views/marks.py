@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QApplication
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.formats import BACKDROP, blended
+from engine.core.results import Chart, Table
 from engine.export import framing
 from engine.export.series import Series
-from engine.formats import BACKDROP, blended
-from engine.results import Chart, Table
 from gui import theme
 
 # A grey that reads as faint on both a light and a dark ground.

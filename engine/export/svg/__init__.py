@@ -3,12 +3,12 @@
 from html import escape
 from textwrap import shorten
 
+from engine.core.results import Chart, Table
 from engine.export.series import INK
 from engine.export.svg.axes import draw_axes
 from engine.export.svg.canvas import WIDTH, Canvas, tag, text
 from engine.export.svg.legend import draw_legend
 from engine.export.svg.marks import draw_marks
-from engine.results import Chart, Table
 
 LONGEST_TITLE = 120
 

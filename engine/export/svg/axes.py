@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from engine.core.formats import format_for
+from engine.core.results import Mark
 from engine.export import framing
 from engine.export.series import GRID, QUIET
 from engine.export.svg.canvas import LETTER, LINE, Canvas, short, text
-from engine.formats import format_for
-from engine.results import Mark
 
 Side = Literal["left", "right", "top", "bottom"]
 

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.results import Chart, Table
 from engine.export import framing
 from engine.export.framing import Span
 from engine.export.series import backdrop_of, series_of
-from engine.results import Chart, Table
 
 WIDTH = 900
 HEIGHT = 380

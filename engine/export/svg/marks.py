@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.formats import BACKDROP, PALETTE, blended
+from engine.core.results import Mark
 from engine.export import framing
 from engine.export.series import INK, LABEL_FILL, QUIET, Series, verticals
 from engine.export.svg.canvas import LETTER, LINE, Canvas, tag, text
-from engine.formats import BACKDROP, PALETTE, blended
-from engine.results import Mark
 
 BOX_LINE = 12
 

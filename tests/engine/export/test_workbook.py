@@ -7,8 +7,8 @@ import psutil
 import pytest
 from pytest import approx
 
+from engine.core.progress import Cancelled, Progress
 from engine.export import excel_file, workbook
-from engine.progress import Cancelled, Progress
 from tests.support import FREQUENCY, T_ROLES, TABLE_T, fit, read
 
 
