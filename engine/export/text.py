@@ -4,11 +4,10 @@ import json
 from typing import Any
 
 from engine.core.formats import format_for, shown_metrics
+from engine.core.model import Model
 from engine.core.results import Cell, Table
-from engine.models import MODELS
-from engine.pricing.model import Model
+from engine.registry import ANALYSES, MODELS
 from engine.run import Result, is_reserving
-from engine.studies import ANALYSES
 
 HEADLINE_TABLES = ("coefficients", "importance", "origins", "factors", "segments", "ledger")
 MOST_ROWS = 80
