@@ -14,10 +14,12 @@ from engine.core.recipe import Recipe
 from engine.core.results import Findings, Note, Page, Table, Tool, column, info, metric, ref
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import BadAssumption, placed, row_of
+from engine.reserving.methods.completing import spread
 from engine.reserving.methods.loss_ratios import Maturity, premium_is_to_date, premium_of
 from engine.reserving.pages.formulas import factor_formula, latest_ref, spread_formula, updated_formula
+from engine.reserving.pages.grids import total_of
 from engine.reserving.patterned_model import PatternedModel
-from engine.reserving.projection import Live, Projection, spread, total_of
+from engine.reserving.projection import Live, Projection
 from engine.reserving.shares import Share
 
 # Among loss ratios by origin, the key for the origins that are not named.

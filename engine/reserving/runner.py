@@ -21,8 +21,9 @@ from engine.reserving.methods.loss_ratios import premium_is_to_date
 from engine.reserving.model import ReservingModel
 from engine.reserving.pages.distribution import distribution
 from engine.reserving.pages.movement import back_test, cash_flows, roll_forward
+from engine.reserving.pages.projection import curves_page, reserves_page, triangle_pages
 from engine.reserving.pages.totals import segment_findings, totals
-from engine.reserving.projection import Projection, curves_page, reserves_page, triangle_pages
+from engine.reserving.projection import Projection
 
 FORGET = Tool(key="apply", label="Forget them all", about="Take these assumptions out of the run.")
 

@@ -11,13 +11,15 @@ from engine.core.recipe import Recipe, checked
 from engine.core.results import Findings, Note, Page, info, ref, warning
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import BadAssumption, Choice, Place, row_of
+from engine.reserving.methods.completing import spread
 from engine.reserving.methods.development import Development
 from engine.reserving.methods.loss_ratios import Maturity, premium_of
 from engine.reserving.pages.booking import NOT_METHODS, TOOLS, Candidate, methods_page, split_findings, split_of
 from engine.reserving.pages.factors import cautions, chain_ladder, factor_pages, ratio_page
 from engine.reserving.pages.formulas import factor_formula, latest_ref, spread_formula, updated_formula
+from engine.reserving.pages.projection import triangle_pages
 from engine.reserving.premium_model import APriori, WithLossRatio, premium_cover
-from engine.reserving.projection import Live, Projection, spread, triangle_pages
+from engine.reserving.projection import Live, Projection
 from engine.reserving.shares import TailFactor
 
 

@@ -9,7 +9,7 @@ from engine.core.results import Chart, Findings, Mark, Page, Table, Tool, column
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import placed
 from engine.reserving.pages.formulas import latest_ref
-from engine.reserving.projection import total_of
+from engine.reserving.pages.grids import total_of
 
 TOOLS = [
     Tool(

@@ -6,7 +6,8 @@ from engine.core.arrays import Array, ratio
 from engine.core.results import Chart, Findings, Mark, Page, Table, column, info, metric, warning
 from engine.data.calendar import last_day
 from engine.data.triangle import Triangle
-from engine.reserving.projection import Projection, spread
+from engine.reserving.methods.completing import spread
+from engine.reserving.projection import Projection
 
 
 def cash_flows(projection: Projection, rates: tuple[float, ...]) -> Findings:

@@ -8,9 +8,11 @@ from engine.core.errors import counted, listing
 from engine.core.results import Column, Findings, Metric, Note, Page, Table, Tool, column, info, metric, warning
 from engine.data.book import Book
 from engine.reserving.checks import is_part_way
+from engine.reserving.methods.completing import occurred
 from engine.reserving.pages.booking import SPLIT_TITLES, booked_title
 from engine.reserving.pages.distribution import FAN
-from engine.reserving.projection import Projection, occurred, total_of
+from engine.reserving.pages.grids import total_of
+from engine.reserving.projection import Projection
 
 OPEN = Tool(key="apply", label="Open", about="Show the selected segment's own pages.", least_rows=1)
 
