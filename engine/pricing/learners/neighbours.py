@@ -1,7 +1,7 @@
 """What k-nearest neighbours and kernel regression share: a local average over scaled predictors."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -47,6 +47,8 @@ def _chunks(rows: Array, references: int) -> list[Array]:
 
 
 class NeighbourScorer(Scorer):
+    tag: ClassVar[str] = "NeighbourScorer"
+
     scaling: Scaling
     references: StoredArray
     sums: StoredArray

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from types import ModuleType
+from typing import ClassVar
 
 import numpy as np
 
@@ -71,6 +72,8 @@ class Tree(Block):
 
 class TreeScorer(Scorer):
     """The sum of one or more trees."""
+
+    tag: ClassVar[str] = "TreeScorer"
 
     bins: Bins
     trees: list[Tree]

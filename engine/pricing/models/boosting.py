@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -30,6 +30,8 @@ EVENTS_FOR_TRIALS = 5_000
 
 
 class BoostedScorer(Scorer):
+    tag: ClassVar[str] = "BoostedScorer"
+
     trees: AnyScorer
     start: AnyScorer | None = None
     calibration: Calibration | None = None

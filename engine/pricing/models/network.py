@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ PATIENCE = 10
 
 
 class NetworkScorer(Scorer):
+    tag: ClassVar[str] = "NetworkScorer"
+
     scaling: Scaling
     weights: list[StoredArray]
     biases: list[StoredArray]

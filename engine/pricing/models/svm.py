@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class FeatureSpace:
 
 
 class MachineScorer(Scorer):
+    tag: ClassVar[str] = "MachineScorer"
+
     scaling: Scaling
     kernel: Kernel
     coefficients: StoredArray
