@@ -1,6 +1,7 @@
 """From a recipe to a result. The window and the command line both come through here."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -17,17 +18,20 @@ from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
 from engine.pricing.model import PortfolioModel
 from engine.pricing.pages.accounting import ledger
-from engine.pricing.pages.changes import changes, in_brief, with_ghosts
+from engine.core.changes import changes, in_brief
+from engine.pricing.pages.ghosts import with_ghosts
 from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
-from engine.pricing.validation.ranking import at_threshold
+from engine.pricing.pages.roc import at_threshold
 from engine.registry import ANALYSES, model_of, written_out
 from engine.reserving.model import ReservingModel
 from engine.reserving.runner import run_reserving
 
 
 class Result(Outcome):
+    """An outcome, with the recipe that gives it, every option written out."""
+
     recipe: Recipe
     # How it differs from the fit that it replaced.
     change: str = ""
@@ -41,18 +45,18 @@ class Result(Outcome):
         tables = {table.key: table for page in self.findings.pages for table in page.tables}
         if "factors" not in tables:
             return []
-        factors, tail = tables["factors"], tables["tail"]
-        months, onward = (
-            factors[key].values + tail[other].values for key, other in (("months", "months"), ("to_ultimate", "factor"))
-        )
-        return [pair for pair in zip(months, onward, strict=True) if pair[1]]
+        months = tables["factors"]["months"].values + tables["tail"]["months"].values
+        to_ultimate = tables["factors"]["to_ultimate"].values + tables["tail"]["factor"].values
+        return [(age, factor) for age, factor in zip(months, to_ultimate, strict=True) if factor]
 
     def named(self, name: str) -> "Result":
         return self.model_copy(update={"recipe": self.recipe.but(name=name)})
 
-    def with_threshold(self, page: Page, row: int) -> "Result":
-        pages = [at_threshold(own, row) if own.tab == page.tab else own for own in self.findings.pages]
-        recipe = self.recipe.but(split=self.recipe.split.but(threshold=page.tables[0]["threshold"].values[row]))
+    def with_threshold(self, roc: Page, row: int) -> "Result":
+        """With the threshold on another row of the ROC page, which needs no refit."""
+        key = roc.tables[0].key
+        pages = [at_threshold(page, row) if page.tables[0].key == key else page for page in self.findings.pages]
+        recipe = self.recipe.but(split=self.recipe.split.but(threshold=roc.tables[0]["threshold"].values[row]))
         return self.model_copy(update={"recipe": recipe, "findings": self.findings.model_copy(update={"pages": pages})})
 
 
@@ -89,61 +93,78 @@ def run(
     dataset = prepared_for(recipe, dataset, progress)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
 
-    def finished(outcome: Outcome) -> Result:
-        heading = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset))
-        findings = heading + outcome.findings + (dataset.preparation.findings if dataset.preparation else Findings())
-        change = in_brief(findings, previous.findings) if previous else ""
-        findings = with_ghosts(findings, previous.findings) if previous else findings
-        return Result(
-            recipe=written_out(recipe),
-            findings=findings,
-            fitted=outcome.fitted,
-            predictions=outcome.predictions,
-            change=change,
-        )
-
     def preview(findings: Findings) -> None:
         if progress.preview:
-            progress.preview(finished(Outcome(findings=findings)))
-
-    def complete(values: Embedded) -> Recipe:
-        meanings = {name: own for name, own in dict(values.get("data", {})).items() if name not in Source.model_fields}
-        inner = checked(Recipe, values | {"data": dict(recipe.data.source()) | meanings, "steps": recipe.steps})
-        return written_out(inner).but(roles=_completed_roles(inner, dataset))
-
-    def consult(values: Embedded) -> tuple[Recipe, Outcome]:
-        inner = complete(values)
-        result = next((own for own in known if own.recipe.but(name=inner.name) == inner), None)
-        result = result or run(inner, dataset, progress.without_preview(), known=known)
-        if result.predictions is not None and len(result.predictions) != len(dataset.frame):
-            raise InputError(f"{result.name} keeps other rows, as a filter depends on learned bands. Type their edges.")
-        return result.recipe.but(name=inner.name), result
+            progress.preview(_result(Outcome(findings=findings), recipe, dataset, previous))
 
     if isinstance(model, PortfolioModel):
         memory = {} if memory is None else memory
-        relearner = Relearner(recipe, dataset)
         with one_blas_thread():
-            return finished(run_portfolio(model, recipe, dataset, progress, memory, preview, relearner))
+            outcome = run_portfolio(model, recipe, dataset, progress, memory, preview, Relearner(recipe, dataset))
+        return _result(outcome, recipe, dataset, previous)
     if isinstance(model, ReservingModel):
         reserved = run_reserving(model, recipe, dataset, progress, preview, previous.recipe if previous else None)
         recipe = reserved.recipe
         outcome = Outcome(findings=reserved.findings)
     else:
         assert isinstance(model, Study)
+        held = _HeldRuns(recipe, dataset, progress, known)
         with one_blas_thread():
-            outcome = model.study(Inquiry(recipe, dataset, progress, consult, complete))
-    accounts = Findings(pages=[] if dataset.is_grid else [ledger(dataset, recipe.roles, {}, "Used")])
-    return finished(outcome.model_copy(update={"findings": outcome.findings + accounts}))
+            outcome = model.study(Inquiry(recipe, dataset, progress, held.consult, held.complete))
+    if not dataset.is_grid:
+        account = Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
+        outcome = outcome.model_copy(update={"findings": outcome.findings + account})
+    return _result(outcome, recipe, dataset, previous)
+
+
+@dataclass(frozen=True)
+class _HeldRuns:
+    """The runs whose recipes a study holds. They are fitted on the study's own data and steps."""
+
+    study: Recipe
+    dataset: Dataset
+    progress: Progress
+    known: Sequence[Result]
+
+    def complete(self, held: Embedded) -> Recipe:
+        meanings = {name: value for name, value in held.get("data", {}).items() if name not in Source.model_fields}
+        recipe = checked(Recipe, held | {"data": dict(self.study.data.source()) | meanings, "steps": self.study.steps})
+        return written_out(recipe).but(roles=_completed_roles(recipe, self.dataset))
+
+    def consult(self, held: Embedded) -> tuple[Recipe, Outcome]:
+        recipe = self.complete(held)
+        result = next((fitted for fitted in self.known if fitted.recipe.but(name=recipe.name) == recipe), None)
+        if result is None:
+            result = run(recipe, self.dataset, self.progress.without_preview(), known=self.known)
+        if result.predictions is not None and len(result.predictions) != len(self.dataset.frame):
+            raise InputError(f"{result.name} keeps other rows, as a filter depends on learned bands. Type their edges.")
+        return result.recipe.but(name=recipe.name), result
+
+
+def _result(outcome: Outcome, recipe: Recipe, dataset: Dataset, previous: Result | None) -> Result:
+    """With what reading and preparing found, and how it differs from the fit that it replaces."""
+    findings = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset)) + outcome.findings
+    if dataset.preparation:
+        findings += dataset.preparation.findings
+    change = ""
+    if previous:
+        change = in_brief(findings, previous.findings)
+        findings = with_ghosts(findings, previous.findings)
+    return Result(
+        recipe=written_out(recipe),
+        findings=findings,
+        fitted=outcome.fitted,
+        predictions=outcome.predictions,
+        change=change,
+    )
 
 
 def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[Result] = ()) -> tuple[Dataset, Result]:
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
     if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
-        recipe = recipe.but(
-            options=recipe.options
-            | {"last_quarter": {name: own for name, own in recipe.options.items() if name != "last_quarter"}}
-        )
+        last_quarter = {name: value for name, value in recipe.options.items() if name != "last_quarter"}
+        recipe = recipe.but(options=recipe.options | {"last_quarter": last_quarter})
     dataset = prepared_for(recipe, dataset, progress)
     new = run(recipe, dataset, progress, known=known)
     return dataset, new.model_copy(update={"findings": new.findings + changes(result.findings, new.findings)})
@@ -155,24 +176,28 @@ def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:
         return guess_triangle_roles(dataset) if roles == Roles() else roles
     if dataset.is_grid:
         raise InputError(f"{dataset.name} is a triangle. Choose a method from the Reserving menu.")
-    guess = roles.predictors is None and "predictors" in ANALYSES[recipe.model].roles
-    return roles.but(predictors=default_predictors(dataset, roles)) if guess else roles
+    if roles.predictors is None and "predictors" in ANALYSES[recipe.model].roles:
+        return roles.but(predictors=default_predictors(dataset, roles))
+    return roles
 
 
 def _provenance(recipe: Recipe, dataset: Dataset) -> list[tuple[str, str]]:
-    roles = [
-        (Roles.model_fields[role].title or role, name if isinstance(name, str) else ", ".join(name))
-        for role, name in recipe.roles
-        if name
-    ]
-    done = dataset.preparation
+    """What a reviewer needs to repeat the run."""
     lines = [
         ("Model", ANALYSES[recipe.model].title),
         ("Data", dataset.name),
         ("SHA-256 of the file", dataset.fingerprint),
-        *((f"SHA-256 of {own.name}", own.fingerprint) for own in (done.attached if done else ())),
-        *((f"Step {at}", step_of(step).describe()) for at, step in enumerate(done.learned if done else (), 1)),
-        *roles,
+    ]
+    if dataset.preparation:
+        for attached in dataset.preparation.attached:
+            lines.append((f"SHA-256 of {attached.name}", attached.fingerprint))
+        for number, step in enumerate(dataset.preparation.learned, 1):
+            lines.append((f"Step {number}", step_of(step).describe()))
+    for role, columns in recipe.roles:
+        if columns:
+            names = columns if isinstance(columns, str) else ", ".join(columns)
+            lines.append((Roles.model_fields[role].title or role, names))
+    lines += [
         ("Numbers read as categories", ", ".join(recipe.data.categorical)),
         ("Base levels", ", ".join(f"{name} {level}" for name, level in recipe.data.base_levels.items())),
         ("Seed", str(recipe.seed)),

@@ -10,7 +10,8 @@ from engine.core.errors import InputError, counted, listing
 from engine.core.progress import Progress, one_blas_thread
 from engine.core.recipe import Source
 from engine.core.results import Note, info, warning
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Preparation
+from engine.data.predictors import Predictor
 from engine.data.load import load
 from engine.data.portfolio import Portfolio
 from engine.prepare.new_business import new_business
@@ -43,27 +44,33 @@ class Scores:
 
 def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset:
     """The sheet that has most of the model's columns."""
-    wanted = set(map(squashed, (own.name for own in result.fitted.inputs) if result.fitted else ()))
-    found = load(source, progress, triangles=False)
-    shared = [len(wanted & set(map(squashed, own.names))) for own in found]
+    wanted = {squashed(known.name) for known in result.fitted.inputs} if result.fitted else set()
+    sheets = load(source, progress, triangles=False)
+    shared = [len(wanted & set(map(squashed, sheet.names))) for sheet in sheets]
     if shared.count(max(shared)) > 1:
         raise InputError(f"Several sheets of {source.file_name} could be scored. Name the sheet.", "sheet")
-    return as_answered(found[shared.index(max(shared))], result.recipe.data.unknown)
+    return as_answered(sheets[shared.index(max(shared))], result.recipe.data.unknown)
 
 
 def with_predictions(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
     """The raw rows in order. One that was split gets its parts' total, and one filtered out gets none."""
-    binary, done = model.family.is_binary, dataset.preparation
+    if dataset.preparation:
+        predictions = np.apply_along_axis(_by_raw_row, 0, predictions, dataset.preparation, model)
+    return beside(dataset.raw, predictions, model)
 
-    def by_raw_row(values: Array) -> Array:
-        assert done is not None
-        counts = np.bincount(done.parents, minlength=len(done.raw.frame))
-        if model.classes:
-            return ratio(np.bincount(done.parents, values, len(counts)), counts)
-        totals = np.bincount(done.parents, np.log1p(-np.minimum(values, 1 - 1e-15)) if binary else values, len(counts))
-        return np.where(counts > 0, -np.expm1(totals) if binary else totals, np.nan)
 
-    return beside(dataset.raw, np.apply_along_axis(by_raw_row, 0, predictions) if done else predictions, model)
+def _by_raw_row(predictions: Array, preparation: Preparation, model: FittedModel) -> Array:
+    """Totals add up over a row's parts, chances of a class are averaged, and a yes in any part is a yes."""
+    parents = preparation.parents
+    parts = np.bincount(parents, minlength=len(preparation.raw.frame))
+    if model.classes:
+        return ratio(np.bincount(parents, predictions, len(parts)), parts)
+    if model.family.is_binary:
+        log_chance_of_no = np.log1p(-np.minimum(predictions, 1 - 1e-15))
+        combined = -np.expm1(np.bincount(parents, log_chance_of_no, len(parts)))
+    else:
+        combined = np.bincount(parents, predictions, len(parts))
+    return np.where(parts > 0, combined, np.nan)
 
 
 def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
@@ -77,50 +84,65 @@ def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
 
 
 def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
+    """Price a new file, replaying only the steps that derive the model's rating factors."""
     model = result.fitted
     if model is None:
         raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
-    exposure, offset = model.exposure, model.offset
-    if unknown := set(unseen.mapping) - {own.name for own in model.inputs}:
+    if unknown := set(unseen.mapping) - {known.name for known in model.inputs}:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
     business = new_business(trained_on, result.recipe.roles, model, new)
     dataset = with_steps(business.dataset, business.steps, progress)
-    rows = len(dataset.frame)
-    notes: list[Note] = [
-        *business.notes,
-        *new.notes,
-        *(dataset.preparation.findings.notes if dataset.preparation else []),
-    ]
-    predictors, strangers = [], dict[str, list[str]]()
+    notes = [*business.notes, *new.notes]
+    if dataset.preparation:
+        notes += dataset.preparation.findings.notes
+
+    predictors = []
+    unseen_levels = {}
     for known in model.inputs:
-        predictor, unpriced, told = known.read(dataset, unseen.mapping.get(known.name, {}), unseen.fall_back)
-        predictors.append(predictor)
-        notes += told
-        strangers |= {known.name: unpriced} if unpriced and not model.scorer.is_open(known.name) else {}
-    exposures = dataset.numbers(exposure, "exposure") if exposure else None
-    portfolio = Portfolio(
-        np.zeros(rows),
-        exposures,
-        None,
-        predictors,
-        np.arange(rows, dtype=np.int32),
-        dataset.numbers(offset, "offset") if offset else None,
-    )
-    blank, warnings = model.unpriced(portfolio, dataset.file_rows)
-    if exposures is not None and (bad := ~(exposures >= 0)).any():
-        where = listing(dataset.file_rows[bad], 5)
-        warnings.append(
-            warning(f"'{exposure}' is missing or negative, leaving {counted(bad.sum(), 'row')} unpriced: row {where}.")
-        )
-    if dataset.preparation and (dropped := len(new.frame) - len(np.unique(dataset.preparation.parents))):
-        warnings.append(warning(f"The model's filters leave {counted(dropped, 'row')} unpriced."))
+        column = known.read(dataset, unseen.mapping.get(known.name, {}), unseen.fall_back)
+        predictors.append(column.predictor)
+        notes += column.notes
+        if column.unseen_levels and not model.scorer.is_open(known.name):
+            unseen_levels[known.name] = column.unseen_levels
+    portfolio = _to_be_priced(dataset, model, predictors)
+
+    unpriced, warnings = model.unpriced(portfolio, dataset.file_rows)
+    warnings += _without_exposure_or_filtered(dataset, portfolio, model)
     with one_blas_thread():
         eta = model.linear(portfolio, progress)
-    blank, told = model.impossible(eta, blank, dataset.file_rows)
-    warnings += told
-    scored = with_predictions(dataset, predictions_of(model, portfolio, eta, blank), model)
-    total = info(
-        f"Scored by {result.name}."
-        + ("" if model.classes else f" The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}.")
+    unpriced, price_warnings = model.impossible(eta, unpriced, dataset.file_rows)
+    scored = with_predictions(dataset, predictions_of(model, portfolio, eta, unpriced), model)
+
+    summary = f"Scored by {result.name}."
+    if not model.classes:
+        summary += f" The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}."
+    notes = [*warnings, *price_warnings, info(summary), *notes]
+    return Scores(replace(scored, notes=notes, label=f"scored by {result.name}"), unseen_levels)
+
+
+def _to_be_priced(dataset: Dataset, model: FittedModel, predictors: list[Predictor]) -> Portfolio:
+    rows = len(dataset.frame)
+    return Portfolio(
+        response=np.zeros(rows),
+        exposure=dataset.numbers(model.exposure, "exposure") if model.exposure else None,
+        weight=None,
+        predictors=predictors,
+        rows=np.arange(rows, dtype=np.int32),
+        offset=dataset.numbers(model.offset, "offset") if model.offset else None,
     )
-    return Scores(replace(scored, notes=[*warnings, total, *notes], label=f"scored by {result.name}"), strangers)
+
+
+def _without_exposure_or_filtered(dataset: Dataset, portfolio: Portfolio, model: FittedModel) -> list[Note]:
+    """Warnings of the rows that are unpriced for either reason."""
+    warnings = []
+    if portfolio.exposure is not None:
+        file_rows = dataset.file_rows[~(portfolio.exposure >= 0)]
+        if len(file_rows):
+            rows = counted(len(file_rows), "row")
+            where = listing(file_rows, 5)
+            warnings.append(warning(f"'{model.exposure}' is missing or negative, leaving {rows} unpriced: row {where}."))
+    if dataset.preparation:
+        filtered = len(dataset.raw.frame) - len(np.unique(dataset.preparation.parents))
+        if filtered:
+            warnings.append(warning(f"The model's filters leave {counted(filtered, 'row')} unpriced."))
+    return warnings

@@ -28,6 +28,8 @@ Costly = TypeVar("Costly")
 
 
 class Splits(Protocol):
+    """Deals rows into folds, keeping each policy together."""
+
     def folds(self, portfolio: Portfolio, wanted: int, repeat: int = 0) -> Array: ...
 
     def groups(self, portfolio: Portfolio) -> Array: ...
@@ -51,13 +53,20 @@ class Task:
     family: Family
     progress: Progress
     splitter: Splits
+    # Work kept from the last fit on the same data.
     memory: dict[str, Any]
+    # For each row of the data set, its number in the file, and its level of each of the model's `groupings`.
+    file_rows: Array
+    groupings: dict[str, Predictor]
+    # The columns that could be predictors but are not. Few fits need them, so they are read on request.
+    unused_predictors: Callable[[], list[Predictor]]
     # None where no step learns from the rows.
     relearning: Relearning | None = None
     # Shows some pages in the window while the fit goes on.
     show: Callable[[Findings], None] | None = None
 
     def folds(self, wanted: int, repeat: int = 0) -> Array:
+        """Each row's fold, numbered from 0. Each `repeat` draws them afresh."""
         return self.splitter.folds(self.portfolio, wanted, repeat)
 
     def groups(self) -> Array:
@@ -91,33 +100,31 @@ class Task:
         return replace(self, portfolio=portfolio, memory={}, show=None, progress=self.progress.quiet())
 
     def with_bases(self, bases: dict[str, str]) -> "Task":
+        """With these base levels in the place of the recipe's."""
         return replace(self, recipe=self.recipe.but(data=self.recipe.data.but(base_levels=bases)))
 
     def named(self, values: Array) -> dict[str, float]:
+        """One value for each predictor, by its name."""
         return dict(zip(self.portfolio.by_name, values.tolist(), strict=True))
 
     @property
     def volume_title(self) -> str:
-        if self.portfolio.exposure is not None and not self.family.is_binary:
-            return (
-                "Claims"
-                if is_count(self.recipe.roles.exposure or "") and is_outcome(self.recipe.roles.exposure or "")
-                else "Exposure"
-            )
-        return "Rows" if self.portfolio.weight is None else "Weight"
+        """What rates are weighted by, as a table heads it."""
+        if self.portfolio.exposure is None or self.family.is_binary:
+            return "Rows" if self.portfolio.weight is None else "Weight"
+        exposure = self.recipe.roles.exposure or ""
+        return "Claims" if is_count(exposure) and is_outcome(exposure) else "Exposure"
 
     @property
     def rate_title(self) -> str:
-        return "Probability" if self.family.is_binary else "Mean" if self.portfolio.exposure is None else "Rate"
+        """What is predicted, as a table heads it."""
+        if self.family.is_binary:
+            return "Probability"
+        return "Mean" if self.portfolio.exposure is None else "Rate"
 
     def other_columns(self) -> list[Predictor]:
         """The training rows of the columns that could be predictors but are not."""
-        roles = self.recipe.roles
-        taken = {self.dataset.find(name) for name in roles.predictors or ()}
-        names = tuple(name for name in default_predictors(self.dataset, roles) if name not in taken)
-        return [
-            own.take(self.portfolio.rows) for own in read_predictors(self.dataset, names, self.recipe.data.categorical)
-        ]
+        return [predictor.take(self.portfolio.rows) for predictor in self.unused_predictors()]
 
     def remembered(self, work: Callable[[], Costly], *unaffected_by: str) -> Costly:
         """Reuse the last run's work if its recipe differed only in the named options."""
@@ -131,6 +138,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Fit:
+    """What a model returns."""
+
     scorer: Scorer
     # As fitted, with the link that the scorer's predictions are on.
     family: Family
@@ -142,11 +151,14 @@ class Fit:
     more: Callable[[Array], Findings] | None = None
 
     def expected(self, portfolio: Portfolio, progress: Progress) -> Array:
+        """Each row's expected response, exposure included."""
         eta = self.scorer.linear(portfolio.predictors, len(portfolio), progress)
         return self.family.expected(eta if portfolio.offset is None else eta + portfolio.offset, portfolio.exposure)
 
 
 class PortfolioModel(Model):
+    """A model of policies. The runner splits the rows, handles exposure and draws the common pages."""
+
     menu = "Models"
     shared_options = ("family", "power")
     roles: ClassVar[tuple[str, ...]] = (
@@ -176,6 +188,10 @@ class PortfolioModel(Model):
         """A model without a likelihood treats every count as Poisson."""
         return family_of("poisson" if name == "negative_binomial" else name, power=self.power)
 
+    def groupings(self) -> list[tuple[str, str]]:
+        """Each option that names a column to group the rows by, with that column."""
+        return []
+
     def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
         """What Tune varies: its title, and the options for each value, simplest first."""
         name, values = self.complexity
@@ -183,11 +199,14 @@ class PortfolioModel(Model):
 
     def fit_classes(self, task: Task, classes: list[str]) -> tuple[list[Fit], Findings]:
         """A fit for each class, whose means are then scaled to add up to 1. The response holds class numbers."""
-        rows = task.portfolio
-        tasks = [task.on(replace(rows, response=(rows.response == at) * 1.0)) for at in range(len(classes))]
-        return task.progress.in_turn(self.fit, tasks, "Class"), Findings(
-            notes=[info("Each class is fitted against the rest.")]
-        )
+        portfolio = task.portfolio
+        against_the_rest = [
+            task.on(replace(portfolio, response=(portfolio.response == number).astype(float)))
+            for number in range(len(classes))
+        ]
+        fits = task.progress.in_turn(self.fit, against_the_rest, "Class")
+        return fits, Findings(notes=[info("Each class is fitted against the rest.")])
 
     @abstractmethod
-    def fit(self, task: Task) -> Fit: ...
+    def fit(self, task: Task) -> Fit:
+        """Fit the task's rows."""

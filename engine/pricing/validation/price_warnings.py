@@ -8,7 +8,7 @@ from engine.core.results import Note, warning
 from engine.data.predictors import Predictor
 from engine.pricing.glm.families import Family
 from engine.pricing.model import Task
-from engine.pricing.validation.fitted import is_far
+from engine.pricing.validation.inputs import is_far
 from engine.reading.names import is_amount, is_count
 
 OFF_BALANCE = 0.1
@@ -30,7 +30,8 @@ def price_warnings(task: Task, family: Family, expected: Array) -> list[Note]:
                     "Look for a large loss or a tiny exposure, or rescale the prices before using them."
                 )
             )
-    elif (is_amount(name) or is_count(name)) and (negative := int(np.count_nonzero(expected < 0))):
+    elif (is_amount(name) or is_count(name)) and (expected < 0).any():
+        negative = int(np.count_nonzero(expected < 0))
         notes.append(
             warning(
                 f"The gaussian family predicts a negative '{name}' on {counted(negative, 'fitted row')}, which is no "
@@ -51,7 +52,7 @@ def _lone_outlier(task: Task, predictor: Predictor) -> list[Note]:
     far = ends[is_far(predictor.values[ends], predictor.values[codes[1]], predictor.values[codes[-2]])]
     if not len(far):
         return []
-    rows = np.sort(task.dataset.file_rows[task.portfolio.rows[np.isin(predictor.codes, far)]])
+    rows = np.sort(task.file_rows[task.portfolio.rows[np.isin(predictor.codes, far)]])
     values = listing(f"{value:,.10g}" for value in predictor.values[far])
     return [
         warning(

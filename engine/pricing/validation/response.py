@@ -93,17 +93,20 @@ def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name:
     """Refuse values outside the family's range. Recoveries pass unless the user has `chosen` a family without them."""
     response = portfolio.response
     if family.is_binary:
-        need, cure = "0 or 1 (or a share, with a weight)", "Recode it as yes/no, or choose another family"
+        need = "0 or 1 (or a share, with a weight)"
+        cure = "Recode it as yes/no, or choose another family"
         invalid = (response < 0) | (response > 1)
         if not chosen:
             invalid |= response % 1 != 0
     elif family.name == "tweedie" or not chosen:
         return
     elif family.allows_zero:
-        need, cure = "zero or more", "Correct or remove those rows, or choose gaussian"
+        need = "zero or more"
+        cure = "Correct or remove those rows, or choose gaussian"
         invalid = below_range(response, family)
     else:
-        need, cure = "above zero", "Keep only the rows with claims, or choose tweedie"
+        need = "above zero"
+        cure = "Keep only the rows with claims, or choose tweedie"
         invalid = below_range(response, family)
     if invalid.any():
         first = int(invalid.argmax())
@@ -117,6 +120,7 @@ def check_response(portfolio: Portfolio, family: Family, dataset: Dataset, name:
 
 
 def check_varies(training: Portfolio, family: Family, name: str) -> None:
+    """Refuse a response that gives nothing to model."""
     response = training.response
     if not response.any() or (family.is_binary and response.min() == 1):
         raise InputError(
@@ -137,17 +141,28 @@ def check_leaks(training: Portfolio, roles: Roles) -> None:
         if predictor.values is None or predictor.name in roles.trusted:
             continue
         values = np.nan_to_num(predictor.values)[predictor.codes[::step]]
-        filled, named = values != 0, is_outcome(predictor.name)
-        follows = min(filled.sum(), (~claimed).sum()) >= 10 and claimed.mean() < 0.7 and claimed[filled].all()
-        copies = (
-            named
-            and len(response) >= 20
-            and np.ptp(values) * np.ptp(response) > 0
-            and abs(np.corrcoef(values, response)[0, 1]) > 0.9999
+        is_named_as_outcome = is_outcome(predictor.name)
+        if is_named_as_outcome and _is_copy(values, response):
+            leak = "a copy of"
+        elif _is_filled_only_with(values != 0, claimed, is_named_as_outcome, predictor.size):
+            leak = "only ever filled with"
+        else:
+            continue
+        raise InputError(
+            f"'{predictor.name}' gives the answer away: it is {leak} '{roles.response}'. Untick it, or list it as "
+            "trusted if it really is known in advance.",
+            "predictors",
         )
-        if copies or (follows and (named or (predictor.size > 2 and filled[claimed].mean() > 0.5))):
-            raise InputError(
-                f"'{predictor.name}' gives the answer away: it is {'a copy of' if copies else 'only ever filled with'} "
-                f"'{roles.response}'. Untick it, or list it as trusted if it really is known in advance.",
-                "predictors",
-            )
+
+
+def _is_copy(values: Array, response: Array) -> bool:
+    if len(response) < 20 or not np.ptp(values) * np.ptp(response) > 0:
+        return False
+    return bool(abs(np.corrcoef(values, response)[0, 1]) > 0.9999)
+
+
+def _is_filled_only_with(filled: Array, claimed: Array, is_named_as_outcome: bool, distinct_values: int) -> bool:
+    has_enough_rows = min(filled.sum(), (~claimed).sum()) >= 10 and claimed.mean() < 0.7
+    if not has_enough_rows or not claimed[filled].all():
+        return False
+    return bool(is_named_as_outcome or (distinct_values > 2 and filled[claimed].mean() > 0.5))

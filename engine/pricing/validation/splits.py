@@ -38,9 +38,12 @@ def _dealt(count: int, folds: int) -> Array:
 
 
 class Splitter:
+    """The holdout and the folds of one recipe on one data set."""
+
     def __init__(self, dataset: Dataset, recipe: Recipe, origin: tuple[Dataset, Array] | None = None) -> None:
         """`origin` is the raw table and each row's place in it. Drawing there keeps a holdout through any step."""
-        self.dataset, self.recipe = dataset, recipe
+        self.dataset = dataset
+        self.recipe = recipe
         self.origin = origin or (dataset.preparation and (dataset.raw, dataset.preparation.parents))
         self.policy = recipe.roles.policy or policy_column(dataset)
 
@@ -63,22 +66,31 @@ class Splitter:
         return everything.at(self._keys.in_order(wanted).astype(np.intp))
 
     def held_out(self) -> Array:
-        name, share = self.recipe.roles.holdout, self.recipe.split.holdout
-        if name:
-            flags = np.nan_to_num(self.dataset.numbers(name, "holdout"))
-            for row in np.flatnonzero((flags != 0) & (flags != 1))[:1]:
-                raise InputError(
-                    f"Column '{name}' marks held-out rows with 1 and others with 0, but row "
-                    f"{self.dataset.file_rows[row]} holds {flags[row]:g}. Correct it, or choose another column.",
-                    "holdout",
-                )
-            return np.asarray(flags == 1)
+        """Which rows of the data set are only scored."""
+        share = self.recipe.split.holdout
+        if self.recipe.roles.holdout:
+            return self._flagged(self.recipe.roles.holdout)
         if not share:
             return np.zeros(len(self.dataset.frame), bool)
         if self.recipe.roles.time:
             times = self._times(np.arange(len(self.dataset.frame)))
             cut = np.quantile(times, 1 - share, method="higher")
             return np.asarray(times >= cut if cut > times.min() else times > cut)
+        return self._drawn_holdout(share)
+
+    def _flagged(self, name: str) -> Array:
+        flags = np.nan_to_num(self.dataset.numbers(name, "holdout"))
+        is_odd = (flags != 0) & (flags != 1)
+        if is_odd.any():
+            row = is_odd.argmax()
+            raise InputError(
+                f"Column '{name}' marks held-out rows with 1 and others with 0, but row "
+                f"{self.dataset.file_rows[row]} holds {flags[row]:g}. Correct it, or choose another column.",
+                "holdout",
+            )
+        return np.asarray(flags == 1)
+
+    def _drawn_holdout(self, share: float) -> Array:
         drawn = draws(self._keys.keys, self.recipe.seed, 0)
         strata = self._strata() if self.recipe.split.stratified else [np.ones(len(drawn), bool)]
         held = np.zeros(len(drawn), bool)
@@ -147,6 +159,7 @@ class Splitter:
         return looked_up(folds, groups)
 
     def folds(self, portfolio: Portfolio, wanted: int, repeat: int = 0) -> Array:
+        """Each row's fold, from the fold column, in time order, or drawn by the seed."""
         name = self.recipe.roles.fold
         if name:
             column = self.dataset.stored(name, "fold").iloc[portfolio.rows]

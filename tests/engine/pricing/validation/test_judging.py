@@ -5,7 +5,8 @@ from pytest import approx
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from engine.data.portfolio import build_portfolio
-from engine.pricing.validation.ranking import Ranking, roc_page
+from engine.pricing.pages.roc import roc_page
+from engine.pricing.validation.ranking import Ranking
 from engine.pricing.validation.splits import Splitter
 from tests.support import FREQUENCY, fit, read, recipe_for, values
 

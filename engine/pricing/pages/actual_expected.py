@@ -1,0 +1,125 @@
+"""The figures and charts of actual against expected that every portfolio model gets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.core.arrays import Array, ratio
+from engine.core.results import Chart, Column, Mark, Metric, Page, Table, column, metric
+from engine.data.predictors import Predictor, banded, largest_levels
+from engine.pricing.model import Task
+from engine.pricing.pages.roc import roc_page
+from engine.pricing.validation.diagnostics import Scored
+
+MOST_LEVELS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Totals:
+    """By level, or by band of prediction."""
+
+    volume: Array
+    actual: Array
+    expected: Array
+
+
+def row_metrics(scored: Scored, flat_eta: float) -> list[Metric]:
+    """The figures of the fitted or the held-out rows."""
+    key = "holdout_" if scored.held_out else ""
+    rows = "Held-out" if scored.held_out else "Fitted"
+    is_binary = scored.family.is_binary
+    is_rate = scored.portfolio.exposure is not None and not is_binary
+    actual = scored.portfolio.actual.sum()
+    expected = scored.expected_total.sum()
+
+    metrics = [metric(f"{key}rows", f"{rows} rows", "count", len(scored.portfolio))]
+    if is_rate:
+        metrics.append(metric(f"{key}exposure", f"{rows} exposure", "money", scored.volume.sum()))
+    metrics.append(metric(f"{key}actual", f"{rows} actual", "money", actual))
+    metrics.append(metric(f"{key}expected", f"{rows} expected", "money", expected))
+    if is_rate:
+        rate = expected / scored.volume.sum()
+        metrics.append(metric(f"{key}rate", f"{rows} expected per unit of exposure", "rate", rate))
+    metrics += [
+        metric(f"{key}actual_over_expected", f"{rows} actual / expected", "factor", actual / (expected or np.nan)),
+        metric(f"{key}deviance", f"{rows} deviance", "number", scored.deviance()),
+        metric(f"{key}null_deviance", f"{rows} deviance of the flat model", "number", scored.null_deviance(flat_eta)),
+        metric(f"{key}gini", f"{rows} Gini", "factor", scored.ranking.gini(is_binary)),
+    ]
+    if is_binary:
+        metrics.append(metric(f"{key}auc", f"{rows} AUC", "factor", scored.ranking.auc()))
+    return metrics
+
+
+def common_pages(task: Task, sets: list[Scored]) -> list[Page]:
+    """`sets` are the fitted rows, then any held-out ones. The last are the fairest test, so their pages lead."""
+    judged = sets[-1]
+    pages = []
+    if judged.family.is_binary and np.isfinite(judged.ranking.auc()):
+        threshold = task.recipe.split.threshold
+        if threshold is None:
+            # Half would call nobody a yes where yes is rare.
+            threshold = float(task.portfolio.actual.sum() / task.portfolio.prior.sum())
+        pages.append(roc_page(judged.ranking, judged.name, threshold))
+    factors = [(scored, predictor) for scored in reversed(sets) for predictor in scored.portfolio.predictors]
+    pages += task.progress.map(lambda factor: _factor_page(task, *factor), factors)
+    return pages + [_lift_page(task, scored) for scored in reversed(sets)]
+
+
+def _factor_page(task: Task, scored: Scored, predictor: Predictor) -> Page:
+    volume = predictor.totals(scored.volume)
+    # Banding works on one row for each value that is present.
+    present = np.flatnonzero(volume > 0)
+    volume = volume[present]
+    shown = largest_levels(banded(replace(predictor, codes=present), volume), volume, MOST_LEVELS_SHOWN)
+    totals = Totals(
+        volume=shown.totals(volume),
+        actual=shown.totals(predictor.totals(scored.portfolio.actual)[present]),
+        expected=shown.totals(predictor.totals(scored.expected_total)[present]),
+    )
+    name = predictor.name
+    levels = column("level", name, "text", shown.levels)
+    table = _table(task, scored, f"factor:{name}", f"Actual and expected by {name}", levels, totals)
+    return Page(tab="Factors", name=f"{name}, {scored.name}", chart=_chart(task, table), tables=[table])
+
+
+def _lift_page(task: Task, scored: Scored) -> Page:
+    ranking = scored.ranking
+    bands = ranking.bands()
+    totals = Totals(
+        volume=np.bincount(bands, ranking.volume),
+        actual=np.bincount(bands, ranking.actual),
+        expected=np.bincount(bands, ranking.volume * ranking.rates),
+    )
+    levels = column("level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2)))
+    table = _table(task, scored, "lift", "Lift", levels, totals)
+    return Page(tab="Lift", name=scored.name.capitalize(), chart=_chart(task, table), tables=[table])
+
+
+def _ratio_column(key: str, title: str, top: Array, bottom: Array) -> Column:
+    return column(key, title, "rate", ratio(top, bottom), top.sum() / (bottom.sum() or np.nan))
+
+
+def _table(task: Task, scored: Scored, key: str, title: str, levels: Column, totals: Totals) -> Table:
+    rate = task.rate_title.lower()
+    columns = [
+        levels,
+        column("exposure", task.volume_title, "money", totals.volume, totals.volume.sum()),
+        column("actual", "Actual total", "money", totals.actual, totals.actual.sum()),
+        column("expected", "Expected total", "money", totals.expected, totals.expected.sum()),
+        _ratio_column("actual_rate", f"Actual {rate}", totals.actual, totals.volume),
+        _ratio_column("expected_rate", f"Expected {rate}", totals.expected, totals.volume),
+        _ratio_column("actual_over_expected", "Actual / expected", totals.actual, totals.expected),
+    ]
+    if scored.held_out:
+        key = f"holdout_{key}"
+    return Table(key=key, title=f"{title}, {scored.name}", columns=columns)
+
+
+def _chart(task: Task, table: Table) -> Chart:
+    marks = [
+        Mark(kind="bars", y="exposure", backdrop=True),
+        Mark(kind="line", y="expected_rate"),
+        Mark(kind="points", y="actual_rate"),
+    ]
+    return Chart(title=table.title, x="level", y_title=task.rate_title, marks=marks)
