@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from engine import VERSION
+from engine.core.changes import changes, in_brief
 from engine.core.errors import InputError
 from engine.core.model import Embedded, Model
 from engine.core.progress import Progress, one_blas_thread
@@ -18,12 +19,11 @@ from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
 from engine.pricing.model import PortfolioModel
 from engine.pricing.pages.accounting import ledger
-from engine.core.changes import changes, in_brief
 from engine.pricing.pages.ghosts import with_ghosts
+from engine.pricing.pages.roc import at_threshold
 from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
-from engine.pricing.pages.roc import at_threshold
 from engine.registry import ANALYSES, model_of, written_out
 from engine.reserving.model import ReservingModel
 from engine.reserving.runner import run_reserving

@@ -11,9 +11,9 @@ from engine.core.progress import Progress, one_blas_thread
 from engine.core.recipe import Source
 from engine.core.results import Note, info, warning
 from engine.data.dataset import Dataset, Preparation
-from engine.data.predictors import Predictor
 from engine.data.load import load
 from engine.data.portfolio import Portfolio
+from engine.data.predictors import Predictor
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
 from engine.pricing.runner import predictions_of
@@ -140,7 +140,9 @@ def _without_exposure_or_filtered(dataset: Dataset, portfolio: Portfolio, model:
         if len(file_rows):
             rows = counted(len(file_rows), "row")
             where = listing(file_rows, 5)
-            warnings.append(warning(f"'{model.exposure}' is missing or negative, leaving {rows} unpriced: row {where}."))
+            warnings.append(
+                warning(f"'{model.exposure}' is missing or negative, leaving {rows} unpriced: row {where}.")
+            )
     if dataset.preparation:
         filtered = len(dataset.raw.frame) - len(np.unique(dataset.preparation.parents))
         if filtered:

@@ -11,9 +11,9 @@ from engine.core.progress import THREADS, Progress
 from engine.core.recipe import Recipe
 from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
-from engine.data.portfolio import Portfolio, read_predictors
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
-from engine.data.roles import default_predictors, is_outcome
+from engine.data.roles import is_outcome
 from engine.pricing.glm.families import Family, FamilyName, family_of
 from engine.pricing.glm.scoring import Scorer
 from engine.reading.names import is_count

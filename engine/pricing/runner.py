@@ -15,17 +15,16 @@ from engine.core.recipe import Recipe
 from engine.core.results import Findings
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
+from engine.pricing.class_runner import run_classes
 from engine.pricing.model import Fit, PortfolioModel, Relearning, Task
 from engine.pricing.pages.actual_expected import common_pages, row_metrics
 from engine.pricing.pages.fit_account import fit_account
-from engine.pricing.validation.setup import Setup
-from engine.pricing.class_runner import run_classes
 from engine.pricing.validation.diagnostics import Scored, flat_linear_predictor
 from engine.pricing.validation.fitted import FittedModel, Input
 from engine.pricing.validation.importance import importance
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.price_warnings import price_warnings
-from engine.pricing.validation.setup import set_up
+from engine.pricing.validation.setup import Setup, set_up
 
 
 def predictions_of(model: FittedModel, portfolio: Portfolio, eta: Array, unpriced: Array) -> Array:
@@ -92,7 +91,9 @@ def run_portfolio(
     if training.predictors:
         judged = sets[-1]
         gains = fit.gains() if fit.gains else None
-        findings += importance(stored, task, judged.portfolio, judged.expected, judged.name, fit.family.deviances, gains)
+        findings += importance(
+            stored, task, judged.portfolio, judged.expected, judged.name, fit.family.deviances, gains
+        )
     findings += fit_account(model, setup, fit.family, unpriced, seconds) + Findings(notes=notes)
     return Outcome(findings=findings, fitted=stored, predictions=predictions_of(stored, everything, eta, unpriced))
 

@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Metric, Page, Table, column, metric
 from engine.data.portfolio import Portfolio
-from engine.pricing.learners.selection import margin_page
+from engine.pricing.pages.margins import margin_page
 from engine.pricing.validation.classes import class_deviances, class_margins, confusion_matrix
 from engine.pricing.validation.ranking import Ranking
 

@@ -1,24 +1,19 @@
 """A fitted portfolio model, as it is stored and as it scores."""
 
-from collections import Counter
-
 import numpy as np
-import pandas as pd
 
-from engine.core.arrays import Array, chunks, looked_up, smallest
-from engine.core.errors import counted, listing, unknown
+from engine.core.arrays import Array, chunks
+from engine.core.errors import counted, listing
 from engine.core.progress import Progress
-from engine.core.results import Block, Note, info, warning
-from engine.data.dataset import Dataset
+from engine.core.results import Note, info, warning
+from engine.core.stored import Stored
 from engine.data.portfolio import Portfolio
-from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
+from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.links import LINKS, WILD_RATE
 from engine.pricing.glm.scoring import AnyScorer
-from engine.reading.columns import SHORT_CODE
-
-from engine.core.stored import Stored
 from engine.pricing.validation.inputs import Input as Input
+
 # A rate below this share of the average is zero.
 ZERO_RATE = 1e-12
 LARGEST = 1e300

@@ -3,21 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from engine.core.stored import Stored
-
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, chunks, looked_up, smallest
-from engine.core.errors import counted, listing, unknown
-from engine.core.progress import Progress
-from engine.core.results import Block, Note, info, warning
+from engine.core.arrays import Array, looked_up, smallest
+from engine.core.errors import listing, unknown
+from engine.core.results import Note, warning
+from engine.core.stored import Stored
 from engine.data.dataset import Dataset
-from engine.data.portfolio import Portfolio
 from engine.data.predictors import MISSING, Predictor, categories, numbers, of_column
-from engine.pricing.glm.families import Family
-from engine.pricing.glm.links import LINKS, WILD_RATE
-from engine.pricing.glm.scoring import AnyScorer
 from engine.reading.columns import SHORT_CODE
 
 # A number is far outside the fitted range when it is this many widths of the range beyond either end.
@@ -156,5 +150,3 @@ class Input(Stored):
             return np.asarray(np.isnan(predictor.values) & bool(self.unseen))
         known = set(self.fitted_levels)
         return np.array([level not in known for level in predictor.levels], bool)
-
-
