@@ -1,4 +1,4 @@
-"""What a study is."""
+"""What a study is: a menu entry that looks into a data set or into other runs, and what it is given."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -22,6 +22,8 @@ REFITTABLE = SINGLE_MODELS | {"stacking": Stacking}
 
 @dataclass(frozen=True)
 class Inquiry:
+    """A study's recipe and data, and its way to the runs that it refers to."""
+
     recipe: Recipe
     dataset: Dataset
     progress: Progress
@@ -33,23 +35,22 @@ class Inquiry:
     def set_up(self, embedded: Embedded | None) -> tuple[PortfolioModel, Setup]:
         """Another run's model and training rows, ready to be refitted."""
         recipe = self.complete(embedded) if embedded else None
-        model = (
-            checked(REFITTABLE[recipe.model], recipe.options, "options")
-            if recipe and recipe.model in REFITTABLE
-            else None
-        )
-        if recipe is None or not isinstance(model, PortfolioModel):
+        if recipe is None or recipe.model not in REFITTABLE:
             raise InputError("Fit a portfolio model on this data, and choose it here.", "run")
+        model = checked(REFITTABLE[recipe.model], recipe.options, "options")
         self.progress.wait_for(model.prepare)
         # The study's own steps learned from rows that this run holds out.
         dataset = prepared_for(recipe, self.dataset, self.progress)
         setup = set_up(model, recipe, dataset, self.progress, {})
-        setup = replace(setup, task=replace(setup.task, relearning=Relearner(recipe, dataset)))
         if setup.classes:
             raise InputError("This works on counts, amounts and yes/no, not on several classes.", "run")
-        return model, setup
+        task = replace(setup.task, relearning=Relearner(recipe, dataset))
+        return model, replace(setup, task=task)
 
 
 class Study(Model):
+    """A menu entry that is not itself a fit of a response."""
+
     @abstractmethod
-    def study(self, inquiry: Inquiry) -> Outcome: ...
+    def study(self, inquiry: Inquiry) -> Outcome:
+        """Carry the study out."""

@@ -1,12 +1,15 @@
-"""The tariff's pages. In the workbook, prices are live formulas over the factor tables."""
+"""The tariff as a calculator. In the workbook, prices are live formulas over the factor tables."""
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.results import Cell, Chart, Column, Mark, Page, Table, Tool, column, ref
-from engine.data.predictors import MISSING
+from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.terms import Predictors
+from engine.pricing.rated_book import RatedBook
 from engine.pricing.tariff.rating import RatingTable, TariffScorer
+
+MOST_CHARTED_LEVELS = 300
 
 SAMPLE_POLICIES = 200
 TOOLS = [
@@ -38,22 +41,16 @@ def _key(table: RatingTable) -> str:
 
 
 def table_page(table: RatingTable, fitted: RatingTable, exposures: Array) -> Page:
-    columns, cells = [], table.cells
-    for at, axis in enumerate(table.axes):
-        columns.append(column(f"level_{at}", axis.coding.predictor, "text", [cell[at] for cell in cells]))
-        if axis.coding.edges is not None:
-            bounds = dict(zip(axis.levels, axis.bounds(), strict=True))
-            for side, (key, title) in enumerate((("from", "From"), ("below", "Below"))):
-                columns.append(
-                    column(f"{key}_{at}", title, "number", [bounds[cell[at]][side] for cell in cells]).hidden()
-                )
-    columns += [
+    """One factor table, before and after its adjustments."""
+    columns = [
+        *_level_columns(table),
         column("exposure", "Exposure", "money", exposures, exposures.sum()),
         column("fitted", "Fitted", "factor", fitted.relativities),
         column("relativity", "Tariff", "factor", table.relativities).as_input(),
     ]
-    title, chart = f"Relativities by {table.name}", None
-    if len(table.axes) == 1 and len(cells) <= 300:
+    title = f"Relativities by {table.name}"
+    chart = None
+    if len(table.axes) == 1 and len(exposures) <= MOST_CHARTED_LEVELS:
         marks = [
             Mark(kind="bars", y="exposure", backdrop=True),
             Mark(kind="line", y="relativity"),
@@ -69,94 +66,128 @@ def table_page(table: RatingTable, fitted: RatingTable, exposures: Array) -> Pag
     )
 
 
+def _level_columns(table: RatingTable) -> list[Column]:
+    """Each cell's levels, and for the formulas the edges of those that are bands."""
+    cells = table.cells
+    columns = []
+    for side, axis in enumerate(table.axes):
+        levels = [cell[side] for cell in cells]
+        columns.append(column(f"level_{side}", axis.name, "text", levels))
+        if axis.is_banded:
+            bounds = dict(zip(axis.levels, axis.bounds(), strict=True))
+            lower, upper = zip(*(bounds[level] for level in levels), strict=True)
+            columns.append(column(f"from_{side}", "From", "number", lower).hidden())
+            columns.append(column(f"below_{side}", "Below", "number", upper).hidden())
+    return columns
+
+
+def selected_cells(page: Page, rows: list[int]) -> list[str]:
+    """The names of the cells on some rows of a factor table's page."""
+    sides = [side.values for side in page.tables[0].columns if side.key.startswith("level_")]
+    return [" / ".join(str(levels[row]) for levels in sides) for row in rows]
+
+
 def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
-    """MATCH would take * and < in a level for wildcards and a for A. An unknown level gives an error, never 0."""
-    key, tests = _key(table), []
-    for at, axis in enumerate(table.axes):
-        value = inputs[axis.coding.predictor]
-        test = f"EXACT({ref(key, f'level_{at}')},{value})"
-        if axis.coding.edges is not None:
-            low, high = ref(key, f"from_{at}"), ref(key, f"below_{at}")
-            test = f'({test}+ISNUMBER({value})*(({low}="")+({low}<={value})>0)*(({high}="")+({high}>{value})>0))'
+    """The formula for a policy's relativity, where `inputs` are the cells that hold its rating factors.
+
+    MATCH would take * and < in a level for wildcards and a for A. An unknown level gives an error, never 0.
+    """
+    key = _key(table)
+    tests = []
+    for side, axis in enumerate(table.axes):
+        value = inputs[axis.name]
+        test = f"EXACT({ref(key, f'level_{side}')},{value})"
+        if axis.is_banded:
+            lower = ref(key, f"from_{side}")
+            upper = ref(key, f"below_{side}")
+            in_band = f'(({lower}="")+({lower}<={value})>0)*(({upper}="")+({upper}>{value})>0)'
+            test = f"({test}+ISNUMBER({value})*{in_band})"
         tests.append(test)
-    found = "*".join(tests)
-    return f"SUMPRODUCT({found}*{ref(key, 'relativity')})/SUMPRODUCT({found}*1)"
+    matches = "*".join(tests)
+    return f"SUMPRODUCT({matches}*{ref(key, 'relativity')})/SUMPRODUCT({matches}*1)"
 
 
-def _value(predictors: Predictors, name: str, row: int) -> Cell:
-    own = predictors[name]
-    if own.values is None:
-        return own.levels[int(own.codes[row])]
-    return MISSING if np.isnan(own.values[own.codes[row]]) else float(own.values[own.codes[row]])
+def _value(predictor: Predictor, row: int) -> Cell:
+    code = int(predictor.codes[row])
+    if predictor.values is None:
+        return predictor.levels[code]
+    if np.isnan(predictor.values[code]):
+        return MISSING
+    return float(predictor.values[code])
 
 
-def quote_page(tariff: TariffScorer, predictors: Predictors, row: int, base: str) -> Page:
-    names = list(predictors)
-    # Each category's drop-down list. Its own table, which lists each level once, comes last and so wins.
-    levels = {
-        axis.coding.predictor: ref(_key(table), f"level_{at}")
-        for table in sorted(tariff.tables, key=lambda table: -len(table.axes))
-        for at, axis in enumerate(table.axes)
-        if axis.coding.edges is None
-    }
-    entered = column(
-        "value", "Enter here", "number", [*(_value(predictors, name, row) for name in names), 1]
-    ).as_input()
-    entries = Table(
-        key="quote_inputs",
-        title="Quote: in the workbook, change the shaded cells",
-        columns=[
-            column("item", "Rating factor", "text", [*names, "Exposure"]),
-            entered.model_copy(update={"choices": [levels.get(name) for name in [*names, None]]}),  # type: ignore[arg-type]
-        ],
-    )
-    inputs = {name: ref("quote_inputs", "value", at) for at, name in enumerate(names)}
-    one = {name: own.take(np.array([row])) for name, own in predictors.items()}
-    factors = [tariff.base_rate, *(table.relativities[table.positions(one)[0]] for table in tariff.tables), 1]
-    formulas = [base, *(_lookup(table, inputs) for table in tariff.tables), ref("quote_inputs", "value", len(names))]
-    price = f"PRODUCT({ref('quote', 'value', 0, len(factors) - 1)})"
+def quote_page(tariff: TariffScorer, predictors: Predictors, row: int, base_rate_cell: str) -> Page:
+    """The price of one policy, whose rating factors can be changed in the workbook. It starts as the given row."""
+    inputs = {name: ref("quote_inputs", "value", line) for line, name in enumerate(predictors)}
+    policy = {name: predictor.take(np.array([row])) for name, predictor in predictors.items()}
+    relativities = [table.relativities[table.positions(policy)[0]] for table in tariff.tables]
+    factors = [tariff.base_rate, *relativities, 1]
+    formulas = [
+        base_rate_cell,
+        *(_lookup(table, inputs) for table in tariff.tables),
+        ref("quote_inputs", "value", len(predictors)),
+        f"PRODUCT({ref('quote', 'value', 0, len(factors) - 1)})",
+    ]
     columns = [
         column("item", "Price", "text", ["Base rate", *(table.name for table in tariff.tables), "Exposure", "Premium"]),
-        column("value", "Value", "factor", [*factors, np.prod(factors)]).live([*formulas, price]),
+        column("value", "Value", "factor", [*factors, np.prod(factors)]).live([*formulas]),
     ]
-    return Page(tab="Quote", tables=[entries, Table(key="quote", title="How the premium is built", columns=columns)])
+    build_up = Table(key="quote", title="How the premium is built", columns=columns)
+    return Page(tab="Quote", tables=[_quote_inputs(tariff, predictors, row), build_up])
 
 
-def sample_page(
-    tariff: TariffScorer,
-    predictors: Predictors,
-    rows: Array,
-    file_rows: Array,
-    exposure: Array,
-    prices: Array,
-    base: str,
-) -> Page:
-    """`exposure` and `prices` are those of `rows`."""
-    key, count = "sample_policies", len(rows)
-    sampled = {name: own.take(rows) for name, own in predictors.items()}
-    columns: list[Column] = [column("row", "Row of the file", "count", file_rows[rows])]
-    for name, own in sampled.items():
-        values = [_value(sampled, name, row) for row in range(count)]
-        columns.append(column(f"input:{name}", name, "text" if own.values is None else "number", values))
+def _quote_inputs(tariff: TariffScorer, predictors: Predictors, row: int) -> Table:
+    # Each category's drop-down list. Its one-way table, which lists each level once, comes last and so wins.
+    level_lists = {}
+    for table in sorted(tariff.tables, key=lambda table: -len(table.axes)):
+        for side, axis in enumerate(table.axes):
+            if not axis.is_banded:
+                level_lists[axis.name] = ref(_key(table), f"level_{side}")
+    choices = [level_lists.get(name) for name in predictors]
+    values = [_value(predictor, row) for predictor in predictors.values()]
+    entered = column("value", "Enter here", "number", [*values, 1]).as_input()
+    columns = [
+        column("item", "Rating factor", "text", [*predictors, "Exposure"]),
+        entered.model_copy(update={"choices": [*choices, None]}),
+    ]
+    return Table(key="quote_inputs", title="Quote: in the workbook, change the shaded cells", columns=columns)
+
+
+def sample_page(tariff: TariffScorer, book: RatedBook, rows: Array, prices: Array, base_rate_cell: str) -> Page:
+    """Some rows of the book priced by the workbook's formulas, and checked against their `prices` here."""
+    key = "sample_policies"
+    lines = range(len(rows))
+    exposure = book.exposure[rows]
+    policies = {name: predictor.take(rows) for name, predictor in book.predictors.items()}
+    columns = [column("row", "Row of the file", "count", book.file_rows[rows])]
+    for name, predictor in policies.items():
+        values = [_value(predictor, line) for line in lines]
+        columns.append(column(f"input:{name}", name, "text" if predictor.values is None else "number", values))
     columns.append(column("exposure", "Exposure", "number", exposure))
-    worked = tariff.base_rate * exposure
+
+    inputs = []
+    for line in lines:
+        inputs.append({name: ref(key, f"input:{name}", line) for name in policies})
+    formula_prices = tariff.base_rate * exposure
     for table in tariff.tables:
-        formulas = [_lookup(table, {name: ref(key, f"input:{name}", row) for name in sampled}) for row in range(count)]
-        relativities = table.relativities[table.positions(sampled)]
-        columns.append(column(_key(table), f"{table.name} factor", "factor", relativities).live(formulas))
-        worked = worked * relativities
-    terms = ["exposure", *map(_key, tariff.tables)]
-    pairs = [(ref(key, "formula_price", row), ref(key, "app_price", row)) for row in range(count)]
+        relativities = table.relativities[table.positions(policies)]
+        factor = column(_key(table), f"{table.name} factor", "factor", relativities)
+        columns.append(factor.live([_lookup(table, cells) for cells in inputs]))
+        formula_prices = formula_prices * relativities
+
+    multiplied = ["exposure", *map(_key, tariff.tables)]
+    products: list[str | None] = []
+    checks: list[str | None] = []
+    for line in lines:
+        products.append("*".join([base_rate_cell, *(ref(key, term, line) for term in multiplied)]))
+        by_formula = ref(key, "formula_price", line)
+        in_app = ref(key, "app_price", line)
+        checks.append(f'IF(ABS({by_formula}-{in_app})<=1E-9*{in_app},"OK","Differs")')
+    agrees = np.isclose(formula_prices, prices, rtol=1e-9, atol=0)
     columns += [
-        column("formula_price", "Price by formula", "money", worked).live(
-            ["*".join([base, *(ref(key, own, row) for own in terms)]) for row in range(count)]
-        ),
+        column("formula_price", "Price by formula", "money", formula_prices).live(products),
         column("app_price", "Price in Lossworks", "money", prices),
-        column("check", "Check", "text", np.where(np.isclose(worked, prices, rtol=1e-9, atol=0), "OK", "Differs")).live(
-            [f'IF(ABS({ours}-{theirs})<=1E-9*{theirs},"OK","Differs")' for ours, theirs in pairs]
-        ),
+        column("check", "Check", "text", np.where(agrees, "OK", "Differs")).live(checks),
     ]
-    return Page(
-        tab="Sample policies",
-        tables=[Table(key=key, title="Sample policies, priced by formula and by Lossworks", columns=columns)],
-    )
+    title = "Sample policies, priced by formula and by Lossworks"
+    return Page(tab="Sample policies", tables=[Table(key=key, title=title, columns=columns)])

@@ -1,31 +1,28 @@
-import numpy as np
+"""The Tariff menu entry."""
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError, counted, listing
-from engine.core.formats import shown
+from engine.core.errors import InputError
 from engine.core.model import Edit, Embedded, option
 from engine.core.recipe import Recipe
-from engine.core.results import Findings, Note, Page, Table, column, info, metric, ref, warning
-from engine.data.dataset import Dataset
-from engine.data.portfolio import Portfolio, read_predictors
-from engine.data.predictors import Predictor
-from engine.data.roles import is_annual
-from engine.prepare.exposure import earned_premiums
+from engine.core.results import Findings
 from engine.pricing.glm.families import family_of
-from engine.pricing.glm.scoring import LinearScorer, Scorer
-from engine.pricing.glm.shapes import TermOptions
-from engine.pricing.pages.calculator import SAMPLE_POLICIES, quote_page, sample_page, table_page
+from engine.pricing.pages.calculator import SAMPLE_POLICIES, quote_page, sample_page, selected_cells, table_page
 from engine.pricing.pages.impact import impact
-from engine.pricing.studies.tariff_level import Losses
+from engine.pricing.pages.tariff import (
+    BASE_RATE_CELL,
+    base_rate_page,
+    coverage_warnings,
+    departure_notes,
+    model_assumptions,
+    tariff_metrics,
+)
+from engine.pricing.rated_book import Part, RatedBook, current_premium
 from engine.pricing.study import Inquiry, Study
-from engine.pricing.tariff.adjusting import Adjustment
-from engine.pricing.tariff.rating import FixedLevels, TariffScorer, tabulate
+from engine.pricing.tariff.adjusting import Adjustment, adjust
+from engine.pricing.tariff.level import Level, set_level
+from engine.pricing.tariff.tabulating import tabulate
 from engine.pricing.validation.fitted import FittedModel, Input
 from engine.pricing.validation.outcome import Outcome
-from engine.pricing.validation.row_keys import all_in_order
-
-# A fitted relativity below this can only be a level with no claims.
-NO_CLAIMS = 1e-8
 
 
 class Tariff(Study):
@@ -80,250 +77,108 @@ class Tariff(Study):
         (), "Adjustments", "Overrides, smoothing and rounding, with reasons.", picks="kept"
     )
 
-    def _parts(self, inquiry: Inquiry) -> list[tuple[Recipe, Outcome]]:
+    def study(self, inquiry: Inquiry) -> Outcome:
+        """Tabulate the models, adjust the tables, and set the base rate."""
+        progress = inquiry.progress
+        parts = self._parts(inquiry)
+        book = RatedBook.of(inquiry.dataset, parts)
+        scorers = [part.scorer for part in parts]
+        fitted = tabulate(scorers, [part.fixed_levels for part in parts], book.predictors, book.volume)
+        exposures = [table.exposures(book.predictors, book.volume) for table in fitted.tables]
+        adjusted = adjust(fitted, self.adjustments, exposures)
+
+        modelled = book.expected([*scorers], progress)
+        fitted_total = book.expected([fitted], progress).sum()
+        tables_total = book.expected([adjusted], progress).sum() if self.rebalance else fitted_total
+        level = self._level(book, modelled, fitted.base_rate, tables_total)
+        tariff = adjusted.model_copy(update={"base_rate": level.base_rate})
+        prices = book.prices(tariff, progress)
+
+        sample = book.sample(SAMPLE_POLICIES, inquiry.recipe.seed)
+        findings = Findings(
+            metrics=tariff_metrics(level, book.expected([tariff], progress).sum(), book.volume.sum()),
+            pages=[
+                *map(table_page, tariff.tables, fitted.tables, exposures),
+                base_rate_page(level, book, self.adjustments),
+                quote_page(tariff, book.predictors, int(sample[0]), BASE_RATE_CELL),
+                sample_page(tariff, book, sample, prices[sample], BASE_RATE_CELL),
+            ],
+            notes=[
+                *book.notes,
+                *coverage_warnings(tariff, exposures, book),
+                *departure_notes(level, parts, tabulation_error=fitted_total / modelled.sum() - 1),
+            ],
+            assumptions=self.assumptions() + model_assumptions(parts),
+        )
+        model = FittedModel(
+            scorer=tariff,
+            family=family_of("tweedie"),
+            inputs=[Input.of(predictor, book.volume) for predictor in book.predictors.values()],
+            exposure=parts[0].recipe.roles.exposure,
+        )
+        return Outcome(findings=findings + self._impact(inquiry, book, prices), fitted=model, predictions=prices)
+
+    def _parts(self, inquiry: Inquiry) -> list[Part]:
+        """The frequency and, if there is one, the severity."""
         if self.frequency is None:
             raise InputError("Fit a GLM of frequency or pure premium on this data, and choose it here.", "frequency")
-        parts = []
-        for role, embedded in (("frequency", self.frequency), ("severity", self.severity)):
-            if embedded is not None:
-                recipe, outcome = inquiry.consult(embedded)
-                fitted = outcome.fitted
-                if (
-                    not (fitted and isinstance(fitted.scorer, LinearScorer) and fitted.family.link == "log")
-                    or recipe.roles.offset
-                ):
-                    raise InputError(f"The {role} must be a linear model with the log link and no offset column.", role)
-                parts.append((recipe, outcome))
-        counts = [parts[0][0].roles.response, *(own.roles.exposure or own.roles.weight for own, _ in parts[1:])]
-        if len(set(filter(None, counts))) > 1:
+        frequency = Part.of(*inquiry.consult(self.frequency), role="frequency")
+        if self.severity is None:
+            return [frequency]
+        severity = Part.of(*inquiry.consult(self.severity), role="severity")
+        counted = frequency.recipe.roles.response
+        averaged_over = severity.recipe.roles.exposure or severity.recipe.roles.weight
+        if averaged_over and averaged_over != counted:
             raise InputError(
-                f"Frequency counts '{counts[0]}', but severity is per '{counts[1]}'. Use one count in both, or "
+                f"Frequency counts '{counted}', but severity is per '{averaged_over}'. Use one count in both, or "
                 "their product will not be the cost.",
                 "severity",
             )
-        return parts
+        return [frequency, severity]
 
-    def study(self, inquiry: Inquiry) -> Outcome:
-        dataset, progress, parts = inquiry.dataset, inquiry.progress, self._parts(inquiry)
-        models = [outcome.fitted for _, outcome in parts if outcome.fitted]
-        roles, rows = parts[0][0].roles, len(dataset.frame)
-        exposure = dataset.numbers(roles.exposure) if roles.exposure else np.ones(rows)
-        predictors = _predictors(dataset, parts)
-        unpriced, notes = _unpriced(dataset, parts, predictors)
-        unpriced |= ~(exposure >= 0)
-        volume = np.where(unpriced, 0, exposure) * (np.fmax(dataset.numbers(roles.weight), 0) if roles.weight else 1)
-        scorers = [model.scorer for model in models if isinstance(model.scorer, LinearScorer)]
-        fixed = [_fixed_levels(recipe) for recipe, _ in parts]
-        fitted = tabulate(scorers, fixed, predictors, volume)
-        exposures = [
-            np.bincount(table.positions(predictors), volume, len(table.relativities)) for table in fitted.tables
-        ]
-        adjusted = self._adjusted(fitted, exposures)
-        exposed = volume > 0
-
-        def expected(*factors: Scorer) -> Array:
-            eta = sum(scorer.linear(list(predictors.values()), rows, progress) for scorer in factors)
-            return np.asarray(volume * np.exp(np.where(exposed, eta, 0)))
-
-        is_cost = len(parts) > 1 or not models[0].family.is_count
-        losses = Losses.of(dataset, roles, parts[1][0].roles if len(parts) > 1 else None, is_cost)
-        known = exposed & ~np.isnan(losses.capped)
-        modelled = expected(*scorers)
-        tabulated = expected(fitted)
+    def _level(self, book: RatedBook, modelled: Array, fitted_base_rate: float, tables_total: float) -> Level:
+        rows = book.experienced
         # The models may have seen only some rows, and a gamma's fitted total is not the actual one.
-        balance = losses.capped[known].sum() / modelled[known].sum() if self.balance else 1.0
-        if not balance > 0:
+        claims_balance = book.losses.capped[rows].sum() / modelled[rows].sum() if self.balance else 1.0
+        if not claims_balance > 0:
             raise InputError("The priced rows' claims do not total above zero. Check the recoveries.", "frequency")
-        technical = balance * modelled.sum()
-        large = losses.loading(known) if self.large_losses is None else self.large_losses
-        loadings = {"Large-loss loading": 1 + large, "Expenses and profit": 1 / (1 - self.expenses)}
-        loading = float(np.prod(list(loadings.values())))
-        target = self.target or technical * loading
-        unbalanced = balance * loading * (expected(adjusted) if self.rebalance else tabulated).sum()
-        steps = {
-            "Fitted base rate": fitted.base_rate,
-            **loadings,
-            "Balancing to the claims": balance,
-            "Balancing to the target": target / unbalanced,
-        }
-        tariff = adjusted.model_copy(update={"base_rate": float(np.prod(list(steps.values())))})
-        prices = np.where(unpriced, np.nan, exposure * np.exp(tariff.linear(list(predictors.values()), rows, progress)))
-        build_up = [
-            column("item", "Base rate", "text", [*steps, "Base rate"]),
-            column("value", "Value", "factor", [*steps.values(), tariff.base_rate])
-            .live([*[None] * len(steps), f"PRODUCT({ref('base_rate', 'value', 0, len(steps) - 1)})"])
-            .as_input(),
-        ]
-        base = ref("base_rate", "value", len(steps))
-        ordered = all_in_order(dataset)
-        priced = ordered[exposed[ordered]]
-        sample = np.sort(np.random.default_rng(inquiry.recipe.seed).permutation(priced)[:SAMPLE_POLICIES])
-        pages = [
-            *map(table_page, tariff.tables, fitted.tables, exposures),
-            Page(
-                tab="Base rate",
-                tables=[
-                    Table(key="base_rate", title="From the models to the base rate", columns=build_up),
-                    losses.reconciliation(known),
-                    *self._log(),
-                ],
-            ),
-            quote_page(tariff, predictors, int(sample[0]), base),
-            sample_page(tariff, predictors, sample, dataset.file_rows, exposure[sample], prices[sample], base),
-        ]
-        for table, cell_exposures in zip(tariff.tables, exposures, strict=True):
-            for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (cell_exposures > 0)):
-                notes.append(warning(f"{table.name} {' / '.join(table.cells[cell])} is priced at zero. Override it."))
-        if unpriced.any():
-            notes.append(
-                warning(f"The tariff leaves {counted(unpriced.sum(), 'row')} unpriced, and out of its totals.")
-            )
-        if left_out := float(np.nansum(losses.whole[~exposed])):
-            claims = shown("money", left_out)
-            notes.append(warning(f"Claims of {claims} on rows with no price or no exposure are not in the tariff."))
-        if abs(balance - 1) > 5e-5:
-            notes.append(info(f"The level moves by {balance - 1:+.2%} to meet the claims of all the priced rows."))
-        scales = list(dict.fromkeys(name for levels in fixed for name in levels))
-        if scales and len(parts) > 1:
-            notes.append(info(f"The fixed relativities of {listing(scales)} take no estimate from the other model."))
-        if abs(gap := tabulated.sum() / modelled.sum() - 1) > 5e-6:
-            notes.append(info(f"Making tables of the models moves their total by {gap:+.3%} before balancing."))
-        metrics = [
-            metric("base_rate", "Base rate", "money", tariff.base_rate),
-            metric("expected_cost", "Expected claims, unloaded", "money", technical),
-            metric("target", "Target total", "money", target),
-            metric("premium", "Total premium", "money", expected(tariff).sum()),
-            metric("exposure", "Exposure", "money", volume.sum()),
-        ]
-        told_of = [
-            (f"{title}: {label}", text)
-            for title, (_, own) in zip(("Frequency", "Severity"), parts, strict=False)
-            for label, text in own.findings.assumptions
-            if not label.startswith(("Data", "SHA", "Step", "Run"))
-        ]
-        told_of.append(("Cost level", "That of the claims as prepared: the tariff adds no trend or development"))
-        findings = Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions() + told_of)
-        findings += self._impact(inquiry, prices, losses.whole, exposure, volume, list(predictors.values()))
-        inputs = [Input.of(predictor, volume) for predictor in predictors.values()]
-        model = FittedModel(scorer=tariff, family=family_of("tweedie"), inputs=inputs, exposure=roles.exposure)
-        return Outcome(findings=findings, fitted=model, predictions=prices)
-
-    def _adjusted(self, fitted: TariffScorer, exposures: list[Array]) -> TariffScorer:
-        tables, names = list(fitted.tables), [table.name for table in fitted.tables]
-        for adjustment in self.adjustments:
-            if adjustment.table not in names:
-                raise InputError(
-                    f"An adjustment names the table {adjustment.table}, which the models no longer have. Remove it.",
-                    "adjustments",
-                )
-            at = names.index(adjustment.table)
-            tables[at] = adjustment.applied(tables[at], exposures[at])
-        return fitted.model_copy(update={"tables": tables})
-
-    def _log(self) -> list[Table]:
-        columns = [
-            column(
-                key,
-                title,
-                "text",
-                [", ".join(own.levels) or "All" if key == "levels" else getattr(own, key) for own in self.adjustments],
-            )
-            for key, title in {
-                "table": "Table",
-                "action": "Action",
-                "levels": "Levels",
-                "value": "Value",
-                "reason": "Reason",
-            }.items()
-        ]
-        return [Table(key="adjustments", title="Adjustments, in order", columns=columns)] if self.adjustments else []
-
-    def _impact(
-        self,
-        inquiry: Inquiry,
-        prices: Array,
-        losses: Array,
-        exposure: Array,
-        volume: Array,
-        predictors: list[Predictor],
-    ) -> Findings:
-        if self.premium:
-            dataset = inquiry.dataset
-            name = dataset.find(self.premium, "premium")
-            current = dataset.numbers(name, "premium")
-            # The tariff's prices and the claims are for each row's exposure, so the premium must be too.
-            if name in earned_premiums(dataset):
-                name += " as earned"
-            elif is_annual(name):
-                current = current * exposure
-                name += " times exposure"
-            return impact(prices, current, name, losses, volume, predictors)
-        if self.against is None:
-            return Findings()
-        recipe, other = inquiry.consult(self.against)
-        if other.predictions is None:
-            raise InputError("That run prices nothing. Choose a model or a tariff.", "against")
-        return impact(prices, other.predictions, recipe.name or recipe.model, losses, volume, predictors)
-
-    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        name, table = edit.page.name, edit.page.tables[0]
-        kept = [own for own in self.adjustments if edit.tool != "clear" or own.table != name]
-        if edit.tool != "clear":
-            labels = [own.values for own in table.columns if own.key.startswith("level_")]
-            levels = [" / ".join(str(side[row]) for side in labels) for row in edit.rows]
-            value = edit.answers[0] if edit.answers[1:] else None
-            blank = Adjustment(table=name, action="smooth", reason="-")
-            kept.append(blank.but(action=edit.tool, levels=levels, value=value, reason=edit.answers[-1]))
-        return recipe.but(
-            options=recipe.options
-            | {"adjustments": [own.model_dump(mode="json", exclude_defaults=True) for own in kept]}
+        return set_level(
+            fitted_base_rate=fitted_base_rate,
+            modelled_total=modelled.sum(),
+            tables_total=tables_total,
+            claims_balance=claims_balance,
+            large_loss_loading=book.losses.loading(rows) if self.large_losses is None else self.large_losses,
+            expense_ratio=self.expenses,
+            target=self.target,
         )
 
+    def _impact(self, inquiry: Inquiry, book: RatedBook, prices: Array) -> Findings:
+        """The comparison with the current premium or another run, if one is chosen."""
+        if self.premium:
+            old_prices, old_name = current_premium(inquiry.dataset, self.premium, book.exposure)
+        elif self.against is not None:
+            recipe, outcome = inquiry.consult(self.against)
+            if outcome.predictions is None:
+                raise InputError("That run prices nothing. Choose a model or a tariff.", "against")
+            old_prices = outcome.predictions
+            old_name = recipe.name or recipe.model
+        else:
+            return Findings()
+        return impact(prices, old_prices, old_name, book.losses.whole, book.volume, list(book.predictors.values()))
 
-def _fixed_levels(recipe: Recipe) -> FixedLevels:
-    terms = {name: TermOptions.model_validate(term) for name, term in recipe.options.get("terms", {}).items()}
-    return {name: term.fixed for name, term in terms.items() if term.fixed and name in (recipe.roles.predictors or ())}
-
-
-def _unpriced(
-    dataset: Dataset, parts: list[tuple[Recipe, Outcome]], predictors: dict[str, Predictor]
-) -> tuple[Array, list[Note]]:
-    """The rows that the models cannot price, and the models' warnings."""
-    rows = len(dataset.frame)
-    unpriced = np.zeros(rows, bool)
-    notes = []
-    for number, (recipe, outcome) in enumerate(parts):
-        model = outcome.fitted
-        assert model is not None
-        factors = [predictors[known.name] for known in model.inputs]
-        portfolio = Portfolio(np.zeros(rows), None, None, factors, np.arange(rows))
-        blank, told = model.unpriced(portfolio, dataset.file_rows)
-        stated = [*told, *dataset.remarks]
-        warnings = [note for note in outcome.findings.notes if note.level == "warning" and note not in stated]
-        if number > 0:
-            # Severity never meets a level that has no claims, but its policies still need a price.
-            inputs = [known.model_copy(update={"unseen": []}) for known in model.inputs]
-            blank, told = model.model_copy(update={"inputs": inputs}).unpriced(portfolio, dataset.file_rows)
-            for known in model.inputs:
-                present = predictors[known.name].totals() > 0
-                levels = [level for level, has_rows in zip(known.levels or (), present, strict=False) if has_rows]
-                unseen = [level for level in levels if level in known.unseen]
-                if unseen and not model.scorer.is_open(known.name):
-                    text = f"No fitted claim has {known.name} {listing(unseen)}, so the base level's severity is taken."
-                    told.append(warning(text))
-        unpriced |= blank
-        notes += [warning(f"{recipe.name or recipe.model}: {note.text}") for note in (*told, *warnings)]
-    return unpriced, notes
-
-
-def _predictors(dataset: Dataset, parts: list[tuple[Recipe, Outcome]]) -> dict[str, Predictor]:
-    coded: dict[str, bool] = {}
-    for _, outcome in parts:
-        for known in outcome.fitted.inputs if outcome.fitted else ():
-            if coded.setdefault(known.name, known.levels is not None) != (known.levels is not None):
-                raise InputError(
-                    f"'{known.name}' is categories in one model and a number in the other. Use bands in both.",
-                    "severity",
-                )
-    found = read_predictors(dataset, tuple(coded), tuple(name for name, is_coded in coded.items() if is_coded))
-    return {predictor.name: predictor for predictor in found}
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        """Add an adjustment to the table on show, or clear those that it has."""
+        table = edit.page.name
+        if edit.tool == "clear":
+            adjustments = [adjustment for adjustment in self.adjustments if adjustment.table != table]
+        else:
+            # `but` checks what was typed, and words any refusal for the user.
+            added = Adjustment(table=table, action="smooth", reason="-").but(
+                action=edit.tool,
+                levels=selected_cells(edit.page, edit.rows),
+                value=None if edit.tool == "smooth" else edit.answers[0],
+                reason=edit.answers[-1],
+            )
+            adjustments = [*self.adjustments, added]
+        written = [adjustment.model_dump(mode="json", exclude_defaults=True) for adjustment in adjustments]
+        return recipe.but(options=recipe.options | {"adjustments": written})

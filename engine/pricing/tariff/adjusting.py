@@ -1,5 +1,6 @@
 """Judgement laid over the fitted relativities, each time with its reason."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,10 +10,14 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError, listing, unknown
 from engine.core.recipe import Names, Value
 from engine.data.predictors import MISSING
-from engine.pricing.tariff.rating import RatingTable
+from engine.pricing.tariff.rating import RatingTable, TariffScorer
+
+SMOOTHING_WEIGHTS = (1, 2, 1)
 
 
 class Adjustment(Value):
+    """An override, a smoothing or a rounding of some cells of one rating table."""
+
     table: str
     action: Literal["override", "smooth", "round"]
     # The cells, with a two-way cell written `row / column`. None means all.
@@ -22,31 +27,57 @@ class Adjustment(Value):
     reason: str = Field(min_length=1)
 
     def __str__(self) -> str:
-        what = {"override": f"set to {self.value}", "smooth": "smoothed", "round": f"rounded to {self.value}"}[
-            self.action
-        ]
-        return f"{self.table} {listing(self.levels) or '(all levels)'} {what}: {self.reason}"
+        wording = {"override": f"set to {self.value}", "smooth": "smoothed", "round": f"rounded to {self.value}"}
+        return f"{self.table} {listing(self.levels) or '(all levels)'} {wording[self.action]}: {self.reason}"
 
     def applied(self, table: RatingTable, exposures: Array) -> RatingTable:
-        names = [" / ".join(cell) for cell in table.cells]
-        for level in set(self.levels) - set(names):
-            raise unknown(f"level in the table {self.table} named", level, names, "adjustments")
-        chosen, values = np.isin(names, self.levels) | (not self.levels), table.relativities
+        """The table with this adjustment made."""
+        names = table.cell_names
+        for level in self.levels:
+            if level not in names:
+                raise unknown(f"level in the table {self.table} named", level, names, "adjustments")
+        chosen = np.isin(names, self.levels or names)
+        relativities = table.relativities
         if self.action == "smooth":
             if len(table.axes) > 1:
                 raise InputError("Only a one-way table can be smoothed. Override its cells instead.", "adjustments")
-            chosen &= np.array(names) != MISSING
-            new = _smoothed(values, np.where(np.array(names) == MISSING, 0, exposures))
+            # Missing values are nobody's neighbour.
+            is_missing = np.array(names) == MISSING
+            chosen &= ~is_missing
+            judged = smoothed(relativities, np.where(is_missing, 0, exposures))
         elif self.value is None:
             raise InputError(f"The adjustment to {self.table} needs a value.", "adjustments")
         elif self.action == "round":
-            new = (np.maximum(np.floor(values / self.value + 0.5), 1) * self.value).round(12)
+            judged = rounded(relativities, self.value)
         else:
-            new = np.full(len(values), self.value)
-        return table.model_copy(update={"relativities": np.where(chosen, new, values)})
+            judged = np.full(len(relativities), self.value)
+        return table.with_relativities(np.where(chosen, judged, relativities))
 
 
-def _smoothed(values: Array, exposures: Array) -> Array:
+def adjust(fitted: TariffScorer, adjustments: Sequence[Adjustment], exposures: list[Array]) -> TariffScorer:
+    """The tariff after the adjustments, made in order. `exposures` are those of each table's cells."""
+    tables = list(fitted.tables)
+    names = [table.name for table in tables]
+    for adjustment in adjustments:
+        if adjustment.table not in names:
+            raise InputError(
+                f"An adjustment names the table {adjustment.table}, which the models no longer have. Remove it.",
+                "adjustments",
+            )
+        position = names.index(adjustment.table)
+        tables[position] = adjustment.applied(tables[position], exposures[position])
+    return fitted.model_copy(update={"tables": tables})
+
+
+def rounded(relativities: Array, step: float) -> Array:
+    """To the nearest multiple of the step, with halves going up, and never to zero."""
+    multiples = np.maximum(np.floor(relativities / step + 0.5), 1)
+    return np.asarray((multiples * step).round(12))
+
+
+def smoothed(relativities: Array, exposures: Array) -> Array:
     """An exposure-weighted 1-2-1 average of each level and its neighbours, on the log scale."""
-    sums, weights = (np.convolve(own, [1, 2, 1])[1:-1] for own in (exposures * np.log(values), exposures))
-    return np.where(weights > 0, np.exp(sums / np.where(weights > 0, weights, 1)), values)
+    sums = np.convolve(exposures * np.log(relativities), SMOOTHING_WEIGHTS)[1:-1]
+    weights = np.convolve(exposures, SMOOTHING_WEIGHTS)[1:-1]
+    averages = np.exp(sums / np.where(weights > 0, weights, 1))
+    return np.where(weights > 0, averages, relativities)

@@ -1,0 +1,126 @@
+"""How a tariff reached its base rate, and what its reader should be told."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import counted, listing
+from engine.core.formats import shown
+from engine.core.results import Metric, Note, Page, Table, column, info, metric, ref, warning
+from engine.pricing.rated_book import Part, RatedBook
+from engine.pricing.tariff.adjusting import Adjustment
+from engine.pricing.tariff.level import Level, Losses
+from engine.pricing.tariff.rating import TariffScorer
+
+# A relativity below this can only be a level with no claims.
+NO_CLAIMS = 1e-8
+# Smaller changes would be printed as zero.
+LEAST_BALANCE = 5e-5
+LEAST_TABULATION_ERROR = 5e-6
+# One for each of `Level.factors`.
+STEPS = (
+    "Fitted base rate",
+    "Large-loss loading",
+    "Expenses and profit",
+    "Balancing to the claims",
+    "Balancing to the target",
+)
+# The cell of the workbook that every price starts from.
+BASE_RATE_CELL = ref("base_rate", "value", len(STEPS))
+
+
+def base_rate_page(level: Level, book: RatedBook, adjustments: Sequence[Adjustment]) -> Page:
+    """The build-up of the base rate, the claims behind it, and the log of adjustments."""
+    formulas: list[str | None] = [None for _ in STEPS]
+    formulas.append(f"PRODUCT({ref('base_rate', 'value', 0, len(STEPS) - 1)})")
+    columns = [
+        column("item", "Base rate", "text", [*STEPS, "Base rate"]),
+        column("value", "Value", "factor", [*level.factors, level.base_rate]).live(formulas).as_input(),
+    ]
+    tables = [
+        Table(key="base_rate", title="From the models to the base rate", columns=columns),
+        _claims_covered(book.losses, book.experienced),
+    ]
+    if adjustments:
+        tables.append(_adjustment_log(adjustments))
+    return Page(tab="Base rate", tables=tables)
+
+
+def _claims_covered(losses: Losses, rows: Array) -> Table:
+    lines = {
+        "On all rows, before any cap": np.nansum(losses.whole),
+        "On rows that are unpriced or have no exposure": -np.nansum(losses.whole[~rows]),
+        "Above the large-loss cap": (losses.capped - losses.whole)[rows].sum(),
+        "On the priced rows, as modelled": losses.capped[rows].sum(),
+    }
+    columns = [
+        column("item", "Claims", "text", list(lines)),
+        # Adding zero turns -0 into 0.
+        column("amount", "Amount", "money", [amount + 0.0 for amount in lines.values()]),
+    ]
+    return Table(key="claims_covered", title="The claims behind the base rate", columns=columns)
+
+
+def _adjustment_log(adjustments: Sequence[Adjustment]) -> Table:
+    columns = [
+        column("table", "Table", "text", [adjustment.table for adjustment in adjustments]),
+        column("action", "Action", "text", [adjustment.action for adjustment in adjustments]),
+        column("levels", "Levels", "text", [", ".join(adjustment.levels) or "All" for adjustment in adjustments]),
+        column("value", "Value", "text", [adjustment.value for adjustment in adjustments]),
+        column("reason", "Reason", "text", [adjustment.reason for adjustment in adjustments]),
+    ]
+    return Table(key="adjustments", title="Adjustments, in order", columns=columns)
+
+
+def tariff_metrics(level: Level, total_premium: float, total_exposure: float) -> list[Metric]:
+    """The figures that a tariff opens on."""
+    return [
+        metric("base_rate", "Base rate", "money", level.base_rate),
+        metric("expected_cost", "Expected claims, unloaded", "money", level.expected_claims),
+        metric("target", "Target total", "money", level.target),
+        metric("premium", "Total premium", "money", total_premium),
+        metric("exposure", "Exposure", "money", total_exposure),
+    ]
+
+
+def coverage_warnings(tariff: TariffScorer, exposures: list[Array], book: RatedBook) -> list[Note]:
+    """The cells priced at zero, and the rows and claims that the tariff leaves out."""
+    notes = []
+    for table, cell_exposures in zip(tariff.tables, exposures, strict=True):
+        for cell in np.flatnonzero((table.relativities < NO_CLAIMS) & (cell_exposures > 0)):
+            notes.append(warning(f"{table.name} {table.cell_names[cell]} is priced at zero. Override it."))
+    if book.unpriced.any():
+        rows = counted(book.unpriced.sum(), "row")
+        notes.append(warning(f"The tariff leaves {rows} unpriced, and out of its totals."))
+    left_out = float(np.nansum(book.losses.whole[~book.exposed]))
+    if left_out:
+        claims = shown("money", left_out)
+        notes.append(warning(f"Claims of {claims} on rows with no price or no exposure are not in the tariff."))
+    return notes
+
+
+def departure_notes(level: Level, parts: list[Part], tabulation_error: float) -> list[Note]:
+    """Where the tariff is not simply the product of its models."""
+    notes = []
+    balance = level.claims_balance - 1
+    if abs(balance) > LEAST_BALANCE:
+        notes.append(info(f"The level moves by {balance:+.2%} to meet the claims of all the priced rows."))
+    fixed = list(dict.fromkeys(name for part in parts for name in part.fixed_levels))
+    if fixed and len(parts) > 1:
+        notes.append(info(f"The fixed relativities of {listing(fixed)} take no estimate from the other model."))
+    if abs(tabulation_error) > LEAST_TABULATION_ERROR:
+        text = f"Making tables of the models moves their total by {tabulation_error:+.3%} before balancing."
+        notes.append(info(text))
+    return notes
+
+
+def model_assumptions(parts: list[Part]) -> list[tuple[str, str]]:
+    """The models' assumptions, less the record of the data that the tariff states for itself."""
+    assumptions = []
+    for title, part in zip(("Frequency", "Severity"), parts, strict=False):
+        for label, text in part.findings.assumptions:
+            if not label.startswith(("Data", "SHA", "Step", "Run")):
+                assumptions.append((f"{title}: {label}", text))
+    assumptions.append(("Cost level", "That of the claims as prepared: the tariff adds no trend or development"))
+    return assumptions
