@@ -1,4 +1,4 @@
-"""The command line: reruns what the window built."""
+"""The command line: reruns what the window built. Each command imports only what it needs, to start quickly."""
 
 import argparse
 import io
@@ -7,11 +7,17 @@ import sys
 import threading
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from engine import VERSION
 from engine.core.cluster import progress_for
 from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
+
+if TYPE_CHECKING:
+    from engine.core.recipe import Recipe
+    from engine.data.dataset import Dataset
+    from engine.project.contents import Project
 
 READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
@@ -92,59 +98,67 @@ def _models(options: argparse.Namespace) -> None:
 def _run(options: argparse.Namespace) -> None:
     from engine.core.recipe import read_recipe
     from engine.export.text import as_json, as_text
-    from engine.opening import read_data
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.registry import model_of
     from engine.run import run
 
-    progress, project = _progress(options.cluster), Project()
     recipes = [read_recipe(path) for path in options.recipes]
-    models = [model_of(recipe) for recipe in recipes]
+    for recipe in recipes:
+        # A fault in the last recipe should not wait for the first to be fitted.
+        model_of(recipe)
     if options.predictions and len(recipes) > 1:
         raise InputError("--predictions takes one portfolio recipe at a time.")
-    _check_outputs(
-        options,
-        [
-            *options.recipes,
-            *(Path(str(part["path"])) for own in recipes for part in (dict(own.data), *own.steps) if "path" in part),
-        ],
-    )
-    datasets = {}
-    for recipe, model in zip(recipes, models, strict=True):
-        preparing = threading.Thread(target=model.prepare, daemon=True)
-        preparing.start()
-        try:
-            key = (
-                recipe.data.source().model_dump_json(),
-                recipe.data.basis,
-                recipe.roles.response,
-                recipe.roles.value,
-                repr(recipe.steps),
-            )
-            if key not in datasets:
-                datasets[key] = read_data(recipe, progress)
-        finally:
-            preparing.join()
-        dataset = prepared_for(recipe, datasets[key], progress)
+    _check_outputs(options, [*options.recipes, *(path for recipe in recipes for path in _files_of(recipe))])
+
+    progress = _progress(options.cluster)
+    project = Project()
+    already_read: dict[str, Dataset] = {}
+    for recipe in recipes:
+        dataset = prepared_for(recipe, _data_of(recipe, already_read, progress), progress)
         result = run(recipe, dataset, progress, known=project.results_on(dataset))
         print(as_json(result) if options.json else as_text(result), flush=True)
         project = project.with_run(dataset, result)
+    _write_outputs(options, project, progress)
+
+
+def _files_of(recipe: "Recipe") -> list[Path]:
+    return [Path(recipe.data.path), *(Path(str(step["path"])) for step in recipe.steps if "path" in step)]
+
+
+def _data_of(recipe: "Recipe", already_read: "dict[str, Dataset]", progress: Progress) -> "Dataset":
+    """Recipes on the same data share one reading of it. The model's libraries load meanwhile."""
+    from engine.opening import read_data
+    from engine.registry import model_of
+
+    loading = threading.Thread(target=model_of(recipe).prepare, daemon=True)
+    loading.start()
+    key = repr((recipe.data.source(), recipe.data.basis, recipe.roles.response, recipe.roles.value, recipe.steps))
+    try:
+        if key not in already_read:
+            already_read[key] = read_data(recipe, progress)
+    finally:
+        loading.join()
+    return already_read[key]
+
+
+def _write_outputs(options: argparse.Namespace, project: "Project", progress: Progress) -> None:
     if options.predictions:
         from engine.export.rows import write_csv
         from engine.score import with_predictions
 
-        if result.fitted is None or result.predictions is None:
-            raise InputError(f"{result.name} makes no prediction for each row. Leave out --predictions.")
-        write_csv(with_predictions(dataset, result.predictions, result.fitted).frame, options.predictions)
+        (run,) = project.runs
+        if run.result.fitted is None or run.result.predictions is None:
+            raise InputError(f"{run.name} makes no prediction for each row. Leave out --predictions.")
+        write_csv(with_predictions(run.dataset, run.result.predictions, run.result.fitted).frame, options.predictions)
     if options.excel:
         from engine.export.workbook import write_workbook
 
-        write_workbook([(own.dataset, own.result) for own in project.runs], options.excel, progress)
+        write_workbook([(run.dataset, run.result) for run in project.runs], options.excel, progress)
     if options.report:
         from engine.export.report import write_report
 
-        write_report([own.result for own in project.runs], options.report, progress)
+        write_report([run.result for run in project.runs], options.report, progress)
     if options.project:
         from engine.project.archive import save_project
         from engine.project.links import link_copies

@@ -1,7 +1,7 @@
 """The recipe that the window starts from, and the ready-made GLMs of the Models menu."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.recipe import Data, Recipe, Roles, Split
 from engine.data.dataset import Dataset
-from engine.data.roles import default_predictors, guess_roles, is_outcome, measures
+from engine.data.roles import Measures, default_predictors, guess_roles, is_outcome, measures
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.pricing.validation.response import are_oddities
 from engine.reading.names import is_id
@@ -18,52 +18,85 @@ from engine.run import is_reserving, on_data
 
 # Smaller portfolios cannot spare rows for a holdout.
 HOLDOUT_FROM_ROWS = 200
-PRESETS = ("Claim frequency", "Claim severity", "Pure premium", "Yes or no")
+HOLDOUT = 0.2
 
 
 def suggest(model: str, dataset: Dataset, earlier: Sequence[Recipe] = ()) -> Recipe:
-    """It keeps the last run's roles and split, so that runs compare."""
+    """The recipe that a menu entry starts from. It keeps the last like run's roles and split, so that runs compare."""
     analysis = ANALYSES[model]
-    roles, data = (guess_triangle_roles if is_reserving(model) else guess_roles)(dataset), Data(**dict(dataset.source))
-    share = 0.2 if len(dataset.frame) >= HOLDOUT_FROM_ROWS and not roles.holdout else 0
-    recipe = Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=share))
-    for own in earlier:
-        if analysis.roles and ANALYSES[own.model].roles[:3] == analysis.roles[:3] and own.steps == dataset.steps:
-            options = {
-                name: value for name, value in without_defaults(own).options.items() if name in analysis.shared_options
-            }
-            recipe = on_data(own, dataset).but(
-                model=model, name="", options=options, split=own.split.but(threshold=None)
-            )
+    alike = [recipe for recipe in earlier if _is_alike(recipe, model, dataset)]
+    recipe = _carried_over(alike[-1], model, dataset) if alike else _guessed(model, dataset)
     roles = Roles(**{role: getattr(recipe.roles, role) for role in analysis.roles})
     return recipe.but(roles=roles, split=recipe.split if "holdout" in analysis.roles else Split())
 
 
-def preset(name: str, dataset: Dataset) -> Recipe:
-    recipe, named = suggest("glm", dataset), measures(dataset)
-    named = replace(named, exposure=recipe.roles.exposure)
+def _is_alike(earlier: Recipe, model: str, dataset: Dataset) -> bool:
+    leading_roles = ANALYSES[model].roles[:3]
+    return bool(leading_roles) and ANALYSES[earlier.model].roles[:3] == leading_roles and earlier.steps == dataset.steps
+
+
+def _carried_over(earlier: Recipe, model: str, dataset: Dataset) -> Recipe:
+    stated = without_defaults(earlier).options
+    options = {name: value for name, value in stated.items() if name in ANALYSES[model].shared_options}
+    return on_data(earlier, dataset).but(model=model, name="", options=options, split=earlier.split.but(threshold=None))
+
+
+def _guessed(model: str, dataset: Dataset) -> Recipe:
+    roles = guess_triangle_roles(dataset) if is_reserving(model) else guess_roles(dataset)
+    holdout = HOLDOUT if len(dataset.frame) >= HOLDOUT_FROM_ROWS and not roles.holdout else 0
+    data = Data(**dict(dataset.source))
+    return Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=holdout))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a preset models, and in which family."""
+
+    response: str | None
+    exposure: str | None
     options: dict[str, object]
-    if name == "Claim frequency":
-        response, exposure, options = named.count, named.exposure, {"family": "poisson"}
-    elif name == "Pure premium":
-        response, exposure, options = named.amount, named.exposure, {"family": "tweedie"}
-    elif name == "Claim severity":
-        response, exposure, options = named.amount, named.count, {"family": "gamma"}
-        if response and exposure:
-            options = _severity_options(dataset.numbers(response)[dataset.numbers(exposure) > 0])
-    else:
-        answers = [own for own in dataset.names[::-1] if not is_id(own) and _is_yes_no(dataset, own)]
-        response, exposure, options = (
-            next(iter([*filter(is_outcome, answers), *answers]), None),
-            None,
-            {"family": "binomial"},
-        )
-    if response is None:
+
+
+def _frequency(dataset: Dataset, named: Measures) -> Target:
+    return Target(response=named.count, exposure=named.exposure, options={"family": "poisson"})
+
+
+def _severity(dataset: Dataset, named: Measures) -> Target:
+    options: dict[str, object] = {"family": "gamma"}
+    if named.amount and named.count:
+        options = _severity_options(dataset.numbers(named.amount)[dataset.numbers(named.count) > 0])
+    return Target(response=named.amount, exposure=named.count, options=options)
+
+
+def _pure_premium(dataset: Dataset, named: Measures) -> Target:
+    return Target(response=named.amount, exposure=named.exposure, options={"family": "tweedie"})
+
+
+def _yes_or_no(dataset: Dataset, named: Measures) -> Target:
+    answers = [name for name in reversed(dataset.names) if not is_id(name) and _is_yes_no(dataset, name)]
+    likeliest_first = [*filter(is_outcome, answers), *answers]
+    return Target(response=next(iter(likeliest_first), None), exposure=None, options={"family": "binomial"})
+
+
+PRESETS = {
+    "Claim frequency": _frequency,
+    "Claim severity": _severity,
+    "Pure premium": _pure_premium,
+    "Yes or no": _yes_or_no,
+}
+
+
+def preset(name: str, dataset: Dataset) -> Recipe:
+    """The recipe of one of the `PRESETS`."""
+    recipe = suggest("glm", dataset)
+    target = PRESETS[name](dataset, replace(measures(dataset), exposure=recipe.roles.exposure))
+    if target.response is None:
         raise InputError(
             f"No column of {dataset.name} looks like the response for {name.lower()}. Choose GLM and name it."
         )
-    roles = recipe.roles.but(response=response, exposure=exposure)
-    return recipe.but(name=name, options=options, roles=roles.but(predictors=default_predictors(dataset, roles)))
+    roles = recipe.roles.but(response=target.response, exposure=target.exposure)
+    roles = roles.but(predictors=default_predictors(dataset, roles))
+    return recipe.but(name=name, options=target.options, roles=roles)
 
 
 def _severity_options(amounts: Array) -> dict[str, object]:

@@ -35,6 +35,8 @@ class Result(Outcome):
     recipe: Recipe
     # How it differs from the fit that it replaced.
     change: str = ""
+    # What was made of the settings that can be left automatic, as a recipe would write it.
+    inferred: dict[str, str] = {}
 
     @property
     def name(self) -> str:
@@ -101,7 +103,7 @@ def run(
         memory = {} if memory is None else memory
         with one_blas_thread():
             outcome = run_portfolio(model, recipe, dataset, progress, memory, preview, Relearner(recipe, dataset))
-        return _result(outcome, recipe, dataset, previous)
+        return _result(outcome, recipe, dataset, previous, _inferred_family(outcome))
     if isinstance(model, ReservingModel):
         reserved = run_reserving(model, recipe, dataset, progress, preview, previous.recipe if previous else None)
         recipe = reserved.recipe
@@ -141,7 +143,16 @@ class _HeldRuns:
         return result.recipe.but(name=recipe.name), result
 
 
-def _result(outcome: Outcome, recipe: Recipe, dataset: Dataset, previous: Result | None) -> Result:
+def _inferred_family(outcome: Outcome) -> dict[str, str]:
+    assert outcome.fitted is not None
+    if outcome.fitted.classes:
+        return {"family": "multinomial"}
+    return {"family": outcome.fitted.family.name, "link": outcome.fitted.family.link}
+
+
+def _result(
+    outcome: Outcome, recipe: Recipe, dataset: Dataset, previous: Result | None, inferred: dict[str, str] | None = None
+) -> Result:
     """With what reading and preparing found, and how it differs from the fit that it replaces."""
     findings = Findings(notes=dataset.notes, assumptions=_provenance(recipe, dataset)) + outcome.findings
     if dataset.preparation:
@@ -156,6 +167,7 @@ def _result(outcome: Outcome, recipe: Recipe, dataset: Dataset, previous: Result
         fitted=outcome.fitted,
         predictions=outcome.predictions,
         change=change,
+        inferred=inferred or {},
     )
 
 

@@ -17,7 +17,7 @@ VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["
 
 def call(*command: object) -> None:
     environment = os.environ | {"UV_PROJECT_ENVIRONMENT": str(BUILD / "venv"), "PYTHONPATH": "", "VIRTUAL_ENV": ""}
-    subprocess.run([str(own) for own in command], cwd=ROOT, env=environment, check=True)
+    subprocess.run([str(word) for word in command], cwd=ROOT, env=environment, check=True)
 
 
 def freeze() -> None:
@@ -31,7 +31,7 @@ def freeze() -> None:
 
 
 def megabytes(folder: Path) -> float:
-    return sum(own.lstat().st_size for own in folder.rglob("*") if not own.is_dir()) / 1e6
+    return sum(file.lstat().st_size for file in folder.rglob("*") if not file.is_dir()) / 1e6
 
 
 def for_linux() -> Path:

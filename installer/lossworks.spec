@@ -32,7 +32,7 @@ found = Analysis(
     datas=[
         (str(ROOT / "resources"), "resources"),
         (str(ROOT / "build" / "NOTICES.txt"), "."),
-        *(own for library in LIBRARIES for own in copy_metadata(library)),
+        *(entry for library in LIBRARIES for entry in copy_metadata(library)),
     ],
     excludes=UNUSED_MODULES,
     runtime_hooks=[str(ROOT / "installer" / "frozen_start.py")],
@@ -43,7 +43,7 @@ if sys.platform == "linux":
     # The package depends on the system's own, which then get its security updates.
     found.exclude_system_libraries(list_of_exceptions=["libpython*"])
 binaries, datas = (
-    [own for own in files if not re.search(UNUSED_FILES, Path(own[0]).as_posix())] for files in (found.binaries, found.datas)
+    [entry for entry in files if not re.search(UNUSED_FILES, Path(entry[0]).as_posix())] for files in (found.binaries, found.datas)
 )
 modules = PYZ(found.pure)
 

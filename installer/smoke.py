@@ -34,7 +34,7 @@ def main(command: list[str]) -> None:
     )
     Path("policies.csv").write_text("Exposure,Age,Zone,Claims\n" + "".join(rows), encoding="cp1252")
     models = json.loads(output("models", "--json"))
-    recipes = {own["id"]: BOOK if own["kind"] == "reserving" else PORTFOLIO for own in models}
+    recipes = {model["id"]: BOOK if model["kind"] == "reserving" else PORTFOLIO for model in models}
     recipes |= dict.fromkeys(("explore", "clusters", "components"), PORTFOLIO)
     for name, text in recipes.items():
         Path(f"{name}.toml").write_text(f'model = "{name}"\n{text}', encoding="utf-8")

@@ -30,11 +30,11 @@ def write_icons(folder: Path) -> None:
 
 def _notice(package: Distribution) -> str:
     files = [
-        own
-        for own in package.files or ()
-        if re.match(r"(?i)licen[cs]e|copying|notice", own.name) or "licenses" in own.parts
+        file
+        for file in package.files or ()
+        if re.match(r"(?i)licen[cs]e|copying|notice", file.name) or "licenses" in file.parts
     ]
-    texts = [own.read_binary().decode(errors="replace") for own in files if own.suffix not in (".py", ".pyc")]
+    texts = [file.read_binary().decode(errors="replace") for file in files if file.suffix not in (".py", ".pyc")]
     stated = package.metadata.get_all("License-Expression") or package.metadata.get_all("License") or []
     return "\n\n".join(dict.fromkeys(texts or stated))
 
@@ -44,11 +44,13 @@ def write_notices(folder: Path) -> None:
     notices = {
         "Lossworks": (HERE.parent / "LICENSE").read_text(encoding="utf-8"),
         "Qt": "\n\n".join(
-            [QT, *(own.read_text(encoding="utf-8") for own in sorted((HERE / "licences").iterdir(), reverse=True))]
+            [QT, *(file.read_text(encoding="utf-8") for file in sorted((HERE / "licences").iterdir(), reverse=True))]
         ),
-        f"Python {platform.python_version()}": next(own for own in python if own.exists()).read_text(encoding="utf-8"),
+        f"Python {platform.python_version()}": next(file for file in python if file.exists()).read_text(
+            encoding="utf-8"
+        ),
     }
-    for package in sorted(distributions(), key=lambda own: own.name.lower()):
+    for package in sorted(distributions(), key=lambda package: package.name.lower()):
         if package.name.lower() not in NOT_BUNDLED:
             notices[f"{package.name} {package.version}"] = _notice(package)
     if missing := [name for name, text in notices.items() if not text]:

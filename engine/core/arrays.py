@@ -56,15 +56,15 @@ def tally(codes: Array, amounts: Array | None, size: int) -> Array:
     """numpy's bincount, which would first copy all the codes to eight bytes each."""
     if len(codes) <= CHUNK_ROWS or size > 2 * CHUNK_ROWS:
         return np.bincount(codes, amounts, size)
-    parts = (np.bincount(codes[own], None if amounts is None else amounts[own], size) for own in chunks(len(codes)))
+    parts = (np.bincount(codes[rows], None if amounts is None else amounts[rows], size) for rows in chunks(len(codes)))
     return cast(Array, sum(parts))
 
 
 def looked_up(values: Array, codes: Array) -> Array:
     """`values[codes]`, twice as fast for small codes."""
     found = np.empty(len(codes), values.dtype)
-    for own in chunks(len(codes)):
-        values.take(codes[own], out=found[own], mode="wrap")
+    for rows in chunks(len(codes)):
+        values.take(codes[rows], out=found[rows], mode="wrap")
     return found
 
 

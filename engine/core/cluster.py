@@ -46,7 +46,8 @@ def work_through(content: bytes, parcel: slice, stop: str, version: str) -> byte
 
     if version != VERSION:
         raise InputError(f"The cluster has Lossworks {VERSION}, and this is {version}. Install the same on both.")
-    progress, stopped = Progress(), Event(stop)
+    progress = Progress()
+    stopped = Event(stop)
     task, items = _unpacked(content, progress)
     with one_blas_thread(), ThreadPoolExecutor(1) as pool:
         running = pool.submit(progress.in_turn, task, items[parcel], "")
@@ -78,7 +79,8 @@ def _on_cluster(
         client = progress.wait_for(lambda: Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address, or clear it.") from None
-    stop, futures = uuid4().hex, []
+    stop = uuid4().hex
+    futures = []
     with client:
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -86,7 +88,7 @@ def _on_cluster(
                 content = client.submit(bytes, _packed((task, items)), pure=False)
             size = len(items) // MOST_PARCELS + 1
             parcels = [slice(first, first + size) for first in range(0, len(items), size)]
-            futures = [client.submit(start, content, own, stop, VERSION, pure=False) for own in parcels]
+            futures = [client.submit(start, content, parcel, stop, VERSION, pure=False) for parcel in parcels]
             for future in futures:
                 yield from _unpacked(progress.wait_for(future.result), progress)
         except ModuleNotFoundError as error:
@@ -96,5 +98,5 @@ def _on_cluster(
         except (OSError, KilledWorker, CancelledError) as error:
             raise InputError(f"The cluster at {address} failed ({error}). Check it, or clear the address.") from None
         finally:
-            if client.status == "running" and not all(own.done() for own in futures):
+            if client.status == "running" and not all(future.done() for future in futures):
                 Event(stop, client).set()

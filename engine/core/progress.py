@@ -18,7 +18,7 @@ ROWS_FOR_THREADS = 200_000
 
 
 class Cancelled(Exception):
-    pass
+    """Raised inside a job, at its next check after Cancel was pressed."""
 
 
 @cache
@@ -44,10 +44,13 @@ def _here(
 
 
 class Progress:
+    """What a job reports to, checks for Cancel with, and runs its independent tasks through."""
+
     def __init__(
         self, listener: Callable[[str, float | None], None] = lambda text, done: None, executor: Executor = _here
     ) -> None:
-        self._listener, self._executor = listener, executor
+        self._listener = listener
+        self._executor = executor
         self._cancelled = threading.Event()
         # Given an early, partial outcome, by work that has one.
         self.preview: Callable[[Any], None] | None = None
@@ -58,6 +61,7 @@ class Progress:
         return inner
 
     def quiet(self) -> "Progress":
+        """For inner work, which reports nothing but can still be cancelled."""
         inner = self.without_preview()
         inner._listener = lambda text, done: None
         return inner
@@ -87,10 +91,12 @@ class Progress:
         return self._cancelled.is_set()
 
     def check(self) -> None:
+        """Stop here if the job has been cancelled."""
         if self.cancelled:
             raise Cancelled
 
     def report(self, text: str, done: float | None = None) -> None:
+        """Say what is being done, and the share of it that is done. It also checks for Cancel."""
         self._listener(text, done)
         self.check()
 
@@ -124,7 +130,7 @@ class Progress:
                 pending.append(pool.submit(task, item))
                 if len(pending) > 2 * THREADS:
                     yield pending.popleft().result()
-            yield from (own.result() for own in pending)
+            yield from (future.result() for future in pending)
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item], noun: str = "") -> list[Outcome]:
         """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""

@@ -23,8 +23,8 @@ def test_a_file_read_in_small_blocks_equals_one_read_whole(motor, monkeypatch, e
     lines = frame.to_csv(index=False).replace("plain\n", "plain\n\n", 3)
     path = write(f"Motor book\n\n{lines}Source: our own records\n".encode(encoding))
     whole = read(path)
-    monkeypatch.setattr(engine.data.delimited, "BLOCK_BYTES", 4096)
-    monkeypatch.setattr(engine.data.delimited, "HEAD_BYTES", 2048)
+    monkeypatch.setattr(engine.reading.delimited, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(engine.reading.delimited, "HEAD_BYTES", 2048)
     in_blocks = read(path)
     pd.testing.assert_frame_equal(in_blocks.frame, whole.frame)
     assert np.array_equal(in_blocks.file_rows, whole.file_rows) and in_blocks.frame.Note.tolist() == frame.Note.tolist()
@@ -33,7 +33,7 @@ def test_a_file_read_in_small_blocks_equals_one_read_whole(motor, monkeypatch, e
 def test_parquet_read_in_batches_equals_the_csv(motor, monkeypatch, tmp_path):
     frame = motor.assign(Long=np.where(motor.index < 2900, motor.index, 10**17 + motor.index))
     frame.to_parquet("motor.parquet")
-    monkeypatch.setattr(engine.data.parquet, "BATCH_ROWS", 500)
+    monkeypatch.setattr(engine.reading.parquet, "BATCH_ROWS", 500)
     pd.testing.assert_frame_equal(read(tmp_path / "motor.parquet").frame, read(frame).frame)
 
 
@@ -62,11 +62,11 @@ def test_figures_over_many_chunks_equal_those_of_one_copy(motor):
 
 def test_what_cannot_fit_in_memory_is_refused_with_what_would(motor, monkeypatch):
     path = write(motor)
-    monkeypatch.setattr(engine.memory, "SMALL_BYTES", 0)
-    monkeypatch.setattr(engine.memory, "free_bytes", lambda: 100_000)
+    monkeypatch.setattr(engine.core.memory, "SMALL_BYTES", 0)
+    monkeypatch.setattr(engine.core.memory, "free_bytes", lambda: 100_000)
     with pytest.raises(InputError, match=r"Random forest needs about .* of its 3,000 rows would fit. Filter"):
         fit("forest", path, FREQUENCY)
-    monkeypatch.setattr(engine.data.delimited, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(engine.reading.delimited, "BLOCK_BYTES", 4096)
     with pytest.raises(InputError, match=r"Opening data\.csv needs about"):
         read(path)
 

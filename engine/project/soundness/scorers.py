@@ -9,7 +9,8 @@ from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.data.predictors import Predictor
 from engine.pricing.glm.scoring import BlendScorer, LinearScorer, Scorer
-from engine.pricing.learners.trees import CUT, FEATURE, LEFT, SET, START, Tree, TreeScorer
+from engine.pricing.learners.tree_layout import CUT, FEATURE, LEFT, SET, START
+from engine.pricing.learners.trees import Tree, TreeScorer
 from engine.pricing.tariff.rating import RatingTable
 from engine.pricing.validation.fitted import FittedModel, Input
 from engine.project.soundness.faults import require

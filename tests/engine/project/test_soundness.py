@@ -11,7 +11,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.results import ref
 from engine.opening import read_data
-from engine.pricing.learners.trees import CUT, FEATURE, LEFT, SET
+from engine.pricing.learners.tree_layout import CUT, FEATURE, LEFT, SET
 from engine.project import archive
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
