@@ -8,8 +8,11 @@ from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.terms import Predictors
 from engine.pricing.rated_book import RatedBook
 from engine.pricing.tariff.rating import RatingTable, TariffScorer
+from engine.pricing.tariff.rebasing import interaction_bases
 
 MOST_CHARTED_LEVELS = 300
+# Starts the key of a column that holds an interaction's base level.
+BASE_KEY = "base:"
 
 SAMPLE_POLICIES = 200
 TOOLS = [
@@ -40,14 +43,23 @@ def _key(table: RatingTable) -> str:
     return f"factors:{table.name}"
 
 
-def table_page(table: RatingTable, fitted: RatingTable, exposures: Array) -> Page:
-    """One factor table, before and after its adjustments."""
+def table_pages(tariff: TariffScorer, fitted: TariffScorer, exposures: list[Array]) -> list[Page]:
+    """Each factor table, before and after its adjustments."""
+    pages = []
+    for table, unadjusted, cell_exposures in zip(tariff.tables, fitted.tables, exposures, strict=True):
+        pages.append(_table_page(table, unadjusted, cell_exposures, interaction_bases(unadjusted, fitted.tables)))
+    return pages
+
+
+def _table_page(table: RatingTable, fitted: RatingTable, exposures: Array, bases: dict[str, str]) -> Page:
     columns = [
         *_level_columns(table),
         column("exposure", "Exposure", "money", exposures, exposures.sum()),
         column("fitted", "Fitted", "factor", fitted.relativities),
         column("relativity", "Tariff", "factor", table.relativities).as_input(),
     ]
+    for name, level in bases.items():
+        columns.append(column(f"{BASE_KEY}{name}", f"Base {name}", "text", [level] * len(exposures)).hidden())
     title = f"Relativities by {table.name}"
     chart = None
     if len(table.axes) == 1 and len(exposures) <= MOST_CHARTED_LEVELS:
@@ -85,6 +97,21 @@ def selected_cells(page: Page, rows: list[int]) -> list[str]:
     """The names of the cells on some rows of a factor table's page."""
     sides = [side.values for side in page.tables[0].columns if side.key.startswith("level_")]
     return [" / ".join(str(levels[row]) for levels in sides) for row in rows]
+
+
+def shown_bases(page: Page) -> dict[str, str]:
+    """The base levels that the relativities on a factor table's page stand against."""
+    table = page.tables[0]
+    exposures = np.array(table["exposure"].values)
+    base_rows = np.flatnonzero(np.array(table["fitted"].values) == 1)
+    bases = {}
+    for side in table.columns:
+        if side.key.startswith("level_") and len(base_rows):
+            # Merged levels share the base, and the largest is the least likely to go.
+            bases[side.title] = str(side.values[base_rows[exposures[base_rows].argmax()]])
+        elif side.key.startswith(BASE_KEY):
+            bases[side.key.removeprefix(BASE_KEY)] = str(side.values[0])
+    return bases
 
 
 def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:

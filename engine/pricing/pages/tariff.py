@@ -7,9 +7,9 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import counted, listing
 from engine.core.formats import shown
-from engine.core.results import Metric, Note, Page, Table, column, info, metric, ref, warning
+from engine.core.results import Metric, Note, Page, Table, Tool, column, info, metric, ref, warning
 from engine.pricing.rated_book import Part, RatedBook
-from engine.pricing.tariff.adjusting import Adjustment
+from engine.pricing.tariff.adjusting import Adjustment, Lapse
 from engine.pricing.tariff.level import Level, Losses
 from engine.pricing.tariff.rating import TariffScorer
 
@@ -28,9 +28,10 @@ STEPS = (
 )
 # The cell of the workbook that every price starts from.
 BASE_RATE_CELL = ref("base_rate", "value", len(STEPS))
+REMOVE_LAPSED = Tool(key="remove_lapsed", label="Remove lapsed", about="Remove the adjustments that no longer apply.")
 
 
-def base_rate_page(level: Level, book: RatedBook, adjustments: Sequence[Adjustment]) -> Page:
+def base_rate_page(level: Level, book: RatedBook, adjustments: Sequence[Adjustment], lapses: dict[int, Lapse]) -> Page:
     """The build-up of the base rate, the claims behind it, and the log of adjustments."""
     formulas: list[str | None] = [None for _ in STEPS]
     formulas.append(f"PRODUCT({ref('base_rate', 'value', 0, len(STEPS) - 1)})")
@@ -43,8 +44,15 @@ def base_rate_page(level: Level, book: RatedBook, adjustments: Sequence[Adjustme
         _claims_covered(book.losses, book.experienced),
     ]
     if adjustments:
-        tables.append(_adjustment_log(adjustments))
-    return Page(tab="Base rate", tables=tables)
+        tables.append(_adjustment_log(adjustments, lapses))
+    tools = [REMOVE_LAPSED] if any(lapse.is_whole for lapse in lapses.values()) else []
+    return Page(tab="Base rate", tables=tables, tools=tools)
+
+
+def still_in_force(page: Page, adjustments: Sequence[Adjustment]) -> list[Adjustment]:
+    """The adjustments of which the base rate's page shows that some part applies."""
+    lapsed = page.tables[-1]["lapsed"].values
+    return [adjustment for adjustment, is_lapsed in zip(adjustments, lapsed, strict=False) if not is_lapsed]
 
 
 def _claims_covered(losses: Losses, rows: Array) -> Table:
@@ -62,7 +70,7 @@ def _claims_covered(losses: Losses, rows: Array) -> Table:
     return Table(key="claims_covered", title="The claims behind the base rate", columns=columns)
 
 
-def _adjustment_log(adjustments: Sequence[Adjustment]) -> Table:
+def _adjustment_log(adjustments: Sequence[Adjustment], lapses: dict[int, Lapse]) -> Table:
     columns = [
         column("table", "Table", "text", [adjustment.table for adjustment in adjustments]),
         column("action", "Action", "text", [adjustment.action for adjustment in adjustments]),
@@ -70,7 +78,20 @@ def _adjustment_log(adjustments: Sequence[Adjustment]) -> Table:
         column("value", "Value", "text", [adjustment.value for adjustment in adjustments]),
         column("reason", "Reason", "text", [adjustment.reason for adjustment in adjustments]),
     ]
+    if any(adjustment.base for adjustment in adjustments):
+        columns.append(
+            column("base", "Stated against", "text", [adjustment.stated_against for adjustment in adjustments])
+        )
+    if lapses:
+        states = [lapses.get(number, Lapse("Applied", is_whole=False)) for number in range(len(adjustments))]
+        columns.append(column("lapse", "Now", "text", [state.text for state in states]))
+        columns.append(column("lapsed", "Wholly lapsed", "count", [int(state.is_whole) for state in states]).hidden())
     return Table(key="adjustments", title="Adjustments, in order", columns=columns)
+
+
+def lapse_warnings(adjustments: Sequence[Adjustment], lapses: dict[int, Lapse]) -> list[Note]:
+    """The adjustments whose address has gone."""
+    return [warning(f"{adjustments[number]}. {lapse.text}.") for number, lapse in lapses.items()]
 
 
 def tariff_metrics(level: Level, total_premium: float, total_exposure: float) -> list[Metric]:

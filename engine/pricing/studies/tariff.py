@@ -6,14 +6,24 @@ from engine.core.model import Edit, Embedded, option
 from engine.core.recipe import Recipe
 from engine.core.results import Findings
 from engine.pricing.glm.families import family_of
-from engine.pricing.pages.calculator import SAMPLE_POLICIES, quote_page, sample_page, selected_cells, table_page
+from engine.pricing.pages.calculator import (
+    SAMPLE_POLICIES,
+    quote_page,
+    sample_page,
+    selected_cells,
+    shown_bases,
+    table_pages,
+)
 from engine.pricing.pages.impact import impact
 from engine.pricing.pages.tariff import (
     BASE_RATE_CELL,
+    REMOVE_LAPSED,
     base_rate_page,
     coverage_warnings,
     departure_notes,
+    lapse_warnings,
     model_assumptions,
+    still_in_force,
     tariff_metrics,
 )
 from engine.pricing.rated_book import Part, RatedBook, current_premium
@@ -89,22 +99,23 @@ class Tariff(Study):
 
         modelled = book.expected([*scorers], progress)
         fitted_total = book.expected([fitted], progress).sum()
-        tables_total = book.expected([adjusted], progress).sum() if self.rebalance else fitted_total
+        tables_total = book.expected([adjusted.tariff], progress).sum() if self.rebalance else fitted_total
         level = self._level(book, modelled, fitted.base_rate, tables_total)
-        tariff = adjusted.model_copy(update={"base_rate": level.base_rate})
+        tariff = adjusted.tariff.model_copy(update={"base_rate": level.base_rate})
         prices = book.prices(tariff, progress)
 
         sample = book.sample(SAMPLE_POLICIES, inquiry.recipe.seed)
         findings = Findings(
             metrics=tariff_metrics(level, book.expected([tariff], progress).sum(), book.volume.sum()),
             pages=[
-                *map(table_page, tariff.tables, fitted.tables, exposures),
-                base_rate_page(level, book, self.adjustments),
+                *table_pages(tariff, fitted, exposures),
+                base_rate_page(level, book, self.adjustments, adjusted.lapses),
                 quote_page(tariff, book.predictors, int(sample[0]), BASE_RATE_CELL),
                 sample_page(tariff, book, sample, prices[sample], BASE_RATE_CELL),
             ],
             notes=[
                 *book.notes,
+                *lapse_warnings(self.adjustments, adjusted.lapses),
                 *coverage_warnings(tariff, exposures, book),
                 *departure_notes(level, parts, tabulation_error=fitted_total / modelled.sum() - 1),
             ],
@@ -167,17 +178,24 @@ class Tariff(Study):
         return impact(prices, old_prices, old_name, book.losses.whole, book.volume, list(book.predictors.values()))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        """Add an adjustment to the table on show, or clear those that it has."""
+        """Add an adjustment to the table on show, or remove some."""
         table = edit.page.name
         if edit.tool == "clear":
             adjustments = [adjustment for adjustment in self.adjustments if adjustment.table != table]
+        elif edit.tool == REMOVE_LAPSED.key:
+            adjustments = still_in_force(edit.page, self.adjustments)
         else:
+            bases = shown_bases(edit.page)
+            if edit.tool == "smooth":
+                # An average on the log scale is the same against any of the table's own levels.
+                bases.pop(table, None)
             # `but` checks what was typed, and words any refusal for the user.
             added = Adjustment(table=table, action="smooth", reason="-").but(
                 action=edit.tool,
                 levels=selected_cells(edit.page, edit.rows),
                 value=None if edit.tool == "smooth" else edit.answers[0],
                 reason=edit.answers[-1],
+                base=bases,
             )
             adjustments = [*self.adjustments, added]
         written = [adjustment.model_dump(mode="json", exclude_defaults=True) for adjustment in adjustments]
