@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 RESOURCES = Path(__file__).parents[1] / "resources"
 # Simulated data sets, which stand in place of a file's path.
 SAMPLES = ("Sample motor portfolio", "Sample paid triangle", "Sample reported triangle", "Sample reserving book")

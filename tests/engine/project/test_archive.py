@@ -15,12 +15,13 @@ from engine.export.workbook import write_workbook
 from engine.opening import read_data
 from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
+from engine.project.refresh import require_current_data
 from engine.registry import ANALYSES
 from engine.run import run
 from engine.score import Unseen, score
 from tests.benchmarks.time_crashes import survivors
 from tests.engine.project.parts import parts_of, write_parts
-from tests.support import FREQUENCY, recipe_for
+from tests.support import FREQUENCY, fit, recipe_for
 
 PATH = Path("p.lossworks")
 RELEASED = sorted(Path(__file__).parent.glob("format_*.lossworks"))
@@ -56,14 +57,62 @@ def test_save_then_open_changes_nothing(motor, seed):
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_a_released_project_opens_whole_and_scores_as_it_did(path):
     project = open_project(path, Progress())
-    assert {own.result.recipe.model for own in project.runs} <= set(ANALYSES)
-    write_workbook([(own.dataset, own.result) for own in project.runs], Path("out.xlsx"), Progress())
-    for own in project.runs:
-        if own.result.fitted:
-            again = score(own.dataset, own.result, own.dataset.raw, Unseen(), Progress()).dataset
-            assert again.frame.prediction.to_numpy()[own.dataset.preparation.parents] == approx(
-                own.result.predictions, rel=1e-10
+    assert {saved.result.recipe.model for saved in project.runs} <= set(ANALYSES)
+    write_workbook([(saved.dataset, saved.result) for saved in project.runs], Path("out.xlsx"), Progress())
+    for saved in project.runs:
+        if saved.result.fitted:
+            again = score(saved.dataset, saved.result, saved.dataset.raw, Unseen(), Progress()).dataset
+            assert again.frame.prediction.to_numpy()[saved.dataset.preparation.parents] == approx(
+                saved.result.predictions, rel=1e-10
             )
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_released_project_reruns(path):
+    project = open_project(path, Progress())
+    assert not project.out_of_date
+    results = [saved.result for saved in project.runs]
+    for saved in project.runs:
+        again = run(saved.recipe, saved.dataset, Progress(), known=results)
+        assert again.findings.pages, saved.name
+        # The others draw from the seed, or have a changed figure in the changelog.
+        if saved.recipe.model in ("chain_ladder", "mack", "cape_cod", "munich", "clark", "de_vylder"):
+            assert again.findings.value("reserve") == approx(saved.result.findings.value("reserve"), rel=1e-6)
+
+
+def test_format_1_is_linked_and_has_its_defaults_written_out():
+    project = open_project(RELEASED[0], Progress())
+    runs = {saved.recipe.model: saved for saved in project.runs}
+    assert runs["lasso"].recipe.options["folds"] == 10
+    assert runs["tariff"].recipe.options["frequency"]["options"]["power"] == 1.5
+    assert project.sources(runs["mack"]) == [runs["chain_ladder"]]
+
+
+def test_a_later_default_cannot_move_a_rerun(motor, monkeypatch):
+    first = fit("lasso", motor, FREQUENCY, lambdas=10)
+
+    class Later(ANALYSES["lasso"]):
+        alpha: float = 0.1
+
+    monkeypatch.setitem(ANALYSES, "lasso", Later)
+    dataset = read_data(first.recipe, Progress())
+    assert np.array_equal(run(first.recipe, dataset, Progress()).predictions, first.predictions)
+    assert not np.array_equal(fit("lasso", motor, FREQUENCY, lambdas=10).predictions, first.predictions)
+
+
+def test_a_scored_file_goes_out_of_date_with_its_run_also_after_saving(motor):
+    project = project_of(motor)
+    (fitted,) = project.runs
+    scored = score(fitted.dataset, fitted.result, fitted.dataset, Unseen(), Progress()).dataset
+    save_project(project.with_scored(scored, fitted, Unseen()), PATH, Progress())
+    project = open_project(PATH, Progress())
+    (fitted,) = project.runs
+    assert not project.with_run(fitted.dataset, fitted.result.named("Other"), fitted).is_out_of_date(scored)
+    simpler = fitted.recipe.but(roles=fitted.recipe.roles.but(predictors=["Area"]))
+    changed = project.with_run(fitted.dataset, run(simpler, fitted.dataset, Progress()), fitted)
+    assert changed.is_out_of_date(scored)
+    with pytest.raises(InputError, match="out of date"):
+        require_current_data(changed, scored)
 
 
 def rewritten(part, content):
