@@ -1,14 +1,14 @@
 """The triangles of a data set, with whatever its steps have paired with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
 
 from engine.core.errors import InputError, listing
 from engine.core.recipe import Basis, Data, Roles
 from engine.core.results import Note
 from engine.data.building.account import Account
 from engine.data.building.assembling import Assembly, assemble
+from engine.data.building.basis import MEASURES, held_basis, named_basis, on_basis, paired_role, without_repeats
 from engine.data.building.measures import basis_named
 from engine.data.building.pairing import counterparts, with_companion, with_prior
 from engine.data.building.premium_table import (
@@ -42,49 +42,94 @@ class Book:
 
     @property
     def measure(self) -> Basis | None:
+        """What its main triangles hold."""
         return next(iter(self.triangles.values())).basis
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    """A `pair` step, with the file that it read."""
+
+    dataset: Dataset
+    role: str
+    cumulative: bool | None
 
 
 def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
     """Raises an InputError that names the setting to give, where the file can be read in two ways."""
     account = Account()
-    assembly = assemble(dataset, data, roles, account)
+    pairings = _pairings(dataset, roles, account)
+    held = held_basis(dataset, roles, data.basis, [pairing.role for pairing in pairings])
+    roles = without_repeats(roles)
+    assembly = assemble(dataset, data.but(basis=held), roles, account)
     triangles = assembly.triangles
     segment_names = assembly.segment_names
-    # Premium may add origins, and last quarter's triangle borrows from all the others.
-    order = {"premium": 0, "prior": 2}
-    for step, other in sorted(_paired(dataset), key=lambda pair: order.get(pair[0].get("role", ""), 1)):
-        role = step.get("role", "reported")
-        if role == "premium":
-            premiums = paired_premiums(triangles, segment_names, dataset, other, data, account)
+
+    # Premium comes first as it may add origins, and last quarter's triangle last as it borrows from all the others.
+    for pairing in pairings:
+        if pairing.role == "premium":
+            premiums = paired_premiums(triangles, segment_names, dataset, pairing.dataset, data, account)
             if assembly.omits_zeros:
                 triangles = {key: with_claim_free_origins(triangles[key], premiums[key]) for key in triangles}
             triangles = {key: with_premium(triangles[key], premiums[key]) for key in triangles}
-            continue
-        if role == "prior":
-            settings = data.but(valuation=None)
-            paired = _assembled(other, settings, roles if roles.value in other.names else guess_triangle_roles(other))
-        else:
+    for pairing in pairings:
+        if pairing.role not in ("premium", "prior"):
             settings = data.but(
-                basis="case" if role == "case" else None,
-                cumulative=step.get("cumulative"),
+                basis="case" if pairing.role == "case" else None,
+                cumulative=pairing.cumulative,
                 valuation=assembly.valuation if assembly.are_transactions else data.valuation,
             )
-            paired = _assembled(other, settings, _paired_roles(other, role, roles, segment_names, triangles))
-        triangles = _joined(triangles, role, paired, other, account)
-    if account.understood["Basis"] == "not stated":
+            paired_roles = _paired_roles(pairing.dataset, pairing.role, roles, segment_names, triangles)
+            paired = _assembled(pairing.dataset, settings, paired_roles)
+            triangles = _joined(triangles, pairing.role, paired, pairing.dataset, account)
+    if data.basis and held and data.basis != held:
+        triangles = {key: on_basis(triangle, data.basis) for key, triangle in triangles.items()}
+        account.chose("Basis", data.basis)
+        account.tell(f"The basis is {data.basis}, so the {MEASURES[data.basis]} are used, not the {MEASURES[held]}.")
+    for pairing in pairings:
+        if pairing.role == "prior":
+            prior = _prior(pairing.dataset, data, roles, held)
+            triangles = _joined(triangles, "prior", prior, pairing.dataset, account)
+
+    if held is None:
+        # A companion may have shown what it is.
         account.chose("Basis", next(iter(triangles.values())).basis or "not stated")
-    understood = [("Valuation date", str(assembly.valuation or "not known")), *account.understood.items()]
-    return Book(segment_names, triangles, assembly.was_cumulative, account.notes, understood)
+    return Book(
+        segment_names=segment_names,
+        triangles=triangles,
+        was_cumulative=assembly.was_cumulative,
+        notes=account.notes,
+        understood=[("Valuation date", str(assembly.valuation or "not known")), *account.understood.items()],
+    )
 
 
-def _paired(dataset: Dataset) -> list[tuple[dict[str, Any], Dataset]]:
-    """Each `pair` step, with the file that it read."""
+def _pairings(dataset: Dataset, roles: Roles, account: Account) -> list[_Pairing]:
     if dataset.preparation is None:
         return []
     reading = [step for step in dataset.preparation.steps if "path" in step]
-    pairs = zip(reading, dataset.preparation.attached, strict=True)
-    return [(step, other) for step, other in pairs if step["kind"] == "pair"]
+    pairings = []
+    for step, other in zip(reading, dataset.preparation.attached, strict=True):
+        if step["kind"] != "pair":
+            continue
+        role = step.get("role")
+        if role is None:
+            role = paired_role(other, dataset, roles)
+            account.tell(f"{other.name} is paired as {role}. If it holds something else, say so in its step.")
+        pairings.append(_Pairing(dataset=other, role=role, cumulative=step.get("cumulative")))
+    return pairings
+
+
+def _prior(other: Dataset, data: Data, roles: Roles, held: Basis | None) -> Assembly:
+    """Last quarter's triangles, on this quarter's basis. `held` is what this quarter's value column holds."""
+    if roles.value not in other.names:
+        roles = guess_triangle_roles(other)
+    if data.basis is None or data.basis == held:
+        return _assembled(other, data.but(valuation=None), roles)
+    prior = _assembled(other, data.but(valuation=None, basis=named_basis(other, roles) or held), roles)
+    try:
+        return replace(prior, triangles={key: on_basis(part, data.basis) for key, part in prior.triangles.items()})
+    except InputError as error:
+        raise InputError(f"In the paired {other.name}: {error}", error.field) from None
 
 
 def _paired_roles(other: Dataset, role: str, roles: Roles, segment_names: list[str], triangles: Triangles) -> Roles:
@@ -104,6 +149,8 @@ def _paired_roles(other: Dataset, role: str, roles: Roles, segment_names: list[s
             raise InputError(f"{other.name} does not say which '{name}' each row belongs to. Add that column.", role)
         segments.append(column)
     value = getattr(guessed, role, None) or shared("value")
+    if role == "paid" and basis_named([guessed.value or ""]) == "paid":
+        value = guessed.value
     return Roles(origin=shared("origin"), age=shared("age"), value=value, segment=tuple(segments))
 
 

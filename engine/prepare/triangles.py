@@ -1,5 +1,6 @@
 """Steps that bring in another triangle, or use a triangle's pattern on a portfolio."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal
 
@@ -8,6 +9,11 @@ import numpy as np
 from engine.core.errors import InputError, counted
 from engine.core.recipe import Names, Source, setting
 from engine.core.results import info, warning
+from engine.core.arrays import Array
+from engine.data.building.basis import paired_role
+from engine.data.calendar import EPOCH, end_of_month
+from engine.data.dataset import Dataset
+from engine.data.triangle_roles import guess_triangle_roles
 from engine.prepare.context import StepContext
 from engine.prepare.step import Step
 
@@ -23,10 +29,10 @@ class Pair(Step):
     )
     sheet: str | None = setting("Sheet", "Its worksheet, if it has several.", None, picks="kept")
     block: str | None = setting("Cells", "Its cells, if the sheet has several triangles.", None, picks="kept")
-    role: Literal["reported", "paid", "case", "count", "closed", "open", "premium", "prior"] = setting(
+    role: Literal["reported", "paid", "case", "count", "closed", "open", "premium", "prior"] | None = setting(
         "It holds",
         "Case is case reserves. Count, closed and open are numbers of claims, and prior is last quarter's triangle.",
-        "reported",
+        None,
     )
     cumulative: bool | None = setting(
         "Cumulative", "Whether its figures include the earlier ones.", None, advanced=True
@@ -36,7 +42,12 @@ class Pair(Step):
         return Source(path=self.path, sheet=self.sheet, block=self.block)
 
     def describe(self) -> str:
-        return f"Pair with {' '.join(filter(None, (self.source().file_name, self.sheet, self.block)))} as {self.role}"
+        place = " ".join(filter(None, (self.source().file_name, self.sheet, self.block)))
+        return f"Pair with {place} as {self.role}" if self.role else f"Pair with {place}"
+
+    def automatic(self, dataset: Dataset, others: Sequence[tuple[Step, Dataset]]) -> dict[str, str]:
+        other = next(table for step, table in others if step == self)
+        return {"role": paired_role(other, dataset, guess_triangle_roles(dataset))}
 
     def reads(self) -> list[str]:
         return []
@@ -68,23 +79,24 @@ class Develop(Step):
     def writes(self) -> list[str]:
         return list(self.columns)
 
-    def apply(self, context: StepContext) -> None:
-        dataset, now = context.dataset, self.valuation.year * 12 + self.valuation.month
+    def _origin_starts(self, dataset: Dataset) -> Array:
+        """When each row's origin period begins, in the calendar's months."""
         if dataset.is_number(self.origin):
-            starts = dataset.numbers(self.origin) * 12
-        else:
-            dates = dataset.dates(self.origin, "origin")
-            starts = (
-                np.where(np.isnat(dates), np.nan, dates.astype("datetime64[M]").astype(float) + 1970 * 12)
-                // self.origin_months
-                * self.origin_months
-            )
+            return dataset.numbers(self.origin) * 12
+        dates = dataset.dates(self.origin, "origin")
+        months = np.where(np.isnat(dates), np.nan, dates.astype("datetime64[M]").astype(float) + EPOCH)
+        return months // self.origin_months * self.origin_months
+
+    def apply(self, context: StepContext) -> None:
+        dataset = context.dataset
+        starts = self._origin_starts(dataset)
+        row_ages = end_of_month(self.valuation) - starts
         ages, factors = np.array(sorted(self.pattern)).T
         if not (factors > 0).all() or not (starts > 1800 * 12).any():
             raise InputError("The origin must be a year or a date, and every factor above zero. Check both.", "origin")
         # Claims of an origin that has barely begun would be multiplied without bound.
-        early = ~(now - starts >= ages[0])
-        developed = np.interp(np.fmax(now - starts, ages[0]), ages, 1 / factors)
+        early = ~(row_ages >= ages[0])
+        developed = np.interp(np.fmax(row_ages, ages[0]), ages, 1 / factors)
         for name in self.columns:
             context.put(dataset.find(name, "columns"), dataset.numbers(name, "columns") / developed)
         context.tell(

@@ -1,6 +1,6 @@
 """What numbered ages mean: months, or years, half years, quarters or months counted from 0 or 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +36,8 @@ def age_scale(numbered: NumberedAges, seen: Array, origins: Origins, name: str, 
 
     Of the possible readings, the right one is that whose latest diagonal fits most closely round the figures.
     """
-    ages, codes = numbered.ages, numbered.codes
+    ages = numbered.ages
+    codes = numbered.codes
     distinct = np.unique(ages)
     step = float(np.gcd.reduce(np.rint(np.diff(distinct) * 1000).astype(np.int64))) / 1000 or max(distinct[0], 1.0)
     lengths = [origins.length] if origins.dated else [12, 3, 6, 1]
@@ -70,6 +71,15 @@ def age_scale(numbered: NumberedAges, seen: Array, origins: Origins, name: str, 
         return best
     months = best.months - best.months.min() + data.first_age
     return AgeScale(months, best.origin_months, f"{best.meaning}, the first at {data.first_age} months")
+
+
+def with_whole_last_step(numbered: NumberedAges) -> NumberedAges | None:
+    """12, 24, 36, 42 as 12, 24, 36, 48. None unless the ages are evenly spaced but for a short last step."""
+    distinct = np.unique(numbered.ages)
+    steps = np.diff(distinct)
+    if len(steps) < 2 or (steps[:-1] != steps[0]).any() or steps[-1] >= steps[0]:
+        return None
+    return replace(numbered, ages=np.where(numbered.ages == distinct[-1], distinct[-2] + steps[0], numbered.ages))
 
 
 def _units(distinct: Array, step: float, origin_months: int, name: str) -> list[float]:

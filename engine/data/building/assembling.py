@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from engine.core.errors import InputError, counted, listing
 from engine.core.recipe import Basis, Data, Roles
 from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
+from engine.data.building.basis import clues_of
 from engine.data.building.cells import AGE, ORIGIN
 from engine.data.building.cumulating import Cumulator, cumulator_for, dated_like_transactions, is_cumulative
 from engine.data.building.measures import basis_named, carried_forward, case_is_balance, cumulative_named
@@ -44,11 +44,12 @@ class Assembly:
 
 
 def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> Assembly:
+    """Place the rows on the calendar and cumulate them. `data.basis` is what the value column holds."""
     if dataset.is_grid:
         dataset, roles = unstacked(dataset)
     placed = place_rows(dataset, data, roles, account)
     titles = [roles.value or "", dataset.title, dataset.source.sheet or ""]
-    basis = data.basis or basis_named([*titles, Path(dataset.source.file_name).stem])
+    basis = data.basis or basis_named(clues_of(dataset, roles))
     if basis is None and (roles.reported or roles.case):
         basis = "paid"
     cumulative = cumulative_named(titles) if data.cumulative is None else data.cumulative
@@ -82,7 +83,12 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
     triangles = _triangles(cumulator, main, finished, premiums, basis, Roles() if dataset.is_grid else roles, account)
     valuation = last_day(cumulator.valuations.max()) if placed.origins.dated else None
     return Assembly(
-        triangles, list(roles.segment), valuation, cumulative, cumulator.omits_zeros, cumulator.are_transactions
+        triangles=triangles,
+        segment_names=list(roles.segment),
+        valuation=valuation,
+        was_cumulative=cumulative,
+        omits_zeros=cumulator.omits_zeros,
+        are_transactions=cumulator.are_transactions,
     )
 
 
@@ -173,9 +179,11 @@ def _companions(
 
 
 def check_pairing(name: str, basis: Basis | None) -> None:
+    """Refuse a companion that is the same measure as the main triangle."""
     if name == basis:
         raise InputError(
-            f"The triangle is itself {name}, so it cannot be paired with a {name} one. Check the basis.", "basis"
+            f"The triangle is itself {name}, so it cannot be paired with a {name} one. "
+            "Leave out the second, or choose another value column.", "value"
         )
 
 

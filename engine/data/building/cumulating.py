@@ -11,6 +11,7 @@ from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, ORIGIN, Cells, period_cells, transaction_cells, wanted_step
 from engine.data.building.diagonals import Outline, check_latest_diagonal, segment_valuations, upper_valuation
+from engine.data.building.history import check_empty_diagonals, from_first_record
 from engine.data.building.measures import looks_cumulative
 from engine.data.building.placing import Placed
 from engine.data.building.realigning import Realignment, realigned, realignment
@@ -120,10 +121,10 @@ def cumulator_for(
     if omits_zeros:
         known = known & _written_origins(outline) & _on_record(outline, observed, plan, cumulative, are_transactions)
         _tell_of_blanks(outline, known, cumulative or are_transactions, data, account)
-        if not cumulative and not are_transactions and plan is None:
-            _tell_of_empty_diagonals(outline, known, observed, account)
         if not cumulative:
-            known = _from_first_record(outline, known, observed, account)
+            if plan is None:
+                check_empty_diagonals(outline, known, observed, are_transactions, data, account)
+            known = from_first_record(outline, known, observed, are_transactions, data, account)
     else:
         if not cumulative:
             _check_increments(outline, observed, plan)
@@ -188,29 +189,6 @@ def _on_record(
     following = np.minimum(np.searchsorted(observed, valuations), len(observed) - 1)
     in_yearly_gap = np.diff(observed, prepend=observed[0])[following] == 12
     return np.asarray(listed | ~in_yearly_gap)
-
-
-def _from_first_record(outline: Outline, known: Array, observed: Array, account: Account) -> Array:
-    """Movements that begin for several origins at once are an extract that starts late."""
-    valuations = outline.cells.valuations
-    first = outline.seen.any(axis=0) & (valuations == observed[0])
-    older = first & (outline.cells.months > max(outline.placed.origins.length, outline.cells.step))
-    if older.sum() < 2:
-        return known
-    account.warn(
-        f"The movements begin only at {outline.date_name(observed[0])}, well after the oldest origins did. Unless the "
-        "first ones are opening balances, those origins lack their early amounts, and their link ratios are too high."
-    )
-    return np.asarray(known & (valuations >= observed[0]))
-
-
-def _tell_of_empty_diagonals(outline: Outline, known: Array, observed: Array, account: Account) -> None:
-    """A period in which nothing at all moved is more likely missing from the file."""
-    valuations = outline.cells.valuations
-    empty = np.setdiff1d(valuations[known.any(axis=0) & (valuations > observed[0])], observed)
-    if len(empty) and outline.placed.origins.dated:
-        dates = listing(map(outline.date_name, empty))
-        account.warn(f"No row is dated in the period to {dates}, so nothing moved in it. Check that none is missing.")
 
 
 def _tell_of_blanks(outline: Outline, known: Array, by_rows: bool, data: Data, account: Account) -> None:

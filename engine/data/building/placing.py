@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError, Question
+from engine.core.errors import InputError, Question, counted
 from engine.core.recipe import Data, Roles
 from engine.data.building.account import Account
-from engine.data.building.ages import NumberedAges, age_scale
+from engine.data.building.ages import NumberedAges, age_scale, with_whole_last_step
 from engine.data.building.moments import Moments, read_moments, unreadable, used_levels
 from engine.data.building.origins import Origins, origins_of
 from engine.data.calendar import GRAIN_MONTHS, distinct_months, end_of_month, last_day, period_name, usual_spacing
@@ -57,6 +57,7 @@ def unstacked(grid: Dataset) -> tuple[Dataset, Roles]:
 
 
 def place_rows(dataset: Dataset, data: Data, roles: Roles, account: Account) -> Placed:
+    """Each row's segment, origin and valuation, however the file gives them."""
     if not (roles.origin and roles.age and roles.value):
         role = next(role for role in ("origin", "age", "value") if not getattr(roles, role))
         raise InputError(
@@ -81,7 +82,8 @@ def place_rows(dataset: Dataset, data: Data, roles: Roles, account: Account) -> 
     elif origins.from_loss_dates:
         placed = _with_claim_ages(placed, numbered, roles.age, data, account)
     else:
-        placed = _with_ages(placed, numbered, roles.age, data, account)
+        short = _with_short_last_age(placed, numbered, roles.age, data, account)
+        placed = short or _with_ages(placed, numbered, roles.age, data, account)
     data = _as_titled(placed, dataset.title, data, account)
     return _with_short_diagonal(_in_grain(_moored(placed, data), data), data, account)
 
@@ -129,7 +131,8 @@ def _numbered_ages(dataset: Dataset, name: str) -> NumberedAges | None:
 
 
 def _with_ages(placed: Placed, numbered: NumberedAges, name: str, data: Data, account: Account) -> Placed:
-    ages, codes = numbered.ages, numbered.codes
+    ages = numbered.ages
+    codes = numbered.codes
     origins = placed.origins
     seen = ~np.isnan(placed.values)
     if not origins.dated and _are_calendar_numbers(origins.starts[seen] // origins.length, ages[codes[seen]]):
@@ -144,6 +147,31 @@ def _with_ages(placed: Placed, numbered: NumberedAges, name: str, data: Data, ac
     account.chose("Ages as read", scale.meaning)
     labels = dict(zip(scale.months.tolist(), ages.tolist(), strict=True))
     return replace(placed, origins=origins, valuations=origins.starts + scale.months[codes], age_labels=labels)
+
+
+def _with_short_last_age(
+    placed: Placed, numbered: NumberedAges, name: str, data: Data, account: Account
+) -> Placed | None:
+    """Under headings 12, 24, 36, 42 the oldest origin is 42 months old, so the whole latest diagonal is 6 short."""
+    even = with_whole_last_step(numbered)
+    if even is None:
+        return None
+    whole = _with_ages(placed, even, name, data, account)
+    if len(whole.age_labels) < 2 or data.first_age not in (None, even.ages.min()):
+        return None
+    before_last, last = sorted(whole.age_labels)[-2:]
+    months_per_unit = (last - before_last) / (whole.age_labels[last] - whole.age_labels[before_last])
+    months_short = round((even.ages.max() - numbered.ages.max()) * months_per_unit)
+    at_last_age = (np.nan_to_num(placed.values) != 0) & (numbered.ages[numbered.codes] == numbered.ages.max())
+    latest = whole.valuations[np.nan_to_num(placed.values) != 0].max(initial=0)
+    if not months_short or not at_last_age.any() or (whole.valuations[at_last_age] != latest).any():
+        return None
+    account.tell(
+        f"The last age is {numbered.ages.max():g}, so the latest diagonal is {counted(months_short, 'month')} short "
+        "of a whole period."
+    )
+    valuations = np.where(whole.valuations >= latest, whole.valuations - months_short, whole.valuations)
+    return replace(whole, valuations=valuations, age_labels={})
 
 
 def _with_claim_ages(placed: Placed, numbered: NumberedAges, name: str, data: Data, account: Account) -> Placed:
