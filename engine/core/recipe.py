@@ -149,6 +149,11 @@ class Data(Source):
     ragged: bool | None = Field(
         None, title="Ragged diagonal", description="Project an origin that ends early from its own last figure."
     )
+    nothing_missing: bool | None = Field(
+        None,
+        title="Nothing is missing",
+        description="Whether movements that start late or skip a period are the whole history.",
+    )
 
     def source(self) -> Source:
         return Source(**{name: getattr(self, name) for name in Source.model_fields})

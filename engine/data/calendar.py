@@ -15,15 +15,18 @@ EPOCH = 1970 * 12
 
 
 def end_of_month(day: date) -> int:
+    """The valuation at the end of a day's month."""
     return day.year * 12 + day.month
 
 
 def last_day(valuation: float) -> date:
+    """The date of a valuation."""
     year, month = divmod(int(valuation), 12)
     return date(year, month + 1, 1) - timedelta(days=1)
 
 
 def period_name(months: float) -> str:
+    """Year, half year, quarter or month."""
     names = {12: "year", 6: "half year", 3: "quarter", 1: "month"}
     return names.get(int(months), f"{months:g} months")
 

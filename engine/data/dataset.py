@@ -21,6 +21,7 @@ YES_AND_NO = (
     ("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("ja", "nein"), ("oui", "non"),
     ("wahr", "falsch"), ("vrai", "faux"),
 )  # fmt: skip
+MOST_YES_NO_SPELLINGS = 12
 
 
 class Movement(Block):
@@ -33,6 +34,8 @@ class Movement(Block):
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
+    """What the steps did to make a data set from its raw table."""
+
     raw: "Dataset"
     # The other files that the steps read.
     attached: tuple["Dataset", ...]
@@ -74,6 +77,7 @@ class Dataset:
 
     @property
     def raw(self) -> "Dataset":
+        """As it was read, before any step."""
         return self.preparation.raw if self.preparation else self
 
     @property
@@ -82,11 +86,15 @@ class Dataset:
 
     @property
     def name(self) -> str:
-        part = (self.title if self.source.block else "") or self.source.block
+        """Its file, sheet and title, as the user sees them."""
+        part = self.source.block
+        if part and self.title:
+            part = self.title
         return " · ".join(filter(None, [self.source.file_name, self.source.sheet, part, self.label]))
 
     @property
     def extent(self) -> str:
+        """Its size, in words."""
         if self.is_grid:
             ages = [name for name in self.names if self.is_number(name) and name != "Premium"]
             return f"{counted(self.frame['Origin'].nunique(), 'origin')} by {counted(len(ages), 'age')}"
@@ -99,13 +107,14 @@ class Dataset:
 
     @property
     def remarks(self) -> list[Note]:
-        return [
-            *map(warning, self.doubts.values()),
-            *self.notes,
-            *(self.preparation.findings.notes if self.preparation else []),
-        ]
+        """All that was noted in reading and preparing it."""
+        remarks = [*map(warning, self.doubts.values()), *self.notes]
+        if self.preparation:
+            remarks += self.preparation.findings.notes
+        return remarks
 
     def levels(self, name: str) -> tuple[str, ...]:
+        """A column's distinct values as text, in order."""
         return categories(name, self.stored(name)).levels
 
     @property
@@ -116,7 +125,7 @@ class Dataset:
         """The column's own spelling, as next quarter's file may differ in case or spacing."""
         if name in self.frame.columns:
             return name
-        alike = [own for own in self.names if squashed(own) == squashed(name)]
+        alike = [spelling for spelling in self.names if squashed(spelling) == squashed(name)]
         if len(alike) != 1:
             raise unknown(f"column in {self.name} named", name, self.names, role)
         return alike[0]
@@ -126,6 +135,7 @@ class Dataset:
         return self.frame[self.find(name, role)]
 
     def column(self, name: str, role: str = "") -> pd.Series:
+        """With whole numbers widened to floats."""
         stored = self.stored(name, role)
         return stored.astype(float) if stored.dtype.kind == "i" else stored
 
@@ -139,31 +149,37 @@ class Dataset:
         return self.stored(name).dtype.kind == "M"
 
     def check_trusted(self, name: str, role: str = "") -> None:
+        """Raise any doubt about how a column was read. `role` is the setting that chose it."""
         if doubt := self.doubts.get(self.find(name, role)):
             raise InputError(f"{self.name}: {doubt}", role)
 
     def trusted(self, name: str, role: str = "") -> pd.Series:
+        """A column about which there is no doubt."""
         self.check_trusted(name, role)
         return self.column(name)
 
     def yes_no(self, name: str) -> Array | None:
         """A text column of yes and no as 1 and 0."""
         column = self.stored(name)
-        if not self.is_text(name) or len(column.cat.categories) > 12:
+        if not self.is_text(name) or len(column.cat.categories) > MOST_YES_NO_SPELLINGS:
             return None
         levels = [level.casefold() for level in column.cat.categories]
         unknowns = matches(texts(levels), MISSING)
         answers = {word: float(word == pair[0]) for pair in YES_AND_NO for word in pair}
         if unknowns.all() or not all(blank or level in answers for level, blank in zip(levels, unknowns, strict=True)):
             return None
-        return np.asarray(np.array([answers.get(level, np.nan) for level in [*levels, ""]])[column.cat.codes])
+        # A blank has the code -1, and so takes the last.
+        by_code = np.array([answers.get(level, np.nan) for level in [*levels, ""]])
+        return np.asarray(by_code[column.cat.codes])
 
     def totals(self, rows: Array | None, names: Iterable[str] | None = None) -> dict[str, float]:
-        numeric = [
-            name for name in (self.names if names is None else names) if name in self.frame and self.is_number(name)
-        ]
-        parts = (self.stored(name).to_numpy()[slice(None) if rows is None else rows] for name in numeric)
-        return {name: total(own) for name, own in zip(numeric, parts, strict=True)}
+        """The sum of each numeric column, over some rows or all."""
+        totals = {}
+        for name in self.names if names is None else names:
+            if name in self.frame and self.is_number(name):
+                values = self.stored(name).to_numpy()
+                totals[name] = total(values if rows is None else values[rows])
+        return totals
 
     def with_column(self, name: str, values: Any) -> "Dataset":
         """A new data set. An earlier column of that name is kept under another."""
@@ -174,22 +190,23 @@ class Dataset:
         return replace(self, frame=frame, preparation=None, key=uuid4().hex)
 
     def dates(self, name: str, role: str = "") -> Array:
+        """A column as days, or an error that says why it cannot be."""
         column = self.trusted(name, role)
-        if column.dtype.kind != "M" and not column.isna().all():
-            raise InputError(
-                f"Column '{name}' of {self.name} does not hold dates. Choose another, or set its type to date.", role
-            )
-        return (
-            column.to_numpy("datetime64[D]")
-            if column.dtype.kind == "M"
-            else np.full(len(column), "NaT", "datetime64[D]")
+        if column.dtype.kind == "M":
+            return column.to_numpy("datetime64[D]")
+        if column.isna().all():
+            return np.full(len(column), "NaT", "datetime64[D]")
+        raise InputError(
+            f"Column '{name}' of {self.name} does not hold dates. Choose another, or set its type to date.", role
         )
 
     def numbers(self, name: str, role: str = "") -> Array:
+        """A column as floats, with yes and no as 1 and 0, or an error that names the first row that is neither."""
         column = self.trusted(name, role)
         if self.is_number(name):
             return column.to_numpy()
-        if (answers := self.yes_no(name)) is not None:
+        answers = self.yes_no(name)
+        if answers is not None:
             return answers
         if column.isna().all():
             raise InputError(f"Column '{name}' of {self.name} has no values. Choose another column.", role)

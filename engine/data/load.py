@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,11 @@ from engine.core.recipe import Source
 from engine.core.results import Note, info, warning
 from engine.data import samples
 from engine.data.dataset import Dataset
+from engine.data.unknown_codes import with_unknown_codes
+from engine.reading.contents import Contents
 from engine.reading.delimited import read_delimited
 from engine.reading.file_kinds import kind_of
-from engine.reading.grids import read_grids
+from engine.reading.grids.figures import read_grids
 from engine.reading.names import squashed
 from engine.reading.parquet import read_parquet
 from engine.reading.sheet import Sheet, Span, column_letters
@@ -38,14 +40,18 @@ def load(source: Source, progress: Progress, triangles: bool = True) -> list[Dat
 def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
     path = Path(source.path)
     progress.report(f"Reading {path.name}")
+
+    def read_sheets() -> list[Sheet]:
+        return _sheets(path, source, progress)
+
     try:
         with path.open("rb") as stream:
+
+            def digest() -> str:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+
             # The readers are library calls that cannot be cancelled.
-            sheets, fingerprint = progress.wait_for(
-                lambda: progress.together(
-                    lambda: _sheets(path, source, progress), lambda: hashlib.file_digest(stream, "sha256").hexdigest()
-                )
-            )
+            sheets, fingerprint = progress.wait_for(lambda: progress.together(read_sheets, digest))
     except OSError as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Could not read {path}: {reason}. Check the file and its path.", "path") from None
@@ -63,23 +69,37 @@ def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
     return datasets
 
 
+@dataclass(frozen=True, order=True)
+class _Likeness:
+    """How like an old table a new one is. The fields are compared in order."""
+
+    same_kind: bool
+    shared_columns: int
+    same_sheet: bool
+    same_title_but_for_dates: bool
+    same_title: bool
+
+
+def _likeness(new: Dataset, old: Dataset) -> _Likeness:
+    shared = set(map(squashed, old.raw.names)) & set(map(squashed, new.names))
+    return _Likeness(
+        same_kind=new.is_grid == old.is_grid,
+        shared_columns=0 if old.is_grid else len(shared),
+        same_sheet=new.reading.sheet == old.reading.sheet,
+        same_title_but_for_dates=_undated(new.title) == _undated(old.title),
+        same_title=new.title == old.title,
+    )
+
+
+def _undated(title: str) -> str:
+    return re.sub(r"q?\d", "", title.casefold())
+
+
 def counterpart(old: Dataset, path: Path, progress: Progress) -> Dataset:
     """The table or triangle of a new file that stands for an old one. Sheets get renamed, and triangles grow."""
     found = load(old.source.but(path=str(path), sheet=None, block=None), progress, triangles=old.is_grid)
-    wanted = set(map(squashed, old.raw.names))
-
-    def likeness(new: Dataset) -> tuple[bool, int, bool, bool, bool]:
-        shared = 0 if old.is_grid else len(wanted & set(map(squashed, new.names)))
-        worded = [re.sub(r"q?\d", "", own.title.casefold()) for own in (new, old)]
-        return (
-            new.is_grid == old.is_grid,
-            shared,
-            new.reading.sheet == old.reading.sheet,
-            worded[0] == worded[1],
-            new.title == old.title,
-        )
-
-    best = [own for own in found if likeness(own) == max(map(likeness, found))]
+    closest = max(_likeness(new, old) for new in found)
+    best = [new for new in found if _likeness(new, old) == closest]
     if len(best) > 1 or best[0].is_grid != old.is_grid:
         raise InputError(
             f"Nothing in {path.name} clearly stands for {old.name}. Give its sheet and title the same names."
@@ -99,7 +119,9 @@ def _sheets(path: Path, source: Source, progress: Progress) -> list[Sheet]:
         raise InputError(
             f"{path.name} is a web page or XML file, whatever its name says. Open it in Excel and save it as .xlsx."
         )
-    return [read_parquet(path, progress) if kind == "parquet" else read_delimited(path, source, progress)]
+    if kind == "parquet":
+        return [read_parquet(path, progress)]
+    return [read_delimited(path, source, progress)]
 
 
 def _hidden_notes(sheet: Sheet, dataset: Dataset) -> list[Note]:
@@ -126,8 +148,25 @@ def _hidden_notes(sheet: Sheet, dataset: Dataset) -> list[Note]:
 
 
 def _on_sheet(sheet: Sheet, source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
-    if triangles and (grids := read_grids(sheet, source)):
-        return grids
+    grids = read_grids(sheet, source) if triangles else []
+    if grids:
+        return [_dataset(grid) for grid in grids]
     block = sheet.within(source.block) if source.block else sheet
     table = read_table(block, source, progress)
-    return [] if table is None else [table]
+    if table is None:
+        return []
+    return [with_unknown_codes(_dataset(table), source.unknown)]
+
+
+def _dataset(contents: Contents) -> Dataset:
+    return Dataset(
+        source=contents.source,
+        frame=contents.frame,
+        file_rows=contents.file_rows,
+        reading=contents.reading,
+        title=contents.title,
+        is_grid=contents.is_grid,
+        notes=contents.notes,
+        doubts=contents.doubts,
+        asks=contents.asks,
+    )

@@ -18,6 +18,8 @@ MOST_LEVELS = 50_000
 
 @dataclass(frozen=True)
 class Portfolio:
+    """The response, its exposure and weight, and the predictors, with an entry for each row."""
+
     response: Array
     exposure: Array | None
     weight: Array | None
@@ -35,14 +37,23 @@ class Portfolio:
         return self if keep.all() else self.at(np.flatnonzero(keep))
 
     def at(self, rows: Array | slice) -> "Portfolio":
-        exposure, weight, offset = (
-            None if own is None else own[rows] for own in (self.exposure, self.weight, self.offset)
+        """The rows at these positions."""
+
+        def part(values: Array | None) -> Array | None:
+            return None if values is None else values[rows]
+
+        return Portfolio(
+            response=self.response[rows],
+            exposure=part(self.exposure),
+            weight=part(self.weight),
+            predictors=[predictor.take(rows) for predictor in self.predictors],
+            rows=self.rows[rows],
+            offset=part(self.offset),
         )
-        predictors = [predictor.take(rows) for predictor in self.predictors]
-        return Portfolio(self.response[rows], exposure, weight, predictors, self.rows[rows], offset)
 
     @property
     def bare(self) -> "Portfolio":
+        """Without its predictors, which makes it quick to slice."""
         return replace(self, predictors=[])
 
     def total(self, amounts: Callable[["Portfolio", slice], Array | float]) -> float:
@@ -55,6 +66,7 @@ class Portfolio:
 
     @cached_property
     def prior(self) -> Array:
+        """The prior weights: 1 where none is given."""
         return np.ones(len(self)) if self.weight is None else self.weight
 
     @cached_property
@@ -71,10 +83,12 @@ class Portfolio:
 
     @cached_property
     def rate(self) -> Array:
+        """The response for each unit of exposure."""
         return self.response if self.exposure is None else self.response / self.exposure
 
 
 def read_predictors(dataset: Dataset, names: tuple[str, ...], categorical: tuple[str, ...]) -> list[Predictor]:
+    """The named columns as codes. Those in `categorical` are levels even if they hold numbers."""
     coded = {dataset.find(name, "categorical") for name in categorical}
 
     def read(name: str) -> Predictor:
@@ -103,12 +117,12 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
     if roles.exposure and roles.exposure in (roles.weight, roles.response):
         raise InputError(f"'{roles.exposure}' is the exposure, so it cannot have a second role.", "exposure")
     return Portfolio(
-        dataset.numbers(roles.response, "response"),
-        dataset.numbers(roles.exposure, "exposure") if roles.exposure else None,
-        dataset.numbers(roles.weight, "weight") if roles.weight else None,
-        read_predictors(dataset, names, data.categorical),
-        np.arange(len(dataset.frame), dtype=np.int32),
-        dataset.numbers(roles.offset, "offset") if roles.offset else None,
+        response=dataset.numbers(roles.response, "response"),
+        exposure=dataset.numbers(roles.exposure, "exposure") if roles.exposure else None,
+        weight=dataset.numbers(roles.weight, "weight") if roles.weight else None,
+        predictors=read_predictors(dataset, names, data.categorical),
+        rows=np.arange(len(dataset.frame), dtype=np.int32),
+        offset=dataset.numbers(roles.offset, "offset") if roles.offset else None,
     )
 
 
@@ -125,9 +139,11 @@ def unusable(portfolio: Portfolio, roles: Roles) -> dict[str, Array]:
     if portfolio.offset is not None:
         tests[f"{roles.offset} is missing"] = np.isnan(portfolio.offset)
     tests[f"{roles.response} is missing"] = np.isnan(portfolio.response)
-    reasons, taken = {}, np.zeros(len(portfolio), bool)
+    reasons = {}
+    taken = np.zeros(len(portfolio), bool)
     for reason, rows in tests.items():
-        if (fresh := rows & ~taken).any():
+        fresh = rows & ~taken
+        if fresh.any():
             reasons[reason] = fresh
             taken |= fresh
     return reasons

@@ -11,6 +11,8 @@ from engine.reading.sheet import number_label
 
 MISSING = "(missing)"
 SAMPLE_ROWS = 20_000
+# With this share of a sample distinct, sorting beats hashing.
+MOSTLY_DISTINCT = 0.9
 
 
 @dataclass(frozen=True)
@@ -24,55 +26,70 @@ class Predictor:
 
     @property
     def size(self) -> int:
+        """How many levels or distinct values it has."""
         return len(self.levels if self.values is None else self.values)
 
     def take(self, rows: Array | slice) -> "Predictor":
         return replace(self, codes=self.codes[rows])
 
     def totals(self, amounts: Array | None = None) -> Array:
+        """The sum of `amounts` for each code, or else the number of rows."""
         return tally(self.codes, amounts, self.size)
 
 
 def numbers(name: str, values: Array) -> Predictor:
+    """Numbers or dates as codes into their sorted distinct values."""
     if values.dtype in (np.int8, np.int16):
-        # Every possible value has a slot, so nothing is hashed or sorted.
-        slots = values.view(f"u{values.itemsize}")
-        distinct = np.sort(
-            np.flatnonzero(tally(slots, None, 0xFFFF + 1 if values.itemsize > 1 else 256))
-            .astype(slots.dtype)
-            .view(values.dtype)
-        )
-        places = np.zeros(256**values.itemsize, int)
-        places[distinct.view(slots.dtype)] = np.arange(len(distinct))
-        return Predictor(name, looked_up(smallest(places, len(distinct)), slots), values=distinct.astype(float))
+        return _small_integers(name, values)
     sample = values[:: len(values) // SAMPLE_ROWS + 1]
-    if len(pd.unique(sample)) > 0.9 * len(sample):
-        # Where few values repeat, sorting beats hashing.
+    if len(pd.unique(sample)) > MOSTLY_DISTINCT * len(sample):
         distinct, codes = np.unique(values, return_inverse=True)
         codes = smallest(codes, len(distinct))
     else:
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        order = np.argsort(distinct)
-        places = np.empty(len(order), np.int32)
-        places[order] = np.arange(len(order))
-        codes, distinct = looked_up(smallest(places, len(order)), codes), np.asarray(distinct)[order]
-    return Predictor(name, codes, values=distinct.astype(float) if distinct.dtype.kind == "i" else distinct)
+        codes, unsorted = pd.factorize(values, use_na_sentinel=False)
+        order = np.argsort(unsorted)
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        codes = looked_up(smallest(ranks, len(order)), codes)
+        distinct = np.asarray(unsorted)[order]
+    if distinct.dtype.kind == "i":
+        distinct = distinct.astype(float)
+    return Predictor(name, codes, values=distinct)
+
+
+def _small_integers(name: str, values: Array) -> Predictor:
+    """Every possible value has a slot, so the rows are neither hashed nor sorted."""
+    slots = values.view(f"u{values.itemsize}")
+    slot_count = 256**values.itemsize
+    used_slots = np.flatnonzero(tally(slots, None, slot_count)).astype(slots.dtype)
+    distinct = np.sort(used_slots.view(values.dtype))
+    ranks = np.zeros(slot_count, int)
+    ranks[distinct.view(slots.dtype)] = np.arange(len(distinct))
+    return Predictor(name, looked_up(smallest(ranks, len(distinct)), slots), values=distinct.astype(float))
 
 
 def categories(name: str, column: pd.Series) -> Predictor:
+    """Any column as levels. Blanks are a level too."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, levels = column.cat.codes.to_numpy(), tuple(column.cat.categories.tolist())
+        codes = column.cat.codes.to_numpy()
+        levels = tuple(column.cat.categories.tolist())
         if codes.min(initial=0) < 0:
-            levels = levels if MISSING in levels else (*levels, MISSING)
+            if MISSING not in levels:
+                levels = (*levels, MISSING)
             codes = np.where(codes < 0, levels.index(MISSING), codes.astype(np.int32))
         return Predictor(name, smallest(codes, len(levels)), levels)
     coded = numbers(name, column.to_numpy())
     assert coded.values is not None
-    label = number_label if coded.values.dtype.kind == "f" else lambda date: str(date)[:10]
+    label = number_label if coded.values.dtype.kind == "f" else _date_label
     return Predictor(name, coded.codes, tuple(MISSING if np.isnan(value) else label(value) for value in coded.values))
 
 
+def _date_label(value: object) -> str:
+    return str(value)[: len("2026-12-31")]
+
+
 def of_column(name: str, column: pd.Series, as_categories: bool) -> Predictor:
+    """Text as levels, and numbers and dates as values unless they are to be categories."""
     if as_categories or isinstance(column.dtype, pd.CategoricalDtype):
         return categories(name, column)
     values = column.to_numpy()
@@ -98,25 +115,34 @@ def banded(predictor: Predictor, weight: Array, most: int = 20, cuts: tuple[floa
         for first, last in zip(firsts, lasts, strict=True)
     ]
     if len(known) < predictor.size:
-        bands, levels = np.append(bands, len(levels)), [*levels, MISSING]
+        bands = np.append(bands, len(levels))
+        levels.append(MISSING)
     return Predictor(predictor.name, looked_up(smallest(bands, len(levels)), predictor.codes), tuple(levels))
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"
+    if abs(value) >= 10_000:
+        return f"{value:,.0f}"
+    if abs(value) >= 1000:
+        return f"{value:.6g}"
+    return f"{value:.4g}"
 
 
 def largest_levels(predictor: Predictor, weight: Array, most: int) -> Predictor:
     """Only the levels that have rows, with any beyond the `most` heaviest put together."""
     present = np.flatnonzero(predictor.totals())
-    kept = np.sort(present[np.argsort(-predictor.totals(weight)[present], kind="stable")[:most]])
-    levels = [predictor.levels[at] for at in kept] + [f"{len(present) - most:,} others"] * (len(present) > most)
+    heaviest_first = present[np.argsort(-predictor.totals(weight)[present], kind="stable")]
+    kept = np.sort(heaviest_first[:most])
+    levels = [predictor.levels[code] for code in kept]
+    if len(present) > most:
+        levels.append(f"{len(present) - most:,} others")
     positions = np.full(predictor.size, len(kept))
     positions[kept] = np.arange(len(kept))
     return Predictor(predictor.name, looked_up(smallest(positions, len(levels) + 1), predictor.codes), tuple(levels))
 
 
 def _equal_bands(weights: Array, most: int) -> Array:
+    """Each value's band, by where the middle of its weight lies in the cumulative total."""
     middles = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
     return np.unique(np.minimum((middles * most).astype(int), most - 1), return_inverse=True)[1]
 
@@ -126,14 +152,17 @@ def equal_edges(predictor: Predictor, weight: Array, most: int) -> Array:
     assert predictor.values is not None
     weights = predictor.totals(weight)
     seen = (weights > 0) & ~np.isnan(predictor.values)
-    return np.asarray(predictor.values[seen][1:][np.diff(_equal_bands(weights[seen], most)) > 0])
+    opens_band = np.diff(_equal_bands(weights[seen], most)) > 0
+    return np.asarray(predictor.values[seen][1:][opens_band])
 
 
 def band_labels(edges: Array) -> list[str]:
+    """One label more than there are edges. Each band includes its lower edge."""
     cuts = [f"{edge:.10g}" for edge in edges]
-    return (
-        [f"< {cuts[0]}", *(f"{low} to < {high}" for low, high in pairwise(cuts)), f"{cuts[-1]}+"] if cuts else ["All"]
-    )
+    if not cuts:
+        return ["All"]
+    between = [f"{low} to < {high}" for low, high in pairwise(cuts)]
+    return [f"< {cuts[0]}", *between, f"{cuts[-1]}+"]
 
 
 def band_starts(predictor: Predictor, bands: Predictor) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
 from engine.reading.names import is_amount, is_count, is_id, says
@@ -22,6 +23,7 @@ SAMPLE_ROWS = 50_000
 
 
 def is_excess_ratio(name: str) -> bool:
+    """Whether a cap on large losses added the column."""
     return name.startswith(EXCESS_RATIO)
 
 
@@ -37,6 +39,7 @@ def is_annual(name: str) -> bool:
 
 
 def is_outcome(name: str) -> bool:
+    """Whether a column tells how the risk turned out, which is not known when it is priced."""
     if is_excess_ratio(name):
         return True
     if says(name, HISTORY):
@@ -65,6 +68,7 @@ def is_transaction_type(dataset: Dataset, name: str) -> bool:
 
 
 def policy_column(dataset: Dataset) -> str | None:
+    """The column of policy ids, if one is so named."""
     return next((name for name in dataset.names if is_id(name) and says(name, r"pol|contract|^id$")), None)
 
 
@@ -82,14 +86,15 @@ def measures(dataset: Dataset) -> Measures:
     totals = [name for name in names if not says(name, r"\b(avg|average|mean|per|rate|ratio|severity|pure|log)\b")]
     outcomes = list(filter(is_outcome, totals))
     return Measures(
-        next((name for name in totals if says(name, EXPOSURE)), None),
-        next(filter(is_count, outcomes), None),
-        next(filter(is_amount, outcomes), None),
-        next((name for name in totals if says(name, "prem")), None),
+        exposure=next((name for name in totals if says(name, EXPOSURE)), None),
+        count=next(filter(is_count, outcomes), None),
+        amount=next(filter(is_amount, outcomes), None),
+        premium=next((name for name in totals if says(name, "prem")), None),
     )
 
 
 def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
+    """The response is a claim count if there is one, then any other outcome, and failing those the last number."""
     if dataset.is_grid:
         return Roles()
     keys = [name for name in dataset.names if _is_key(dataset, name)]
@@ -100,10 +105,11 @@ def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
     ]
     exposure = next((name for name in usable if says(name, EXPOSURE)), None)
     candidates = [name for name in usable if name != exposure and not (says(name, SPLITS) or is_excess_ratio(name))]
-    outcomes = sorted(
-        filter(is_outcome, candidates[:: -1 if dataset.preparation else 1]),
-        key=lambda name: (not is_count(name), is_amount(name)),
-    )
+    outcomes = list(filter(is_outcome, candidates))
+    if dataset.preparation:
+        # Steps add their columns at the end.
+        outcomes.reverse()
+    outcomes.sort(key=lambda name: (not is_count(name), is_amount(name)))
     roles = Roles(
         response=next(iter(outcomes or candidates[::-1]), None),
         exposure=exposure,
@@ -147,7 +153,11 @@ def _mirrors(dataset: Dataset, name: str, response: str | None) -> bool:
     """Whether a column is filled only where the response is, as an amount is for its claim count."""
     if not response or not dataset.is_number(response):
         return False
-    claimed, filled = (
-        (own != 0) & (own == own) for own in (dataset.stored(each).to_numpy() for each in (response, name))
-    )
+    claimed = _is_filled(dataset, response)
+    filled = _is_filled(dataset, name)
     return bool(filled.sum() >= 10 and claimed.mean() < 0.7 and claimed[filled].all())
+
+
+def _is_filled(dataset: Dataset, name: str) -> Array:
+    values = dataset.stored(name).to_numpy()
+    return np.asarray((values != 0) & ~np.isnan(values))

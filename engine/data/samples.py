@@ -6,12 +6,16 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.recipe import Source
 from engine.data.dataset import Dataset
-from engine.reading.grids import ORIGIN, PREMIUM
+from engine.reading.grids.figures import ORIGIN, PREMIUM
+
+# The seed, first premium and speed of payment of each line.
+LINES = {"Liability": (2026, 12e6, 1.0), "Motor": (2025, 30e6, 1.5), "Property": (2024, 8e6, 2.0)}
 
 
 def true_frequency(policies: pd.DataFrame) -> Array:
     """Colour has no effect, and young drivers are worse still in powerful cars."""
-    age, group = policies["DriverAge"].to_numpy(), policies["VehicleGroup"].cat.codes.to_numpy()
+    age = policies["DriverAge"].to_numpy()
+    group = policies["VehicleGroup"].cat.codes.to_numpy()
     return np.asarray(
         0.115
         * (1 + 1.5 * np.exp(-(age - 18) / 6) + 0.02 * np.maximum(age - 68, 0))
@@ -25,6 +29,7 @@ def true_frequency(policies: pd.DataFrame) -> Array:
 
 
 def motor_portfolio(policies: int = 60_000, seed: int = 2027) -> pd.DataFrame:
+    """Policies with Poisson claim counts and gamma amounts."""
     random = np.random.default_rng(seed)
 
     def draw(levels: list[str], shares: list[float]) -> "pd.Categorical[str]":
@@ -81,35 +86,34 @@ def _claims(seed: int, scale: float, speed: float) -> tuple[Array, dict[str, Arr
 
 
 def liability_triangle(reported: bool) -> pd.DataFrame:
-    (premium, squares), years = _claims(2026, 12e6, 1), np.arange(10)
+    """A grid of ten years, with premium."""
+    premium, squares = _claims(*LINES["Liability"])
+    years = np.arange(10)
     cells = np.where(years[:, None] + years < 10, squares["Reported" if reported else "Paid"], np.nan)
     ages = {str(12 * (age + 1)): cells[:, age] for age in years}
     return pd.DataFrame({ORIGIN: pd.Categorical([str(2017 + year) for year in years])} | ages | {PREMIUM: premium})
 
 
 def reserving_book() -> pd.DataFrame:
+    """A long table of three lines, with amounts, counts and premium."""
     rows, ages = np.nonzero(np.add.outer(range(10), range(10)) < 10)
     parts = []
-    for line, about in {
-        "Liability": (2026, 12e6, 1.0),
-        "Motor": (2025, 30e6, 1.5),
-        "Property": (2024, 8e6, 2.0),
-    }.items():
-        premium, squares = _claims(*about)
+    for line, (seed, scale, speed) in LINES.items():
+        premium, squares = _claims(seed, scale, speed)
         labels = {"Line": line, "AccidentYear": 2017.0 + rows, "Age": 12.0 * ages + 12}
-        parts.append(
-            pd.DataFrame(labels | {name: own[rows, ages] for name, own in squares.items()} | {PREMIUM: premium[rows]})
-        )
+        figures = {name: square[rows, ages] for name, square in squares.items()}
+        parts.append(pd.DataFrame(labels | figures | {PREMIUM: premium[rows]}))
     return pd.concat(parts, ignore_index=True).astype({"Line": "category"})
 
 
 def sample(name: str) -> Dataset:
-    frame = (
-        liability_triangle("reported" in name)
-        if "triangle" in name
-        else reserving_book()
-        if "book" in name
-        else motor_portfolio()
-    )
+    """The sample that a recipe's path names."""
+    if "triangle" in name:
+        frame = liability_triangle("reported" in name)
+    elif "book" in name:
+        frame = reserving_book()
+    else:
+        frame = motor_portfolio()
     source = Source(path=name)
-    return Dataset(source, frame, np.arange(len(frame)) + 2, source, is_grid=ORIGIN in frame)
+    file_rows = np.arange(len(frame)) + 2
+    return Dataset(source=source, frame=frame, file_rows=file_rows, reading=source, is_grid=ORIGIN in frame)

@@ -24,6 +24,7 @@ _COLUMNS: list[tuple[str, str, Meaning]] = [
 
 
 def type_of(values: pd.Series) -> str:
+    """Number, date or text."""
     return {"f": "number", "i": "number", "M": "date"}.get(values.dtype.kind, "text")
 
 
@@ -31,28 +32,35 @@ def _distinct(known: pd.Series) -> int:
     return len(known) if known.dtype.kind == "i" and is_rising(known.to_numpy()) else known.nunique()
 
 
-def _line(name: str, values: pd.Series) -> list[Cell]:
+def _line(name: str, values: pd.Series) -> dict[str, Cell]:
+    """By the key of each column of the summary that applies."""
     known = values.dropna() if values.hasnans else values
-    line: list[Cell] = [name, type_of(values), len(values) - len(known), _distinct(known)]
+    kind = type_of(values)
+    line: dict[str, Cell] = {
+        "column": name,
+        "type": kind,
+        "missing": len(values) - len(known),
+        "distinct": _distinct(known),
+    }
     if not len(known):
-        return [*line, None, None, None, None, None]
-    if type_of(values) == "number":
-        return [*line, known.min(), known.mean(), known.max(), None if is_id(name) else known.sum(), None]
-    if type_of(values) == "date":
-        return [*line, str(known.min())[:10], None, str(known.max())[:10], None, None]
-    return [
-        *line,
-        None,
-        None,
-        None,
-        None,
-        known.cat.categories[int(tally(known.cat.codes.to_numpy(), None, len(known.cat.categories)).argmax())],
-    ]
+        return line
+    if kind == "number":
+        line.update(minimum=known.min(), mean=known.mean(), maximum=known.max())
+        if not is_id(name):
+            line["total"] = known.sum()
+    elif kind == "date":
+        line.update(minimum=str(known.min())[:10], maximum=str(known.max())[:10])
+    else:
+        levels = known.cat.categories
+        rows_by_level = tally(known.cat.codes.to_numpy(), None, len(levels))
+        line["commonest"] = levels[int(rows_by_level.argmax())]
+    return line
 
 
 def summarise(dataset: Dataset) -> Table:
+    """A line about each column."""
     lines = [_line(name, dataset.frame[name]) for name in dataset.names]
-    columns = [column(*about, values) for about, values in zip(_COLUMNS, zip(*lines, strict=True), strict=True)]
+    columns = [column(key, title, meaning, [line.get(key) for line in lines]) for key, title, meaning in _COLUMNS]
     return Table(key="columns", title="Columns", columns=columns)
 
 
@@ -69,24 +77,25 @@ def _repeats(frame: pd.DataFrame) -> Array:
     first = frame.iloc[:, 0].to_numpy() if frame.dtypes.iloc[0].kind in "fi" else None
     if first is not None and is_rising(first):
         return np.zeros(len(frame), bool)
-    coded = pd.DataFrame(
-        {at: own.cat.codes if own.dtype == "category" else own for at, (_, own) in enumerate(frame.items())}, copy=False
-    )
+    columns = [values.cat.codes if values.dtype == "category" else values for _, values in frame.items()]
+    coded = pd.DataFrame(dict(enumerate(columns)), copy=False)
     hashes = [pd.util.hash_pandas_object(coded.iloc[rows], index=False) for rows in chunks(len(frame))]
     return pd.concat(hashes).duplicated().to_numpy()
 
 
 def quality(dataset: Dataset, exposure: str | None) -> Table:
-    named, policy = measures(dataset), policy_column(dataset)
-    again = _repeats(dataset.frame[[policy]]) if policy else None
-    # Rows cannot repeat unless their ids do.
-    checks = {
-        "Rows that repeat an earlier one exactly": again
-        if again is not None and not again.any()
-        else _repeats(dataset.frame)
-    }
-    if again is not None:
-        checks[f"Rows that repeat an earlier {policy}"] = again
+    """How many rows fail each of the usual checks on a policy file, and the first of them."""
+    named = measures(dataset)
+    policy = policy_column(dataset)
+    repeated_ids = _repeats(dataset.frame[[policy]]) if policy else None
+    if repeated_ids is None or repeated_ids.any():
+        repeated_rows = _repeats(dataset.frame)
+    else:
+        # Rows cannot repeat unless their ids do.
+        repeated_rows = repeated_ids
+    checks = {"Rows that repeat an earlier one exactly": repeated_rows}
+    if repeated_ids is not None:
+        checks[f"Rows that repeat an earlier {policy}"] = repeated_ids
     if exposure:
         checks[f"{exposure} is zero or less"] = dataset.numbers(exposure) <= 0
         checks[f"{exposure} is over 1"] = dataset.numbers(exposure) > 1

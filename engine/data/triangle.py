@@ -53,7 +53,7 @@ class Triangle:
     @property
     def tag(self) -> str:
         """Keeps its tables' keys apart from the main triangle's."""
-        return self.paired and f":{self.paired}"
+        return f":{self.paired}" if self.paired else ""
 
     @cached_property
     def latest_age(self) -> Array:
@@ -62,10 +62,12 @@ class Triangle:
 
     @cached_property
     def latest(self) -> Array:
+        """The latest diagonal."""
         return np.take_along_axis(self.cumulative, self.latest_age[:, None], axis=1)[:, 0]
 
     @cached_property
     def future(self) -> Array:
+        """The cells after each origin's latest."""
         return np.asarray(positions_along(self.cumulative, 1) > self.latest_age[:, None])
 
     @cached_property
@@ -109,13 +111,16 @@ class Triangle:
 
     @property
     def reserve_title(self) -> str:
+        """What ultimate less latest is called on its basis."""
         return {"paid": "Unpaid", "reported": "IBNR"}.get(self.basis or "", "Future development")
 
     def cells_of(self, name: str) -> Array | None:
+        """The cumulative figures of a measure, whether that is this triangle or a companion."""
         triangle = self if name == self.basis else self.companions.get(name)
         return None if triangle is None else triangle.cumulative
 
     def need(self, name: str) -> "Triangle":
+        """The triangle of a measure, or an error that says how to supply it."""
         if self.cells_of(name) is None:
             raise InputError(
                 f"This method needs {NEEDED[name]}. Choose its column, or use Data > Pair with other data.", name
@@ -123,6 +128,7 @@ class Triangle:
         return self if name == self.basis else self.companions[name]
 
     def odd_increment(self) -> str:
+        """Words that name the first increment of zero or less, for a method that cannot take one."""
         odd = np.argwhere(self.increments <= 0)
         if not len(odd):
             return "its increments are too irregular"
@@ -133,7 +139,8 @@ class Triangle:
     def earlier(self, diagonals: int) -> "Triangle":
         """As it stood some periods ago."""
         known = ~np.isnan(self.cumulative) & (self.diagonals <= self.diagonals[~self.future].max() - diagonals)
-        rows, width = known.any(axis=1), int(np.flatnonzero(known.any(axis=0)).max(initial=0)) + 1
+        rows = known.any(axis=1)
+        width = int(np.flatnonzero(known.any(axis=0)).max(initial=0)) + 1
 
         def cut(triangle: Triangle) -> Triangle:
             return replace(

@@ -65,7 +65,8 @@ class Derive(Step):
         dataset = context.dataset
         formula = Formula(self.formula, "formula")
         values = formula.evaluate(dataset)
-        if (blank := pd.isna(values)).any():
+        blank = pd.isna(values)
+        if blank.any():
             rows = listing(context.dataset.file_rows[blank], 3)
             context.tell(info(f"'{self.name}' is missing or undefined on {counted(blank.sum(), 'row')} (row {rows})."))
         context.put(self.name, values)
@@ -83,15 +84,16 @@ class Cap(ColumnStep):
     cap: float | None = setting("Cap", "Higher values are lowered to this.", None)
 
     def describe(self) -> str:
-        limits = [
-            f"at {word} {limit:,.10g}"
-            for word, limit in (("least", self.floor), ("most", self.cap))
-            if limit is not None
-        ]
+        limits = []
+        if self.floor is not None:
+            limits.append(f"at least {self.floor:,.10g}")
+        if self.cap is not None:
+            limits.append(f"at most {self.cap:,.10g}")
         return f"{self.column} {' and '.join(limits)}"
 
     def apply(self, context: StepContext) -> None:
-        low, high = -np.inf if self.floor is None else self.floor, np.inf if self.cap is None else self.cap
+        low = -np.inf if self.floor is None else self.floor
+        high = np.inf if self.cap is None else self.cap
         if low > high or (self.floor is None and self.cap is None):
             raise InputError("Give a floor, a cap, or a floor below a cap.", "cap")
         context.put(
@@ -133,12 +135,8 @@ class Fill(ColumnStep):
         name = dataset.find(self.column, "column")
         if self.value is None or dataset.is_text(name):
             coded = categories(name, dataset.trusted(name, "column"))
-            filler = (
-                MISSING if self.value is None else self.value if isinstance(self.value, str) else f"{self.value:.15g}"
-            )
-            context.put(
-                name, np.array([filler if level == MISSING else level for level in coded.levels], object)[coded.codes]
-            )
+            levels = [self._level() if level == MISSING else level for level in coded.levels]
+            context.put(name, np.array(levels, object)[coded.codes])
             return
         try:
             number = float(self.value) if dataset.is_number(name) else np.datetime64(str(self.value), "s")
@@ -148,3 +146,9 @@ class Fill(ColumnStep):
             ) from None
         values = dataset.column(name).to_numpy()
         context.put(name, np.where(np.isnan(values), number, values))
+
+    def _level(self) -> str:
+        """The level that the missing values become."""
+        if self.value is None:
+            return MISSING
+        return self.value if isinstance(self.value, str) else f"{self.value:.15g}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Self
 
@@ -11,38 +10,25 @@ import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
-from engine.core.formats import shown
 from engine.core.progress import Progress
 from engine.core.recipe import Names, Source, setting
-from engine.core.results import Findings, Page, Table, column, info, warning
+from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.roles import policy_column
+from engine.prepare.claim_checks import check_policy_counts, list_claims
+from engine.prepare.claim_records import Claims, read_claims
 from engine.prepare.context import StepContext
-from engine.prepare.cover import END, END_COVERED, START, Cover, date_column, year_column, year_of
+from engine.prepare.cover import END, END_COVERED, START, Cover, date_column, year_column
 from engine.prepare.excess import report_cap
-from engine.prepare.listing import LOSS_YEAR, History, amount_columns, claim_column, claim_numbers, loss_date_column
-from engine.prepare.matching import Pairs, id_labels
+from engine.prepare.listing import LOSS_YEAR, amount_columns, claim_column, loss_date_column
+from engine.prepare.matching import Pairs
 from engine.prepare.step import Step
 from engine.pricing.validation.row_keys import standard_order
-from engine.reading.names import is_count, says, squashed
+from engine.reading.names import says, squashed
 
-MOST_LISTED = 10_000
 THEIRS = "claims_column"
 UNDERWRITING = r"uw|underwriting|inception|^uy$"
-
-
-@dataclass(frozen=True)
-class Claims:
-    """One entry for each claim."""
-
-    # The position of its first row in the claims file.
-    rows: Array
-    amounts: Array
-    loss_dates: Array | None
-    loss_years: Array | None
-    # The columns taken at their last value, and not added up.
-    balances: list[str]
 
 
 class Join(Step):
@@ -140,23 +126,7 @@ class Join(Step):
 
     def claims_of(self, listing: Dataset) -> Claims:
         """For a settled join."""
-        numbers = claim_numbers(listing, self.claim, self.claim_policy, self.loss_date)
-        history = History.of(listing, numbers)
-        rows = np.unique(numbers, return_index=True)[1]
-        parts = np.array([history.totals(listing, name) for name in self.amount or ()])
-        loss_dates = loss_years = None
-        if self.loss_date and listing.is_number(self.loss_date):
-            loss_years = _earliest(listing.numbers(self.loss_date, "loss_date"), numbers)
-        elif self.loss_date:
-            loss_dates = _earliest(listing.dates(self.loss_date, "loss_date"), numbers).astype("datetime64[D]")
-            loss_years = year_of(loss_dates)
-        return Claims(
-            rows=rows,
-            amounts=np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0)),
-            loss_dates=loss_dates,
-            loss_years=loss_years,
-            balances=[name for name in self.amount or () if history.is_balance(listing, name)],
-        )
+        return read_claims(listing, self.claim, self.claim_policy, self.loss_date, self.amount or ())
 
     def pairs(self, policies: Dataset, listing: Dataset, claims: Claims) -> Pairs:
         """For a settled join, each claim beside every row of its policy."""
@@ -216,7 +186,7 @@ class Join(Step):
             "match several rows, and are put on one of them": matched & (pairs.counts() > 1),
             "have no amount": np.isnan(claims.amounts),
         }
-        self._list(context, listing, claims, left_out | doubtful)
+        list_claims(context, listing, claims, left_out | doubtful, self.claim_policy or "", self.amount_name)
         rows = _earliest_rows(pairs, context)[matched]
 
         def by_row(values: Array) -> Array:
@@ -228,7 +198,7 @@ class Join(Step):
         if self.cap:
             excess = (amounts - capped)[matched]
             report_cap(context, self.amount_name, by_row(amounts), excess.sum(), counted((excess > 0).sum(), "claim"))
-        self._check_own_count(context, policies, by_row(np.ones(len(amounts))))
+        check_policy_counts(context, policies, by_row(np.ones(len(amounts))), self.count_name)
 
     def _report(self, context: StepContext, listing: Dataset, claims: Claims) -> None:
         amount = " plus ".join(f"'{name}'" for name in self.amount or ())
@@ -246,49 +216,6 @@ class Join(Step):
             text += f" '{name}' is a balance, so each claim's last is taken."
         context.tell(info(f"From {listing.name}, {text}"))
         context.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
-
-    def _check_own_count(self, context: StepContext, policies: Dataset, joined: Array) -> None:
-        """The policy file may count claims that the claims file lacks."""
-        earlier = {settings.get("count_name", "ClaimCount") for settings in context.recipe.steps if "path" in settings}
-        names = [name for name in policies.names if is_count(name) and says(name, "claim") and name not in earlier]
-        name = next(filter(policies.is_number, names), None)
-        if name is None:
-            return
-        bare = (policies.numbers(name) > 0) & (joined == 0)
-        if bare.any():
-            context.tell(
-                warning(
-                    f"{counted(bare.sum(), 'row')} have claims in '{name}' but no amount. Use '{self.count_name}' "
-                    "for both frequency and severity, so that the two count the same claims."
-                )
-            )
-
-    def _list(self, context: StepContext, listing: Dataset, claims: Claims, fates: dict[str, Array]) -> None:
-        listed = []
-        reasons = []
-        for fate, among in fates.items():
-            if among.any():
-                total = shown("money", float(np.nansum(claims.amounts[among])))
-                context.tell(warning(f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
-                first = np.flatnonzero(among)[:MOST_LISTED].tolist()
-                listed += first
-                reasons += [fate] * len(first)
-        if not listed:
-            return
-        rows = claims.rows[listed]
-        columns = [
-            column("row", "Row of the claims file", "count", listing.file_rows[rows]),
-            column("policy", "Policy", "text", id_labels(listing.stored(self.claim_policy or "").iloc[rows])),
-            column("amount", "Amount", "money", claims.amounts[listed]),
-            column("fate", "These claims", "text", reasons),
-        ]
-        key = "claims_to_check"
-        name = "Claims to check"
-        if any(table.key == key for page in context.findings.pages for table in page.tables):
-            key += f":{self.amount_name}"
-            name += f" in {self.amount_name}"
-        table = Table(key=key, title=f"{name}, up to {MOST_LISTED:,} of each kind", columns=columns)
-        context.tell(pages=(Page(tab="Ledger", name=name, tables=[table]),))
 
 
 def _to_be_earned_to(context: StepContext) -> date | None:
@@ -316,10 +243,6 @@ def _earliest_rows(pairs: Pairs, context: StepContext) -> Array:
 
 def _namesake(dataset: Dataset, name: str) -> str | None:
     return next((other for other in dataset.names if squashed(other) == squashed(name)), None)
-
-
-def _earliest(values: Array, numbers: Array) -> Array:
-    return np.asarray(pd.Series(values).groupby(numbers).min())
 
 
 def attached_file(source: Source, known: Sequence[Dataset], progress: Progress) -> Dataset:

@@ -20,6 +20,8 @@ from engine.reading.columns import categorical
 
 @dataclass
 class StepContext:
+    """The table so far, and the ledger of what the steps have done to it."""
+
     dataset: Dataset
     raw: Dataset
     # Each row's position in the raw table.
@@ -43,11 +45,13 @@ class StepContext:
         return standard_order(self.raw, self.parents, self.training(self))
 
     def record(self, detail: str, rows: int, totals: dict[str, float]) -> None:
+        """Enter in the ledger a change in the number of rows and in some columns' totals."""
         self.movements.append(
             Movement(label=f"{self.label}: {detail}" if detail else self.label, rows=rows, totals=totals)
         )
 
     def tell(self, *notes: Note, pages: tuple[Page, ...] = ()) -> None:
+        """Add to what the user is shown."""
         self.findings += Findings(notes=list(notes), pages=list(pages))
 
     def dates(self, name: str, role: str) -> Array:
@@ -68,11 +72,13 @@ class StepContext:
         self.dataset = replace(dataset, frame=frame, doubts=doubts)
 
     def put_new(self, name: str, values: Any, role: str, recorded: bool = False) -> None:
+        """Add a column. `role` is the setting that names it."""
         if name in self.dataset.names:
             raise InputError(f"There is already a column named '{name}'. Choose another name for the new one.", role)
         self.put(name, values, recorded)
 
     def drop(self, rows: Array, reason: str) -> None:
+        """Leave out the flagged rows, and enter their totals in the ledger."""
         if rows.any():
             totals = self.dataset.totals(rows)
             self.record(reason, -int(rows.sum()), {name: -total for name, total in totals.items()})
@@ -81,6 +87,7 @@ class StepContext:
             raise InputError("It leaves no rows. Check its condition and its columns.")
 
     def take(self, rows: Array) -> None:
+        """Keep or repeat rows by position. The caller enters the change in the ledger."""
         frame: pd.DataFrame = self.dataset.frame.take(rows).reset_index(drop=True)
         self.dataset = replace(self.dataset, frame=frame, file_rows=self.dataset.file_rows[rows])
         self.parents = self.parents[rows]

@@ -22,6 +22,8 @@ COVER_YEAR = (
 
 @dataclass(frozen=True)
 class Cover:
+    """The days that each row is on risk."""
+
     starts: Array
     # The first day that is not covered. It is blank where cover has no end.
     stops: Array
@@ -44,6 +46,7 @@ class Cover:
         return np.asarray(np.maximum(np.fmin(self.stops, last_day + DAY), self.starts))
 
     def days_earned(self, last_day: np.datetime64) -> Array:
+        """Each row's days on risk up to and including `last_day`."""
         return np.where(self.faulty, 0, (self.stops_by(last_day) - self.starts) / DAY)
 
     def terms(self) -> Array:
@@ -77,6 +80,7 @@ def calendar_years(dates: Array) -> Array:
 
 
 def year_of(dates: Array) -> Array:
+    """Each date's calendar year, or NaN."""
     return np.where(np.isnat(dates), np.nan, dates.astype("datetime64[Y]").astype(float) + 1970)
 
 
@@ -87,6 +91,7 @@ def date_columns(dataset: Dataset) -> list[str]:
 
 
 def date_column(dataset: Dataset, pattern: str) -> str | None:
+    """The first column of dates whose name matches."""
     return next((name for name in date_columns(dataset) if says(name, pattern)), None)
 
 

@@ -23,6 +23,7 @@ LOADING = "large_loss_loading"
 
 
 def capped_columns(dataset: Dataset) -> list[str]:
+    """Those whose excess is kept beside them."""
     return [name for name in dataset.names if EXCESS_RATIO + name in dataset.names and dataset.is_number(name)]
 
 
@@ -35,6 +36,7 @@ def uncapped(dataset: Dataset, name: str) -> Array:
 
 
 def without_caps(dataset: Dataset) -> Dataset:
+    """With every capped column restored."""
     restored = {name: uncapped(dataset, name) for name in capped_columns(dataset)}
     return replace(dataset, frame=dataset.frame.assign(**restored))
 

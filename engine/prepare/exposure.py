@@ -92,12 +92,12 @@ class Earn(Step):
                 return Valuation(np.nanmax(days), f"the date in '{stated}'")
         counts = self._claims_on_rows(policies)
         dates = [np.empty(0, "datetime64[D]")]
-        for each in joined:
+        for planned in joined:
             # What is wrong with a join is said when it is applied.
             with suppress(InputError):
-                join = each.join.settled(policies, each.claims)
-                found = join.claims_of(each.claims)
-                pairs = join.pairs(policies, each.claims, found)
+                join = planned.join.settled(policies, planned.claims)
+                found = join.claims_of(planned.claims)
+                pairs = join.pairs(policies, planned.claims, found)
                 if found.loss_dates is None:
                     counts = np.bincount(pairs.first_rows()[pairs.counts() > 0], minlength=len(policies.frame))
                 else:

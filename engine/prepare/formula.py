@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def _extreme(function: Any, *values: Array) -> Any:
 
 
 def _missing(values: Array) -> Any:
-    return pd.isna(values) * 1.0
+    return pd.isna(values).astype(float)
 
 
 def _year(dates: Array) -> Any:
@@ -110,8 +111,11 @@ def _without_quoted_text(token: re.Match[str]) -> str:
 
 
 class Formula:
+    """A formula as it was typed. `field` is the setting that its errors point to."""
+
     def __init__(self, text: str, field: str) -> None:
-        self.text, self.field = text, field
+        self.text = text
+        self.field = field
         self.columns: list[str] = []
         if len(text) > LONGEST:
             raise InputError(f"The formula is over {LONGEST:,} characters. Split it into several steps.", field)
@@ -195,15 +199,19 @@ class Formula:
                 return _compare(ast.Eq, walk(operand), np.zeros(1))
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _ARITHMETIC:
                 return _arithmetic(type(sign), walk(left), walk(right))
-            case ast.BoolOp(op=word, values=parts):
-                return _logic(isinstance(word, ast.And), [walk(part) for part in parts])
+            case ast.BoolOp(op=ast.And(), values=parts):
+                return _both([walk(part) for part in parts])
+            case ast.BoolOp(op=ast.Or(), values=parts):
+                return _either([walk(part) for part in parts])
             case ast.Compare(left=left, ops=[ast.In() | ast.NotIn() as word], comparators=[options]):
-                values, members = walk(left), options.elts if isinstance(options, ast.Tuple) else [options]
-                sign_type = ast.Eq if isinstance(word, ast.In) else ast.NotEq
-                return _logic(sign_type is ast.NotEq, [_compare(sign_type, values, walk(member)) for member in members])
-            case ast.Compare(left=left, ops=signs, comparators=rest) if all(type(own) in _COMPARISONS for own in signs):
-                sides = [walk(side) for side in (left, *rest)]
-                return _logic(True, [_compare(type(own), *sides[at : at + 2]) for at, own in enumerate(signs)])
+                members = options.elts if isinstance(options, ast.Tuple) else [options]
+                values = walk(left)
+                if isinstance(word, ast.In):
+                    return _either([_compare(ast.Eq, values, walk(member)) for member in members])
+                return _both([_compare(ast.NotEq, values, walk(member)) for member in members])
+            case ast.Compare(left=left, ops=signs, comparators=rest) if set(map(type, signs)) <= _COMPARISONS.keys():
+                sides = pairwise(walk(side) for side in (left, *rest))
+                return _both([_compare(type(link), *pair) for link, pair in zip(signs, sides, strict=True)])
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name.startswith("f_"):
                 return np.asarray(FUNCTIONS[name[2:]](*map(walk, arguments)))
         raise self._fault("uses something other than + - * / ^, comparisons, and, or, not, in and functions")
@@ -232,9 +240,20 @@ def _compare(sign: Any, left: Array, right: Array) -> Array:
     return _unknown_where(_COMPARISONS[sign](*sides), left, right)
 
 
-def _logic(every: bool, parts: list[Array]) -> Array:
-    """One false decides an `and`, and one true an `or`, whatever else is missing."""
+def _both(parts: list[Array]) -> Array:
+    """One false decides an `and`, whatever else is missing."""
+    _need_conditions(parts)
+    any_false = reduce(operator.or_, (part == 0 for part in parts))
+    return np.where(any_false, 0.0, _unknown_where(1.0, *parts))
+
+
+def _either(parts: list[Array]) -> Array:
+    """One true decides an `or`, whatever else is missing."""
+    _need_conditions(parts)
+    any_true = reduce(operator.or_, (np.abs(part) > 0 for part in parts))
+    return np.where(any_true, 1.0, _unknown_where(0.0, *parts))
+
+
+def _need_conditions(parts: list[Array]) -> None:
     if any(_kind(part) != "number" for part in parts):
         raise TypeError
-    decided = reduce(operator.or_, (part == 0 if every else np.abs(part) > 0 for part in parts))
-    return np.where(decided, float(not every), _unknown_where(float(every), *parts))

@@ -16,7 +16,12 @@ from engine.prepare.context import StepContext
 from engine.prepare.step import ColumnStep
 from engine.pricing.glm.families import family_of
 from engine.pricing.learners.pruning import collapse_costs
-from engine.pricing.learners.trees import CUT, Grower
+from engine.pricing.learners.tree_layout import CUT
+from engine.pricing.learners.trees import Grower
+
+# The tree that places band edges: the most cuts that it chooses among, and its depth.
+TREE_BINS = 4096
+TREE_DEPTH = 12
 
 
 class NamedStep(ColumnStep):
@@ -38,12 +43,10 @@ class Band(NamedStep):
     edges: tuple[float, ...] = setting("Edges", "Type them, or drag them on the chart.", (), max_length=500)
 
     def describe(self) -> str:
-        how = (
-            f"at {listing((f'{edge:.10g}' for edge in self.edges), 20)}"
-            if self.edges
-            else f"by {self.method.replace('_', ' ')}"
-        )
-        return f"Band {self.column} {how}"
+        if self.edges:
+            edges = [f"{edge:.10g}" for edge in self.edges]
+            return f"Band {self.column} at {listing(edges, 20)}"
+        return f"Band {self.column} by {self.method.replace('_', ' ')}"
 
     def learn(self, context: StepContext) -> Self:
         if self.edges:
@@ -67,16 +70,23 @@ class Band(NamedStep):
         return self.but(edges=edges.tolist())
 
     def _tree_edges(self, portfolio: Portfolio) -> Array:
-        grower = Grower(portfolio, family_of("poisson" if portfolio.response.min() >= 0 else "gaussian"), 4096)
-        grown = grower.grow(np.ones(len(portfolio)), max(len(portfolio) // (10 * self.bands), 1), 12, 1)
-        strongest = grown.splits[np.argsort(-collapse_costs(grown)[grown.splits], kind="stable")][: self.bands - 1]
-        middles, seen = grower.bins.edges[0], portfolio.predictors[0]
-        assert middles is not None and seen.values is not None
-        values = seen.values[seen.totals() > 0]
-        return np.unique(values[np.searchsorted(values, middles[grown.tree.nodes[strongest, CUT] - 1])])
+        """The tree's splits that pruning would keep longest, each moved up to the next value that occurs."""
+        family = family_of("poisson" if portfolio.response.min() >= 0 else "gaussian")
+        grower = Grower(portfolio, family, TREE_BINS)
+        smallest_leaf = max(len(portfolio) // (10 * self.bands), 1)
+        grown = grower.grow(np.ones(len(portfolio)), smallest_leaf, TREE_DEPTH, 1)
+        by_strength = np.argsort(-collapse_costs(grown)[grown.splits], kind="stable")
+        strongest = grown.splits[by_strength][: self.bands - 1]
+        midpoints = grower.bins.edges[0]
+        predictor = portfolio.predictors[0]
+        assert midpoints is not None and predictor.values is not None
+        cuts = midpoints[grown.tree.nodes[strongest, CUT] - 1]
+        values = predictor.values[predictor.totals() > 0]
+        return np.unique(values[np.searchsorted(values, cuts)])
 
     def apply(self, context: StepContext) -> None:
-        values, edges = context.dataset.numbers(self.column, "column"), np.unique(self.edges)
+        values = context.dataset.numbers(self.column, "column")
+        edges = np.unique(self.edges)
         codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right"))
         bands = pd.Categorical.from_codes(codes, pd.Index(band_labels(edges)))
         context.put(self.name or context.dataset.find(self.column), bands)
@@ -95,16 +105,17 @@ class Group(NamedStep):
 
     def apply(self, context: StepContext) -> None:
         coded = categories(self.column, context.dataset.column(self.column, "column"))
-        homes: dict[str, str] = {}
+        group_of: dict[str, str] = {}
         for group, levels in self.groups.items():
             for level in levels:
-                if homes.setdefault(level, group) != group:
+                if group_of.setdefault(level, group) != group:
                     raise InputError(
-                        f"Level {level} is in both '{homes[level]}' and '{group}'. Keep it in one.", "groups"
+                        f"Level {level} is in both '{group_of[level]}' and '{group}'. Keep it in one.", "groups"
                     )
-        if absent := [level for level in homes if level not in coded.levels]:
+        absent = [level for level in group_of if level not in coded.levels]
+        if absent:
             context.tell(info(f"{context.label} lists levels that no row has: {listing(absent)}."))
-        labels = [homes.get(level, self.other or level) for level in coded.levels]
+        labels = [group_of.get(level, self.other or level) for level in coded.levels]
         order = list(dict.fromkeys(label for label in labels if label != MISSING))
         codes = pd.Index(order).get_indexer(pd.Index(labels))[coded.codes]
         context.put(self.name or context.dataset.find(self.column), pd.Categorical.from_codes(codes, pd.Index(order)))

@@ -12,7 +12,9 @@ FINE_BANDS = 90
 
 
 def profile_page(dataset: Dataset, name: str, edges: tuple[float, ...]) -> Page:
-    roles, predictor = guess_roles(dataset, predictors=False), numbers(name, dataset.numbers(name, "column"))
+    """A number's exposure and response in fine bands, with the `edges` drawn over them."""
+    roles = guess_roles(dataset, predictors=False)
+    predictor = numbers(name, dataset.numbers(name, "column"))
     weight = np.fmax(dataset.numbers(roles.exposure), 0) if roles.exposure else np.ones(len(dataset.frame))
     fine = banded(predictor, weight, FINE_BANDS)
     volume = "Exposure" if roles.exposure else "Rows"
@@ -21,13 +23,14 @@ def profile_page(dataset: Dataset, name: str, edges: tuple[float, ...]) -> Page:
         column("start", "From", "number", band_starts(predictor, fine)).hidden(),
         column("exposure", volume, "money", fine.totals(weight)),
     ]
-    marks, y_title = [Mark(kind="bars", y="exposure")], volume
+    marks = [Mark(kind="bars", y="exposure")]
+    y_title = volume
     if roles.response and roles.response != name:
-        response, y_title = dataset.numbers(roles.response), f"{roles.response} per unit of {volume.lower()}"
+        response = dataset.numbers(roles.response)
+        y_title = f"{roles.response} per unit of {volume.lower()}"
         known = ~np.isnan(response)
-        columns.append(
-            column("rate", y_title, "rate", ratio(fine.totals(np.nan_to_num(response)), fine.totals(weight * known)))
-        )
+        rates = ratio(fine.totals(np.nan_to_num(response)), fine.totals(weight * known))
+        columns.append(column("rate", y_title, "rate", rates))
         marks = [Mark(kind="bars", y="exposure", backdrop=True), Mark(kind="points", y="rate")]
     chart = Chart(
         title=f"Band edges of {name}", x="level", y_title=y_title, marks=marks, edges=Edges(at=edges, column="start")

@@ -16,7 +16,7 @@ from engine.data.predictors import of_column
 from engine.prepare.arithmetic import Filter
 from engine.prepare.context import StepContext
 from engine.prepare.levels import Band
-from engine.prepare.replay import HeldRows, bench_for, roles_at, step_of
+from engine.prepare.replay import HeldRows, context_for, roles_at, step_of
 from engine.prepare.segments import Cluster
 from engine.prepare.step import Step
 from engine.reading.names import squashed
@@ -77,7 +77,7 @@ class Relearner:
     def _rehearsal(self) -> tuple[StepContext, list[Stage]]:
         """The table before the first step that learns, which all folds share, and the run's way on from there."""
         assert self.dataset.preparation is not None
-        context = bench_for(self.recipe, self.dataset.raw, self.dataset.preparation.attached, Progress())
+        context = context_for(self.recipe, self.dataset.raw, self.dataset.preparation.attached, Progress())
         for learned in self.learned[: self.first]:
             context.roles = roles_at(context)
             learned.apply(context)

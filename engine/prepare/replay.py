@@ -41,6 +41,7 @@ STEPS: dict[str, type[Step]] = {
 
 
 def step_of(settings: dict[str, Any]) -> Step:
+    """The step that a recipe's settings describe."""
     kind = str(settings.get("kind", ""))
     if kind not in STEPS:
         raise unknown("kind of step", kind, STEPS)
@@ -48,7 +49,8 @@ def step_of(settings: dict[str, Any]) -> Step:
 
 
 def settings_of(step: Step) -> dict[str, Any]:
-    kind = next(kind for kind, own in STEPS.items() if own is type(step))
+    """A step as a recipe holds it."""
+    kind = next(kind for kind, step_class in STEPS.items() if step_class is type(step))
     return {"kind": kind} | step.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -63,7 +65,9 @@ def prepared_for(recipe: Recipe, dataset: Dataset, progress: Progress) -> Datase
     done = dataset.preparation
     if done and done.steps == recipe.steps and done.basis in ("", _basis(recipe)):
         return dataset
-    return _replay(recipe, dataset.raw, done.attached if done else (), progress) if recipe.steps else dataset.raw
+    if not recipe.steps:
+        return dataset.raw
+    return _replay(recipe, dataset.raw, done.attached if done else (), progress)
 
 
 def with_steps(
@@ -78,12 +82,14 @@ def with_steps(
     `raw` replaces the file, and `known` the other files that need not be read again.
     """
     recipe = Recipe(model="", data=Data(**dict(dataset.source)), steps=tuple(steps))
-    attached = known if known is not None else dataset.preparation.attached if dataset.preparation else ()
+    if known is None:
+        known = dataset.preparation.attached if dataset.preparation else ()
     start = replace(raw, key=dataset.key) if raw else dataset.raw
-    return _replay(recipe, start, attached, progress) if steps else start
+    return _replay(recipe, start, known, progress) if steps else start
 
 
 def learned_step(dataset: Dataset, settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    """A step's settings with what it learns from this table written in."""
     done = with_steps(replace(dataset, preparation=None), [settings], progress).preparation
     assert done is not None
     return done.learned[0]
@@ -104,7 +110,7 @@ class HeldRows:
         return np.isin(parents, self.parents[self.held], kind="table")
 
 
-def bench_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> StepContext:
+def context_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Progress) -> StepContext:
     """The raw table, ready for the first step, with every row there to be learned from."""
     files = list(known)
 
@@ -180,7 +186,7 @@ def _apply_steps(
         attached.append(context.read(source))
         return attached[-1]
 
-    context: StepContext = replace(bench_for(recipe, raw, known, progress), attach=attach, training=training)
+    context: StepContext = replace(context_for(recipe, raw, known, progress), attach=attach, training=training)
     learned = []
     steps = [step_of(settings) for settings in recipe.steps]
     for number, step in enumerate(steps, 1):

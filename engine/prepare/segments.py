@@ -24,28 +24,29 @@ def coordinates_of(dataset: Dataset, columns: tuple[str, ...], rows: Array) -> l
     """By name, so that next quarter's file is placed in the same space."""
     if not columns:
         raise InputError("Choose the columns to work on.", "columns")
-    predictors = [own.take(rows) for own in read_predictors(dataset, columns, ())]
-    scaling, coordinates = Scaling.learn(predictors), list[Coordinate]()
-    for own, centre, scale, flags in zip(predictors, scaling.centres, scaling.scales, scaling.flags, strict=True):
-        coordinates += (
-            [(own.name, own.levels[at], 0.0, 1.0) for at in flags]
-            if own.values is None
-            else [(own.name, "", centre, scale)]
-        )
+    predictors = [predictor.take(rows) for predictor in read_predictors(dataset, columns, ())]
+    scaling = Scaling.learn(predictors)
+    coordinates: list[Coordinate] = []
+    for predictor, centre, scale, flags in zip(predictors, scaling.centres, scaling.scales, scaling.flags, strict=True):
+        if predictor.values is None:
+            coordinates += [(predictor.name, predictor.levels[code], 0.0, 1.0) for code in flags]
+        else:
+            coordinates.append((predictor.name, "", centre, scale))
     return coordinates
 
 
 def points_of(dataset: Dataset, coordinates: list[Coordinate] | tuple[Coordinate, ...], rows: Array) -> Array:
     """A missing number sits at the centre."""
-    found = {
-        own.name: own.take(rows)
-        for own in read_predictors(dataset, tuple({name: None for name, *_ in coordinates}), ())
-    }
+    names = tuple(dict.fromkeys(name for name, *_ in coordinates))
+    predictors = {predictor.name: predictor.take(rows) for predictor in read_predictors(dataset, names, ())}
     parts = []
     for name, level, centre, scale in coordinates:
-        own = found[name]
-        by_code = np.array(own.levels) == level if own.values is None else np.nan_to_num((own.values - centre) / scale)
-        parts.append(by_code[own.codes] * 1.0)
+        predictor = predictors[name]
+        if predictor.values is None:
+            by_code = (np.array(predictor.levels) == level).astype(float)
+        else:
+            by_code = np.nan_to_num((predictor.values - centre) / scale)
+        parts.append(by_code[predictor.codes])
     return np.column_stack(parts)
 
 
@@ -70,15 +71,17 @@ def cluster_centres(points: Array, method: Method, counts: list[int]) -> list[Ar
         # Sums in a fixed order give the same clusters on any computer.
         with threadpool_limits(1):
             labellings = [KMeans(count, n_init=4, random_state=0).fit_predict(points) for count in counts]
-    return [
-        np.array(
-            [points[own == at].mean(axis=0) for at in np.argsort(-np.bincount(own), kind="stable") if (own == at).any()]
-        )
-        for own in labellings
-    ]
+    return [_centres(points, labels) for labels in labellings]
+
+
+def _centres(points: Array, labels: Array) -> Array:
+    sizes = np.bincount(labels)
+    largest_first = np.argsort(-sizes, kind="stable")
+    return np.array([points[labels == cluster].mean(axis=0) for cluster in largest_first if sizes[cluster]])
 
 
 def nearest(points: Array, centres: Array) -> Array:
+    """Each point's closest centre. Of |x - c|^2 = |x|^2 - 2 x.c + |c|^2, the first term is the same for all."""
     return np.asarray(((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1))
 
 
@@ -129,9 +132,8 @@ class Cluster(Spatial):
 
     def apply(self, context: StepContext) -> None:
         labels = pd.Index([f"Cluster {at + 1}" for at in range(len(self.centres))])
-        context.put_new(
-            self.name, pd.Categorical.from_codes(nearest(self._points(context), np.array(self.centres)), labels), "name"
-        )
+        clusters = nearest(self._points(context), np.array(self.centres))
+        context.put_new(self.name, pd.Categorical.from_codes(clusters, labels), "name")
 
 
 class Component(Spatial):
@@ -153,10 +155,8 @@ class Component(Spatial):
             return self
         rows = sample_of(context.training_rows(), "components")
         coordinates = coordinates_of(context.dataset, self.columns, rows)
-        return self.but(
-            coordinates=coordinates,
-            loadings=principal_axes(points_of(context.dataset, coordinates, rows))[1][: self.components].tolist(),
-        )
+        _, loadings = principal_axes(points_of(context.dataset, coordinates, rows))
+        return self.but(coordinates=coordinates, loadings=loadings[: self.components].tolist())
 
     def apply(self, context: StepContext) -> None:
         for name, scores in zip(self.writes(), np.array(self.loadings) @ self._points(context).T, strict=False):

@@ -17,12 +17,15 @@ class Step(Value):
     on_triangles: ClassVar[bool] = False
 
     @abstractmethod
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        """Its line in the list of steps and in the ledger."""
 
     @abstractmethod
-    def reads(self) -> list[str]: ...
+    def reads(self) -> list[str]:
+        """The columns that it needs."""
 
     def writes(self) -> list[str]:
+        """The columns that it adds or replaces."""
         return []
 
     def automatic(self, dataset: Dataset, others: Sequence[tuple["Step", Dataset]]) -> dict[str, str]:
@@ -34,7 +37,8 @@ class Step(Value):
         return self
 
     @abstractmethod
-    def apply(self, context: StepContext) -> None: ...
+    def apply(self, context: StepContext) -> None:
+        """Change the table in `context`."""
 
 
 class ColumnStep(Step):

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
 from engine.core.recipe import Names, Source, setting
 from engine.core.results import info, warning
-from engine.core.arrays import Array
 from engine.data.building.basis import paired_role
 from engine.data.calendar import EPOCH, end_of_month
 from engine.data.dataset import Dataset
@@ -85,7 +85,7 @@ class Develop(Step):
             return dataset.numbers(self.origin) * 12
         dates = dataset.dates(self.origin, "origin")
         months = np.where(np.isnat(dates), np.nan, dates.astype("datetime64[M]").astype(float) + EPOCH)
-        return months // self.origin_months * self.origin_months
+        return np.asarray(months // self.origin_months * self.origin_months)
 
     def apply(self, context: StepContext) -> None:
         dataset = context.dataset

@@ -29,6 +29,8 @@ _SHORTENED_ID = r"^\d([.,]\d{1,5})?e\+?(1[1-9]|[23]\d)$|^\d[.,]\d+e\+?(1[6-9]|[2
 
 @dataclass
 class ColumnReader:
+    """Reads one column, and gathers the notes and any doubt that arise."""
+
     name: str
     cells: Cells
     address: Callable[[int], str]
@@ -51,9 +53,13 @@ class ColumnReader:
     @cached_property
     def stored_numbers(self) -> Array:
         numbers = self.cells.numbers
-        return np.empty(0) if numbers is None else numbers[~np.isnan(numbers)] if np.isnan(numbers).any() else numbers
+        if numbers is None:
+            return np.empty(0)
+        blank = np.isnan(numbers)
+        return numbers[~blank] if blank.any() else numbers
 
     def is_mostly(self, readable: Array, besides: int = 0) -> bool:
+        """Whether the rows with a `readable` text, and `besides` more, are at least half of those filled."""
         if readable.all() or not (besides or readable.any()):
             return bool(readable.any())
         read = self.counts[readable].sum() + besides
@@ -64,6 +70,7 @@ class ColumnReader:
         return self.is_mostly(self.spelling.fits["."] | self.spelling.fits[","], len(self.stored_numbers))
 
     def read(self, wanted: str | None, mark: str | None, order: str | None, keep_apart: bool) -> Any:
+        """As the `wanted` type, or else as what the cells hold. `mark` is the decimal mark, and `order` the dates'."""
         self._report_errors()
         if wanted is None and len(self.cells.words) < 2 and not self.cells.filled().any():
             return np.full(len(self.cells.codes), np.nan)
@@ -149,7 +156,8 @@ class ColumnReader:
 
     def _cells_at(self, rows: Array) -> str:
         shown = [f"{self.address(row)} ('{self.cells.text_at(row)[:40]}')" for row in rows[:5]]
-        return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+        rest = f" and {len(rows) - len(shown):,} more" if len(rows) > len(shown) else ""
+        return ", ".join(shown) + rest
 
     def _report_errors(self) -> None:
         if self.spelling.missing.any() and (errors := matches(self.cells.words, ERROR_CELL)).any():
@@ -185,9 +193,9 @@ class ColumnReader:
         stored = self.cells.numbers
         if stored is None:
             return looked_up(compact(values), self.cells.codes)
-        return compact(
-            stored if np.isnan(values).all() else np.where(np.isnan(stored), values[self.cells.codes], stored)
-        )
+        if np.isnan(values).all():
+            return compact(stored)
+        return compact(np.where(np.isnan(stored), values[self.cells.codes], stored))
 
     @cached_property
     def resembles_dates(self) -> bool:
@@ -198,6 +206,7 @@ class ColumnReader:
 
     @cached_property
     def order(self) -> str | None:
+        """The order of day and month, if the dates prove one."""
         return proved_order(self.cells.words) if self._may_be_dates() else None
 
     def _dates(self, order: str | None, insist: bool) -> Array | None:
@@ -215,7 +224,8 @@ class ColumnReader:
         if self.cells.numbers is not None:
             days = np.where(np.isnat(days), numbers_as_dates(self.cells.numbers, self.day_zero), days)
             written |= ~np.isnan(self.cells.numbers)
-        if len(stray := np.flatnonzero(written & np.isnat(days))):
+        stray = np.flatnonzero(written & np.isnat(days))
+        if len(stray):
             self.doubt = f"Column '{self.name}' holds dates, but not in {self._cells_at(stray)}. Correct those."
             return None
         if order is None and (differ := read & (dates != parse_dates(self.cells.words, "mdy"))).any():
@@ -228,7 +238,8 @@ class ColumnReader:
         return np.asarray(days.astype("datetime64[s]"))
 
     def _labels(self, keep_apart: bool) -> "pd.Categorical[str]":
-        words, codes = self.cells.words, self.cells.codes
+        words = self.cells.words
+        codes = self.cells.codes
         if len(self.stored_numbers):
             assert self.cells.numbers is not None
             distinct, positions = np.unique(self.stored_numbers, return_inverse=True)
@@ -252,7 +263,8 @@ class ColumnReader:
         keys = pc.dictionary_encode(pc.if_else(wordy, pc.utf8_rtrim(pc.utf8_lower(spaced), "."), spaced))
         if len(keys.dictionary) == len(words):
             return words
-        groups, counts = keys.indices.to_numpy(), np.bincount(codes, minlength=len(words))
+        groups = keys.indices.to_numpy()
+        counts = np.bincount(codes, minlength=len(words))
         by_count = np.argsort(counts, kind="stable")
         commonest = np.empty(len(keys.dictionary), int)
         commonest[groups[by_count]] = by_count
@@ -272,7 +284,8 @@ class ColumnReader:
 
 def compact(values: Array) -> Array:
     """Whole numbers with none missing are kept in the fewest bytes. `Dataset.column` widens them again."""
-    low, high = values.min(initial=0), values.max(initial=0)
+    low = values.min(initial=0)
+    high = values.max(initial=0)
     for kind in (np.int8, np.int16, np.int32):
         if np.iinfo(kind).min < low and high < np.iinfo(kind).max:
             whole = values.astype(kind)
@@ -288,6 +301,7 @@ def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
 
 
 def categorical(texts: Array) -> "pd.Categorical[str]":
+    """Texts as levels in natural order."""
     codes, words = pd.factorize(texts)
     return _in_order(pa.array([*words, None], pa.string()), codes)
 

@@ -45,23 +45,30 @@ def _opened(path: Path) -> Any:
 
 
 def _survey(path: Path, progress: Progress) -> Survey:
-    size, has_quotes, head, sample = 0, False, b"", b""
+    size = 0
+    has_quotes = False
+    head = b""
+    sample = b""
     with _opened(path) as stream:
         for block in iter(partial(stream.read, HEAD_BYTES), b""):
             progress.check()
-            size, has_quotes, head = size + len(block), has_quotes or b'"' in block, head or block
+            size += len(block)
+            has_quotes = has_quotes or b'"' in block
+            head = head or block
             if len(sample) < BLOCK_BYTES and (sample or not block.isascii()):
                 sample += block
             if size > MOST_BYTES:
                 raise InputError(f"{path.name} holds over 16 GB of text. Split it, or keep only the columns you need.")
-    # A sample that was cut short may end in half a character.
-    return Survey(
-        size, has_quotes, (sample.rstrip(bytes(range(128, 256))) if len(sample) >= BLOCK_BYTES else sample) or head
-    )
+    if len(sample) >= BLOCK_BYTES:
+        # A sample that was cut short may end in half a character.
+        sample = sample.rstrip(bytes(range(128, 256)))
+    return Survey(size=size, has_quotes=has_quotes, sample=sample or head)
 
 
 def read_delimited(path: Path, source: Source, progress: Progress) -> Sheet:
-    survey, name = _survey(path, progress), path.name
+    """A text file's cells, with its encoding and separator worked out unless the source gives them."""
+    survey = _survey(path, progress)
+    name = path.name
     # Unrestricted, the library takes French and Spanish Windows files for other code pages.
     candidates = [source.encoding] if source.encoding else ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(survey.sample, cp_isolation=candidates, threshold=10).best()
@@ -152,6 +159,14 @@ def _separator(head: str) -> str:
     return max("\t;|,", key=lambda separator: sum(len(row) > 1 for row in _rows(head, separator)))
 
 
+def _require_room(first_block: list[Cells], block_count: float, name: str) -> None:
+    """The first block shows how much memory the whole file will take."""
+    held = sum(cells.words.nbytes + cells.codes.nbytes for cells in first_block)
+    rows = len(first_block[0].codes)
+    needed = block_count * (2 * held + rows * (24 + 2 * len(first_block)))
+    require_memory(needed, f"Opening {name}", round(block_count * rows), "Keep fewer rows or columns in the file")
+
+
 def _split(stream: Any, separator: str, width: int, survey: Survey, name: str, progress: Progress) -> list[Cells]:
     """Every line becomes a row, so that row numbers are the ones Excel shows."""
     uneven: dict[int, list[str]] = {}
@@ -181,11 +196,9 @@ def _split(stream: Any, separator: str, width: int, survey: Survey, name: str, p
             yield batch
 
     blocks: list[list[Cells]] = []
-    for block in progress.stream(lambda batch: [Cells.of(own) for own in batch.columns], batches()):
-        if not blocks and (count := survey.size / BLOCK_BYTES) > 1:
-            held, rows = sum(own.words.nbytes + own.codes.nbytes for own in block), len(block[0].codes)
-            needed = count * (2 * held + rows * (24 + 2 * width))
-            require_memory(needed, f"Opening {name}", round(count * rows), "Keep fewer rows or columns in the file")
+    for block in progress.stream(lambda batch: [Cells.of(texts) for texts in batch.columns], batches()):
+        if not blocks and survey.size > BLOCK_BYTES:
+            _require_room(block, survey.size / BLOCK_BYTES, name)
         blocks.append(block)
         if not len(blocks) % BLOCKS_BETWEEN_RELEASES:
             release_memory()

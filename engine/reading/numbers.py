@@ -50,9 +50,11 @@ class Spelling:
     @classmethod
     def of(cls, words: Any) -> "Spelling":
         digits = pc.ascii_is_decimal(words).to_numpy(zero_copy_only=False)
-        if (plain := _also(digits, words, _PLAIN)).all():
+        plain = _also(digits, words, _PLAIN)
+        if plain.all():
             none = np.zeros(len(words), bool)
-            return cls(words, none, {".": plain, ",": _also(digits, words, _PATTERNS[","])}, none, digits, plain=True)
+            fits = {".": plain, ",": _also(digits, words, _PATTERNS[","])}
+            return cls(bare=words, percent=none, fits=fits, missing=none, digits=digits, plain=True)
         bare = pc.utf8_normalize(words, "NFKC")
         for pattern, replacement in (
             (rf"{_GAP}*(?:{_CURRENCY}|%){_GAP}*", ""),
@@ -63,12 +65,14 @@ class Spelling:
             bare = pc.replace_substring_regex(bare, pattern, replacement)
         fits = {mark: matches(bare, pattern) for mark, pattern in _PATTERNS.items()}
         missing = matches(words, f"{MISSING}|{ERROR_CELL}")
-        return cls(bare, matches(words, "%"), fits, missing, digits, plain=False)
+        return cls(bare=bare, percent=matches(words, "%"), fits=fits, missing=missing, digits=digits, plain=False)
 
     def mark(self) -> str | None:
         """The decimal mark that the texts themselves prove, if any."""
-        point, comma = self.fits["."], self.fits[","]
-        only_point, only_comma = int((point & ~comma).sum()), int((comma & ~point).sum())
+        point = self.fits["."]
+        comma = self.fits[","]
+        only_point = int((point & ~comma).sum())
+        only_comma = int((comma & ~point).sum())
         if only_point or only_comma:
             return "." if only_point >= only_comma else ","
         # A fixed format writes 950.000 and a free one writes 1.25 now and then. With neither, it groups.
@@ -83,6 +87,7 @@ class Spelling:
         return either.filter(matches(either, "[.,]"))
 
     def values(self, mark: str) -> Array:
+        """Each text's number under a decimal mark, or NaN."""
         digits = self.bare
         if mark == "," or not self.plain:
             digits = pc.replace_substring_regex(digits, rf"{_GAP}|[{',' if mark == '.' else '.'}]", "")

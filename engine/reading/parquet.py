@@ -28,7 +28,8 @@ def read_parquet(path: Path, progress: Progress) -> Sheet:
             return _cells(name, lambda: (batch[0] for batch in file.iter_batches(BATCH_ROWS, columns=[name])))
 
     try:
-        schema, rows = pyarrow.parquet.read_schema(path), pyarrow.parquet.read_metadata(path).num_rows
+        schema = pyarrow.parquet.read_schema(path)
+        rows = pyarrow.parquet.read_metadata(path).num_rows
         fields = [field for field in schema if not field.name.startswith("__index_level")]
         if len(fields) > MOST_COLUMNS:
             raise InputError(f"{path.name} has over {MOST_COLUMNS:,} columns. Remove those you do not need.")

@@ -304,6 +304,10 @@ def _with_prior(words: list[str], periods: list[Period | None]) -> list[Period |
     earliest = min(known, key=lambda period: period.start, default=None)
     placed = []
     for word, period in zip(words, periods, strict=True):
-        following = earliest if _PRIOR.fullmatch(word) else period if _BEFORE.match(word) else None
+        following = None
+        if _PRIOR.fullmatch(word):
+            following = earliest
+        elif _BEFORE.match(word):
+            following = period
         placed.append(replace(following, start=following.start - step) if following else period)
     return placed

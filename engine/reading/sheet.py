@@ -19,12 +19,15 @@ UNCALCULATED = "#UNCALCULATED!"
 ERROR_CELL = r"^#(N/A|NV|[A-Z/0]+[!?])$"
 MOST_COLUMNS = 5_000
 ID_SAMPLE = 5_000
+# Arrow's plain strings have 32-bit offsets.
+MOST_STRING_BYTES = 2e9
 # From here up a whole number has more digits than Excel keeps.
 LONG_NUMBER = 1e15
 DAY_ZERO = np.datetime64("1899-12-30")
 
 
 def matches(words: Any, pattern: str) -> Array:
+    """Which of some Arrow texts match a pattern, in any case."""
     found = pc.match_substring_regex(words, pattern, ignore_case=True)
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
@@ -34,6 +37,7 @@ def _whole(values: Any) -> Any:
 
 
 def number_label(value: float) -> str:
+    """A number as Excel would show it in a wide cell."""
     return f"{value:.0f}" if LONG_NUMBER <= abs(value) < 1e21 else f"{value:.15g}"
 
 
@@ -50,10 +54,12 @@ class Cells:
     def of(cls, texts: Any, numbers: Array | None = None) -> "Cells":
         if len(texts) > 2 * ID_SAMPLE and len(pc.unique(texts[:ID_SAMPLE])) > 0.95 * ID_SAMPLE:
             # Looking for repeats among ids takes ten times as long as in any other column, and finds few.
-            words, codes = texts, np.arange(len(texts), dtype=np.int32)
+            words = texts
+            codes = np.arange(len(texts), dtype=np.int32)
         else:
             coded = _whole(pc.dictionary_encode(texts))
-            words, codes = coded.dictionary, coded.indices.to_numpy()
+            words = coded.dictionary
+            codes = coded.indices.to_numpy()
         return cls(pc.utf8_trim_whitespace(_whole(words)), smallest(codes, len(words)), numbers, in_order=True)
 
     @classmethod
@@ -65,18 +71,16 @@ class Cells:
         """Blocks of text, one under another."""
         if len(parts) < 2:
             return parts[0] if parts else cls.blank(0)
-        words, rows = pa.chunked_array([own.words for own in parts]), sum(len(own.codes) for own in parts)
+        words = pa.chunked_array([part.words for part in parts])
+        rows = sum(len(part.codes) for part in parts)
         if len(words) == rows:
-            return cls(
-                _whole(words.cast(pa.large_string()) if words.nbytes > 2e9 else words),
-                np.arange(rows, dtype=np.int32),
-                in_order=True,
-            )
+            if words.nbytes > MOST_STRING_BYTES:
+                words = words.cast(pa.large_string())
+            return cls(_whole(words), np.arange(rows, dtype=np.int32), in_order=True)
         coded = _whole(pc.dictionary_encode(words))
-        homes = np.split(
-            smallest(coded.indices.to_numpy(), len(coded.dictionary)), np.cumsum([len(own.words) for own in parts])
-        )
-        codes = np.concatenate([home.take(own.codes) for home, own in zip(homes, parts, strict=False)])
+        joint_codes = smallest(coded.indices.to_numpy(), len(coded.dictionary))
+        by_part = np.split(joint_codes, np.cumsum([len(part.words) for part in parts[:-1]]))
+        codes = np.concatenate([recoding.take(part.codes) for recoding, part in zip(by_part, parts, strict=True)])
         return cls(coded.dictionary, codes, in_order=True)
 
     def with_rows(self, rows: list[int], written: list[str]) -> "Cells":
@@ -91,6 +95,7 @@ class Cells:
         return Cells(words, np.insert(smallest(self.codes, len(words)), places, homes[more.codes]))
 
     def filled(self) -> Array:
+        """Which rows are not blank."""
         blanks = np.flatnonzero(pc.binary_length(self.words).to_numpy() == 0)
         written = ~np.isin(self.codes, blanks) if len(blanks) > 1 else self.codes != int(blanks.max(initial=-1))
         return np.asarray(written if self.numbers is None else written | ~np.isnan(self.numbers))
@@ -111,6 +116,7 @@ class Cells:
         return [words[code] if math.isnan(number) else number_label(number) for code, number in pairs]
 
     def take(self, rows: Array | slice) -> "Cells":
+        """Some rows, with only the texts that they use."""
         codes = self.codes[rows]
         numbers = None if self.numbers is None else self.numbers[rows]
         # Texts are numbered as they first appear, so dropping a header mostly drops the first few.
@@ -161,6 +167,8 @@ def spans_within(spans: Iterable[Span], area: Span) -> tuple[Span, ...]:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A worksheet, a block of one, or a whole text file."""
+
     name: str
     columns: list[Cells]
     separator: str | None = None
@@ -187,12 +195,14 @@ class Sheet:
         return [cells.text_at(row) for cells in self.columns]
 
     def address(self, row: int, position: int) -> str:
+        """A cell's name on the whole sheet, such as C5."""
         return f"{column_letters(self.left + position)}{self.top + row + 1}"
 
     def range_of(self, span: Span) -> str:
         return f"{self.address(span.top, span.left)}:{self.address(span.bottom, span.right)}"
 
     def within(self, block: str) -> "Sheet":
+        """The cells of a block such as C5:M15."""
         area = Span.of(block)
         area = replace(area, bottom=min(area.bottom, self.height - 1), right=min(area.right, len(self.columns) - 1))
         rows = slice(area.top, area.bottom + 1)
@@ -201,13 +211,17 @@ class Sheet:
 
 
 def column_letters(position: int) -> str:
+    """0 is A, and 26 is AA."""
     before, last = divmod(position, 26)
-    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
+    letter = chr(ord("A") + last)
+    return column_letters(before - 1) + letter if before else letter
 
 
 def column_position(letters: str) -> int:
+    """A is 0, and AA is 26."""
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 
 def texts(values: list[str]) -> Any:
+    """As Arrow holds them."""
     return pa.chunked_array([values], pa.string())

@@ -11,13 +11,12 @@ from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
 from engine.core.recipe import Source
 from engine.core.results import Note, info
-from engine.data.dataset import Dataset
 from engine.reading.columns import ColumnReader
+from engine.reading.contents import Contents
 from engine.reading.merges import cover_rows, filled_when_covered, header_end, merged_titles
 from engine.reading.numbers import file_mark, is_number
 from engine.reading.sheet import Sheet, column_letters
 from engine.reading.trimmings import SAMPLE_ROWS, without_strays, without_trimmings
-from engine.reading.unknown_codes import with_unknown_codes
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,16 @@ class Layout:
     doubts: dict[str, str]
 
 
-def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | None:
+def read_table(sheet: Sheet, source: Source, progress: Progress) -> Contents | None:
     """The sheet's table, with each column read as numbers, dates or text."""
     layout = _layout(sheet, source)
     if layout is None:
         return None
     rows = layout.rows
     names = layout.names
-    for name in {*source.types, *source.keep_apart, *source.unknown} - set(names):
-        raise InputError(f"The import settings name a column '{name}' that is not among {listing(names, 20)}.")
+    absent = {*source.types, *source.keep_apart, *source.unknown} - set(names)
+    if absent:
+        raise InputError(f"The import settings name a column '{min(absent)}' that is not among {listing(names, 20)}.")
 
     body = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
 
@@ -72,17 +72,18 @@ def read_table(sheet: Sheet, source: Source, progress: Progress) -> Dataset | No
     frame = pd.DataFrame(dict(zip(names, progress.map(read, readers), strict=True)), copy=False)
     # Spaces are only ever found, as no setting names them.
     separator = None if sheet.separator == " " else sheet.separator
-    found = {"separator": separator, "encoding": sheet.encoding, "decimal": mark, "date_order": order}
-    dataset = Dataset(
-        source,
-        frame,
-        rows + sheet.top + 1,
-        source.but(header_row=layout.header + 1 + sheet.top if layout.header >= 0 else 0, **found),
+    header_row = layout.header + 1 + sheet.top if layout.header >= 0 else 0
+    return Contents(
+        source=source,
+        frame=frame,
+        file_rows=rows + sheet.top + 1,
+        reading=source.but(
+            header_row=header_row, separator=separator, encoding=sheet.encoding, decimal=mark, date_order=order
+        ),
         notes=layout.notes + [note for reader in readers for note in reader.notes],
         doubts={reader.name: reader.doubt for reader in readers if reader.doubt} | layout.doubts,
         asks=tuple(dict.fromkeys(reader.asks for reader in readers if reader.asks)),
     )
-    return with_unknown_codes(dataset, source.unknown)
 
 
 def _layout(sheet: Sheet, source: Source) -> Layout | None:
@@ -169,7 +170,9 @@ def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str])
     if sheet.separator is None or not any(titles):
         return
     last = max(at for at, title in enumerate(titles) if title)
-    spilt = rows[filled[last + 1 :, rows].any(axis=0)] if last + 1 < len(titles) else rows[:0]
+    if last + 1 == len(titles):
+        return
+    spilt = rows[filled[last + 1 :, rows].any(axis=0)]
     if len(spilt):
         raise InputError(
             f"Row {spilt[0] + 1} has more values than the header has names, so its columns may have shifted. "
@@ -181,7 +184,8 @@ def _check_overflow(sheet: Sheet, filled: Array, rows: Array, titles: list[str])
 def _distinct(titles: list[str], notes: list[Note]) -> list[str]:
     names: dict[str, None] = {}
     for title in titles:
-        name, copy = title, 1
+        name = title
+        copy = 1
         while name in names or (copy > 1 and name in titles):
             copy += 1
             name = f"{title} ({copy})"

@@ -183,7 +183,8 @@ def check_pairing(name: str, basis: Basis | None) -> None:
     if name == basis:
         raise InputError(
             f"The triangle is itself {name}, so it cannot be paired with a {name} one. "
-            "Leave out the second, or choose another value column.", "value"
+            "Leave out the second, or choose another value column.",
+            "value",
         )
 
 

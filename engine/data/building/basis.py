@@ -81,7 +81,8 @@ def on_basis(triangle: Triangle, wanted: Basis) -> Triangle:
     if wanted not in companions:
         where = f" for {triangle.segment}" if triangle.segment else ""
         raise InputError(
-            f"The basis is {wanted}, but there are no {MEASURES[wanted]}{where}. Add them, or change the basis.", "basis"
+            f"The basis is {wanted}, but there are no {MEASURES[wanted]}{where}. Add them, or change the basis.",
+            "basis",
         )
     chosen = companions.pop(wanted)
     if triangle.basis:

@@ -122,8 +122,7 @@ def cumulator_for(
         known = known & _written_origins(outline) & _on_record(outline, observed, plan, cumulative, are_transactions)
         _tell_of_blanks(outline, known, cumulative or are_transactions, data, account)
         if not cumulative:
-            if plan is None:
-                check_empty_diagonals(outline, known, observed, are_transactions, data, account)
+            check_empty_diagonals(outline, known, observed, are_transactions, data, account)
             known = from_first_record(outline, known, observed, are_transactions, data, account)
     else:
         if not cumulative:

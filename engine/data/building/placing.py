@@ -15,7 +15,7 @@ from engine.data.building.origins import Origins, origins_of
 from engine.data.calendar import GRAIN_MONTHS, distinct_months, end_of_month, last_day, period_name, usual_spacing
 from engine.data.dataset import Dataset
 from engine.reading.ages import age_unit, parse_ages
-from engine.reading.grids import ORIGIN, PREMIUM, SEGMENT, headings
+from engine.reading.grids.figures import ORIGIN, PREMIUM, SEGMENT, headings
 from engine.reading.periods import stated_valuation
 
 
@@ -41,7 +41,7 @@ class Placed:
 def unstacked(grid: Dataset) -> tuple[Dataset, Roles]:
     """A grid as a long table, with a row for each cell."""
     grid.check_trusted(ORIGIN)
-    names = headings(grid)
+    names = headings(grid.frame)
     rows, columns = np.indices((len(grid.frame), len(names))).reshape(2, -1)
     frame = grid.frame.drop(columns=names).take(rows).reset_index(drop=True)
     frame["Heading"] = pd.Categorical.from_codes(columns, pd.Index(names))

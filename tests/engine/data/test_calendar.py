@@ -294,7 +294,7 @@ def test_payments_are_not_taken_for_running_totals():
 
 def test_a_diagonal_with_no_rows_is_named():
     rows = table(STEPS, age=lambda year, lag: year + lag)
-    assert "2022-12-31" in book_of(rows[rows.age != 2022], ROLES).notes[0].text
+    assert "2022-12-31" in book_of(rows[rows.age != 2022], ROLES, nothing_missing=True).notes[0].text
 
 
 @pytest.mark.parametrize("before", [None, 0])

@@ -15,7 +15,7 @@ from engine.core.recipe import Source
 from engine.data.book import build_book
 from engine.data.load import load
 from engine.opening import read_data
-from engine.reading.grids import ORIGIN, SEGMENT, headings
+from engine.reading.grids.figures import ORIGIN, SEGMENT, headings
 from engine.reading.periods import stated_valuation
 from tests.support import fit, read, recalculated, recipe_for, write, write_sheets
 
@@ -52,7 +52,7 @@ def latest_in(path, **data):
 
 
 def figures(dataset):
-    return dataset.frame[headings(dataset)].to_numpy()
+    return dataset.frame[headings(dataset.frame)].to_numpy()
 
 
 def found_in(path):

@@ -16,7 +16,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.recipe import Source
 from engine.data.load import load
-from engine.reading.unknown_codes import as_answered, suspected_codes
+from engine.data.unknown_codes import as_answered, suspected_codes
 from tests.support import SHARED, TABLE_T, coefficients, fit, needs_shared, read, write, write_sheets
 
 IDS = [202600000000000001, 202600000000000002, None]

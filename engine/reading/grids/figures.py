@@ -9,14 +9,14 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.recipe import Source
 from engine.core.results import Note, info
-from engine.data.dataset import Dataset
 from engine.reading.ages import age_unit, parse_ages
-from engine.reading.grid import Grid
-from engine.reading.grid_finder import find_grids
-from engine.reading.grid_future import future_by_age, future_by_valuation
-from engine.reading.grid_labels import each_cell, is_nonzero, is_unknown
-from engine.reading.grid_parts import NEIGHBOURS
-from engine.reading.grid_titles import title_of
+from engine.reading.contents import Contents
+from engine.reading.grids.finder import find_grids
+from engine.reading.grids.future import future_by_age, future_by_valuation
+from engine.reading.grids.grid import Grid
+from engine.reading.grids.labels import cells_where, is_nonzero, is_unknown
+from engine.reading.grids.parts import NEIGHBOURS
+from engine.reading.grids.titles import title_of
 from engine.reading.names import says
 from engine.reading.numbers import DASH, Spelling, file_mark
 from engine.reading.periods import DAY_COUNTS, Period, origin_length, origin_starts, parse_periods
@@ -40,39 +40,39 @@ class Amounts:
     doubtful: str = ""
 
 
-def headings(dataset: Dataset) -> list[str]:
+def headings(frame: pd.DataFrame) -> list[str]:
     """The columns of a grid that hold its figures."""
-    return [name for name in dataset.names if name not in (SEGMENT, ORIGIN, PREMIUM)]
+    return [name for name in frame.columns if name not in (SEGMENT, ORIGIN, PREMIUM)]
 
 
-def read_grids(sheet: Sheet, source: Source) -> list[Dataset]:
+def read_grids(sheet: Sheet, source: Source) -> list[Contents]:
     """The triangles on a whole sheet, or those in the source's block."""
     on_sheet = find_grids(sheet)
     if not source.block:
-        datasets = [_dataset(sheet, grid, source) for grid in on_sheet]
-        if len(datasets) > 1:
-            datasets = [replace(each, source=source.but(block=each.reading.block)) for each in datasets]
+        triangles = [_contents(sheet, grid, source) for grid in on_sheet]
+        if len(triangles) > 1:
+            triangles = [replace(triangle, source=source.but(block=triangle.reading.block)) for triangle in triangles]
     elif named := [grid for grid in on_sheet if sheet.range_of(grid.span) == source.block.replace("$", "").upper()]:
-        datasets = [_dataset(sheet, named[0], source)]
+        triangles = [_contents(sheet, named[0], source)]
     else:
         block = sheet.within(source.block)
-        datasets = [_titled(_dataset(block, grid, source), sheet, on_sheet) for grid in find_grids(block)]
-    return [dataset for dataset in datasets if not _holds_ratios(dataset)] or datasets
+        triangles = [_titled(_contents(block, grid, source), sheet, on_sheet) for grid in find_grids(block)]
+    return [triangle for triangle in triangles if not _holds_ratios(triangle)] or triangles
 
 
-def _titled(dataset: Dataset, sheet: Sheet, on_sheet: list[Grid]) -> Dataset:
+def _titled(triangle: Contents, sheet: Sheet, on_sheet: list[Grid]) -> Contents:
     """A block leaves out the title above it, which says whether it is paid or reported."""
-    corner = (dataset.reading.block or "").partition(":")[0]
+    corner = (triangle.reading.block or "").partition(":")[0]
     same = [grid for grid in on_sheet if sheet.address(grid.span.top, grid.span.left) == corner]
-    return replace(dataset, title=title_of(same[0])) if same else dataset
+    return replace(triangle, title=title_of(same[0])) if same else triangle
 
 
-def _holds_ratios(dataset: Dataset) -> bool:
-    cells = dataset.frame[headings(dataset)].to_numpy()
+def _holds_ratios(triangle: Contents) -> bool:
+    cells = triangle.frame[headings(triangle.frame)].to_numpy()
     known = cells[~np.isnan(cells)]
     if not (len(known) and 0.9 < np.median(known) < 2.5 and (known % 1).any()):
         return False
-    return bool(re.search(RATIOS, dataset.title, re.IGNORECASE) or np.nan_to_num(cells[:, -1]).max() < 1.2)
+    return bool(re.search(RATIOS, triangle.title, re.IGNORECASE) or np.nan_to_num(cells[:, -1]).max() < 1.2)
 
 
 def _periods(labels: list[str], source: Source) -> list[Period]:
@@ -88,7 +88,7 @@ def _with_dates(labels: list[str], sheet: Sheet) -> list[str]:
     return labels
 
 
-def _dataset(sheet: Sheet, grid: Grid, source: Source) -> Dataset:
+def _contents(sheet: Sheet, grid: Grid, source: Source) -> Contents:
     notes: list[Note] = []
     grid = replace(grid, origins=_with_dates(grid.origins, sheet), headings=_with_dates(grid.headings, sheet))
     periods = _periods(grid.origins, source)
@@ -131,7 +131,7 @@ def _dataset(sheet: Sheet, grid: Grid, source: Source) -> Dataset:
         labels = {SEGMENT: pd.Categorical(grid.segments, list(dict.fromkeys(grid.segments)))} | labels
     rows = [grid.on_sheet(row, grid.columns[0])[0] for row in grid.rows]
     block = sheet.range_of(grid.span)
-    return Dataset(
+    return Contents(
         source=source,
         frame=pd.DataFrame(labels | columns).iloc[order].reset_index(drop=True),
         file_rows=np.array(rows)[order] + sheet.top + 1,
@@ -215,7 +215,7 @@ def _mark_doubt(amounts: Amounts) -> str:
 
 def _cell_doubt(sheet: Sheet, grid: Grid, cells: Array, words: Array, unknown: Array) -> str:
     is_error = _flags(words, ERROR_CELL)
-    is_blank = each_cell(is_unknown, words) & ~is_error
+    is_blank = cells_where(is_unknown, words) & ~is_error
     faulty = np.argwhere(np.isnan(cells) & ~is_blank & ~(unknown & is_error))
     if not len(faulty):
         return ""

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.reading.ages import parse_ages
-from engine.reading.grid import Grid
-from engine.reading.grid_labels import each_cell, is_figure, is_nonzero, is_unknown
+from engine.reading.grids.grid import Grid
+from engine.reading.grids.labels import cells_where, is_figure, is_nonzero, is_unknown
 from engine.reading.periods import parse_periods
 
 MOST_ROWS = 600
@@ -17,7 +17,7 @@ def bare_grid(text: Array) -> Grid | None:
     """A staircase of figures with nothing else on the sheet but a title."""
     if len(text) > MOST_ROWS:
         return None
-    written = ~each_cell(is_unknown, text)
+    written = ~cells_where(is_unknown, text)
     rows = [row for row in range(len(text)) if written[row].sum() > 1 or any(map(is_figure, text[row]))]
     if len(rows) < 3:
         return None
@@ -70,13 +70,13 @@ def _are_origins(cells: list[str]) -> bool:
 
 def _is_staircase(cells: Array) -> bool:
     """After any rows of full length, each is shorter than the one above by the same number of cells."""
-    figures = each_cell(is_figure, cells)
-    blanks = each_cell(lambda cell: is_unknown(cell) or cell == "-", cells)
+    figures = cells_where(is_figure, cells)
+    blanks = cells_where(lambda cell: is_unknown(cell) or cell == "-", cells)
     if not (figures | blanks).all():
         return False
     width = cells.shape[1]
     # The future is blank, or else filled with zeros.
-    for known in (figures, each_cell(is_nonzero, cells)):
+    for known in (figures, cells_where(is_nonzero, cells)):
         lengths = width - known[:, ::-1].argmax(axis=1)
         if lengths[0] < lengths[-1]:
             lengths = lengths[::-1]

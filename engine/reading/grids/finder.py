@@ -9,10 +9,10 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.reading.ages import parse_age
-from engine.reading.grid import Grid
-from engine.reading.grid_bare import bare_grid
-from engine.reading.grid_labels import (
-    each_cell,
+from engine.reading.grids.bare import bare_grid
+from engine.reading.grids.grid import Grid
+from engine.reading.grids.labels import (
+    cells_where,
     is_figure,
     is_nonzero,
     is_wording,
@@ -20,7 +20,7 @@ from engine.reading.grid_labels import (
     may_be_dated,
     with_years_joined,
 )
-from engine.reading.grid_parts import parts_under
+from engine.reading.grids.parts import parts_under
 from engine.reading.names import says
 from engine.reading.periods import Period, origin_starts, parse_periods
 from engine.reading.sheet import Sheet
@@ -119,11 +119,11 @@ def _sharing_origins(grid: Grid, headers: list[Header], taken: list[Grid]) -> li
         for header in headers
         if header.row == grid.header and header.columns[0] > grid.columns[-1]
     ]
-    strangers = [other for other in taken if not (other.shares_labels and other.header == grid.header)]
+    separate = [other for other in taken if not (other.shares_labels and other.header == grid.header)]
     return [
         other
         for other in beside
-        if each_cell(is_nonzero, other.cells).any() and not any(map(other.overlaps, strangers))
+        if cells_where(is_nonzero, other.cells).any() and not any(map(other.overlaps, separate))
     ]
 
 
@@ -267,7 +267,7 @@ def _are_chance_figures(labels: list[str], origins: list[Period], corner: str, c
         return False
     if not all(map(is_figure, labels)):
         return is_figure(corner) and len({origin.length for origin in origins}) > 1
-    if is_figure(corner) and each_cell(is_nonzero, cells).all():
+    if is_figure(corner) and cells_where(is_nonzero, cells).all():
         return True
     gaps = np.diff(sorted(origin.start for origin in origins))
     return origins[0].length > 0 and (bool(gaps.min() > 12) or not all(map(may_be_dated, labels)))
@@ -284,7 +284,7 @@ def _seems_part_of_a_table(text: Array, header: int, labels: int, rows: list[int
     ends_in_figure = is_figure(text[rows[-1], columns[-1]])
     # Where the last origin stops short under the sheet's first row, the figures below are another segment's.
     is_stacked = not ends_in_figure and not any(map(is_figure, text[:header, columns].flat))
-    goes_on = len(below) == 3 and each_cell(is_figure, below).mean() > 0.6 and not is_stacked
+    goes_on = len(below) == 3 and cells_where(is_figure, below).mean() > 0.6 and not is_stacked
     # R names ages X12, but X1 and Q1 are as often predictors.
     lettered = re.fullmatch(r"(?i)[xqtphdmyv]\d+", text[header, columns[0]]) and ends_in_figure
     return bool(goes_on or lettered or _follows_figures(text, header) or _follows_figures(text.T, labels))
@@ -292,7 +292,7 @@ def _seems_part_of_a_table(text: Array, header: int, labels: int, rows: list[int
 
 def _is_staircase(cells: Array) -> bool:
     """Rows of amounts that steadily shorten or lengthen over at least four steps, which chance hardly ever gives."""
-    known = each_cell(is_nonzero, cells)
+    known = cells_where(is_nonzero, cells)
     lengths = known.sum(axis=1)
     sizes = [len(cell) for cell in cells[known]]
     steps = np.diff(lengths)
@@ -311,5 +311,5 @@ def _leans_right(cells: Array, origins: list[Period], headings: list[str]) -> bo
     # A financial year may begin at any time in the calendar year before it ends.
     starts = origin_starts(origins) - [11 if origin.fiscal else 0 for origin in origins]
     early = np.array([valuation.end for valuation in valuations]) <= starts[:, None]
-    known = each_cell(is_nonzero, cells)
+    known = cells_where(is_nonzero, cells)
     return bool(known.any() and not known[early].any())

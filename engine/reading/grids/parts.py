@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from engine.reading.grid import Grid
-from engine.reading.grid_labels import is_figure, is_nonzero, is_wording
+from engine.reading.grids.grid import Grid
+from engine.reading.grids.labels import is_figure, is_nonzero, is_wording
 from engine.reading.names import says
 from engine.reading.periods import Period, parse_periods
 

@@ -19,10 +19,12 @@ _PART_HEADING = re.compile(r"(?i)(?:(?:accident|origin|underwriting|loss)[ _]?)?
 
 
 def is_figure(cell: str) -> bool:
+    """Whether it is written as a number, in any convention."""
     return _FIGURE.fullmatch(cell) is not None
 
 
 def is_nonzero(cell: str) -> bool:
+    """Whether it is an amount other than zero."""
     return (
         re.fullmatch(r"[^a-zA-Z#]*[1-9][^a-zA-Z]*(?:[eE][-+]?\d+)?(?: ?[A-Z]{3})?|[A-Z]{3} ?[\d.,]+", cell) is not None
     )
@@ -34,10 +36,12 @@ def is_unknown(cell: str) -> bool:
 
 
 def is_wording(cell: str) -> bool:
+    """Whether it holds words, and is no figure, blank or error."""
     return re.search(r"[^\W\d_]", cell) is not None and not (is_figure(cell) or is_unknown(cell) or cell[0] == "#")
 
 
-def each_cell(test: Callable[[str], bool], cells: Array) -> Array:
+def cells_where(test: Callable[[str], bool], cells: Array) -> Array:
+    """Which cells pass a test."""
     return np.asarray(np.vectorize(test, otypes=[bool])(cells))
 
 

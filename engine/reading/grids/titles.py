@@ -2,8 +2,8 @@
 
 import re
 
-from engine.reading.grid import Grid
-from engine.reading.grid_labels import is_figure, is_wording
+from engine.reading.grids.grid import Grid
+from engine.reading.grids.labels import is_figure, is_wording
 from engine.reading.periods import stated_valuation
 
 TITLE_LINES = 4

@@ -1,0 +1,51 @@
+"""Each claim's amount and date of loss, from however many rows it has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.core.arrays import Array
+from engine.data.dataset import Dataset
+from engine.prepare.cover import year_of
+from engine.prepare.listing import History, claim_numbers
+
+
+@dataclass(frozen=True)
+class Claims:
+    """One entry for each claim."""
+
+    # The position of its first row in the claims file.
+    rows: Array
+    amounts: Array
+    loss_dates: Array | None
+    loss_years: Array | None
+    # The columns taken at their last value, and not added up.
+    balances: list[str]
+
+
+def read_claims(
+    listing: Dataset, claim: str | None, policy: str | None, loss_date: str | None, amounts: tuple[str, ...]
+) -> Claims:
+    """The arguments name columns of the `listing`. A claim's cost is the sum of its `amounts`."""
+    numbers = claim_numbers(listing, claim, policy, loss_date)
+    history = History.of(listing, numbers)
+    rows = np.unique(numbers, return_index=True)[1]
+    parts = np.array([history.totals(listing, name) for name in amounts])
+    loss_dates = loss_years = None
+    if loss_date and listing.is_number(loss_date):
+        loss_years = _earliest(listing.numbers(loss_date, "loss_date"), numbers)
+    elif loss_date:
+        loss_dates = _earliest(listing.dates(loss_date, "loss_date"), numbers).astype("datetime64[D]")
+        loss_years = year_of(loss_dates)
+    return Claims(
+        rows=rows,
+        amounts=np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0)),
+        loss_dates=loss_dates,
+        loss_years=loss_years,
+        balances=[name for name in amounts if history.is_balance(listing, name)],
+    )
+
+
+def _earliest(values: Array, numbers: Array) -> Array:
+    return np.asarray(pd.Series(values).groupby(numbers).min())

@@ -1,0 +1,1 @@
+"""Triangles laid out as grids: finding them on a sheet, and reading their figures."""
