@@ -21,6 +21,8 @@ OF_THE_RUN = ("segment", "segments", "last_quarter")
 
 
 class ReservingModel(Model):
+    """A menu entry that projects one triangle at a time. A new one declares its options and writes `project`."""
+
     menu = "Reserving"
     roles = ("origin", "age", "value", "premium", "segment", "reported", "case", "claim", "count", "closed", "open")
     shared_options: ClassVar[tuple[str, ...]] = ("discount", "segment", "segments")
@@ -55,23 +57,29 @@ class ReservingModel(Model):
         segments = values.get("segments") if isinstance(values, dict) else None
         if not isinstance(segments, dict) or not all(isinstance(given, dict) for given in segments.values()):
             return values
+        # Copies, as the caller's options must stay as they are.
         values = values | {"segments": {label: dict(given) for label, given in segments.items()}}
         for label, given in values["segments"].items():
             for name in cls.addressed:
                 choices = given.get(name)
                 if isinstance(choices, list | tuple) and all(isinstance(choice, dict) for choice in choices):
-                    values[name] = [*values.get(name, ()), *(choice | {"segment": label} for choice in choices)]
+                    with_segment = [choice | {"segment": label} for choice in choices]
+                    values[name] = [*values.get(name, ()), *with_segment]
                     del given[name]
         return values
 
     @model_validator(mode="after")
     def _check_segments(self) -> Self:
+        if not self.segments:
+            return self
         # Another method's option is let through, so that a segment keeps it from one method to the next.
-        known = _option_names() - set(OF_THE_RUN) if self.segments else set()
+        allowed = _option_names() - set(OF_THE_RUN)
         for label, given in self.segments.items():
-            for name in given.keys() - known:
-                offered = [field for field in type(self).model_fields if field in known]
-                raise InputError(f"For segment {label}: {unknown('setting', name, offered)}", "segments")
+            misnamed = [name for name in given if name not in allowed]
+            if misnamed:
+                offered = [field for field in type(self).model_fields if field in allowed]
+                raise InputError(f"For segment {label}: {unknown('setting', misnamed[0], offered)}", "segments")
+            # This raises the error of a setting with a bad value.
             self.for_segment(label)
         return self
 
@@ -89,7 +97,10 @@ class ReservingModel(Model):
     def foreign_options(self) -> list[str]:
         """What the segments hold for other methods."""
         fields = type(self).model_fields
-        return [f"{name} of {label}" for label, given in self.segments.items() for name in given if name not in fields]
+        foreign = []
+        for label, given in self.segments.items():
+            foreign += [f"{name} of {label}" for name in given if name not in fields]
+        return foreign
 
     def overruled(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options that change when a segment is given these."""
@@ -99,19 +110,23 @@ class ReservingModel(Model):
         """With some options changed for one segment. None takes one away."""
         if not label:
             return self.but(**changes)
-        given = {name: value for name, value in (self.segments.get(label, {}) | changes).items() if value is not None}
+        changed = self.segments.get(label, {}) | changes
+        given = {name: value for name, value in changed.items() if value is not None}
         segments = self.segments | {label: given}
         return self.but(segments={name: options for name, options in segments.items() if options})
 
     def as_options(self) -> dict[str, Any]:
+        """Those that differ from their defaults, as a recipe holds them."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def as_it_was(self, label: str) -> "ReservingModel":
         """The method as it stood for a segment last quarter."""
-        then = self if self.last_quarter is None else checked(type(self), self.last_quarter, "last_quarter")
-        return then.for_segment(label)
+        if self.last_quarter is None:
+            return self.for_segment(label)
+        return checked(type(self), self.last_quarter, "last_quarter").for_segment(label)
 
     def assumptions(self) -> list[tuple[str, str]]:
+        """Those of all segments, then what single ones have for themselves."""
         common = self.model_copy(update={"last_quarter": None, "hold_out": self.hold_out or None, "segments": {}})
         lines = Model.assumptions(common)
         fields = type(self).model_fields
@@ -127,16 +142,27 @@ class ReservingModel(Model):
 
     def _home_finder(self, triangles: list[Triangle]) -> Callable[[Choice], Place | None]:
         """A function that gives the place where a choice applies, if there is one."""
-        named = {choice.segment for choice in self.choices()}
-        places = {
-            triangle.segment: [Place.of(pattern) for pattern in self.for_segment(triangle.segment).patterns(triangle)]
-            for triangle in triangles
-            if triangle.segment in named
-        }
-        return lambda choice: next((place for place in places.get(choice.segment, ()) if choice.is_in(place)), None)
+        segments_with_choices = {choice.segment for choice in self.choices()}
+        places = {}
+        for triangle in triangles:
+            if triangle.segment in segments_with_choices:
+                patterns = self.for_segment(triangle.segment).patterns(triangle)
+                places[triangle.segment] = [Place.of(pattern) for pattern in patterns]
+
+        def home_of(choice: Choice) -> Place | None:
+            for place in places.get(choice.segment, ()):
+                if choice.is_in(place):
+                    return place
+            return None
+
+        return home_of
 
     def choices(self) -> list[Choice]:
-        return [entry for name in self.addressed for entry in getattr(self, name) if isinstance(entry, Choice)]
+        """Every assumption that has an address of its own."""
+        choices = []
+        for name in self.addressed:
+            choices += [entry for entry in getattr(self, name) if isinstance(entry, Choice)]
+        return choices
 
     def pinned(self, triangles: list[Triangle]) -> Self:
         """With every assumption that applies to these triangles given its full address."""
@@ -156,9 +182,9 @@ class ReservingModel(Model):
         """The method without the assumptions whose address is not in the data, and those assumptions in words."""
         home_of = self._home_finder(triangles)
         strays = [choice for choice in self.choices() if home_of(choice) is None]
-        kept: dict[str, Any] = {
-            name: tuple(entry for entry in getattr(self, name) if entry not in strays) for name in self.addressed
-        }
+        kept: dict[str, Any] = {}
+        for name in self.addressed:
+            kept[name] = tuple(entry for entry in getattr(self, name) if entry not in strays)
         labels = {triangle.segment for triangle in triangles}
         kept["segments"] = {label: given for label, given in self.segments.items() if label in labels}
         gone = [f"{label}: {', '.join(given)}" for label, given in self.segments.items() if label not in labels]
@@ -173,7 +199,8 @@ class ReservingModel(Model):
         yield from ()
 
     @abstractmethod
-    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection: ...
+    def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
+        """One segment's figures. Raises an InputError that names the cell, where the method cannot apply."""
 
 
 def _option_names() -> set[str]:

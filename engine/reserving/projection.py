@@ -1,4 +1,4 @@
-"""What every reserving method returns for a triangle."""
+"""What a reserving model returns for a triangle: its estimate, and what is shown with it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,15 +9,18 @@ from engine.core.arrays import Array
 from engine.core.results import Findings, Note
 from engine.data.triangle import Triangle
 from engine.reserving.methods.completing import occurred, with_increments
+from engine.reserving.methods.estimate import Estimate
 from engine.reserving.pages.grids import cell_ref, grid_columns, heat_by_age, with_formulas
 
 __all__ = [
     "Live",
     "Projection",
+    "Refusal",
     "cell_ref",
     "grid_columns",
     "heat_by_age",
     "occurred",
+    "projected",
     "with_formulas",
     "with_increments",
 ]
@@ -32,14 +35,9 @@ class Live:
 
 
 @dataclass(frozen=True)
-class Projection:
-    """A method's figures for one triangle."""
+class Projection(Estimate):
+    """An estimate, with its uncertainty, its notes and the way to its pages."""
 
-    triangle: Triangle
-    # The cumulative triangle with its future cells filled in.
-    completed: Array
-    # Above the last column where there is a tail.
-    ultimates: Array
     # The method's own pages, built only for a triangle that is looked at.
     describe: Callable[[], Findings] = Findings
     # The standard errors of each origin's reserve, and of their total.
@@ -48,24 +46,22 @@ class Projection:
     notes: list[Note] = field(default_factory=list)
     # Equally likely outcomes of the total reserve, from a method with a distribution.
     outcomes: Array | None = None
-    # Whether an origin's reserve grows in proportion to its latest amount, as the chain ladder's does.
-    follows_latest: bool = False
     live: Live | None = None
-    # The share of each origin period whose losses the ultimates are for, if not the whole.
-    covered: Array | None = None
-    # The premium for that same share.
-    premium: Array | None = None
-    # The share of a whole period's ultimate that is seen at each age, from a method with a pattern.
-    developed: Array | None = None
-    # Case reserves, IBNR and unpaid, from a method that books them.
-    split: dict[str, Array] = field(default_factory=dict)
 
     @property
-    def reserves(self) -> Array:
-        """Ultimate less latest, by origin."""
-        return np.asarray(self.ultimates - self.triangle.latest)
+    def has_warning(self) -> bool:
+        """Whether any of its notes is a warning."""
+        return any(note.level == "warning" for note in self.notes)
 
-    @property
-    def cover(self) -> Array:
-        """The share of each origin period whose losses the ultimates are for."""
-        return np.ones(len(self.ultimates)) if self.covered is None else self.covered
+
+@dataclass(frozen=True)
+class Refusal:
+    """A segment that a method could not project, and why."""
+
+    triangle: Triangle
+    reason: str
+
+
+def projected(outcomes: list[Projection | Refusal]) -> list[Projection]:
+    """Those of the segments that could be projected."""
+    return [outcome for outcome in outcomes if isinstance(outcome, Projection)]

@@ -4,6 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+# Outside these, a figure was meant as a percentage.
+LOWEST_RATE = -0.5
+HIGHEST_RATE = 1
+LOWEST_TAIL = 0.5
+HIGHEST_TAIL = 50
+
 
 def from_percent(value: Any) -> Any:
     """5% becomes 0.05. Anything else is left for the field to judge."""
@@ -16,13 +22,13 @@ def from_percent(value: Any) -> Any:
 
 
 def _as_share(rate: float) -> float:
-    if not -0.5 < rate < 1:
+    if not LOWEST_RATE < rate < HIGHEST_RATE:
         raise ValueError(f"That is {rate:,.0%}. Write a rate as a share, such as 0.03, or with its sign, as 3%")
     return rate
 
 
 def _as_factor(factor: float) -> float:
-    if not 0.5 <= factor < 50:
+    if not LOWEST_TAIL <= factor < HIGHEST_TAIL:
         raise ValueError("Write a tail as the factor to ultimate, such as 1.05 for 5% more")
     return factor
 

@@ -1,4 +1,11 @@
-"""The methods that lean on an expected loss ratio, and the period that premium covers."""
+"""The methods that lean on an expected loss ratio, and the period that premium covers.
+
+Bornhuetter and Ferguson (1972), "The actuary and IBNR", Proceedings of the CAS 59.
+Mack (2000), "Credible claims reserves: the Benktander method", ASTIN Bulletin 30.
+
+In Mack's notation an origin has the latest amount C, the share developed p = 1 / factor to ultimate, the share still
+to come q = 1 - p, and the a priori ultimate U_0 = loss ratio * premium.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +16,21 @@ from engine.core.arrays import Array, ratio
 from engine.core.errors import InputError
 from engine.data.triangle import Triangle
 
+# How many times each method updates the a priori ultimate by the claims: m in `Maturity.updated`.
+EXPECTED_LOSS_RATIO_UPDATES = 0
+BORNHUETTER_FERGUSON_UPDATES = 1
+BENKTANDER_UPDATES = 2
+
 
 def premium_of(triangle: Triangle) -> Array:
+    """The premium by origin, for a method that cannot do without it."""
     if triangle.premium is None:
         raise InputError(
             "This method needs premium. Put a Premium column beside the triangle, or pair it with one.", "premium"
         )
-    unusable = np.flatnonzero(~(triangle.premium >= 0))
-    if len(unusable):
-        origin = triangle.origins[unusable[0]]
+    unusable = ~(triangle.premium >= 0)
+    if unusable.any():
+        origin = triangle.origins[int(unusable.argmax())]
         raise InputError(f"The premium of origin {origin} is missing or negative. Correct it.", "premium")
     return triangle.premium
 
@@ -29,8 +42,12 @@ def premium_is_to_date(triangle: Triangle) -> bool:
     """
     if triangle.premium is None:
         return True
-    whole = triangle.premium[(triangle.elapsed == 1) & (triangle.premium > 0)]
-    return not (len(whole) and triangle.premium[-1] > whole[-1] * np.sqrt(triangle.elapsed[-1]))
+    whole_premiums = triangle.premium[(triangle.elapsed == 1) & (triangle.premium > 0)]
+    if not len(whole_premiums):
+        return True
+    # The geometric mean of a whole period's premium and its elapsed share.
+    midway = whole_premiums[-1] * np.sqrt(triangle.elapsed[-1])
+    return not triangle.premium[-1] > midway
 
 
 @dataclass(frozen=True)
@@ -38,39 +55,76 @@ class Maturity:
     """How far each origin's latest amount has come towards the ultimate of the `covered` share of its period."""
 
     triangle: Triangle
+    # By age, to a whole period's ultimate.
     to_ultimate: Array
     covered: Array
 
     @cached_property
     def floored(self) -> Array:
         """Where cutting an origin short must not take it below its latest amount. Reported amounts may truly fall."""
-        whole = self.to_ultimate[self.triangle.latest_age]
-        return np.asarray((self.covered < 1) & (whole >= 1) & (self.triangle.basis != "reported"))
+        to_whole_period = self.to_ultimate[self.triangle.latest_age]
+        return np.asarray((self.covered < 1) & (to_whole_period >= 1) & (self.triangle.basis != "reported"))
 
     @cached_property
     def factors(self) -> Array:
-        """Factors to ultimate lead to a whole period's losses, which are taken to occur evenly through it."""
-        part = self.to_ultimate[self.triangle.latest_age] * self.covered
-        return np.where(self.floored, np.maximum(part, 1), part)
+        """Each origin's factor to the ultimate of its covered losses, which are taken to occur evenly."""
+        to_covered = self.to_ultimate[self.triangle.latest_age] * self.covered
+        return np.where(self.floored, np.maximum(to_covered, 1), to_covered)
 
     @property
     def developed(self) -> Array:
-        """NaN where the factor is undefined, or zero or less."""
+        """p, by origin. NaN where the factor is undefined, or zero or less."""
         return ratio(1, np.where(self.factors > 0, self.factors, np.nan))
 
     def chain_ladder(self) -> Array:
+        """U = C / p. An origin at zero stays there, even with no factor."""
         return np.where(self.triangle.latest == 0, 0, self.triangle.latest * self.factors)
 
     def cape_cod_ratio(self, premium: Array) -> float:
-        """Stanard and Bühlmann: total latest / the sum of premium * share developed."""
-        used_up = premium @ self.developed
-        if not used_up > 0:
+        """Stanard and Bühlmann's loss ratio: the sum of C / the sum of premium * p."""
+        used_up_premium = premium @ self.developed
+        if not used_up_premium > 0:
             raise InputError("The premium is all zero, so there is no loss ratio. Correct it.", "premium")
-        return float(self.triangle.latest.sum() / used_up)
+        return float(self.triangle.latest.sum() / used_up_premium)
 
     def updated(self, a_priori: Array, times: int) -> Array:
-        """ultimate = latest + (1 - share developed) * a priori: once is Bornhuetter-Ferguson, twice is Benktander."""
+        """U_m, where U_(m+1) = C + q * U_m.
+
+        U_1 is Bornhuetter-Ferguson's ultimate and U_2 is Benktander's. As m grows it nears the chain ladder's.
+        """
+        still_to_come = 1 - self.developed
         ultimates = a_priori
         for _ in range(times):
-            ultimates = self.triangle.latest + (1 - self.developed) * ultimates
+            ultimates = self.triangle.latest + still_to_come * ultimates
         return ultimates
+
+
+@dataclass(frozen=True)
+class APriori:
+    """Each origin's expected losses, before its claims are looked at."""
+
+    # That behind the Cape Cod's loss ratio.
+    maturity: Maturity
+    premium: Array
+    loss_ratios: Array
+    # The origins that have the Cape Cod's loss ratio, and not a typed one.
+    from_cape_cod: Array
+
+    @cached_property
+    def ultimates(self) -> Array:
+        """U_0 = loss ratio * premium"""
+        return np.asarray(self.loss_ratios * self.premium)
+
+    @property
+    def overall_loss_ratio(self) -> float:
+        """Of all origins together. NaN if there is no premium."""
+        return float(self.ultimates.sum() / (self.premium.sum() or np.nan))
+
+
+def expected_losses(maturity: Maturity, premium: Array, typed_ratios: Array) -> APriori:
+    """The typed loss ratios, and the Cape Cod's where one is NaN. `premium` covers what the maturity does."""
+    from_cape_cod = np.isnan(typed_ratios)
+    loss_ratios = typed_ratios
+    if from_cape_cod.any():
+        loss_ratios = np.where(from_cape_cod, maturity.cape_cod_ratio(premium), typed_ratios)
+    return APriori(maturity=maturity, premium=premium, loss_ratios=loss_ratios, from_cape_cod=from_cape_cod)

@@ -1,3 +1,6 @@
+"""The menu entry for Benktander's method."""
+
+from engine.reserving.methods.loss_ratios import BENKTANDER_UPDATES
 from engine.reserving.premium_model import WithLossRatio
 
 
@@ -10,4 +13,4 @@ class Benktander(WithLossRatio):
     """
 
     title = "Benktander"
-    updates = 2
+    updates = BENKTANDER_UPDATES

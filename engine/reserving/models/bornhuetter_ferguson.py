@@ -1,3 +1,6 @@
+"""The menu entry for the Bornhuetter-Ferguson method."""
+
+from engine.reserving.methods.loss_ratios import BORNHUETTER_FERGUSON_UPDATES
 from engine.reserving.premium_model import WithLossRatio
 
 
@@ -10,4 +13,4 @@ class BornhuetterFerguson(WithLossRatio):
     """
 
     title = "Bornhuetter-Ferguson"
-    updates = 1
+    updates = BORNHUETTER_FERGUSON_UPDATES

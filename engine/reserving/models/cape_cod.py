@@ -1,3 +1,6 @@
+"""The menu entry for the Cape Cod method."""
+
+from engine.reserving.methods.loss_ratios import BORNHUETTER_FERGUSON_UPDATES
 from engine.reserving.premium_model import PremiumBased
 
 
@@ -10,4 +13,4 @@ class CapeCod(PremiumBased):
     """
 
     title = "Cape Cod"
-    updates = 1
+    updates = BORNHUETTER_FERGUSON_UPDATES

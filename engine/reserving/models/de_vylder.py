@@ -1,10 +1,11 @@
-import numpy as np
+"""The menu entry for de Vylder's least squares."""
 
 from engine.core.progress import Progress
 from engine.data.triangle import Triangle
-from engine.reserving.methods.regression import alternate, check_every_age
+from engine.reserving.methods.completing import with_increments
+from engine.reserving.methods.de_vylder import fitted_increments
 from engine.reserving.model import ReservingModel
-from engine.reserving.projection import Projection, with_increments
+from engine.reserving.projection import Projection
 
 
 class DeVylder(ReservingModel):
@@ -18,11 +19,5 @@ class DeVylder(ReservingModel):
     title = "De Vylder's least squares"
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        check_every_age(triangle)
-        rows, ages = np.nonzero(~np.isnan(triangle.increments))
-        fitted = alternate(triangle.increments[rows, ages], rows, ages, True, progress)
-        sizes, shares = (
-            np.pad(own, (0, size - len(own))) for own, size in zip(fitted, triangle.increments.shape, strict=True)
-        )
-        completed = with_increments(triangle, np.outer(sizes, shares))
-        return Projection(triangle, completed, completed[:, -1], follows_latest=True)
+        completed = with_increments(triangle, fitted_increments(triangle, progress))
+        return Projection(triangle=triangle, completed=completed, ultimates=completed[:, -1], follows_latest=True)

@@ -1,3 +1,6 @@
+"""The menu entry for the expected loss ratio method."""
+
+from engine.reserving.methods.loss_ratios import EXPECTED_LOSS_RATIO_UPDATES
 from engine.reserving.premium_model import WithLossRatio
 
 
@@ -10,4 +13,4 @@ class ExpectedLossRatio(WithLossRatio):
     """
 
     title = "Expected loss ratio"
-    updates = 0
+    updates = EXPECTED_LOSS_RATIO_UPDATES

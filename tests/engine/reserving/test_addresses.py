@@ -117,7 +117,7 @@ def test_the_diagonal_tool_follows_the_calendar_over_a_skipped_origin():
     result = use(fit("chain_ladder", text), "Link ratios", "strike", ((2, 1),))
     page = result.findings.tabs()["Link ratios"][0]
     revised = model_of(result.recipe).revise(result.recipe, Edit("diagonal", page, None))
-    assert [(each["origin"], each["age"]) for each in revised.options["struck"]] == [
+    assert [(struck["origin"], struck["age"]) for struck in revised.options["struck"]] == [
         ("2023", 12),
         ("2020", 48),
         ("2021", 36),

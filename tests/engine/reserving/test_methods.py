@@ -19,10 +19,10 @@ FOLDER = SHARED / "triangles"
 REFERENCES = expected("triangles").get("triangles", {})
 
 
-def each(key):
+def references_with(key):
     found = {name: case for name, case in REFERENCES.items() if key in case and "undefined" not in case[key]}
     return pytest.mark.parametrize(
-        ("path", "wanted"), [(FOLDER / own["file"], own[key]) for own in found.values()], ids=list(found)
+        ("path", "wanted"), [(FOLDER / case["file"], case[key]) for case in found.values()], ids=list(found)
     )
 
 
@@ -34,21 +34,21 @@ def premium_for(path):
     return paired("premium", "us_auto_premium.csv" if "us_auto" in path.name else "taylor_ashe_premium.csv")
 
 
-@each("simple_average_factors")
+@references_with("simple_average_factors")
 def test_simple_averages(path, wanted):
     assert values(fit("chain_ladder", path, average="simple"), "factors", "factor") == approx(
         wanted["factors"], rel=1e-8
     )
 
 
-@each("one_year_cdr")
+@references_with("one_year_cdr")
 def test_one_year_error(path, wanted):
     result = fit("mack", path)
     assert values(result, "one_year", "one_year_se") == approx(wanted["se"], rel=1e-8, abs=1e-6)
     assert result.findings.value("one_year_se") == approx(wanted["total_se"], rel=1e-8)
 
 
-@each("mack_with_tail")
+@references_with("mack_with_tail")
 def test_mack_with_a_tail(path, wanted):
     result = fit("mack", path, tail_factor=1.05, tail_sigma=71, tail_se=0.02)
     assert values(result, "origins", "reserve_se") == approx(wanted["se"], rel=1e-8)
@@ -74,7 +74,7 @@ def test_tails(name, curve):
     )
 
 
-@each("odp_glm")
+@references_with("odp_glm")
 def test_odp(path, wanted):
     result = fit("reserving_glm", path)
     assert values(result, "origins", "reserve_se") == approx(wanted["se"], rel=1e-5, abs=1e-6)
@@ -83,14 +83,14 @@ def test_odp(path, wanted):
     )
 
 
-@each("gamma_glm")
+@references_with("gamma_glm")
 def test_gamma(path, wanted):
     findings = fit("reserving_glm", path, family="gamma").findings
     assert findings.value("reserve") == approx(wanted["statsmodels_total_reserve"], rel=1e-5)
     assert findings.value("reserve_se") == approx(wanted["total_se"], rel=1e-4)
 
 
-@each("log_normal")
+@references_with("log_normal")
 def test_log_normal(path, wanted):
     for correction, key in (("median", "median"), ("plug_in", "plug_in_mean"), ("christofides", "christofides_mean")):
         result = fit("log_normal", path, correction=correction)
@@ -98,12 +98,12 @@ def test_log_normal(path, wanted):
     assert result.findings.value("reserve_se") == approx(wanted[key]["total_se"], rel=1e-8)
 
 
-@each("de_vylder_least_squares")
+@references_with("de_vylder_least_squares")
 def test_de_vylder(path, wanted):
     assert values(fit("de_vylder", path), "origins", "reserve") == approx(wanted["reserve"], rel=1e-5)
 
 
-@each("separation")
+@references_with("separation")
 def test_separation(path, wanted):
     frame = pd.read_csv(path).assign(**({"Premium": wanted["claim_counts"]} if "claim_counts" in wanted else {}))
     for rate, reserve in wanted.get("total_reserve_by_future_inflation", {"0.1": wanted.get("total_reserve")}).items():
@@ -167,7 +167,7 @@ def test_munich(key, options):
     )
 
 
-@each("bootstrap")
+@references_with("bootstrap")
 def test_bootstrap(path, wanted):
     result = fit("odp_bootstrap", path)
     assert result.findings.value("reserve") == approx(wanted["mean"], rel=0.015)
@@ -264,7 +264,7 @@ def test_the_workbook_recalculates_as_the_app_does_after_edits(model):
     assert {row[0]: row[1] for row in sheets["Summary"].values}["Unpaid"] == approx(
         result.findings.value("reserve"), rel=1e-10
     )
-    completed = [own.values for own in result.findings.table("cumulative").columns[1:]]
+    completed = [column.values for column in result.findings.table("cumulative").columns[1:]]
     assert np.array([row[1:11] for row in list(sheets["Triangle"].values)[2:12]]) == approx(
         np.array(completed).T, rel=1e-10
     )
