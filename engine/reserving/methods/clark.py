@@ -136,7 +136,7 @@ class _Likelihood:
         return np.append(curve_parameters, np.log(levels))
 
     def loss(self, parameters: Array) -> Array:
-        """Minus the log-likelihood, l = sum of c * ln(mu) - mu, per unit of claims so that the currency is no matter."""
+        """Minus the log-likelihood, l = sum of c * ln(mu) - mu, per unit of claims to be free of their scale."""
         mean = np.maximum(self.mean(parameters, self.observed), LEAST_MEAN)
         return np.asarray((mean - self.increments * np.log(mean)).sum(axis=-1) / self.claims.sum())
 

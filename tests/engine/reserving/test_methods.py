@@ -185,19 +185,13 @@ def test_segments_add_up_by_line():
     )
 
 
-# Of 112 triangles. Logs need every increment above zero, and Berquist-Sherman needs counts, which these lack.
-LEAST_PROJECTED = {
-    "log_normal": 5,
-    "berquist_sherman": 0,
-    "munich": 40,
-    "clark": 50,
-    "separation": 60,
-    "reserving_glm": 75,
-}
+# Of 112 triangles. Logs need every increment above zero.
+LEAST_PROJECTED = {"log_normal": 5, "munich": 40, "clark": 50, "separation": 60, "reserving_glm": 75}
 
 
+# Berquist-Sherman needs claim counts, which these lack, so it would pass by refusing them all.
 @needs_shared
-@pytest.mark.parametrize("model", list(filter(is_reserving, MODELS)))
+@pytest.mark.parametrize("model", [model for model in MODELS if is_reserving(model) and model != "berquist_sherman"])
 def test_messy_triangles_give_figures_or_a_reason(model):
     figures, reasons = figures_or_reasons(model, every=7)
     assert figures + reasons == 112

@@ -25,17 +25,18 @@ TAYLOR_ASHE = [
     [376686, 1363294],
     [344014],
 ]
+CUMULATIVE = np.array([row + [np.nan] * (10 - len(row)) for row in TAYLOR_ASHE])
 
 
 def taylor_ashe():
-    frame = pd.DataFrame(TAYLOR_ASHE, columns=[str(12 * age) for age in range(1, 11)])
+    frame = pd.DataFrame(CUMULATIVE.copy(), columns=[str(12 * age) for age in range(1, 11)])
     frame.insert(0, "origin", range(2001, 2011))
     return frame.assign(Premium=10_000_000 + 400_000 * np.arange(10))
 
 
 def cells():
     """The known increments and the future cells, each as a long table."""
-    increments = np.diff(pd.DataFrame(TAYLOR_ASHE).to_numpy(), prepend=0)
+    increments = np.diff(CUMULATIVE, prepend=0)
     origins, ages = np.indices(increments.shape).reshape(2, -1)
     table = pd.DataFrame({"origin": origins, "age": ages, "amount": increments.ravel()})
     return table.dropna(), table[table.amount.isna()]
