@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -34,6 +35,7 @@ class Place(Value):
 
     @classmethod
     def of(cls, triangle: Triangle) -> "Place":
+        """The place of a triangle."""
         return cls(
             segment=triangle.segment,
             paired=triangle.paired,
@@ -49,13 +51,20 @@ class Place(Value):
     def on(cls, page: Page) -> "Place | None":
         """That which `placed` put on the page."""
         table = page.tables[-1]
-        return cls.model_validate_json(str(table["recipe"].values[0])) if table.has("recipe") else None
+        if not table.has("recipe"):
+            return None
+        return cls.model_validate_json(str(table["recipe"].values[0]))
+
+    def step_from(self, age: float | None) -> int | None:
+        """The position of the step that starts at an age, as labelled. The last age starts no step."""
+        return self.ages.index(age) if age in self.ages[:-1] else None
 
 
 def placed(table: Table, triangle: Triangle) -> Table:
     """The last table of a page, made to tell the page's tools which triangle they act on."""
     cells = [Place.of(triangle).model_dump_json(), *[None] * (table.rows - 1)]
-    return table.model_copy(update={"columns": [*table.columns, column("recipe", "Recipe", "text", cells).hidden()]})
+    place_column = column("recipe", "Recipe", "text", cells).hidden()
+    return table.model_copy(update={"columns": [*table.columns, place_column]})
 
 
 def row_of(origin: str, origins: Sequence[str]) -> int | None:
@@ -71,7 +80,10 @@ def row_of(origin: str, origins: Sequence[str]) -> int | None:
 
 
 class Choice(Value):
-    """A recipe may leave out the measure, and so mean the main triangle. A run then fills it in."""
+    """An assumption about one triangle.
+
+    A recipe may leave out the measure, and so mean the main triangle. A run then fills it in.
+    """
 
     segment: str = ""
     # "reported" or "paid", for the triangle that is paired with the main one.
@@ -80,6 +92,7 @@ class Choice(Value):
     column: str = ""
 
     def is_for(self, place: Place) -> bool:
+        """Whether it names that triangle, whatever origin or age it names."""
         if self.segment != place.segment:
             return False
         if self.column and place.column:
@@ -99,6 +112,7 @@ class Choice(Value):
         return self.model_copy(update=address | more)
 
     def worded(self, rest: str) -> str:
+        """The segment and the measure, before the rest of a choice's description."""
         return " ".join(filter(None, [self.segment, self.column or self.measure or self.paired, rest]))
 
 
@@ -118,8 +132,8 @@ class AtAge(Choice):
     def step(self, place: Place) -> int | None:
         """The position of its earlier age."""
         if self.months is None:
-            return place.ages.index(self.age) if self.age in place.ages[:-1] else None
-        steps = list(zip(place.months, place.months[1:], strict=False))
+            return place.step_from(self.age)
+        steps = list(pairwise(place.months))
         return steps.index(self.months) if self.months in steps else None
 
     def is_in(self, place: Place) -> bool:
@@ -132,6 +146,7 @@ class AtAge(Choice):
 
     @property
     def when(self) -> str:
+        """Its ages, in words."""
         return "{:g}-{:g} months".format(*self.months) if self.months else f"age {self.age:g}"
 
     def __str__(self) -> str:

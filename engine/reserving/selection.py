@@ -1,23 +1,14 @@
-"""The analyst's choices of development pattern."""
+"""The analyst's choices of development pattern, as a recipe stores them: each with its address."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
 from engine.core.recipe import Value
 from engine.reserving.addresses import AtAge, Choice, Place, row_of
+from engine.reserving.methods.choices import Average
+from engine.reserving.methods.tails import TailCurve
 from engine.reserving.shares import TailFactor
-
-Average = Literal["volume", "simple", "last_n", "without_high_low", "last_quarter"]
-AVERAGES: dict[Average, str] = {
-    "volume": "Volume",
-    "simple": "Simple",
-    "last_n": "Last {}",
-    "without_high_low": "No high or low",
-    "last_quarter": "Last quarter's",
-}
-TailCurve = Literal["none", "exponential", "inverse_power", "weibull"]
 
 
 class Struck(AtAge):
@@ -36,7 +27,8 @@ class Struck(AtAge):
         return row, step
 
     def __str__(self) -> str:
-        return self.worded(f"{self.origin} {'at' if self.months else 'from'} {self.when}")
+        preposition = "at" if self.months else "from"
+        return self.worded(f"{self.origin} {preposition} {self.when}")
 
 
 class Pick(AtAge):
@@ -78,16 +70,8 @@ class Selection(Value):
     tail_omits: tuple[float | AtAge, ...] = ()
 
 
-@dataclass(frozen=True)
-class Applied:
-    """The choices that apply to one triangle, by row and step."""
-
-    average: Literal["volume", "simple"] = "volume"
-    last: int | None = None
-    drop_high_low: bool = False
-    struck: list[tuple[int, int]] = field(default_factory=list)
-    picks: dict[int, Pick] = field(default_factory=dict)
-    tail: TailCurve = "none"
-    tail_factor: float | None = None
-    tail_reason: str = ""
-    tail_omits: list[int] = field(default_factory=list)
+def omitted_step(omit: float | AtAge, place: Place) -> int | None:
+    """The step that an entry of `tail_omits` names here, if any. A bare age is left out of every segment's curve."""
+    if not isinstance(omit, AtAge):
+        return place.step_from(omit)
+    return omit.step(place) if omit.is_for(place) else None

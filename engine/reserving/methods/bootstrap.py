@@ -1,4 +1,18 @@
-"""England and Verrall's (2002) bootstrap of the over-dispersed Poisson chain ladder."""
+"""The bootstrap of the over-dispersed Poisson chain ladder.
+
+England and Verrall (2002), Stochastic claims reserving in general insurance, British Actuarial Journal 8.
+With X an increment, m its value fitted by the chain ladder, n the number of cells and p that of parameters:
+
+    Pearson residual    r   = (X - m) / sqrt(|m|)
+    dispersion          phi = sum of r^2 / (n - p)
+    adjusted residual   r'  = r * sqrt(n / (n - p))
+    pseudo increment    X*  = m + r'* * sqrt(|m|), with r'* drawn from the adjusted residuals
+    future increment        ~ gamma with mean m* and variance phi * m*, with m* projected from the pseudo triangle
+
+One thing departs from the paper. A resampled factor is 1 + N / D, with D the resampled total at the earlier age and N
+the next increments. Where D can come near zero, that ratio has no mean, and a few simulations decide the average.
+There it is taken to first order about the fitted factor f and total E: f + (N - (f - 1) * D) / E.
+"""
 
 from dataclasses import dataclass
 
@@ -6,99 +20,147 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.triangle import Triangle
 from engine.reserving.methods.development import Development
 from engine.reserving.methods.regression import spare_cells
 
 # A factor's denominator is thin if its resampled standard deviation is above this share of it.
 THIN = 0.25
+# A batch of simulations is sized to stay in the processor's cache.
+CELLS_IN_A_BATCH = 130_000
+SMALLEST_BATCH = 50
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Simulated future amounts, with a column for each simulation. `by_cell` is their sum."""
+class Simulations:
+    """Simulated future increments."""
 
+    # A column for each simulation, and a row for each origin or each period ahead.
     by_origin: Array
     by_period: Array
-    by_cell: Array
+    # In the triangle's shape, summed over the simulations.
+    cell_totals: Array
     # How many simulations resampled a negative increment.
-    negatives: int
+    negative_count: int
 
 
 class Bootstrap:
-    """With m a fitted increment and r a drawn Pearson residual, a resampled increment is m + r * sqrt(|m|).
+    """The fitted increments and residuals of one triangle, ready to be resampled.
 
-    A resampled factor is 1 + N / D, with D the resampled total at the earlier age and N the next increments. Where D
-    can come near zero, that ratio has no mean, and a few simulations decide the average. There it is taken to first
-    order about the fitted factor f and total E: f + (N - (f - 1) * D) / E.
+    Past cells are held in one flat list, origin by origin.
     """
 
     def __init__(self, development: Development) -> None:
         triangle = development.triangle
-        past = ~triangle.future
-        blanks = np.argwhere(past & np.isnan(triangle.cumulative))
-        if len(blanks):
-            row, age = blanks[0]
-            raise InputError(
-                f"Origin {triangle.origins[row]} is blank at age {triangle.ages[age]:g}, so its "
-                "increments cannot be resampled. Use Mack."
-            )
+        _check_no_blanks(triangle)
         self.triangle = triangle
-        self.fitted = np.diff(development.ultimates[:, None] * np.nan_to_num(development.developed()), prepend=0)[past]
-        self.scales = np.sqrt(np.abs(self.fitted))
-        count, width = past.shape
-        df_residual = spare_cells(triangle, count + width - 1)
-        if not self.scales.any():
-            raise InputError("Every fitted increment is zero, so there is nothing to resample.")
-        moving = self.scales > 0
-        residuals = (triangle.increments[past] - self.fitted)[moving] / self.scales[moving]
-        self.dispersion = float(residuals @ residuals / df_residual)
-        self.pool = residuals * np.sqrt(len(self.fitted) / df_residual)
+        past = ~triangle.future
+        origin_count, age_count = past.shape
+        fitted_cumulative = development.ultimates[:, None] * np.nan_to_num(development.developed())
+        self.fitted = np.diff(fitted_cumulative, prepend=0)[past]
+        self.root_fitted = np.sqrt(np.abs(self.fitted))
 
-        # Each factor's D and N are sums of resampled increments.
+        df_residual = spare_cells(triangle, origin_count + age_count - 1)
+        if not self.root_fitted.any():
+            raise InputError("Every fitted increment is zero, so there is nothing to resample.")
+        not_zero = self.root_fitted > 0
+        residuals = (triangle.increments[past] - self.fitted)[not_zero] / self.root_fitted[not_zero]
+        self.dispersion = float(residuals @ residuals / df_residual)
+        self.adjusted_residuals = residuals * np.sqrt(len(self.fitted) / df_residual)
+
+        # Each step's D and N are sums of increments, so one matrix product gives them all.
         rows, ages = np.nonzero(past)
-        steps = np.arange(width - 1)[:, None]
+        steps = np.arange(age_count - 1)[:, None]
         in_denominator = (triangle.latest_age[rows] > steps) & (ages <= steps)
-        self.sums = np.vstack([in_denominator, ages == steps + 1]) * 1.0
-        self.totals, moved = np.split(self.sums @ self.fitted, 2)
-        self.growth = np.divide(moved, self.totals, out=np.zeros(width - 1), where=self.totals != 0)
-        deviations = np.sqrt(np.mean(self.pool**2) * (in_denominator @ np.abs(self.fitted)))
-        self.thin = (deviations > THIN * np.abs(self.totals)) & (steps[:, 0] >= triangle.latest_age.min())
+        in_numerator = ages == steps + 1
+        self.summing_matrix = np.vstack([in_denominator, in_numerator]).astype(float)
+        self.fitted_denominators, fitted_numerators = np.split(self.summing_matrix @ self.fitted, 2)
+        self.fitted_growth = _divide_or_zero(fitted_numerators, self.fitted_denominators)
+
+        denominator_sd = np.sqrt(np.mean(self.adjusted_residuals**2) * (in_denominator @ np.abs(self.fitted)))
+        needed = steps[:, 0] >= triangle.latest_age.min()
+        self.thin = needed & (denominator_sd > THIN * np.abs(self.fitted_denominators))
         if self.thin.any():
             # Residuals this large would also carry their own mean into every cell.
-            self.pool -= self.pool.mean()
+            self.adjusted_residuals -= self.adjusted_residuals.mean()
 
-    def _resampled_growth(self, pseudo: Array) -> Array:
-        """Each simulation's factors, less 1."""
-        denominators, moved = np.split(self.sums @ pseudo, 2)
-        totals = self.totals[:, None]
-        growth = self.growth[:, None]
-        # One large residual can take even a stout total near zero, so those simulations are treated alike.
-        first_order = self.thin[:, None] | (denominators * totals < THIN * totals**2)
-        divisors = np.where(first_order, totals, denominators)
-        departures = np.divide(moved - growth * denominators, divisors, out=np.zeros(moved.shape), where=divisors != 0)
-        return np.asarray(growth + departures)
+    def simulate(self, count: int, seed: int, progress: Progress) -> Simulations:
+        """Each batch has its own stream of random numbers, so the number of threads changes nothing."""
+        batch_size = max(CELLS_IN_A_BATCH // len(self.fitted), SMALLEST_BATCH)
 
-    def simulate(self, random: np.random.Generator, size: int) -> Batch:
-        """Resample the past, project it by its own chain ladder, and draw each future cell from a gamma."""
+        def batch_from(first: int) -> Simulations:
+            return self._simulate_batch(np.random.default_rng([seed, first]), min(batch_size, count - first))
+
+        batches = progress.map(batch_from, range(0, count, batch_size))
+        return Simulations(
+            by_origin=np.hstack([batch.by_origin for batch in batches]),
+            by_period=np.hstack([batch.by_period for batch in batches]),
+            cell_totals=np.sum([batch.cell_totals for batch in batches], axis=0),
+            negative_count=sum(batch.negative_count for batch in batches),
+        )
+
+    def _simulate_batch(self, random: np.random.Generator, size: int) -> Simulations:
+        """Resample the past, project it by its own chain ladder, and add process error to each future cell."""
         latest_age = self.triangle.latest_age
-        count, width = self.triangle.cumulative.shape
-        pseudo = self.pool.take(random.integers(len(self.pool), size=(len(self.fitted), size), dtype=np.int32))
-        pseudo *= self.scales[:, None]
-        pseudo += self.fitted[:, None]
-        growth = self._resampled_growth(pseudo)
-        level = np.add.reduceat(pseudo, np.append(0, np.cumsum(latest_age + 1)[:-1]))
-        by_origin = np.zeros((count, size))
-        by_period = np.zeros((width - 1, size))
-        by_cell = np.zeros((count, width))
-        for age in range(latest_age.min(), width - 1):
-            rows = np.flatnonzero(latest_age <= age)
-            means = level[rows] * growth[age]
-            level[rows] += means
-            paid = means
-            if self.dispersion:
-                paid = np.copysign(random.standard_gamma(np.abs(means) / self.dispersion) * self.dispersion, means)
-            by_origin[rows] += paid
-            by_cell[rows, age + 1] = paid.sum(axis=1)
-            for period, amounts in zip(age - latest_age[rows], paid, strict=True):
+        origin_count, age_count = self.triangle.cumulative.shape
+        pseudo_increments = self._pseudo_increments(random, size)
+        growth = self._resampled_growth(pseudo_increments)
+        first_cells = np.append(0, np.cumsum(latest_age + 1)[:-1])
+        cumulative = np.add.reduceat(pseudo_increments, first_cells)
+
+        by_origin = np.zeros((origin_count, size))
+        by_period = np.zeros((age_count - 1, size))
+        cell_totals = np.zeros((origin_count, age_count))
+        for step in range(latest_age.min(), age_count - 1):
+            rows = np.flatnonzero(latest_age <= step)
+            means = cumulative[rows] * growth[step]
+            cumulative[rows] += means
+            increments = self._with_process_error(random, means)
+            by_origin[rows] += increments
+            cell_totals[rows, step + 1] = increments.sum(axis=1)
+            for period, amounts in zip(step - latest_age[rows], increments, strict=True):
                 by_period[period] += amounts
-        return Batch(by_origin, by_period, by_cell, negatives=int((pseudo < 0).any(axis=0).sum()))
+        negative_count = int((pseudo_increments < 0).any(axis=0).sum())
+        return Simulations(
+            by_origin=by_origin, by_period=by_period, cell_totals=cell_totals, negative_count=negative_count
+        )
+
+    def _pseudo_increments(self, random: np.random.Generator, size: int) -> Array:
+        """X*, with a row for each past cell and a column for each simulation. It is built in place, for speed."""
+        draws = random.integers(len(self.adjusted_residuals), size=(len(self.fitted), size), dtype=np.int32)
+        increments = self.adjusted_residuals.take(draws)
+        increments *= self.root_fitted[:, None]
+        increments += self.fitted[:, None]
+        return np.asarray(increments)
+
+    def _resampled_growth(self, pseudo_increments: Array) -> Array:
+        """Each simulation's factors, less 1: (f - 1) + (N - (f - 1) * D) / D, or with E as the last divisor."""
+        denominators, numerators = np.split(self.summing_matrix @ pseudo_increments, 2)
+        fitted_denominators = self.fitted_denominators[:, None]
+        fitted_growth = self.fitted_growth[:, None]
+        # One large residual can take even a stout total near zero, so those simulations are treated alike.
+        near_zero = denominators * fitted_denominators < THIN * fitted_denominators**2
+        divisors = np.where(self.thin[:, None] | near_zero, fitted_denominators, denominators)
+        return np.asarray(fitted_growth + _divide_or_zero(numerators - fitted_growth * denominators, divisors))
+
+    def _with_process_error(self, random: np.random.Generator, means: Array) -> Array:
+        """A gamma draw for each mean. A negative mean gets minus a gamma."""
+        if not self.dispersion:
+            return means
+        draws = random.standard_gamma(np.abs(means) / self.dispersion) * self.dispersion
+        return np.asarray(np.copysign(draws, means))
+
+
+def _divide_or_zero(top: Array, bottom: Array) -> Array:
+    return np.asarray(np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0))
+
+
+def _check_no_blanks(triangle: Triangle) -> None:
+    blanks = np.argwhere(~triangle.future & np.isnan(triangle.cumulative))
+    if len(blanks):
+        row, age = blanks[0]
+        raise InputError(
+            f"Origin {triangle.origins[row]} is blank at age {triangle.ages[age]:g}, so its "
+            "increments cannot be resampled. Use Mack."
+        )

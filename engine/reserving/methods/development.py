@@ -1,4 +1,14 @@
-"""Age-to-age factors as the analyst selects them, and the triangle completed by them."""
+"""The chain ladder: link ratios, the factors selected from them, and the triangle that those complete.
+
+In the notation of Mack (1993), with C[i, k] the cumulative amount of origin i at age k:
+
+    link ratio               F[i, k]   = C[i, k+1] / C[i, k]
+    volume-weighted factor   f[k]      = sum over i of C[i, k+1] / sum over i of C[i, k]
+    simple factor            f[k]      = mean over i of F[i, k]
+    projection               C[i, k+1] = C[i, k] * f[k]
+
+Origins run down the first axis and ages along the second. A stack of segments adds a third.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,146 +18,246 @@ import numpy as np
 from engine.core.arrays import Array, positions_along, ratio
 from engine.core.errors import InputError
 from engine.data.triangle import Triangle
+from engine.reserving.methods.choices import Average, Choices
 from engine.reserving.methods.tails import Tail, fitted_tail
-from engine.reserving.selection import Applied, Average, Pick
 
+ORIGIN = 0
+AGE = 1
+# The n of "last n", where the analyst has not given one.
 USUAL_WINDOW = 3
 
 
 @dataclass(frozen=True)
-class Ratios:
+class Averaged:
+    """A factor for each step, and which link ratios are in it."""
+
+    factors: Array
+    used: Array
+
+
+@dataclass(frozen=True)
+class LinkRatios:
     """A triangle's link ratios, and the ways of averaging those that are not struck out."""
 
     triangle: Triangle
     struck: Array
 
+    @property
+    def earlier(self) -> Array:
+        """C[i, k], the amount at the start of each step."""
+        return self.triangle.cumulative[:, :-1]
+
+    @property
+    def later(self) -> Array:
+        """C[i, k+1], the amount at its end."""
+        return self.triangle.cumulative[:, 1:]
+
     @cached_property
     def values(self) -> Array:
-        return ratio(self.triangle.cumulative[:, 1:], self.triangle.cumulative[:, :-1])
+        """F[i, k]. A ratio from zero is NaN."""
+        return ratio(self.later, self.earlier)
 
     @cached_property
     def known(self) -> Array:
-        return np.asarray(~np.isnan(self.triangle.cumulative[:, :-1] + self.triangle.cumulative[:, 1:]))
+        """Where both amounts are known, even if the earlier is zero."""
+        return np.asarray(~np.isnan(self.earlier + self.later))
 
     def used(self, last: int | None, drop_high_low: bool) -> Array:
         """The window comes first, reaching back past anything struck out. Then one high and one low go."""
         used = self.known & ~self.struck
         if last:
-            used &= np.cumsum(used[::-1], axis=0)[::-1] <= last
+            used &= count_from_end(used) <= last
         if drop_high_low:
-            enough, rows = (used & ~np.isnan(self.values)).sum(axis=0) > 2, positions_along(used, 0)
-            for sign in (1, -1):
-                extreme = np.where(used & ~np.isnan(self.values), sign * self.values, -np.inf).argmax(axis=0)
-                used &= ~(enough & (rows == extreme))
+            defined = ~np.isnan(self.values)
+            three_or_more = (used & defined).sum(axis=ORIGIN) > 2
+            rows = positions_along(used, ORIGIN)
+            highest = np.where(used & defined, self.values, -np.inf).argmax(axis=ORIGIN)
+            used &= ~(three_or_more & (rows == highest))
+            lowest = np.where(used & defined, self.values, np.inf).argmin(axis=ORIGIN)
+            used &= ~(three_or_more & (rows == lowest))
         return np.asarray(used)
 
     def average(self, used: Array, simple: bool) -> Array:
+        """f[k], from the link ratios that are used."""
         if simple:
-            used = used & ~np.isnan(self.values)
-            return ratio(np.where(used, self.values, 0).sum(axis=0), used.sum(axis=0))
-        cells = self.triangle.cumulative
-        return ratio(np.where(used, cells[:, 1:], 0).sum(axis=0), np.where(used, cells[:, :-1], 0).sum(axis=0))
+            defined = used & ~np.isnan(self.values)
+            return ratio(sum_where(defined, self.values), defined.sum(axis=ORIGIN))
+        return ratio(sum_where(used, self.later), sum_where(used, self.earlier))
 
-    def named(self, name: Average, last: int | None, prior: Array | None) -> tuple[Array, Array]:
-        """One of the averages that stand side by side, and the ratios in it."""
-        used = self.used((last or USUAL_WINDOW) if name == "last_n" else None, name == "without_high_low")
-        if name == "last_quarter":
-            return np.full(used.shape[1], np.nan) if prior is None else prior, used
-        return self.average(used, name == "simple"), used
+    def named_average(self, name: Average, last: int | None, prior: Array | None) -> Averaged:
+        """One of the averages that the analyst picks among. `prior` holds last quarter's factors."""
+        window = (last or USUAL_WINDOW) if name == "last_n" else None
+        used = self.used(window, drop_high_low=name == "without_high_low")
+        if name != "last_quarter":
+            return Averaged(factors=self.average(used, simple=name == "simple"), used=used)
+        if prior is None:
+            return Averaged(factors=np.full(used.shape[AGE], np.nan), used=used)
+        return Averaged(factors=prior, used=used)
 
 
 @dataclass(frozen=True)
 class Development:
-    ratios: Ratios
-    selection: Applied
-    # The ratios behind each factor, and whether it is their simple average.
+    """A selected pattern, and the triangle that it completes."""
+
+    ratios: LinkRatios
+    choices: Choices
+    # The link ratios behind each factor.
     used: Array
+    # For each step, whether its factor is their simple average.
     simple: Array
-    picks: dict[int, Pick]
+    # Last quarter's factors.
     prior: Array | None
     # NaN where a factor is undefined and no origin needs it.
     factors: Array
     tail: Tail
     completed: Array
-    # The ages past which every origin stands at zero, so that no development is seen.
+    # The steps from which every origin stands at zero, so that no development is seen.
     silent: Array
 
     @property
     def triangle(self) -> Triangle:
+        """The triangle that was developed."""
         return self.ratios.triangle
 
     @cached_property
     def to_ultimate(self) -> Array:
-        return np.asarray(np.cumprod(with_last(self.factors, self.tail.factor)[::-1], axis=0)[::-1])
+        """For each age, the product of the factors from there on, and the tail."""
+        factors = with_tail(self.factors, self.tail.factor)
+        return np.asarray(np.cumprod(factors[::-1], axis=0)[::-1])
 
     @property
     def ultimates(self) -> Array:
+        """Each origin's amount at the last age, times the tail."""
         return np.asarray(self.completed[:, -1] * self.tail.factor)
 
     @cached_property
     def volumes(self) -> Array:
-        """What each factor's variance is divided by: the total at the earlier age, if it is volume-weighted."""
-        earlier = np.where(self.used, self.triangle.cumulative[:, :-1], 0)
-        if not self.simple.any():
-            return np.asarray(earlier.sum(axis=0))
-        harmonic = ratio(np.count_nonzero(earlier, axis=0) ** 2.0, np.nansum(ratio(1, earlier), axis=0))
-        return np.where(self.simple, np.nan_to_num(harmonic), earlier.sum(axis=0))
+        """S[k], such that var(f[k]) = sigma[k]^2 / S[k].
 
-    def layer(self, at: int, triangle: Triangle) -> "Development":
+        That is the sum of C[i, k] for a volume-weighted factor, and n^2 / sum of (1 / C[i, k]) for a mean of n ratios.
+        """
+        earlier = np.where(self.used, self.ratios.earlier, 0)
+        weighted_volumes = np.asarray(earlier.sum(axis=ORIGIN))
+        if not self.simple.any():
+            return weighted_volumes
+        ratio_count = np.count_nonzero(earlier, axis=ORIGIN)
+        simple_volumes = ratio(ratio_count**2.0, np.nansum(ratio(1, earlier), axis=ORIGIN))
+        return np.where(self.simple, np.nan_to_num(simple_volumes), weighted_volumes)
+
+    def layer(self, layer: int, triangle: Triangle) -> "Development":
         """That of one triangle in a stack."""
-        ratios, used, simple = Ratios(triangle, self.ratios.struck[..., at]), self.used[..., at], self.simple[:, at]
-        factors, completed, silent = self.factors[:, at], self.completed[..., at], self.silent[:, at]
-        return Development(ratios, self.selection, used, simple, {}, None, factors, self.tail, completed, silent)
+        return Development(
+            ratios=LinkRatios(triangle, self.ratios.struck[..., layer]),
+            choices=self.choices,
+            used=self.used[..., layer],
+            simple=self.simple[:, layer],
+            prior=None,
+            factors=self.factors[:, layer],
+            tail=self.tail,
+            completed=self.completed[..., layer],
+            silent=self.silent[:, layer],
+        )
 
     def developed(self) -> Array:
         """The share of ultimate seen at each age, for the methods that work from a pattern."""
-        first = int(self.triangle.latest_age.min())
-        unusable = np.flatnonzero(~(self.to_ultimate[first:] > 0)) + first
+        youngest = int(self.triangle.latest_age.min())
+        unusable = np.flatnonzero(~(self.to_ultimate[youngest:] > 0)) + youngest
         if len(unusable):
             age = self.triangle.ages[unusable[-1]]
             raise InputError(f"The factor from age {age:g} is undefined, or zero or less. Type one for it.")
         return ratio(1, self.to_ultimate)
 
 
-def with_last(values: Array, last: float) -> Array:
-    """One more age, in a stack too."""
-    return np.concatenate([values, np.full((1, *values.shape[1:]), last)])
+def sum_where(included: Array, values: Array) -> Array:
+    """For each age, the sum over the origins that are included."""
+    return np.asarray(np.where(included, values, 0).sum(axis=ORIGIN))
+
+
+def count_from_end(flags: Array) -> Array:
+    """How many flags are set from each position to the end of the first axis."""
+    return np.cumsum(flags[::-1], axis=0)[::-1]
+
+
+def with_tail(by_step: Array, tail_value: float) -> Array:
+    """The values of the steps, with the tail's as one more step. In a stack, every layer gets it."""
+    return np.concatenate([by_step, np.full((1, *by_step.shape[1:]), tail_value)])
 
 
 def develop(
-    triangle: Triangle, selection: Applied | None = None, prior: Array | None = None, strict: bool = True
+    triangle: Triangle, choices: Choices | None = None, prior: Array | None = None, strict: bool = True
 ) -> Development:
-    """`prior` holds last quarter's factors. Unless `strict`, what cannot be projected is left as NaN."""
-    selection = selection or Applied()
-    cells = triangle.cumulative
-    struck = np.zeros(cells[:, 1:].shape, bool)
-    for row, step in selection.struck:
+    """Select the factors and the tail, and complete the triangle.
+
+    `prior` holds last quarter's factors. Unless `strict`, what cannot be projected is left as NaN.
+    """
+    choices = choices or Choices()
+    struck = np.zeros(triangle.cumulative[:, 1:].shape, bool)
+    for row, step in choices.struck:
         struck[row, step] = True
-    ratios = Ratios(triangle, struck)
-    used = ratios.used(selection.last, selection.drop_high_low)
-    simple = np.full(struck.shape[1:], selection.average == "simple")
-    factors = ratios.average(used, selection.average == "simple")
-    moving = (ratios.known & ((cells[:, :-1] != 0) | (cells[:, 1:] != 0))).any(axis=0)
-    silent = np.cumsum(moving[::-1], axis=0)[::-1] == 0
+    ratios = LinkRatios(triangle, struck)
+
+    used = ratios.used(choices.last, choices.drop_high_low)
+    simple = np.full(struck.shape[1:], choices.average == "simple")
+    factors = ratios.average(used, simple=choices.average == "simple")
+    silent = _silent_steps(ratios)
     factors[silent] = 1
-    for step, pick in selection.picks.items():
-        averages, among = ratios.named(pick.average or "volume", selection.last, prior)
-        factors[step] = pick.factor or averages[step]
-        used[:, step] = among[:, step]
+    for step, pick in choices.picks.items():
+        picked = ratios.named_average(pick.average or "volume", choices.last, prior)
+        factors[step] = pick.factor or picked.factors[step]
+        used[:, step] = picked.used[:, step]
         simple[step] = pick.average == "simple"
-    future = triangle.future
+
+    completed = _complete(triangle, factors)
+    if strict:
+        _check_complete(triangle, completed, used)
+    return Development(
+        ratios=ratios,
+        choices=choices,
+        used=used,
+        simple=simple,
+        prior=prior,
+        factors=factors,
+        tail=_selected_tail(factors, choices),
+        completed=completed,
+        silent=silent,
+    )
+
+
+def _silent_steps(ratios: LinkRatios) -> Array:
+    """The steps from which on every known amount is zero."""
+    not_zero = ratios.known & ((ratios.earlier != 0) | (ratios.later != 0))
+    return np.asarray(count_from_end(not_zero.any(axis=ORIGIN)) == 0)
+
+
+def _complete(triangle: Triangle, factors: Array) -> Array:
+    """Each future cell is its origin's latest amount, times the factors that lead there."""
+    factor_into_age = np.concatenate([np.ones((1, *factors.shape[1:])), factors])
+    growth = np.where(triangle.future, factor_into_age, 1).cumprod(axis=AGE)
     latest = triangle.latest[:, None]
-    growth = np.where(future, with_last(factors[::-1], 1)[::-1], 1).cumprod(axis=1)
-    completed = np.where(future, np.where(latest == 0, 0, latest * growth), cells)
-    if strict and np.isnan(completed[future]).any():
-        row, age = np.argwhere(future & np.isnan(completed))[0]
-        earlier, later = triangle.ages[age - 1 : age + 1]
-        cause = f"they total zero at age {earlier:g}" if used[:, age - 1].any() else "none is left"
-        raise InputError(
-            f"Origin {triangle.origins[row]} needs a factor from age {earlier:g} to {later:g}, but of "
-            f"the origins known at both ages, {cause}. Check those cells, or type the factor."
-        )
-    tail = Tail(selection.tail_factor or 1.0)
-    if selection.tail != "none" and not selection.tail_factor:
-        tail = fitted_tail(factors, np.isin(np.arange(len(factors)), selection.tail_omits), selection.tail)
-    return Development(ratios, selection, used, simple, selection.picks, prior, factors, tail, completed, silent)
+    # Zero stays zero, even through a factor that is undefined.
+    projected = np.where(latest == 0, 0, latest * growth)
+    return np.where(triangle.future, projected, triangle.cumulative)
+
+
+def _check_complete(triangle: Triangle, completed: Array, used: Array) -> None:
+    """Name the first origin that needs a factor which is undefined."""
+    missing = triangle.future & np.isnan(completed)
+    if not missing.any():
+        return
+    row, age = np.argwhere(missing)[0]
+    earlier_age, later_age = triangle.ages[age - 1 : age + 1]
+    cause = f"they total zero at age {earlier_age:g}" if used[:, age - 1].any() else "none is left"
+    raise InputError(
+        f"Origin {triangle.origins[row]} needs a factor from age {earlier_age:g} to {later_age:g}, but of "
+        f"the origins known at both ages, {cause}. Check those cells, or type the factor."
+    )
+
+
+def _selected_tail(factors: Array, choices: Choices) -> Tail:
+    """A typed tail comes before a curve."""
+    if choices.tail_factor:
+        return Tail(factor=choices.tail_factor)
+    if choices.tail == "none":
+        return Tail()
+    omitted = np.isin(np.arange(len(factors)), choices.tail_omits)
+    return fitted_tail(factors, omitted, choices.tail)

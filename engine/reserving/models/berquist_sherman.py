@@ -1,3 +1,5 @@
+"""The chain ladder on a triangle that is restated as Berquist and Sherman do."""
+
 from dataclasses import replace
 from typing import Literal
 
@@ -32,10 +34,10 @@ class BerquistSherman(PatternedModel):
     )
 
     def patterns(self, triangle: Triangle) -> list[Triangle]:
-        restated = triangle.need("reported" if self.adjust == "case_reserves" else "paid")
-        return [replace(restated, paired="", companions={})]
+        to_restate = triangle.need("reported" if self.adjust == "case_reserves" else "paid")
+        return [replace(to_restate, paired="", companions={})]
 
-    def _adjusted(self, triangle: Triangle) -> Triangle:
+    def _restated(self, triangle: Triangle) -> Triangle:
         if self.adjust == "case_reserves":
             cells = at_todays_adequacy(triangle, self.trend)
         else:
@@ -43,13 +45,11 @@ class BerquistSherman(PatternedModel):
         return replace(self.patterns(triangle)[0], cumulative=cells)
 
     def first_pages(self, triangle: Triangle) -> list[Page]:
-        return super().first_pages(self._adjusted(triangle))
+        return super().first_pages(self._restated(triangle))
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-        development = self.develop(self._adjusted(triangle))
-        plain = chain_ladder(development)
-        notes = [
-            *plain.notes,
-            info(f"The {development.triangle.basis} triangle is shown as restated. Its latest diagonal is unchanged."),
-        ]
-        return replace(plain, describe=lambda: self.pattern_findings(development), notes=notes)
+        development = self.develop(self._restated(triangle))
+        projection = chain_ladder(development, describe=lambda: self.pattern_findings(development))
+        basis = development.triangle.basis
+        projection.notes.append(info(f"The {basis} triangle is shown as restated. Its latest diagonal is unchanged."))
+        return projection

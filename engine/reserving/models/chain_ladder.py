@@ -1,3 +1,5 @@
+"""The chain ladder."""
+
 from collections.abc import Iterator
 
 from engine.core.progress import Progress
@@ -23,9 +25,9 @@ class ChainLadder(PatternedModel):
         return self._projection(self.develop(triangle))
 
     def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
-        for stack, members in self.stacks(triangles):
-            for layer, at in members:
-                yield at, self._projection(stack.layer(layer, triangles[at]))
+        for stack in self.stacks(triangles):
+            for layer, position in stack.positions.items():
+                yield position, self._projection(stack.development.layer(layer, triangles[position]))
 
     def _projection(self, development: Development) -> Projection:
         return chain_ladder(development, describe=lambda: self.pattern_findings(development))

@@ -1,14 +1,24 @@
+"""The chain ladder with Mack's standard errors."""
+
 from collections.abc import Iterator
 from math import isnan
 
 from engine.core.arrays import Array
 from engine.core.model import option
 from engine.core.progress import Progress
-from engine.core.results import Findings, Page, Table, column, metric, warning
+from engine.core.results import Findings, column, warning
 from engine.data.triangle import Triangle
 from engine.reserving.methods.development import Development
-from engine.reserving.methods.mack import MackErrors, SigmaRule, mack_errors, obstacle, one_year_errors, variances
+from engine.reserving.methods.mack import (
+    MackErrors,
+    SigmaRule,
+    estimate_sigma_squared,
+    mack_errors,
+    obstacle,
+    one_year_errors,
+)
 from engine.reserving.pages.factors import chain_ladder
+from engine.reserving.pages.mack import error_findings, one_year_findings
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.projection import Projection
 
@@ -34,53 +44,32 @@ class Mack(PatternedModel):
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         development = self.develop(triangle)
-        squared = variances(development, self.last_sigma)
-        return self._projection(development, squared, mack_errors(development, squared, self.tail_sigma, self.tail_se))
+        sigma_squared = estimate_sigma_squared(development, self.last_sigma)
+        errors = mack_errors(development, sigma_squared, self.tail_sigma, self.tail_se)
+        return self._projection(development, sigma_squared, errors)
 
     def project_together(self, triangles: list[Triangle]) -> Iterator[tuple[int, Projection]]:
-        for stack, members in self.stacks(triangles):
-            squared = variances(stack, self.last_sigma)
-            errors = list(
-                zip(*(own.T for own in mack_errors(stack, squared, self.tail_sigma, self.tail_se)), strict=True)
-            )
-            for layer, at in members:
-                development = stack.layer(layer, triangles[at])
-                yield at, self._projection(development, squared[:, layer], MackErrors(*errors[layer]))
+        for stack in self.stacks(triangles):
+            sigma_squared = estimate_sigma_squared(stack.development, self.last_sigma)
+            errors = mack_errors(stack.development, sigma_squared, self.tail_sigma, self.tail_se)
+            for layer, position in stack.positions.items():
+                development = stack.development.layer(layer, triangles[position])
+                yield position, self._projection(development, sigma_squared[:, layer], errors.layer(layer))
 
-    def _projection(self, development: Development, squared: Array, errors: MackErrors) -> Projection:
-        triangle = development.triangle
+    def _projection(self, development: Development, sigma_squared: Array, errors: MackErrors) -> Projection:
         if isnan(errors.total):
-            plain = chain_ladder(development, describe=lambda: self.pattern_findings(development))
-            plain.notes.append(
-                warning(f"The reserves stand, but have no standard error. {obstacle(development, squared)}")
-            )
-            return plain
+            projection = chain_ladder(development, describe=lambda: self.pattern_findings(development))
+            cause = obstacle(development, sigma_squared)
+            projection.notes.append(warning(f"The reserves stand, but have no standard error. {cause}"))
+            return projection
 
         def describe() -> Findings:
-            findings = self.pattern_findings(development, column("sigma", "Sigma", "number", squared**0.5)) + Findings(
-                metrics=[
-                    metric("process_se", "Process error", "money", float(errors.process)),
-                    metric("parameter_se", "Parameter error", "money", float(errors.parameter)),
-                ]
-            )
-            if triangle.months_per_age != 12 or triangle.origin_months != 12:
-                return findings
-            by_origin, total = one_year_errors(development, squared)
-            columns = [
-                column("origin", "Origin", "text", triangle.origins),
-                column("one_year_se", "Over one year", "money", by_origin, total),
-                column("reserve_se", "To ultimate", "money", errors.by_origin, float(errors.total)),
-            ]
-            page = Page(
-                tab="One year",
-                tables=[
-                    Table(
-                        key="one_year", title="Standard errors. The one-year error leaves out any tail", columns=columns
-                    )
-                ],
-            )
-            return findings + Findings(
-                metrics=[metric("one_year_se", "One-year standard error", "money", total)], pages=[page]
-            )
+            triangle = development.triangle
+            sigma = column("sigma", "Sigma", "number", sigma_squared**0.5)
+            findings = self.pattern_findings(development, sigma) + error_findings(errors)
+            # The next diagonal is a year's development only in an annual triangle.
+            if triangle.months_per_age == 12 and triangle.origin_months == 12:
+                findings += one_year_findings(triangle, one_year_errors(development, sigma_squared), errors)
+            return findings
 
         return chain_ladder(development, describe=describe, errors=errors.by_origin, total_error=float(errors.total))

@@ -1,18 +1,15 @@
-import numpy as np
+"""The bootstrap of the over-dispersed Poisson chain ladder."""
 
-from engine.core.errors import listing
 from engine.core.model import option
 from engine.core.progress import Progress
-from engine.core.results import Findings, info, metric, warning
 from engine.data.triangle import Triangle
 from engine.reserving.methods.bootstrap import Bootstrap
+from engine.reserving.methods.completing import with_increments
 from engine.reserving.methods.development import develop
 from engine.reserving.model import ReservingModel
-from engine.reserving.pages.distribution import fan_page
+from engine.reserving.pages.bootstrap import bootstrap_findings, bootstrap_notes
 from engine.reserving.pages.factors import cautions
-from engine.reserving.projection import Projection, with_increments
-
-CELLS_AT_A_TIME = 130_000
+from engine.reserving.projection import Projection
 
 
 class OdpBootstrap(ReservingModel):
@@ -31,54 +28,19 @@ class OdpBootstrap(ReservingModel):
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         development = develop(triangle)
+        chain_ladder_reserve = (development.ultimates - triangle.latest).sum()
         bootstrap = Bootstrap(development)
-        size = max(CELLS_AT_A_TIME // len(bootstrap.fitted), 50)
-        batches = progress.map(
-            lambda first: bootstrap.simulate(np.random.default_rng([seed, first]), min(size, self.simulations - first)),
-            range(0, self.simulations, size),
-        )
-        by_origin = np.hstack([batch.by_origin for batch in batches])
-        completed = with_increments(triangle, np.sum([batch.by_cell for batch in batches], axis=0) / self.simulations)
-        outcomes = by_origin.sum(axis=0)
-        expected = (development.ultimates - triangle.latest).sum()
-        title = triangle.reserve_title
-        notes = cautions(development)
-        if bootstrap.thin.any():
-            ages = listing(f"{age:g}" for age in triangle.ages[:-1][bootstrap.thin])
-            text = f"At age {ages}, resampled totals come near zero, so their factors are resampled to first order."
-            notes.append(info(text))
-        if abs(outcomes.mean() - expected) > 0.25 * abs(expected):
-            text = (
-                f"The simulated mean is far from the chain ladder's {expected:,.0f}, which is small beside its error."
-            )
-            notes.append(warning(f"{text} Use more simulations, or the reserve range."))
-
-        def describe() -> Findings:
-            by_period = np.hstack([batch.by_period for batch in batches]).cumsum(axis=0)
-            periods = [str(at + 1) for at in range(len(by_period))]
-            negatives = sum(batch.negatives for batch in batches)
-            rule = "They are kept as they are, and a future cell with a negative mean is drawn as minus a gamma."
-            return Findings(
-                metrics=[
-                    metric("chain_ladder_reserve", f"{title} by the chain ladder", "money", expected),
-                    metric("dispersion", "Dispersion", "number", bootstrap.dispersion),
-                    metric("negative_simulations", "Simulations with a negative cell", "count", negatives),
-                ],
-                pages=[
-                    fan_page(f"{title} by origin", "Origin", triangle.origins, by_origin),
-                    fan_page("Development to come", "Periods ahead", periods, by_period),
-                ],
-                notes=[info(f"{negatives:,} of {self.simulations:,} simulations have a negative increment. {rule}")],
-            )
-
+        simulations = bootstrap.simulate(self.simulations, seed, progress)
+        completed = with_increments(triangle, simulations.cell_totals / self.simulations)
+        outcomes = simulations.by_origin.sum(axis=0)
         return Projection(
-            triangle,
-            completed,
-            completed[:, -1],
-            describe,
-            errors=by_origin.std(axis=1),
+            triangle=triangle,
+            completed=completed,
+            ultimates=completed[:, -1],
+            describe=lambda: bootstrap_findings(bootstrap, simulations, chain_ladder_reserve),
+            errors=simulations.by_origin.std(axis=1),
             total_error=float(outcomes.std()),
-            notes=notes,
+            notes=cautions(development) + bootstrap_notes(bootstrap, outcomes.mean(), chain_ladder_reserve),
             outcomes=outcomes,
             follows_latest=True,
         )

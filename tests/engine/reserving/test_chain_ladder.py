@@ -1,3 +1,5 @@
+"""The chain ladder and Mack on awkward triangles, and the selection of factors and tails."""
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -100,10 +102,13 @@ def test_the_reserve_is_named_by_its_basis(basis, title):
 @pytest.mark.parametrize("seed", range(5))
 def test_reserves_and_errors_scale_with_the_currency(seed):
     cells = np.random.default_rng(seed).gamma(5, 100 * 0.6 ** np.arange(7), (7, 7)).cumsum(axis=1)
-    small, large = (
-        fit("mack", grid("/".join(" ".join(map(str, row[: 7 - at] * scale)) for at, row in enumerate(cells)))).findings
-        for scale in (1, 1000)
-    )
+
+    def findings_at(scale):
+        rows = [" ".join(map(str, amounts[: 7 - row] * scale)) for row, amounts in enumerate(cells)]
+        return fit("mack", grid("/".join(rows))).findings
+
+    small = findings_at(1)
+    large = findings_at(1000)
     for key in ("reserve", "reserve_se"):
         assert large.value(key) == approx(1000 * small.value(key))
 

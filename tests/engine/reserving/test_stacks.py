@@ -1,3 +1,5 @@
+"""Segments that are projected in one stack."""
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -17,32 +19,34 @@ def messy(random, segment):
     known[:, 0] = known[0] = True
     cells = np.where(known, steps.cumsum(axis=1), np.nan)
     ages = 12.0 * np.arange(1, size + 1)
-    origins = [str(2020 + at) for at in range(size)]
+    origins = [str(2020 + row) for row in range(size)]
     return Triangle(origins, ages, cells, segment=segment, starts=12 * (2020 + np.arange(size)), months=ages)
 
 
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        *((model, own) for model in ("chain_ladder", "mack") for own in SELECTIONS),
+        *((model, options) for model in ("chain_ladder", "mack") for options in SELECTIONS),
         ("mack", {"last_sigma": "log_linear"}),
     ],
 )
 def test_segments_projected_together_equal_those_projected_alone(model, options):
     def book():
         random = np.random.default_rng(4)
-        return [messy(random, str(at)) for at in range(200)]
+        return [messy(random, str(segment)) for segment in range(200)]
 
     method = MODELS[model](**options, struck=[{"segment": "7", "origin": "2020", "age": 12}])
     together = dict(method.project_together(book()))
     assert 7 not in together and 100 < len(together) < 199
-    for at, triangle in enumerate(book()):
-        if at in together:
-            alone, ours = method.project(triangle, 1, Progress()), together[at]
-            assert ours.notes == alone.notes
+    for position, triangle in enumerate(book()):
+        if position in together:
+            alone = method.project(triangle, 1, Progress())
+            stacked = together[position]
+            assert stacked.notes == alone.notes
             for figure in ("completed", "ultimates", "errors", "total_error"):
-                found, wanted = (np.array(getattr(own, figure), float) for own in (ours, alone))
+                found = np.array(getattr(stacked, figure), float)
+                wanted = np.array(getattr(alone, figure), float)
                 assert found == approx(wanted, rel=1e-10, nan_ok=True)
-        elif at != 7:
+        elif position != 7:
             with pytest.raises(InputError):
                 method.project(triangle, 1, Progress())
