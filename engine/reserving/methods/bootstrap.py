@@ -23,7 +23,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.triangle import Triangle
 from engine.reserving.methods.development import Development
-from engine.reserving.methods.regression import spare_cells
+from engine.reserving.methods.regression import residual_df
 
 # A factor's denominator is thin if its resampled standard deviation is above this share of it.
 THIN = 0.25
@@ -61,7 +61,7 @@ class Bootstrap:
         self.fitted = np.diff(fitted_cumulative, prepend=0)[past]
         self.root_fitted = np.sqrt(np.abs(self.fitted))
 
-        df_residual = spare_cells(triangle, origin_count + age_count - 1)
+        df_residual = residual_df(triangle, origin_count + age_count - 1)
         if not self.root_fitted.any():
             raise InputError("Every fitted increment is zero, so there is nothing to resample.")
         not_zero = self.root_fitted > 0
