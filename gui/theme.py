@@ -1,9 +1,10 @@
 """Light and dark colours."""
 
+from functools import cache
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette, QPen
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette, QPen
 from PySide6.QtWidgets import QApplication
 
 from engine import RESOURCES
@@ -37,6 +38,13 @@ COLOURS = {
     (Role.Link,): Shades("#0067A2", "#6CC0F0"),
 }
 DISABLED = "#8A939E"
+# Blue on blue is how actuaries mark the inputs of a spreadsheet.
+INPUT_FILL = Shades("#E8F3FB", "#17324A")
+INPUT_INK = Shades("#0000C0", "#9FD3FF")
+INPUT_EDGE = Shades("#8DBBDD", "#3D6C93")
+REFUSED_FILL = Shades("#FBE3DD", "#4A211B")
+REFUSED_INK = Shades("#B3260C", "#FFAB99")
+CHANGED_MARK = Shades("#D55E00", "#F5A142")
 
 
 def apply(app: QApplication) -> None:
@@ -70,6 +78,21 @@ def colour(role: QPalette.ColorRole) -> QColor:
 def is_dark() -> bool:
     """Whether the dark theme is showing."""
     return colour(Role.Base).lightness() < 128
+
+
+def shade(shades: Shades) -> QColor:
+    """The one for the current theme."""
+    return shades.chosen(is_dark())
+
+
+@cache
+def font(bold: bool = False, italic: bool = False, struck: bool = False) -> QFont:
+    """A variation on whatever font a table has."""
+    variation = QFont()
+    variation.setBold(bold)
+    variation.setItalic(italic)
+    variation.setStrikeOut(struck)
+    return variation
 
 
 def ink(name: str) -> QColor:

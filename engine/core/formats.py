@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from engine.core.results import Cell, Findings, Meaning
+from engine.core.results import Cell, Column, Findings, Input, Meaning
 
 # Okabe and Ito's colour-blind-safe set, followed by four of Paul Tol's muted colours.
 PALETTE = (
@@ -78,6 +78,14 @@ def shown_metrics(findings: Findings) -> list[tuple[str, str]]:
     return [
         (metric.title, shown(metric.meaning, metric.value)) for metric in findings.metrics if metric.value is not None
     ]
+
+
+def change_note(column: Column, field: Input) -> str:
+    """What a changed input was, and why it was changed."""
+    if field.old is None:
+        return f"Typed in. {field.reason}".strip()
+    old = format_for(column.meaning, [*column.values, field.old]).text(field.old)
+    return f"Was {old}. {field.reason}".strip()
 
 
 def heat_colour(heat: float) -> tuple[str, float]:

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from engine.core.recipe import Recipe, Value, setting
-from engine.core.results import Page
+from engine.core.results import Cure, Entry, Page
 
 # Another run's recipe, held whole so that it repeats on new data. It shares the holder's data and steps.
 Embedded = dict[str, Any]
+# The tools of an edit that holds entries, and of one that holds a cure.
+TYPED = "typed"
+CURE = "cure"
 
 
 def option(default: Any, title: str, about: str, *, advanced: bool = True, **more: Any) -> Any:
@@ -20,7 +23,7 @@ def option(default: Any, title: str, about: str, *, advanced: bool = True, **mor
 
 @dataclass(frozen=True)
 class Edit:
-    """The use of a page's tool."""
+    """The use of a page's tool, what was typed into its inputs, or the cure of a check."""
 
     tool: str
     page: Page
@@ -30,6 +33,8 @@ class Edit:
     cells: tuple[tuple[int, int], ...] = ()
     answers: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    cure: Cure | None = None
 
     @property
     def rows(self) -> list[int]:
@@ -57,12 +62,8 @@ class Model(Value):
         """A tool named after an option switches it on. `apply` makes the change that the selected row spells out."""
         if edit.tool != "apply":
             return recipe.but(options=recipe.options | {edit.tool: True})
-        changes = json.loads(
-            str(edit.page.tables[0]["recipe"].values[edit.rows[0] if edit.page.tools[0].least_rows else 0])
-        )
-        options = ({} if "model" in changes else recipe.options) | changes.get("options", {})
-        options = {name: value for name, value in options.items() if value is not None}
-        return recipe.but(**changes | {"roles": recipe.roles.but(**changes.get("roles", {})), "options": options})
+        row = edit.rows[0] if edit.page.tools[0].least_rows else 0
+        return changed(recipe, json.loads(str(edit.page.tables[0]["recipe"].values[row])))
 
     def prepare(self) -> None:
         """Load the libraries and kernels that a fit needs."""
@@ -70,6 +71,21 @@ class Model(Value):
     def assumptions(self) -> list[tuple[str, str]]:
         fields = type(self).model_fields
         return [(fields[name].title or name, _worded(value)) for name, value in self if value not in (None, (), {})]
+
+
+def revised(model: Model, recipe: Recipe, edit: Edit) -> Recipe:
+    """The recipe after an edit. A cure spells out its own change, and the model interprets any other."""
+    if edit.cure:
+        return changed(recipe, edit.cure.changes)
+    return model.revise(recipe, edit)
+
+
+def changed(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
+    """With some of its parts replaced. Options and roles are changed one by one, and an option of None is reset."""
+    kept = {} if "model" in changes else recipe.options
+    options = {name: value for name, value in (kept | changes.get("options", {})).items() if value is not None}
+    roles = recipe.roles.but(**changes.get("roles", {}))
+    return recipe.but(**changes | {"roles": roles, "options": options})
 
 
 def _worded(value: object) -> str:

@@ -1,7 +1,8 @@
 """A result is described once, as blocks that the window, the workbook and the JSON all render."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -12,6 +13,12 @@ Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent
 REFERENCE = "\x01"
 PART = "\x02"
 Cell = float | int | str | None
+# How a typed entry is read. A share is held as a fraction, and a date as 2026-12-31.
+Kind = Literal["number", "share", "date", "text"]
+# Plain JSON by which a model knows one of its assumptions, such as {"sets": "tail", "segment": "Motor"}.
+Address = dict[str, Any]
+# The metrics that open a result which names no headline.
+DEFAULT_FIGURES = 4
 
 
 class Block(BaseModel):
@@ -27,6 +34,31 @@ def cell(value: Any) -> Cell:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return cast(Cell, value)
+
+
+class Input(Block):
+    """Makes a cell one that is typed into. The cell's value is the one in use, whether typed or automatic."""
+
+    address: Address
+    # Left out, it follows the meaning of the column.
+    kind: Kind | None = None
+    # Whether the analyst chose the value. If so, the automatic one that it replaced, and why.
+    changed: bool = False
+    old: Cell = None
+    reason: str = ""
+    # A number outside these limits is refused beside the cell.
+    above: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What was typed into an input. A `value` of None goes back to the automatic one."""
+
+    address: Address
+    value: Cell
+    reason: str = ""
 
 
 class Column(Block):
@@ -45,6 +77,21 @@ class Column(Block):
     # Whether its plain values are there to be changed in the workbook, and the drop-down list of each.
     is_input: bool = False
     choices: list[str | None] = []
+    # The cells that are typed into in the window, by row.
+    inputs: dict[int, Input] = {}
+
+    def typed(self, inputs: Iterable[Input | None]) -> "Column":
+        """With an input for each row from the top, or None where that row is not typed into."""
+        by_row = {row: field for row, field in enumerate(inputs) if field is not None}
+        return self.model_copy(update={"inputs": self.inputs | by_row})
+
+    def kind_of(self, row: int) -> Kind:
+        """How an entry in one of its inputs is read."""
+        if kind := self.inputs[row].kind:
+            return kind
+        if self.meaning == "percent":
+            return "share"
+        return "text" if self.meaning == "text" else "number"
 
     def live(self, formulas: Iterable[str | None]) -> "Column":
         """With the formulas that the workbook computes it by."""
@@ -95,6 +142,21 @@ class Table(Block):
     def shown_columns(self) -> list[Column]:
         return [column for column in self.columns if not column.for_drawing]
 
+    def typed_row(self, row: int, inputs: Mapping[str, Input]) -> "Table":
+        """With inputs in one row, by the keys of their columns. A negative row counts from the end."""
+        rows_above = [None] * range(self.rows)[row]
+        typed = {key: self[key].typed([*rows_above, field]) for key, field in inputs.items()}
+        return self.model_copy(update={"columns": [typed.get(column.key, column) for column in self.columns]})
+
+    @property
+    def has_inputs(self) -> bool:
+        return any(column.inputs for column in self.columns)
+
+    def without_inputs(self) -> "Table":
+        """To be read, and not typed into."""
+        columns = [column.model_copy(update={"inputs": {}}) for column in self.columns]
+        return self.model_copy(update={"columns": columns})
+
     def for_export(self) -> "Table":
         """Without the recipe changes that its tools apply."""
         return self.model_copy(update={"columns": [column for column in self.columns if column.key != "recipe"]})
@@ -124,10 +186,15 @@ class Table(Block):
         return bool(self.projected_from) and position >= self.projected_from[row]
 
 
+MarkKind = Literal[
+    "line", "dashed", "points", "crosses", "rings", "trace", "fan", "ghost", "bars", "waterfall", "links", "labels"
+]
+
+
 class Mark(Block):
     """One series. `links` join each point to its parent, whose x and y stand in the next columns."""
 
-    kind: Literal["line", "dashed", "points", "crosses", "rings", "trace", "fan", "ghost", "bars", "links", "labels"]
+    kind: MarkKind
     y: str
     # Columns that hold the distance from y down to, and up to, the ends of its error bar.
     below: str = ""
@@ -141,6 +208,8 @@ class Mark(Block):
     heat: str = ""
     # Whether the chart must make room for all of it, however wild.
     framed: bool = True
+    # The rows of a waterfall that are levels, such as the opening and closing reserve. The rest are movements.
+    levels: tuple[int, ...] = ()
 
 
 class Guide(Block):
@@ -197,6 +266,23 @@ class Tool(Block):
     on_click: bool = False
 
 
+class Context(Block):
+    """What some figures are of."""
+
+    segment: str = ""
+    measure: str = ""
+    # As it is to be read: 30 June 2026.
+    valuation: str = ""
+
+    @property
+    def line(self) -> str:
+        """Such as "Motor, paid, at 30 June 2026"."""
+        parts = [self.segment, self.measure]
+        if self.valuation:
+            parts.append(f"at {self.valuation}")
+        return ", ".join(part for part in parts if part)
+
+
 class Page(Block):
     """A chart and its tables. Pages with the same `tab` are chosen between by `name`."""
 
@@ -207,13 +293,22 @@ class Page(Block):
     tools: list[Tool] = []
     # The segment that its tools act on.
     scope: str = ""
+    # Where it differs from that of the whole result.
+    context: Context | None = None
+    # Whether its chart is the one that the result opens on.
+    is_answer: bool = False
+
+    def as_answer(self) -> "Page":
+        """As the page whose chart the result opens on."""
+        return self.model_copy(update={"is_answer": True})
 
     def without_editing(self) -> "Page":
         """For a page that is shown inside another run, whose recipe its tools do not fit."""
         chart = self.chart
         if chart:
             chart = chart.model_copy(update={"edges": None})
-        return self.model_copy(update={"tools": [], "chart": chart})
+        tables = [table.without_inputs() for table in self.tables]
+        return self.model_copy(update={"tools": [], "chart": chart, "tables": tables, "is_answer": False})
 
     def without_formulas(self) -> "Page":
         """With plain values in all its tables."""
@@ -252,6 +347,51 @@ def warning(text: str) -> Note:
     return Note(level="warning", text=text)
 
 
+class Headline(Block):
+    """A metric that the result opens on, by its key. `held_out` is the key of the same on rows that were not fitted."""
+
+    key: str
+    held_out: str = ""
+    # In place of the metric's own.
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A headline with its metrics looked up."""
+
+    title: str
+    metric: Metric
+    held_out: Metric | None = None
+
+
+class Cure(Block):
+    """A button that changes the recipe, as `engine.core.model.changed` reads `changes`."""
+
+    label: str
+    changes: dict[str, Any]
+
+
+class Check(Block):
+    """Something that needs the analyst's attention. A click leads to the page of that `tab` with that name."""
+
+    id: str
+    title: str
+    evidence: str
+    tab: str = ""
+    page: str = ""
+    # Or it leads to this field of the form.
+    setting: str = ""
+    # The segment that it is about, if not all.
+    segment: str = ""
+    cure: Cure | None = None
+
+    @property
+    def heading(self) -> str:
+        """Its title, after its segment if it has one."""
+        return f"{self.segment}: {self.title}" if self.segment else self.title
+
+
 class Findings(Block):
     """All that a run has to show. Parts are joined with `+`."""
 
@@ -260,9 +400,38 @@ class Findings(Block):
     notes: list[Note] = []
     # What the figures rest on, as pairs of label and text.
     assumptions: list[tuple[str, str]] = []
+    headlines: list[Headline] = []
+    checks: list[Check] = []
+    context: Context | None = None
 
     def __add__(self, other: "Findings") -> "Findings":
-        return Findings.model_construct(**{name: part + getattr(other, name) for name, part in self})
+        lists = {name: part + getattr(other, name) for name, part in self if isinstance(part, list)}
+        return Findings.model_construct(context=self.context or other.context, **lists)
+
+    def figures(self) -> list[Figure]:
+        """The headlines that have a value. With none, the first few metrics."""
+        known = {metric.key: metric for metric in self.metrics if metric.value is not None}
+        figures = []
+        for headline in self.headlines:
+            if found := known.get(headline.key):
+                figures.append(Figure(headline.title or found.title, found, known.get(headline.held_out)))
+        if figures:
+            return figures
+        known.pop("fit_seconds", None)
+        return [Figure(found.title, found) for found in known.values()][:DEFAULT_FIGURES]
+
+    def answer_page(self) -> Page | None:
+        """The first page that is marked as the answer, or else the first with a chart, or else the first of all."""
+        marked = [page for page in self.pages if page.is_answer]
+        charted = [page for page in self.pages if page.chart and page.chart.marks]
+        return next(iter(marked or charted or self.pages), None)
+
+    def context_of(self, page: Page | None = None) -> str:
+        """The line that says what a page's figures are of, or the whole result's."""
+        if page is None:
+            return self.context.line if self.context else ""
+        context = page.context or self.context
+        return context.line if context else page.scope
 
     def without_formulas(self) -> "Findings":
         """For pages whose figures would not flow on to the result in a workbook."""

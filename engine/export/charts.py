@@ -7,6 +7,7 @@ from engine.core.results import Chart, Column, Mark, Table, column
 from engine.export.formulas import Placed
 from engine.export.framing import CATEGORY_MARGIN, numbers
 from engine.export.series import GRID, LABEL_FILL, STYLES, Series, backdrop_of, series_of, verticals
+from engine.export.waterfall import STACK_COLOURS, stack_table
 
 # What the library takes to describe a series or an axis.
 Options = dict[str, Any]
@@ -25,6 +26,8 @@ GUIDE_DASHES = ("dash", "round_dot", "solid")
 
 def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
     """A chart of the workbook `book`. It has a layer for each of Excel's chart types that its marks need."""
+    if chart.marks[0].kind == "waterfall":
+        return _waterfall_chart(book, chart, placed)
     layers: dict[str, Any] = {}
     unnamed: list[int] = []
     for index, series in enumerate(series_of(chart, placed.table)):
@@ -41,13 +44,40 @@ def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
         main.combine(other)
     for options in _guide_series(chart, placed):
         main.add_series(options)
-    main.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
     main.set_legend(_legend(chart, placed.table) | {"delete_series": unnamed})
-    main.set_size(SIZE)
-    return main
+    return _titled(main, chart)
 
 
-def guide_table(chart: Chart, table: Table) -> Table | None:
+def _titled(drawn: Any, chart: Chart) -> Any:
+    drawn.set_title({"name": _literal(chart.title), "name_font": {"size": 12}})
+    drawn.set_size(SIZE)
+    return drawn
+
+
+def _waterfall_chart(book: Any, chart: Chart, placed: Placed) -> Any:
+    """Stacked columns on an unseen base, which every version of Excel draws."""
+    table = placed.table
+    mark = chart.marks[0]
+    stack = Placed(stack_table(chart, table), placed.sheet, placed.top + table.rows_with_total + ROWS_BETWEEN_TABLES)
+    drawn = book.add_chart({"type": "column", "subtype": "stacked"})
+    for key, colour in STACK_COLOURS.items():
+        fill = {"color": colour} if colour else {"none": True}
+        cells = {"name": stack.header(key), "categories": placed.cells(chart.x), "values": stack.cells(key)}
+        drawn.add_series({**cells, "fill": fill, "gap": 40})
+    drawn.set_x_axis(_axis(table[chart.x].title, table[chart.x]))
+    drawn.set_y_axis(_axis(chart.y_title, table[mark.y]) | GRIDLINES)
+    drawn.set_legend({"none": True})
+    return _titled(drawn, chart)
+
+
+def drawing_table(chart: Chart, table: Table) -> Table | None:
+    """Any further cells that Excel needs to draw the chart. They must stand just below the chart's own table."""
+    if chart.marks[0].kind == "waterfall":
+        return stack_table(chart, table)
+    return _guide_table(chart, table)
+
+
+def _guide_table(chart: Chart, table: Table) -> Table | None:
     """Excel has no vertical lines, so each is a series of two points."""
     lines = verticals(chart, table)
     if not lines:
@@ -63,7 +93,7 @@ def guide_table(chart: Chart, table: Table) -> Table | None:
 
 
 def _guide_series(chart: Chart, placed: Placed) -> list[Options]:
-    """Their ends are in the table that `guide_table` makes, which stands below the chart's own."""
+    """Their ends are in the table that `_guide_table` makes, which stands below the chart's own."""
     first_row = placed.table.rows_with_total + ROWS_BETWEEN_TABLES
     guides = []
     for index, (label, _) in enumerate(verticals(chart, placed.table)):

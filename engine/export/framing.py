@@ -9,6 +9,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Chart, Mark, Table
 from engine.export.series import STYLES
+from engine.export.waterfall import waterfall_of
 
 MOST_IN_LEGEND = 5
 MOST_NAMES = 14
@@ -65,6 +66,8 @@ def y_span(chart: Chart, table: Table) -> Span:
 def _extremes(chart: Chart, table: Table) -> Span:
     """The lowest and highest values to show. An interval far wider than the values themselves may run off the chart."""
     front = [mark for mark in chart.marks if not mark.backdrop]
+    if front and front[0].kind == "waterfall":
+        return waterfall_of(front[0], table).span
     values = np.concatenate([np.empty(0), *(numbers(table, mark.y) for mark in front if mark.framed)])
     values = values[~np.isnan(values)]
     if len(values) == 0 or any(STYLES[mark.kind].shape == "bars" for mark in front):

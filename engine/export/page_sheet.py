@@ -3,9 +3,9 @@
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.core.formats import format_for, heat_colour, over
+from engine.core.formats import change_note, format_for, heat_colour, over
 from engine.core.results import Column, Page, Table
-from engine.export.charts import ROWS_BETWEEN_TABLES, guide_table, native_chart
+from engine.export.charts import ROWS_BETWEEN_TABLES, drawing_table, native_chart
 from engine.export.excel_file import HEADER, HEADING, Workbook
 from engine.export.formulas import Placed, resolved
 
@@ -15,6 +15,7 @@ CHART_ROWS = 23
 FIXED_IN_PLACE = {"object_position": 3}
 PROJECTED: Look = {"bg_color": "#FFF1D6", "italic": True}
 INPUT: Look = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
+CHANGED: Look = {"bold": True}
 STRUCK: Look = {"font_strikeout": True, "font_color": "#888888"}
 TOTAL: Look = {"bold": True, "top": 1}
 UNSEEN_WHEN_BLANK = {"align", "num_format"}
@@ -55,8 +56,8 @@ class PageSheet:
                 self.sheet.insert_chart(row, 0, native_chart(self.workbook.book, page.chart, drawn), FIXED_IN_PLACE)
                 chart_rows.append(row)
                 row += CHART_ROWS
-                if guides := guide_table(page.chart, tables[0]):
-                    tables.insert(1, guides)
+                if further := drawing_table(page.chart, tables[0]):
+                    tables.insert(1, further)
             for table in tables:
                 row = self.place(table, row)
             row += 1
@@ -101,6 +102,11 @@ class PageSheet:
             value = column.values[row]
         formula = column.formulas[row] if row < len(column.formulas) else None
         choices = column.choices[row] if row < len(column.choices) else None
+        if field := column.inputs.get(row):
+            look = look | INPUT
+            if field.changed:
+                look = look | CHANGED
+                self.sheet.write_comment(sheet_row, position, change_note(column, field))
         if formula:
             formula = resolved(formula, self.places, self.name)
             stored = "" if value is None else value

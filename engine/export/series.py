@@ -18,9 +18,9 @@ MANY_CURVES = 25
 
 @dataclass(frozen=True)
 class MarkStyle:
-    """A renderer draws the five shapes, and reads the rest from here."""
+    """A renderer draws the six shapes, and reads the rest from here."""
 
-    shape: Literal["line", "symbols", "bars", "links", "labels"]
+    shape: Literal["line", "symbols", "bars", "waterfall", "links", "labels"]
     # What stands for it in a legend that is made of text.
     sign: str = "━"
     symbol: Literal["circle", "plus"] = "circle"
@@ -46,6 +46,7 @@ STYLES = {
     "crosses": MarkStyle("symbols", sign="+", symbol="plus"),
     "rings": MarkStyle("symbols", sign="○", hollow=True),
     "bars": MarkStyle("bars", sign="■"),
+    "waterfall": MarkStyle("waterfall", sign="■"),
     "links": MarkStyle("links"),
     "labels": MarkStyle("labels"),
 }

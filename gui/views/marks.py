@@ -13,7 +13,9 @@ from engine.core.formats import BACKDROP, blended
 from engine.core.results import Chart, Table
 from engine.export import framing
 from engine.export.series import Series
+from engine.export.waterfall import Waterfall, waterfall_of
 from gui import theme
+from gui.preferences import local
 
 # A grey that reads as faint on both a light and a dark ground.
 FAINT = QColor(135, 145, 160, 95)
@@ -43,6 +45,8 @@ def draw(chart: Chart, series: Series, table: Table) -> list[Any]:
         return [pg.PlotCurveItem(*framing.link_lines(chart, mark, table), pen=pen, connect="finite")]
     if shape == "labels":
         return [_label(str(text), x[row], y[row]) for row, text in enumerate(table[mark.text].values) if text]
+    if shape == "waterfall":
+        return _waterfall(waterfall_of(mark, table), x)
     if shape == "bars":
         x, width = framing.bar_places(chart, mark, x)
         items = [_bars(chart, series, x, width, y)]
@@ -65,6 +69,21 @@ def _bars(chart: Chart, series: Series, x: Array, width: float, y: Array) -> Any
     if chart.horizontal:
         return pg.BarGraphItem(y=x[known], height=width, x0=0, width=y[known], **look)
     return pg.BarGraphItem(x=x[known], width=width, height=y[known], **look)
+
+
+def _waterfall(steps: Waterfall, x: Array) -> list[Any]:
+    colours = [theme.ink(colour) for colour in steps.colours]
+    # An outline keeps a movement in sight however small it is.
+    pens = [theme.pen(colour, 1) for colour in colours]
+    bars = pg.BarGraphItem(x=x, width=framing.BAR_SHARE, y0=steps.starts, y1=steps.ends, brushes=colours, pens=pens)
+    gaps = np.column_stack([x[:-1] + framing.BAR_SHARE / 2, x[1:] - framing.BAR_SHARE / 2]).ravel()
+    quiet = theme.pen(theme.colour(theme.Role.PlaceholderText), 1)
+    items = [bars, pg.PlotCurveItem(gaps, np.repeat(steps.ends[:-1], 2), connect="pairs", pen=quiet)]
+    for place, top, text in zip(x, steps.tops, steps.labels, strict=True):
+        label = pg.TextItem(local(text), theme.colour(theme.Role.Text), anchor=(0.5, 0.9))
+        label.setPos(place, top)
+        items.append(label)
+    return items
 
 
 def _symbols(series: Series, table: Table, x: Array, y: Array) -> Any:

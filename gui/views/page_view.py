@@ -1,191 +1,244 @@
-"""One tab of a result: the chart, large, over the tables behind it."""
+"""One tab of a result: the choice of page, its tools, and its chart and tables."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
-from PySide6.QtCore import QItemSelectionModel, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QComboBox,
-    QInputDialog,
-    QMessageBox,
-    QPushButton,
-    QSplitter,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog, QMessageBox, QPushButton, QToolButton, QWidget
 
 from engine.core.errors import InputError
-from engine.core.results import Page, Tool
+from engine.core.results import Entry, Page, Tool
 from gui.dialogs import ask_save
 from gui.preferences import typed
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
+from gui.views.page_body import PageBody, outline
 from gui.views.pictures import KINDS, image_of, save_picture
-from gui.views.table_view import BlockModel, TableView
+from gui.views.table_view import BlockView
 from gui.widgets import Slot, across, button, down, holding, label, say
+
+LEAST_WIDTH = 430
 
 
 class PageView(QWidget):
+    """The first argument of each signal is the page that is showing."""
+
+    page_shown = Signal(object)
+    # The row that the chart's handle is over, and the one that it was let go on.
     dragged = Signal(object, int)
     dropped = Signal(object, int)
     edges_changed = Signal(object, list)
-    # The page, the tool's key, the selected cells and the answers to its questions.
+    # The tool's key, the selected cells and the answers to its questions.
     used = Signal(object, str, object, object)
+    # The entries of one edit in a grid.
+    entered = Signal(object, object)
+    # A table.
+    export_asked = Signal(object)
 
     def __init__(self, pages: list[Page], name: str) -> None:
         super().__init__()
-        self.pages, names = pages, [page.name for page in pages]
-        self.chart: ChartView | None = None
-        self.tables: list[TableView] = []
+        self.pages = pages
         self.chooser = QComboBox()
         self.chooser.setAccessibleName("Page")
         self.chooser.setMaxVisibleItems(24)
-        self.chooser.addItems(names)
-        self.chooser.setCurrentIndex(names.index(name) if name in names else 0)
-        self.chooser.currentIndexChanged.connect(self._show_page)
-        self.tools = {text: QAction(text, self) for text in ("Reset zoom", "Copy chart", "Save chart…")}
-        for action, act in zip(self.tools.values(), (self._reset, self._copy, self._save), strict=True):
-            action.triggered.connect(act)
-        self._spare: list[QToolButton] = []
+        self.chooser.currentIndexChanged.connect(self._turn_page)
         self.hint = label(look="quiet")
         self.hint.setMinimumWidth(1)
-        self._body, self._toolbar = Slot(), Slot()
         self.buttons: dict[str, QPushButton] = {}
+        self._offered: list[Tool] = []
+        self._tool_was_used = False
+        self._toolbar = Slot()
+        self._body = Slot()
         bar = across(self.chooser, self._toolbar, None)
+        bar.setContentsMargins(0, 4, 0, 0)
         layout = down(bar, self.hint, self._body)
         layout.setStretch(2, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
-        bar.setContentsMargins(0, 4, 0, 0)
-        for action in self.tools.values() if any(page.chart for page in pages) else ():
-            tool = QToolButton()
-            tool.setDefaultAction(action)
-            tool.setAutoRaise(True)
-            bar.addWidget(tool)
-            self._spare.append(tool)
-        self.setMinimumWidth(430)
-        self.chooser.setVisible(len(pages) > 1)
-        self._show_page()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """On a narrow screen the chart's own buttons give way, as its right-click menu has them too."""
-        needed = sum(own.sizeHint().width() + 4 for own in (self.chooser, self._toolbar, *self._spare))
-        for tool in self._spare:
-            tool.setVisible(needed <= self.width())
+        self.setMinimumWidth(LEAST_WIDTH)
+        self.tools: dict[str, QAction] = {}
+        self._chart_buttons: list[QToolButton] = []
+        for text, act in {"Reset zoom": self._reset, "Copy chart": self._copy, "Save chart…": self._save}.items():
+            self.tools[text] = QAction(text, self)
+            self.tools[text].triggered.connect(act)
+            chart_button = QToolButton()
+            chart_button.setDefaultAction(self.tools[text])
+            chart_button.setAutoRaise(True)
+            bar.addWidget(chart_button)
+            self._chart_buttons.append(chart_button)
+        self._list_pages(name)
+        self._build()
 
     @property
     def page(self) -> Page:
-        return self.pages[self.chooser.currentIndex()]
+        return self.body.page
 
-    def _show_page(self) -> None:
-        page, body = self.page, QSplitter(Qt.Orientation.Vertical)
-        self.chart = None
-        if page.chart:
-            self.chart = ChartView(page.chart, page.tables[0])
-            self.chart.addActions(list(self.tools.values()))
-            self.chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-            self.chart.dragged.connect(lambda row: self.dragged.emit(page, row))
-            self.chart.dropped.connect(lambda row: self.dropped.emit(page, row))
-            if self.chart.edges:
-                self.chart.edges.changed.connect(lambda edges: self.edges_changed.emit(page, edges))
-            body.addWidget(self.chart)
-        self.tables = [TableView(BlockModel(table)) for table in page.tables]
-        self._titles = [label(table.title, "section") for table in page.tables]
-        for title in self._titles:
-            title.setMinimumWidth(1)
-        parts = [down(title, table) for title, table in zip(self._titles, self.tables, strict=True)]
-        below = across(*parts[::-1]) if page.chart else down(*parts)
-        body.addWidget(holding(below))
-        # The longest table takes the room that the others leave.
-        longest = max(self.tables, key=lambda view: view.cells.rows)
-        for at, view in enumerate(self.tables) if not page.chart else ():
-            if view is not longest:
-                view.setFixedHeight((min(view.cells.rows, 10) + 1) * view.verticalHeader().defaultSectionSize() + 18)
-            below.setStretch(at, view is longest)
-        self._titles[0].setVisible(not page.chart or len(parts) > 1)
-        body.setSizes([1000, 380] if not page.chart or page.chart.axes else [1000, 150])
+    @property
+    def chart(self) -> ChartView | None:
+        return self.body.chart
+
+    @property
+    def tables(self) -> list[BlockView]:
+        return [pane.view for pane in self.body.panes]
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether something is being typed, or waits for its refit."""
+        return any(grid.is_busy for grid in self.body.grids)
+
+    def refresh(self, pages: list[Page]) -> None:
+        """Put a refit's figures into the same widgets where they fit, so that the user's place is kept."""
+        self.pages = pages
+        self._list_pages(self.page.name)
+        page = pages[self.chooser.currentIndex()]
+        if outline(page) != outline(self.page):
+            self._build()
+            return
+        self.body.show_page(page)
+        if self._tool_was_used:
+            self._tool_was_used = False
+            self.tables[0].clearSelection()
+        self._offer_tools()
+
+    def redraw(self) -> None:
+        """After a change of theme or of number format."""
+        self.body.draw_chart()
+        self._show_selection()
+        for table in self.tables:
+            table.viewport().update()
+
+    def commit(self) -> None:
+        """Enter whatever is being typed, before the page is left."""
+        for grid in self.body.grids:
+            grid.commit()
+
+    def refuse(self, entries: Sequence[Entry], message: str) -> bool:
+        """Say beside their cells why some entries were not taken. False if those are not on this page."""
+        shown = [grid.view.refuse(entries, message) for grid in self.body.grids]
+        return any(shown)
+
+    def update_tables(self, page: Page) -> None:
+        """While a handle is dragged, without redrawing the chart under the mouse."""
+        for pane, table in zip(self.body.panes[1:], page.tables[1:], strict=True):
+            pane.show_table(table)
+
+    def show_edges(self, edges: Sequence[object]) -> None:
+        """Move the chart's band edges to those of the list that are numbers."""
+        if self.chart is not None and self.chart.edges:
+            self.chart.edges.show(tuple(edge for edge in edges if isinstance(edge, float | int)))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_chart_buttons()
+
+    def _fit_chart_buttons(self) -> None:
+        """On a narrow screen they give way, as the chart's right-click menu has them too."""
+        needed = sum(widget.sizeHint().width() + 4 for widget in (self.chooser, self._toolbar, *self._chart_buttons))
+        has_charts = any(page.chart for page in self.pages)
+        for chart_button in self._chart_buttons:
+            chart_button.setVisible(has_charts and needed <= self.width())
+
+    def _list_pages(self, chosen: str) -> None:
+        names = [page.name for page in self.pages]
+        if names == [self.chooser.itemText(index) for index in range(self.chooser.count())]:
+            return
+        with QSignalBlocker(self.chooser):
+            self.chooser.clear()
+            self.chooser.addItems(names)
+            self.chooser.setCurrentIndex(names.index(chosen) if chosen in names else 0)
+        self.chooser.setVisible(len(names) > 1)
+
+    def _turn_page(self) -> None:
+        self.commit()
+        self._build()
+
+    def _build(self) -> None:
+        earlier = self._body.content
+        self.body = PageBody(self.pages[self.chooser.currentIndex()])
+        self.body.chart_drawn.connect(self._connect_chart)
+        self.body.draw_chart()
+        for table in self.tables:
+            table.export_asked.connect(self.export_asked)
+        for grid in self.body.grids:
+            grid.view.entered.connect(self._enter)
+        self.tables[0].clicked.connect(self._click_cell)
+        self.tables[0].selectionModel().selectionChanged.connect(self._show_selection)
+        if isinstance(earlier, PageBody):
+            self.body.take_sizes(earlier)
+        self._body.put(self.body)
         for action in self.tools.values():
-            action.setEnabled(bool(page.chart))
-        self._body.put(body)
-        self._offer_tools(page)
+            action.setEnabled(self.chart is not None)
+        self._offer_tools()
+        self.page_shown.emit(self.page)
 
-    def _offer_tools(self, page: Page) -> None:
-        self.buttons = {tool.key: button(tool.label, partial(self._use, tool)) for tool in page.tools}
-        self._toolbar.put(holding(across(*self.buttons.values())) if page.tools else None)
-        hints = [HINT] * bool(page.chart and page.chart.edges)
-        for tool in page.tools:
-            self.buttons[tool.key].setToolTip(tool.about)
-            if tool.on_click:
-                self.tables[0].clicked.connect(lambda _, tool=tool: self._use(tool))
-                hints.append(tool.about)
-        if any(tool.least_rows for tool in page.tools):
-            self.tables[0].selectionModel().selectionChanged.connect(self._show_selection)
-            if self.chart is not None:
-                self.chart.picked.connect(self._toggle)
-                hints.append("Click on the chart to select.")
+    def _connect_chart(self, chart: ChartView) -> None:
+        chart.addActions(list(self.tools.values()))
+        chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        chart.dragged.connect(lambda row: self.dragged.emit(self.page, row))
+        chart.dropped.connect(lambda row: self.dropped.emit(self.page, row))
+        chart.picked.connect(self._toggle)
+        if chart.edges:
+            chart.edges.changed.connect(lambda edges: self.edges_changed.emit(self.page, edges))
+
+    def _enter(self, entries: tuple[Entry, ...]) -> None:
+        self.entered.emit(self.page, entries)
+
+    @property
+    def _selects_rows(self) -> bool:
+        return any(tool.least_rows for tool in self.page.tools)
+
+    def _offer_tools(self) -> None:
+        page = self.page
+        if page.tools != self._offered:
+            self._offered = page.tools
+            self.buttons = {tool.key: button(tool.label, partial(self._use, tool)) for tool in page.tools}
+            for tool in page.tools:
+                self.buttons[tool.key].setToolTip(tool.about)
+            self._toolbar.put(holding(across(*self.buttons.values())) if page.tools else None)
+        hints = [tool.about for tool in page.tools if tool.on_click]
+        if page.chart and page.chart.edges:
+            hints.insert(0, HINT)
+        if page.chart and self._selects_rows:
+            hints.append("Click on the chart to select.")
         say(self.hint, " ".join(hints))
+        self._fit_chart_buttons()
         self._show_selection()
 
-    def _selected(self) -> tuple[tuple[int, int], ...]:
-        return tuple((index.row(), index.column()) for index in self.tables[0].selectionModel().selectedIndexes())
+    def _click_cell(self, index: QModelIndex) -> None:
+        """A click on an input only selects it."""
+        if index.row() in self.tables[0].cells.columns[index.column()].inputs:
+            return
+        for tool in self.page.tools:
+            if tool.on_click:
+                self._use(tool)
 
     def _toggle(self, row: int) -> None:
-        how = QItemSelectionModel.SelectionFlag.Toggle | QItemSelectionModel.SelectionFlag.Rows
-        self.tables[0].selectionModel().select(self.tables[0].model().index(row, 0), how)
+        if self._selects_rows:
+            how = QItemSelectionModel.SelectionFlag.Toggle | QItemSelectionModel.SelectionFlag.Rows
+            self.tables[0].selectionModel().select(self.tables[0].model().index(row, 0), how)
 
     def _show_selection(self) -> None:
-        rows = sorted({row for row, _ in self._selected() if row < self.page.tables[0].rows})
-        for tool in self.page.tools:
+        if not self._selects_rows:
+            return
+        rows = sorted({row for row, _ in self.tables[0].selected_cells() if row < self.page.tables[0].rows})
+        for tool in self._offered:
             self.buttons[tool.key].setEnabled(len(rows) >= tool.least_rows)
         if self.chart is not None:
             self.chart.highlight(rows)
 
     def _use(self, tool: Tool) -> None:
-        page, cells, answers = self.page, self._selected(), []
+        self.commit()
+        # A refit may change the page while a question is open.
+        page = self.page
+        cells = tuple(self.tables[0].selected_cells())
+        answers = []
         for question in tool.asks:
             answer, accepted = QInputDialog.getText(self.window(), tool.label.removesuffix("…"), question)
             if not accepted:
                 return
             answers.append(typed(answer.strip()))
+        self._tool_was_used = True
         self.used.emit(page, tool.key, cells, tuple(answers))
-
-    def refresh(self, pages: list[Page]) -> bool:
-        """Put new figures in the same tables, which keeps their scroll and is quicker. False if they differ."""
-        new = next((own for own in pages if own.name == self.page.name), None)
-
-        def outline(page: Page) -> object:
-            return (
-                page.chart,
-                page.scope,
-                [(own.rows, own.title, [each.key for each in own.columns]) for own in page.tables],
-            )
-
-        if (
-            new is None
-            or new.chart
-            or not any(tool.on_click for tool in new.tools)
-            or len(pages) != len(self.pages)
-            or outline(new) != outline(self.page)
-        ):
-            return False
-        self.pages = pages
-        for view, table in zip(self.tables, new.tables, strict=True):
-            view.clearSelection()
-            cast(BlockModel, view.cells).replace(table)
-        return True
-
-    def update_tables(self, page: Page) -> None:
-        """While a handle is dragged, without redrawing the chart under the mouse."""
-        for view, title, table in list(zip(self.tables, self._titles, page.tables, strict=True))[1:]:
-            view.show_cells(BlockModel(table))
-            title.setText(table.title)
-
-    def show_edges(self, edges: Sequence[object]) -> None:
-        if self.chart is not None and self.chart.edges:
-            self.chart.edges.show(tuple(edge for edge in edges if isinstance(edge, float | int)))
 
     def _reset(self) -> None:
         if self.chart is not None:
@@ -196,7 +249,9 @@ class PageView(QWidget):
             QApplication.clipboard().setImage(image_of(self.chart))
 
     def _save(self) -> None:
-        if self.chart is not None and (path := ask_save(self, "Save chart", self.chart.chart.title, KINDS)):
+        if self.chart is None:
+            return
+        if path := ask_save(self, "Save chart", self.chart.chart.title, KINDS):
             try:
                 save_picture(self.chart, path)
             except InputError as error:

@@ -1,96 +1,127 @@
-"""A result as tabs. Each is built when it is first opened."""
+"""A result as tabs: its answer, its pages, and its details. Each is built when it is opened."""
 
-from PySide6.QtCore import QEvent, QLoggingCategory, QSignalBlocker, QtMsgType, Signal, qCDebug
-from PySide6.QtWidgets import QTabBar, QWidget
+from typing import Any
+
+from PySide6.QtCore import QEvent, QLoggingCategory, QtMsgType, Signal, qCDebug
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from engine.core.errors import listing
-from engine.core.results import Findings, Page
+from engine.core.model import CURE, TYPED
+from engine.core.results import Check, Entry, Findings, Page, warning
 from engine.pricing.validation.ranking import at_threshold
 from engine.run import Result
+from gui.views.answer_view import AnswerView
 from gui.views.page_view import PageView
-from gui.views.summary_view import headline, summary_view
+from gui.views.summary_view import details_view, headline
+from gui.views.tab_strip import TabStrip
 from gui.widgets import Slot, across, button, down, label, say
 
 SUMMARY = "Summary"
+DETAILS = "Details"
 # Off unless a logging rule turns it on, as the installers' smoke test does.
 LOG = QLoggingCategory("lossworks", QtMsgType.QtWarningMsg)  # type: ignore[arg-type]
 
 
 class ResultView(QWidget):
+    """Shows one run, through all its refits."""
+
     # A recipe to refit with, and a result that needed no refit.
     revised = Signal(object)
     replaced = Signal(object)
     # All of an Edit but its data set.
     edited = Signal(object)
     refresh_asked = Signal()
+    # The name of a field of the form.
+    setting_asked = Signal(str)
+    # A table.
+    export_asked = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self.result: Result | None = None
+        # The tabs of the result's own pages, which stand between the summary and the details.
+        self._pages: dict[str, list[Page]] = {}
+        self._page_names: dict[str, str] = {}
+        self.name = label(look="heading")
+        self.context = label(look="quiet")
+        self.change = label(look="quiet")
+        self.sources = label(look="quiet")
+        for line in (self.name, self.context, self.change, self.sources):
+            line.setMinimumWidth(1)
+        self.settings_button = QPushButton("Settings")
+        self.settings_button.setCheckable(True)
         self.stale = label(look="banner", wrap=True)
         self.refresh_button = button("Refresh", self.refresh_asked.emit)
         self.banner = label(look="banner", wrap=True)
-        self.sources = label(look="quiet")
-        self.sources.setMinimumWidth(1)
-        self.tabs = QTabBar()
+        self.tabs = TabStrip()
         self.tabs.setAccessibleName("Views of the result")
-        self.tabs.setExpanding(False)
-        self.tabs.setDrawBase(False)
-        self.tabs.currentChanged.connect(self._show_tab)
-        self.tabs.currentChanged.connect(self._note_browsing)
-        self._browsed = False
+        self.tabs.currentChanged.connect(self._turn_tab)
         self._body = Slot()
-        self._page_names: dict[str, str] = {}
-        self.change = label(look="quiet")
-        self.change.setMinimumWidth(1)
-        warning = across(self.stale, self.refresh_button)
-        warning.setStretch(0, 1)
-        layout = down(warning, self.tabs, self.banner, self._body, self.change, self.sources, margin=6)
-        layout.setStretch(3, 1)
+        heading = across(self.name, self.context, None, self.settings_button)
+        heading.setSpacing(12)
+        out_of_date = across(self.stale, self.refresh_button)
+        out_of_date.setStretch(0, 1)
+        layout = down(heading, out_of_date, self.tabs, self.banner, self._body, self.change, self.sources, margin=6)
+        layout.setStretchFactor(self._body, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
         self.show_sources([])
 
     @property
     def tab(self) -> str:
+        """The name of the tab that is open."""
         return self.tabs.tabText(self.tabs.currentIndex())
 
     @property
     def page_view(self) -> PageView | None:
         return self._body.content if isinstance(self._body.content, PageView) else None
 
-    def _note_browsing(self) -> None:
-        self._browsed = True
+    @property
+    def answer_view(self) -> AnswerView | None:
+        return self._body.content if isinstance(self._body.content, AnswerView) else None
 
     def show_result(self, result: Result, stay: bool = False) -> None:
-        """A refit stays on the tab and page that were open. A new run opens on its first chart.
+        """A new run opens on its answer. A refit stays on the tab and page that were open.
 
-        With `stay`, this follows the run's own early pages, and keeps any tab that the user has turned to.
+        A tab that a refit adds is what the user asked to see, so it opens, unless they are typing or this only
+        completes the run's own early pages (`stay`).
         """
-        self.result, names, wanted = result, [SUMMARY, *result.findings.tabs()], self.tab
-        had = [self.tabs.tabText(at) for at in range(self.tabs.count())]
-        # A tab that the refit added is what the user asked to see.
-        wanted = next((name for name in names if had and not stay and name not in had), wanted)
-        wanted *= self._browsed or not stay
-        say(self.change, result.change)
-        with QSignalBlocker(self.tabs):
-            while self.tabs.count():
-                self.tabs.removeTab(0)
-            for name in names:
-                self.tabs.addTab(name)
-            self.tabs.setCurrentIndex(names.index(wanted) if wanted in names else min(1, len(names) - 1))
-        self.mark_stale()
-        self._show_tab()
+        pages = result.findings.tabs()
+        added = [tab for tab in pages if tab not in self._pages]
+        is_typing = self.page_view is not None and self.page_view.is_busy
+        positions = {tab: position for position, tab in enumerate(pages, 1)}
+        if self.result is not None and added and not stay and not is_typing:
+            current = positions[added[0]]
+        elif self.page_view:
+            current = positions.get(self.page_view.page.tab, 0)
+        elif self.tabs.currentIndex() > 0:
+            current = len(pages) + 1
+        else:
+            current = 0
+        self.tabs.show_tabs([SUMMARY, *pages, DETAILS], current)
+        self._take(result)
         qCDebug(LOG, "Showing a result")  # type: ignore[arg-type]
 
     def show_preview(self, result: Result) -> None:
         """The first pages of a refit, while its diagnostics are still being worked out."""
-        if self.result is not None and self.tab in result.findings.tabs():
-            rest = [page for page in self.result.findings.pages if page.tab not in result.findings.tabs()]
-            self.result = result.model_copy(update={"findings": result.findings + Findings(pages=rest)})
-            say(self.change, result.change)
-            self.mark_stale()
-            self._show_tab()
+        early = result.findings.tabs()
+        if self.result is None or self.page_view is None or self.page_view.page.tab not in early:
+            return
+        # Every tab keeps its place until the refit is done.
+        pages = [page for tab, earlier in self._pages.items() for page in early.get(tab, earlier)]
+        self._take(result.model_copy(update={"findings": result.findings.model_copy(update={"pages": pages})}))
+
+    def open_page(self, tab: str, name: str = "") -> None:
+        """Turn to a tab, and to one of its pages if that is named."""
+        if tab not in self._pages:
+            return
+        self.tabs.setCurrentIndex(list(self._pages).index(tab) + 1)
+        if self.page_view and name:
+            self.page_view.chooser.setCurrentText(name)
+
+    def refuse(self, parts: dict[str, Any], message: str) -> bool:
+        """Say why an edit was not taken, beside the cells that it was typed in. False if those are not in view."""
+        return self.page_view is not None and self.page_view.refuse(parts.get("entries", ()), message)
 
     def mark_stale(self, reason: str = "", form_differs: bool = False) -> None:
         """`reason` says why the run is out of date, if it is."""
@@ -106,49 +137,104 @@ class ResultView(QWidget):
         """The runs that this one follows."""
         say(self.sources, f"Built on {listing(names)}" if names else "")
 
-    def _show_tab(self) -> None:
-        assert self.result is not None
-        findings = self.result.findings
-        if self.page_view:
-            self._page_names[self.page_view.page.tab] = self.page_view.page.name
-        say(self.banner, "" if self.tab == SUMMARY else headline(findings.notes, "the Summary"))
-        if self.tab == SUMMARY:
-            self._body.put(summary_view(findings))
-            return
-        if self.page_view and self.page_view.page.tab == self.tab and self.page_view.refresh(findings.tabs()[self.tab]):
-            return
-        view = PageView(findings.tabs()[self.tab], self._page_names.get(self.tab, ""))
-        view.dragged.connect(self._preview)
-        view.dropped.connect(self._pick)
-        view.used.connect(
-            lambda page, tool, cells, answers: self.edited.emit(
-                {"tool": tool, "page": page, "cells": cells, "answers": answers}
-            )
-        )
-        view.edges_changed.connect(
-            lambda page, edges: self.edited.emit({"tool": "edges", "page": page, "edges": tuple(edges)})
-        )
-        self._body.put(view)
-
-    def _preview(self, page: Page, row: int) -> None:
-        if self.page_view and page.chart and page.chart.handle and page.chart.handle.section == "split":
-            self.page_view.update_tables(at_threshold(page, row))
-
-    def _pick(self, page: Page, row: int) -> None:
-        assert self.result is not None and page.chart is not None and page.chart.handle is not None
-        handle, recipe = page.chart.handle, self.result.recipe
-        if handle.section == "split":
-            self.replaced.emit(self.result.with_threshold(page, row))
-        else:
-            self.revised.emit(
-                recipe.but(options=recipe.options | {handle.setting: page.tables[0][handle.column].values[row]})
-            )
-
     def redraw(self) -> None:
-        if self.result is not None and self.isVisible():
+        """After a change of theme or of number format."""
+        if self.result is None or not self.isVisible():
+            return
+        if self.page_view:
+            self.page_view.redraw()
+        else:
             self._show_tab()
 
     def changeEvent(self, event: QEvent) -> None:
         """Charts take their colours when drawn, so a switch to dark redraws them."""
         if event.type() == QEvent.Type.PaletteChange:
             self.redraw()
+
+    @property
+    def _findings(self) -> Findings:
+        assert self.result is not None
+        return self.result.findings
+
+    def _take(self, result: Result) -> None:
+        self.result = result
+        self._pages = result.findings.tabs()
+        self.name.setText(result.name)
+        say(self.change, result.change)
+        self.mark_stale()
+        self._show_tab()
+
+    def _turn_tab(self) -> None:
+        if self.page_view:
+            self.page_view.commit()
+        self._show_tab()
+
+    def _show_tab(self) -> None:
+        findings = self._findings
+        position = self.tabs.currentIndex()
+        if self.page_view:
+            self._page_names[self.page_view.page.tab] = self.page_view.page.name
+        if position == 0:
+            self._body.put(self._new_answer_view())
+        elif position > len(self._pages):
+            self._body.put(details_view(findings))
+        elif self.page_view and self.page_view.page.tab == self.tab:
+            self.page_view.refresh(self._pages[self.tab])
+        else:
+            self._body.put(self._new_page_view())
+        self._show_context()
+        attention = [warning(f"{check.heading}.") for check in findings.checks] + findings.notes
+        say(self.banner, headline(attention, f"the {SUMMARY}") if self.page_view else "")
+
+    def _show_context(self) -> None:
+        self.context.setText(self._findings.context_of(self.page_view.page if self.page_view else None))
+
+    def _new_answer_view(self) -> AnswerView:
+        view = AnswerView(self._findings)
+        view.page_asked.connect(self.open_page)
+        view.check_followed.connect(self._follow)
+        view.cure_asked.connect(self._cure)
+        view.export_asked.connect(self.export_asked)
+        return view
+
+    def _new_page_view(self) -> PageView:
+        view = PageView(self._pages[self.tab], self._page_names.get(self.tab, ""))
+        view.page_shown.connect(self._show_context)
+        view.dragged.connect(self._preview_handle)
+        view.dropped.connect(self._drop_handle)
+        view.used.connect(self._use_tool)
+        view.entered.connect(self._enter)
+        view.edges_changed.connect(self._move_edges)
+        view.export_asked.connect(self.export_asked)
+        return view
+
+    def _follow(self, check: Check) -> None:
+        self.open_page(check.tab, check.page)
+        if check.setting:
+            self.setting_asked.emit(check.setting)
+
+    def _cure(self, check: Check) -> None:
+        self.edited.emit({"tool": CURE, "page": self._findings.answer_page(), "cure": check.cure})
+
+    def _use_tool(self, page: Page, tool: str, cells: tuple[tuple[int, int], ...], answers: tuple[str, ...]) -> None:
+        self.edited.emit({"tool": tool, "page": page, "cells": cells, "answers": answers})
+
+    def _enter(self, page: Page, entries: tuple[Entry, ...]) -> None:
+        self.edited.emit({"tool": TYPED, "page": page, "entries": entries})
+
+    def _move_edges(self, page: Page, edges: list[float]) -> None:
+        self.edited.emit({"tool": "edges", "page": page, "edges": tuple(edges)})
+
+    def _preview_handle(self, page: Page, row: int) -> None:
+        if self.page_view and page.chart and page.chart.handle and page.chart.handle.section == "split":
+            self.page_view.update_tables(at_threshold(page, row))
+
+    def _drop_handle(self, page: Page, row: int) -> None:
+        assert self.result is not None and page.chart is not None and page.chart.handle is not None
+        handle = page.chart.handle
+        recipe = self.result.recipe
+        if handle.section == "split":
+            self.replaced.emit(self.result.with_threshold(page, row))
+        else:
+            value = page.tables[0][handle.column].values[row]
+            self.revised.emit(recipe.but(options=recipe.options | {handle.setting: value}))

@@ -1,4 +1,4 @@
-"""A result's figures, notes and assumptions."""
+"""Lists of figures, notes and assumptions, and the tab that holds all of a result's."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,11 @@ from gui.views.clipboard import copy_rows
 from gui.widgets import across, down, holding, label
 
 LONGEST_BANNER = 300
+HASH_LENGTH = 64
 
 
 def note_list(notes: Sequence[Note]) -> QVBoxLayout:
+    """Warnings first."""
     ordered = sorted(notes, key=lambda note: note.level != "warning")
     return down(*(label(note.text, "banner" if note.level == "warning" else "quiet", wrap=True) for note in ordered))
 
@@ -22,12 +24,18 @@ def note_list(notes: Sequence[Note]) -> QVBoxLayout:
 def headline(notes: Sequence[Note], rest: str) -> str:
     """The first warning, for a banner. `rest` says where the others are."""
     warnings = [note.text for note in notes if note.level == "warning"]
-    first = "".join(warnings[:1])
-    cut = len(first) > LONGEST_BANNER
-    return first[:LONGEST_BANNER] + "…" * cut + f" More in {rest}." * (cut or len(warnings) > 1)
+    if not warnings:
+        return ""
+    first = warnings[0]
+    if len(first) > LONGEST_BANNER:
+        return f"{first[:LONGEST_BANNER]}… More in {rest}."
+    if len(warnings) > 1:
+        return f"{first} More in {rest}."
+    return first
 
 
 def scrolling(layout: QVBoxLayout) -> QScrollArea:
+    """A layout that scrolls when it is too tall."""
     area = QScrollArea()
     area.setWidget(holding(layout))
     area.setWidgetResizable(True)
@@ -36,12 +44,12 @@ def scrolling(layout: QVBoxLayout) -> QScrollArea:
 
 
 def pair_list(title: str, pairs: list[tuple[str, str]], figures: bool = False) -> QWidget:
+    """Labels and their texts under a title. `figures` are aligned on the right."""
     grid = QGridLayout()
     grid.setHorizontalSpacing(18)
     grid.setColumnStretch(1, 1)
     for row, (name, text) in enumerate(pairs):
-        # A hash has no spaces at which to wrap.
-        value = label(f"{text[:32]} {text[32:]}" if len(text) == 64 and text.isalnum() else text, wrap=not figures)
+        value = label(_wrappable(text), wrap=not figures)
         value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         value.setAlignment(Qt.AlignmentFlag.AlignRight if figures else Qt.AlignmentFlag.AlignLeft)
         grid.addWidget(label(name, "quiet"), row, 0, Qt.AlignmentFlag.AlignTop)
@@ -52,26 +60,33 @@ def pair_list(title: str, pairs: list[tuple[str, str]], figures: bool = False) -
     return holding(box)
 
 
-def summary_view(findings: Findings) -> QScrollArea:
+def _wrappable(text: str) -> str:
+    """A hash has no spaces at which to wrap."""
+    if len(text) == HASH_LENGTH and text.isalnum():
+        return f"{text[: HASH_LENGTH // 2]} {text[HASH_LENGTH // 2 :]}"
+    return text
+
+
+def details_view(findings: Findings) -> QScrollArea:
+    """Every note, metric and assumption of a result."""
     figures = [
-        (own.title, figure(format_for(own.meaning, [own.value]), own.value))
-        for own in findings.metrics
-        if own.value is not None
+        (metric.title, figure(format_for(metric.meaning, [metric.value]), metric.value))
+        for metric in findings.metrics
+        if metric.value is not None
     ]
-    columns = across(pair_list("Results", figures, True), pair_list("Data and assumptions", findings.assumptions))
+    results = pair_list("Results", figures, figures=True)
+    columns = across(results, pair_list("Data and assumptions", findings.assumptions))
     columns.setSpacing(32)
     columns.setStretch(1, 1)
     body = down(note_list(findings.notes), columns, None, margin=10)
     body.setSpacing(12)
-    area, lines = (
-        scrolling(body),
-        [
-            *((own.title, own.value) for own in findings.metrics),
-            *findings.assumptions,
-            *((own.level, own.text) for own in findings.notes),
-        ],
-    )
-    area.setAccessibleName("Summary")
-    area.addAction("Copy the summary", lambda: copy_rows(lines))
+    lines = [
+        *((metric.title, metric.value) for metric in findings.metrics),
+        *findings.assumptions,
+        *((note.level, note.text) for note in findings.notes),
+    ]
+    area = scrolling(body)
+    area.setAccessibleName("Details")
+    area.addAction("Copy the details", lambda: copy_rows(lines))
     area.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
     return area

@@ -1,8 +1,9 @@
 """Tables on screen. They copy straight into Excel."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QFont, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMessageBox, QTableView
 
@@ -12,15 +13,20 @@ from gui import theme
 from gui.preferences import figure
 from gui.views.clipboard import copy_rows
 
-if TYPE_CHECKING:
-    from gui.exports import Exports
-
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-ANSWERED = {role.value for role in (Role.DisplayRole, Role.TextAlignmentRole, Role.FontRole, Role.BackgroundRole)}
+# Qt asks for seven roles of every cell, and looking up an enum member costs more than most answers.
+DISPLAY = Role.DisplayRole.value
+ALIGNMENT = Role.TextAlignmentRole.value
+FONT = Role.FontRole.value
+BACKGROUND = Role.BackgroundRole.value
 MOST_CELLS_COPIED = 300_000
+# A column's format and width are judged from a sample.
+FORMATTED_ROWS = 500
+MEASURED_CELLS = 600
+NARROWEST = 54
 WIDEST = 400
 WRAPPED_ROWS = 60
 
@@ -28,20 +34,26 @@ WRAPPED_ROWS = 60
 class CellModel(QAbstractTableModel):
     """Subclasses give each cell's value, and its text."""
 
+    # What is exported when the user asks for the table.
+    source: object = None
+
     def __init__(self, name: str, titles: list[str], is_text: list[bool], rows: int) -> None:
         super().__init__()
-        self.name, self.titles, self.is_text, self.rows = name, titles, is_text, rows
+        self.name = name
+        self.titles = titles
+        self.is_text = is_text
+        self.rows = rows
 
     def value(self, row: int, column: int) -> Cell:
+        """In full, for copying."""
         raise NotImplementedError
 
     def text(self, row: int, column: int) -> str:
-        raise NotImplementedError
-
-    def export(self, exports: "Exports") -> None:
+        """As it is shown."""
         raise NotImplementedError
 
     def decoration(self, row: int, column: int, role: int) -> Any:
+        """Any font or colour that the cell has."""
         return None
 
     def rowCount(self, parent: Index | None = None) -> int:
@@ -51,76 +63,99 @@ class CellModel(QAbstractTableModel):
         return len(self.titles)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        # Qt asks for seven roles of every cell, and looking up an enum member costs more than most answers.
-        if role not in ANSWERED:
-            return None
-        if role == Role.DisplayRole:
-            # Keeps a word clear of the right-aligned figure before it.
-            return " " * self.is_text[index.column()] + self.text(index.row(), index.column())
-        if role == Role.TextAlignmentRole:
+        if role == DISPLAY:
+            return self._indented(self.text(index.row(), index.column()), index.column())
+        if role == ALIGNMENT:
             return LEFT if self.is_text[index.column()] else RIGHT
         return self.decoration(index.row(), index.column(), role)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Vertical:
-            return section + 1 if role == Role.DisplayRole else None
-        if role == Role.TextAlignmentRole:
+            return section + 1 if role == DISPLAY else None
+        if role == ALIGNMENT:
             return LEFT if self.is_text[section] else RIGHT
-        return " " * self.is_text[section] + self.titles[section] if role == Role.DisplayRole else None
+        if role == DISPLAY:
+            return self._indented(self.titles[section], section)
+        return None
+
+    def _indented(self, text: str, column: int) -> str:
+        """Keeps a word clear of the right-aligned figure before it."""
+        return f" {text}" if self.is_text[column] else text
 
 
 class BlockModel(CellModel):
-    def __init__(self, table: Table) -> None:
-        self._columns = columns = table.shown_columns
-        super().__init__(
-            table.title,
-            [own.title for own in columns],
-            [own.meaning == "text" for own in columns],
-            table.rows + table.has_totals,
-        )
-        self.table, self._struck = table, set(table.struck)
-        self._formats = [format_for(own.meaning, own.values[:500]) for own in columns]
+    """The cells of a result's table, with its totals as a last row."""
 
-    def export(self, exports: "Exports") -> None:
-        exports.table(self.table)
+    def __init__(self, table: Table) -> None:
+        super().__init__(table.title, [], [], 0)
+        self._take(table)
+
+    def _take(self, table: Table) -> None:
+        self.table = table
+        self.source = table
+        self.name = table.title
+        self.columns = table.shown_columns
+        self.titles = [column.title for column in self.columns]
+        self.is_text = [column.meaning == "text" for column in self.columns]
+        self.rows = table.rows_with_total
+        self.formats = [format_for(column.meaning, column.values[:FORMATTED_ROWS]) for column in self.columns]
+        self._total_row = table.rows
+        self._struck = set(table.struck)
 
     def replace(self, table: Table) -> None:
-        """With one of the same shape."""
-        self.table, self._struck = table, set(table.struck)
-        self._columns = table.shown_columns
+        """Show other figures. A table of the same shape leaves the view's selection and scroll alone."""
+        if (table.rows_with_total, len(table.shown_columns)) != (self.rows, len(self.titles)):
+            self.beginResetModel()
+            self._take(table)
+            self.endResetModel()
+            return
+        self._take(table)
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self.titles) - 1)
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Have the view ask for its cells again."""
         self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(self.titles) - 1))
 
     def value(self, row: int, column: int) -> Cell:
-        own = self._columns[column]
-        return own.values[row] if row < len(own.values) else own.total if column else "Total"
+        if row < self._total_row:
+            return self.columns[column].values[row]
+        return self.columns[column].total if column else "Total"
 
     def text(self, row: int, column: int) -> str:
-        return figure(self._formats[column], self.value(row, column)).replace("\n", " ")
+        return figure(self.formats[column], self.value(row, column)).replace("\n", " ")
 
     def decoration(self, row: int, column: int, role: int) -> Any:
-        if role not in (Role.FontRole, Role.BackgroundRole):
-            return None
-        total = row == self.table.rows
-        if self.table.heat and not total and role == Role.BackgroundRole:
+        if role == FONT:
+            return self._font(row, column)
+        if role == BACKGROUND and row < self._total_row:
+            return self._background(row, column)
+        return None
+
+    def _font(self, row: int, column: int) -> QFont | None:
+        if row == self._total_row:
+            return theme.font(bold=True)
+        if (row, column) in self._struck:
+            return theme.font(struck=True)
+        if self.table.is_projected(row, column):
+            return theme.font(italic=True)
+        return None
+
+    def _background(self, row: int, column: int) -> QColor | None:
+        if self.table.heat:
             name, strength = heat_colour(self.table.heat[row][column])
             colour = QColor(name)
             colour.setAlphaF(strength)
             return colour
-        if (row, column) in self._struck and role == Role.FontRole:
-            struck = QFont()
-            struck.setStrikeOut(True)
-            return struck
-        if not total and not self.table.is_projected(row, column):
-            return None
-        if role == Role.BackgroundRole:
-            return None if total else theme.PROJECTED
-        font = QFont()
-        font.setBold(total)
-        font.setItalic(not total)
-        return font
+        return theme.PROJECTED if self.table.is_projected(row, column) else None
 
 
 class TableView(QTableView):
+    """A table that is read, copied and exported."""
+
+    # The `source` of its cells.
+    export_asked = Signal(object)
+
     def __init__(self, cells: CellModel) -> None:
         super().__init__()
         self.setAlternatingRowColors(True)
@@ -131,56 +166,113 @@ class TableView(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
-        copy = QAction("Copy", self)
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        copy.triggered.connect(self.copy)
-        whole, export = QAction("Copy the table", self), QAction("Export the table…", self)
-        whole.triggered.connect(self.clearSelection)
-        whole.triggered.connect(self.copy)
-        export.triggered.connect(lambda: self._export())
-        self.addActions([copy, whole, export])
+        self.offer("Copy", self.copy, QKeySequence(QKeySequence.StandardKey.Copy))
+        self.offer("Copy the table", self._copy_table)
+        self.offer("Export the table…", self._ask_export)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.show_cells(cells)
 
+    def offer(self, text: str, act: Any, keys: QKeySequence | None = None) -> QAction:
+        """Add an entry to the right-click menu."""
+        action = QAction(text, self)
+        action.triggered.connect(act)
+        if keys is not None:
+            action.setShortcut(keys)
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.addAction(action)
+        return action
+
     def show_cells(self, cells: CellModel) -> None:
+        """In place of any others."""
         self.cells = cells
         self.setModel(cells)
+        self.fit_columns()
+
+    def fit_columns(self, only_widen: bool = False) -> None:
+        """Qt's own fitting asks for every role of a thousand rows, which stalls the window."""
+        cells = self.cells
         self.setAccessibleName(cells.name)
-        # Qt's own fitting asks for every role of a thousand rows, which stalls the window.
-        sample = (
-            {*range(min(cells.rows, 600 // len(cells.titles) + 1)), cells.rows // 2, cells.rows - 1}
-            if cells.rows
-            else ()
-        )
-        measure = self.fontMetrics().horizontalAdvance
-        for at, title in enumerate(cells.titles):
-            longest = max((cells.text(row, at) for row in sample), key=len, default="")
-            self.setColumnWidth(
-                at, min(max(round(measure(longest) * 1.12), *map(measure, title.splitlines()), 36) + 18, WIDEST)
-            )
-        if cells.rows <= WRAPPED_ROWS and WIDEST in map(self.columnWidth, range(len(cells.titles))):
+        rows = set(range(min(cells.rows, MEASURED_CELLS // len(cells.titles) + 1)))
+        if cells.rows:
+            rows |= {cells.rows // 2, cells.rows - 1}
+        widths = [self.width_for(column, rows) for column in range(len(cells.titles))]
+        for column, width in enumerate(widths):
+            if not only_widen or width > self.columnWidth(column):
+                self.setColumnWidth(column, width)
+        if cells.rows <= WRAPPED_ROWS and WIDEST in widths:
             self.setWordWrap(True)
             self.resizeRowsToContents()
 
+    def width_for(self, column: int, rows: set[int]) -> int:
+        """The pixels that a column needs for its title and these rows, even in bold."""
+        measure = self.fontMetrics().horizontalAdvance
+        longest = max((self.cells.text(row, column) for row in rows), key=len, default="")
+        title = max(map(measure, self.cells.titles[column].splitlines()), default=0)
+        needed = max(round(measure(longest) * 1.12), title) + 18
+        return min(max(needed, NARROWEST), WIDEST)
+
+    def selected_cells(self) -> list[tuple[int, int]]:
+        """The row and column of each, in the order that they were selected."""
+        return [(index.row(), index.column()) for index in self.selectionModel().selectedIndexes()]
+
     def copy(self) -> None:
-        """The selected block at full precision, or with nothing selected the whole table and its header."""
-        cells = self.cells
-        ranges = [self.selectionModel().selection().at(at) for at in range(self.selectionModel().selection().count())]
-        rows = sorted({row for own in ranges for row in range(own.top(), own.bottom() + 1)}) or range(cells.rows)
-        columns = sorted({at for own in ranges for at in range(own.left(), own.right() + 1)}) or range(
-            len(cells.titles)
-        )
+        """The selected block at full precision, or with nothing selected the whole table."""
+        selection = self.selectionModel().selection()
+        blocks = [selection.at(index) for index in range(selection.count())]
+        if not blocks:
+            self._copy_table()
+            return
+        rows = sorted({row for block in blocks for row in range(block.top(), block.bottom() + 1)})
+        columns = sorted({column for block in blocks for column in range(block.left(), block.right() + 1)})
+        self._copy(rows, columns, with_header=self.copies_header(rows, columns))
+
+    def copies_header(self, rows: Sequence[int], columns: Sequence[int]) -> bool:
+        """Whole columns are copied with their titles."""
+        return len(rows) == self.cells.rows
+
+    def _copy_table(self) -> None:
+        self._copy(range(self.cells.rows), range(len(self.cells.titles)), with_header=True)
+
+    def _copy(self, rows: Sequence[int], columns: Sequence[int], with_header: bool) -> None:
         if len(rows) * len(columns) > MOST_CELLS_COPIED:
             QMessageBox.information(self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel.")
             return
-        header = [[cells.titles[at] for at in columns]] * (len(rows) == cells.rows)
-        copy_rows([*header, *([cells.value(row, at) for at in columns] for row in rows)])
+        lines = [[self.cells.value(row, column) for column in columns] for row in rows]
+        if with_header:
+            lines.insert(0, [self.cells.titles[column] for column in columns])
+        copy_rows(lines)
 
-    def _export(self) -> None:
-        """The workspace does it, however deep in its views or dialogs this table lies."""
-        holder = self.parent()
-        while holder is not None and not hasattr(holder, "exports"):
-            holder = holder.parent()
-        if holder is not None:
-            self.cells.export(holder.exports)
+    def _ask_export(self) -> None:
+        self.export_asked.emit(self.cells.source)
+
+
+class BlockView(TableView):
+    """A result's table, which takes a refit's figures without losing the user's place."""
+
+    cells: BlockModel
+
+    def show_table(self, table: Table) -> None:
+        """Keep the scroll and the current cell, and the selection too if the rows are the same ones."""
+        before = self.cells.table
+        current = self.currentIndex()
+        row = min(current.row(), table.rows_with_total - 1)
+        column = min(current.column(), len(table.shown_columns) - 1)
+        across = self.horizontalScrollBar().value()
+        down = self.verticalScrollBar().value()
+        same_columns = self.cells.titles == [shown.title for shown in table.shown_columns]
+        self.cells.replace(table)
+        self.fit_columns(only_widen=same_columns)
+        if before.rows != table.rows or _row_labels(before) != _row_labels(table):
+            self.clearSelection()
+        if self.currentIndex() != self.cells.index(row, column):
+            self.selectionModel().setCurrentIndex(
+                self.cells.index(row, column), self.selectionModel().SelectionFlag.NoUpdate
+            )
+            self.updateGeometries()
+        self.horizontalScrollBar().setValue(across)
+        self.verticalScrollBar().setValue(down)
+
+
+def _row_labels(table: Table) -> list[Cell]:
+    first = table.columns[0]
+    return first.values if first.meaning == "text" and not first.inputs else []

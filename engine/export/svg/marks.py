@@ -10,6 +10,7 @@ from engine.core.results import Mark
 from engine.export import framing
 from engine.export.series import INK, LABEL_FILL, QUIET, Series, verticals
 from engine.export.svg.canvas import LETTER, LINE, Canvas, tag, text
+from engine.export.waterfall import waterfall_of
 
 BOX_LINE = 12
 
@@ -31,6 +32,8 @@ def _series(canvas: Canvas, series: Series) -> str:
         return canvas.path(*lines, stroke=BACKDROP, stroke_width=series.line_width)
     if shape == "labels":
         return _boxes(canvas, mark, y)
+    if shape == "waterfall":
+        return _waterfall(canvas, mark)
     if shape == "bars":
         x, width = framing.bar_places(canvas.chart, mark, x)
         drawn = _bars(canvas, series, x, width, y)
@@ -65,6 +68,20 @@ def _bars(canvas: Canvas, series: Series, x: Array, width: float, y: Array) -> s
     span = framing.backdrop_span(mark, canvas.table) if mark.backdrop else None
     opacity = 0.4 if mark.backdrop else 1
     return canvas.outlines([left, left, right, right], [base, y, y, base], span, fill=series.colour, opacity=opacity)
+
+
+def _waterfall(canvas: Canvas, mark: Mark) -> str:
+    steps = waterfall_of(mark, canvas.table)
+    left = canvas.xs - framing.BAR_SHARE / 2
+    right = canvas.xs + framing.BAR_SHARE / 2
+    parts = [canvas.outlines([right[:-1], left[1:]], [steps.ends[:-1], steps.ends[:-1]], stroke=QUIET)]
+    across, down = canvas.place(canvas.xs, steps.tops)
+    for row, colour in enumerate(steps.colours):
+        xs = np.array([left[row], left[row], right[row], right[row]])
+        ys = np.array([steps.starts[row], steps.ends[row], steps.ends[row], steps.starts[row]])
+        parts.append(canvas.path(xs, ys, fill=colour, stroke=colour))
+        parts.append(text(steps.labels[row], across[row], down[row] - 9))
+    return "".join(parts)
 
 
 def _symbols(canvas: Canvas, series: Series, y: Array) -> str:
