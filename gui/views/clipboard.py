@@ -10,10 +10,15 @@ from PySide6.QtWidgets import QApplication
 
 from engine.core.results import Cell
 from engine.export.plain_text import as_typed
+from engine.reading.entries import Notation, as_entry
 from gui.preferences import marks
 
 # Excel's and LibreOffice's ways of saying that a cell is formatted as text.
 TEXT_CELL = """<td style='mso-number-format:"\\@"' sdnum="1033;0;@">"""
+
+
+class Share(float):
+    """A fraction that is copied with a % sign, which leaves no doubt when it is pasted back."""
 
 
 def copy_rows(rows: Iterable[Iterable[Cell]]) -> None:
@@ -28,7 +33,7 @@ def copy_rows(rows: Iterable[Iterable[Cell]]) -> None:
 
 def _number(value: float | None, decimal_mark: str) -> str:
     """Excel reads pasted numbers by the user's decimal mark."""
-    return "" if value is None else f"{value:.15g}".replace(".", decimal_mark)
+    return as_entry(value, "share" if isinstance(value, Share) else "number", Notation(decimal=decimal_mark))
 
 
 def _tabbed(rows: list[list[Cell]], decimal_mark: str) -> str:

@@ -29,7 +29,7 @@ def fill_sources(selected: Collection[Spot], downwards: bool) -> dict[Spot, Spot
     lines: dict[int, list[Spot]] = {}
     for row, column in sorted(selected):
         lines.setdefault(column if downwards else row, []).append((row, column))
-    sources = {}
+    sources: dict[Spot, Spot] = {}
     for first, *rest in lines.values():
         row, column = first
         before = (row - 1, column) if downwards else (row, column - 1)

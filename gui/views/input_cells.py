@@ -12,6 +12,7 @@ from engine.core.results import Address, Cell, Entry, Input, Kind, Table
 from engine.reading.entries import Scale, as_entry, check_limits, read_entry
 from gui import theme
 from gui.preferences import figure
+from gui.views.clipboard import Share
 from gui.views.notation import notation
 from gui.views.table_view import BACKGROUND, FONT, BlockModel, Role
 
@@ -139,6 +140,13 @@ class InputModel(BlockModel):
     def value(self, row: int, column: int) -> Cell:
         cell = self.inputs.get((row, column))
         return self.latest(cell).value if cell else super().value(row, column)
+
+    def copied(self, row: int, column: int) -> Cell:
+        cell = self.inputs.get((row, column))
+        value = self.value(row, column)
+        if cell and cell.kind == "share" and isinstance(value, float | int):
+            return Share(value)
+        return value
 
     def text(self, row: int, column: int) -> str:
         cell = self.inputs.get((row, column))

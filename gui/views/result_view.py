@@ -119,6 +119,13 @@ class ResultView(QWidget):
         if self.page_view and name:
             self.page_view.chooser.setCurrentText(name)
 
+    def turn_to_page(self, name: str) -> None:
+        """To the page of that name in the open tab, or else in the first tab that has one."""
+        for tab in (self.tab, *self._pages):
+            if any(page.name == name for page in self._pages.get(tab, [])):
+                self.open_page(tab, name)
+                return
+
     def refuse(self, parts: dict[str, Any], message: str) -> bool:
         """Say why an edit was not taken, beside the cells that it was typed in. False if those are not in view."""
         return self.page_view is not None and self.page_view.refuse(parts.get("entries", ()), message)
@@ -129,7 +136,7 @@ class ResultView(QWidget):
         if reason:
             say(self.stale, f"Out of date, as {reason}.")
         elif form_differs:
-            say(self.stale, "The form has changed since this result. Press Fit to bring it up to date.")
+            say(self.stale, "The settings have changed since this result, and are not applied yet.")
         else:
             say(self.stale, "")
 

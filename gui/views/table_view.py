@@ -45,8 +45,12 @@ class CellModel(QAbstractTableModel):
         self.rows = rows
 
     def value(self, row: int, column: int) -> Cell:
-        """In full, for copying."""
+        """In full."""
         raise NotImplementedError
+
+    def copied(self, row: int, column: int) -> Cell:
+        """As it goes to the clipboard."""
+        return self.value(row, column)
 
     def text(self, row: int, column: int) -> str:
         """As it is shown."""
@@ -237,13 +241,20 @@ class TableView(QTableView):
         if len(rows) * len(columns) > MOST_CELLS_COPIED:
             QMessageBox.information(self, "Copy", "That is too much to copy. Select fewer cells, or export to Excel.")
             return
-        lines = [[self.cells.value(row, column) for column in columns] for row in rows]
+        lines = [[self.cells.copied(row, column) for column in columns] for row in rows]
         if with_header:
             lines.insert(0, [self.cells.titles[column] for column in columns])
         copy_rows(lines)
 
     def _ask_export(self) -> None:
         self.export_asked.emit(self.cells.source)
+        holder: Any = self.parent()
+        while holder is not None and not hasattr(holder, "exports"):
+            holder = holder.parent()
+        if holder is not None and isinstance(self.cells.source, Table):
+            holder.exports.table(self.cells.source)
+        elif holder is not None:
+            getattr(self.cells, "export")(holder.exports)  # noqa: B009
 
 
 class BlockView(TableView):
