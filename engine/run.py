@@ -107,16 +107,18 @@ def run(
     if isinstance(model, ReservingModel):
         reserved = run_reserving(model, recipe, dataset, progress, preview, previous.recipe if previous else None)
         recipe = reserved.recipe
+        inferred = reserved.inferred
         outcome = Outcome(findings=reserved.findings)
     else:
         assert isinstance(model, Study)
+        inferred = {}
         held = _HeldRuns(recipe, dataset, progress, known)
         with one_blas_thread():
             outcome = model.study(Inquiry(recipe, dataset, progress, held.consult, held.complete))
     if not dataset.is_grid:
         account = Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
         outcome = outcome.model_copy(update={"findings": outcome.findings + account})
-    return _result(outcome, recipe, dataset, previous)
+    return _result(outcome, recipe, dataset, previous, inferred)
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from engine.data.dataset import Dataset, Preparation
 from engine.data.load import load
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
+from engine.data.unknown_codes import as_answered
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
 from engine.pricing.runner import predictions_of
 from engine.pricing.validation.fitted import FittedModel
 from engine.reading.names import squashed
-from engine.reading.unknown_codes import as_answered
 from engine.run import Result
 
 PREDICTION = "prediction"
