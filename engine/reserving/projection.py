@@ -8,22 +8,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Findings, Note
 from engine.data.triangle import Triangle
-from engine.reserving.methods.completing import occurred, with_increments
 from engine.reserving.methods.estimate import Estimate
-from engine.reserving.pages.grids import cell_ref, grid_columns, heat_by_age, with_formulas
-
-__all__ = [
-    "Live",
-    "Projection",
-    "Refusal",
-    "cell_ref",
-    "grid_columns",
-    "heat_by_age",
-    "occurred",
-    "projected",
-    "with_formulas",
-    "with_increments",
-]
 
 
 @dataclass(frozen=True)

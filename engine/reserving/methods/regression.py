@@ -28,9 +28,6 @@ def residual_df(triangle: Triangle, parameters: int) -> int:
     return df_residual
 
 
-spare_cells = residual_df
-
-
 def check_every_age(triangle: Triangle) -> None:
     """Every age and origin with a cell to project needs a known increment, to estimate its parameter from."""
     known = ~np.isnan(triangle.increments)

@@ -26,8 +26,9 @@ from engine.reserving.methods.development import Development
 from engine.reserving.methods.loss_ratios import APriori, Maturity, premium_of
 from engine.reserving.pages.booking import TOOLS, departure_notes, methods_page, split_findings
 from engine.reserving.pages.expected import expected_page
-from engine.reserving.pages.factors import cautions, chain_ladder, factor_pages, ratio_page
+from engine.reserving.pages.factors import cautions, chain_ladder, factor_pages
 from engine.reserving.pages.formulas import spread_formula
+from engine.reserving.pages.link_ratios import ratio_page
 from engine.reserving.pages.projection import triangle_pages
 from engine.reserving.part_premium import premium_cover
 from engine.reserving.premium_model import WithLossRatio
