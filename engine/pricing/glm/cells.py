@@ -1,4 +1,8 @@
-"""Merging rows that a model cannot tell apart."""
+"""Merging rows that a model cannot tell apart.
+
+A GLM's loss is linear in each row's weight and total response. So rows with the same levels and offset can be added
+into one cell, and the estimates do not change.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +15,10 @@ from engine.pricing.glm import kernels
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.terms import Coding
 
+# A predictor with more distinct values than both of these leaves too few rows alike to be worth finding.
 LEAST_UNMERGED = 1_000
+CONTINUOUS_SHARE = 0.6
+LARGEST_KEY = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Load:
 
 @dataclass(frozen=True)
 class Cells:
+    """A portfolio's rows, merged. `of_row` is each row's cell; the predictors and the offset are by cell."""
+
     portfolio: Portfolio
     family: Family
     of_row: Array
@@ -33,46 +42,74 @@ class Cells:
     offset: Array | None
 
     def total(self, amounts: Array, rows: Array | None = None) -> Array:
+        """Each cell's sum of `amounts`, over all rows or the flagged `rows`."""
         # numba compiles afresh for a read-only array, which is what pandas hands out, so all are made so.
         amounts = amounts.astype(float, copy=False).view()
         amounts.flags.writeable = False
-        if rows is None and self.size == len(amounts):
-            return amounts.copy()
-        return kernels.totals(self.of_row, amounts, np.empty(0, bool) if rows is None else rows, self.size)
+        if rows is None:
+            if self.size == len(amounts):
+                return amounts.copy()
+            rows = np.empty(0, bool)
+        return kernels.totals(self.of_row, amounts, rows, self.size)
 
     def load(self, rows: Array | None = None) -> Load:
+        """What the cells hold of all rows, or of the flagged `rows`."""
         volume = self.total(self.portfolio.volume, rows)
-        weight = volume if not self.family.takes_offset else self.total(self.portfolio.prior, rows)
-        return Load(weight, self.total(self.portfolio.actual, rows), volume)
+        weight = self.total(self.portfolio.prior, rows) if self.family.takes_offset else volume
+        return Load(weight=weight, actual=self.total(self.portfolio.actual, rows), volume=volume)
 
 
-def _digit(predictor: Predictor, codings: list[Coding | None]) -> Predictor:
+def _digit(predictor: Predictor, codings: list[dict[str, Coding | None]]) -> Predictor:
     """The predictor with only the distinctions that some term draws."""
-    if None in codings or not any(own and (own.groups or own.edges is not None) for own in codings):
+    uses = [of_term[predictor.name] for of_term in codings if predictor.name in of_term]
+    cuts = [coding for coding in uses if coding is not None]
+    keeps_every_value = len(cuts) < len(uses)
+    if keeps_every_value or not any(coding.groups or coding.edges is not None for coding in cuts):
         return predictor
-    signatures = np.column_stack([own.by_code(predictor)[0] for own in codings if own])
+    signatures = np.column_stack([coding.by_code(predictor)[0] for coding in cuts])
     distinct, codes = np.unique(signatures, axis=0, return_inverse=True)
     return Predictor("", looked_up(smallest(codes, len(distinct)), predictor.codes), ("",) * len(distinct))
 
 
-def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding | None]]) -> Cells:
-    offset = portfolio.offset
-    if family.takes_offset and portfolio.exposure is not None:
-        offset = np.log(portfolio.exposure) + (0 if offset is None else offset)
-    digits = [_digit(own, [each[own.name] for each in codings if own.name in each]) for own in portfolio.predictors]
-    digits += [] if offset is None else [numbers("", offset)]
-    if any(digit.size > 0.6 * len(portfolio) > LEAST_UNMERGED for digit in digits):
-        # A continuous predictor leaves too few rows alike to be worth finding.
-        rows = np.arange(len(portfolio), dtype=np.uint32)
-        return Cells(portfolio, family, rows, len(rows), portfolio.by_name, offset)
-    keys, span = np.zeros(len(portfolio), np.int64), 1
+def _offset(portfolio: Portfolio, family: Family) -> Array | None:
+    """The user's offset, plus log exposure where the family takes it so."""
+    if not family.takes_offset or portfolio.exposure is None:
+        return portfolio.offset
+    log_exposure: Array = np.log(portfolio.exposure)
+    return log_exposure if portfolio.offset is None else log_exposure + portfolio.offset
+
+
+def _number_cells(digits: list[Predictor], rows: int) -> tuple[Array, Array]:
+    """Each row's cell, and each cell's first row. A row's key is a number with one digit for each predictor."""
+    keys = np.zeros(rows, np.int64)
+    span = 1
     for digit in digits:
-        if span * digit.size >= 1 << 62:
-            renumbered, firsts = kernels.number_keys(keys, span)
-            keys, span = renumbered.astype(np.int64), len(firsts)
+        if span * digit.size >= LARGEST_KEY:
+            renumbered, first_rows = kernels.number_keys(keys, span)
+            keys = renumbered.astype(np.int64)
+            span = len(first_rows)
         kernels.append_digit(keys, np.require(digit.codes, requirements=["C", "W"]), digit.size)
         span *= digit.size
-    of_row, firsts = kernels.number_keys(keys, span)
-    firsts = firsts.astype(np.intp)
-    predictors = {predictor.name: predictor.take(firsts) for predictor in portfolio.predictors}
-    return Cells(portfolio, family, of_row, len(firsts), predictors, None if offset is None else offset[firsts])
+    of_row, first_rows = kernels.number_keys(keys, span)
+    return of_row, first_rows.astype(np.intp)
+
+
+def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding | None]]) -> Cells:
+    """One cell for each combination of offset and of the levels that `codings` tell apart."""
+    rows = len(portfolio)
+    offset = _offset(portfolio, family)
+    digits = [_digit(predictor, codings) for predictor in portfolio.predictors]
+    if offset is not None:
+        digits.append(numbers("", offset))
+    if any(digit.size > CONTINUOUS_SHARE * rows > LEAST_UNMERGED for digit in digits):
+        of_row = np.arange(rows, dtype=np.uint32)
+        return Cells(portfolio, family, of_row=of_row, size=rows, predictors=portfolio.by_name, offset=offset)
+    of_row, first_rows = _number_cells(digits, rows)
+    return Cells(
+        portfolio,
+        family,
+        of_row=of_row,
+        size=len(first_rows),
+        predictors={predictor.name: predictor.take(first_rows) for predictor in portfolio.predictors},
+        offset=None if offset is None else offset[first_rows],
+    )

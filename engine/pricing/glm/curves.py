@@ -1,4 +1,4 @@
-"""Bases for smooth effects, and the penalties on their wiggliness."""
+"""Bases for smooth effects, and the penalties on their wiggliness (Wood 2017, Generalized Additive Models, ch. 5)."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ def hats(values: Array, knots: Array) -> Array:
 
 
 def _cardinal(knots: Array) -> Any:
+    """The natural cubic splines that are 1 at one knot and 0 at the others."""
     from scipy.interpolate import CubicSpline
 
     return CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
@@ -20,19 +21,26 @@ def _cardinal(knots: Array) -> Any:
 
 def natural_spline(values: Array, knots: Array) -> Array:
     """Cubic between the knots and straight beyond them. A coefficient is the height at its knot."""
-    spline, inside = _cardinal(knots), np.clip(values, knots[0], knots[-1])
+    spline = _cardinal(knots)
+    inside = np.clip(values, knots[0], knots[-1])
     return np.asarray(spline(inside) + spline(inside, 1) * (values - inside)[:, None])
 
 
 def wiggliness(knots: Array) -> Array:
-    """The integral of a natural spline's squared second derivative, which is straight between knots."""
+    """The matrix S with b'Sb = the integral of f''(x)^2, where f is the natural spline of heights b on [0, 1].
+
+    f'' is straight between knots, so a gap h with f'' = u and v at its ends adds h (u^2 + uv + v^2) / 3.
+    """
     knots = (knots - knots[0]) / np.ptp(knots)
-    bends, gaps = _cardinal(knots)(knots, 2), np.diff(knots)
-    mass = np.diag(np.append(gaps, 0) + np.append(0, gaps)) / 3 + (np.diag(gaps, 1) + np.diag(gaps, -1)) / 6
-    return np.asarray(bends.T @ mass @ bends)
+    second_derivatives = _cardinal(knots)(knots, 2)
+    gaps = np.diff(knots)
+    squares = np.diag(np.append(gaps, 0) + np.append(0, gaps)) / 3
+    products = (np.diag(gaps, 1) + np.diag(gaps, -1)) / 6
+    return np.asarray(second_derivatives.T @ (squares + products) @ second_derivatives)
 
 
 def thin_plate(points: Array, knots: Array) -> Array:
+    """The radial basis r^2 log r, where r is the distance from each point to each knot (Duchon 1977)."""
     squares = ((points[:, None, :] - knots) ** 2).sum(axis=2)
     return np.asarray(squares * np.log(np.maximum(squares, 1e-300)) / 2)
 
@@ -47,8 +55,12 @@ def bending_directions(knots: Array) -> Array:
 
 def spread_out(points: Array, most: int) -> Array:
     """Knots that cover the points: each is the one furthest from those before it."""
-    chosen, distances = list[Array](), ((points - points.mean(axis=0)) ** 2).sum(axis=1) + 1
-    while len(chosen) < most and distances.max() > 1e-8:
-        chosen.append(points[distances.argmax()])
-        distances = np.minimum(distances if chosen[1:] else np.inf, ((points - chosen[-1]) ** 2).sum(axis=1))
-    return np.array(chosen)
+    knots: list[Array] = []
+    # The first is the furthest from the middle. Adding 1 lets a lone point be chosen.
+    distances = ((points - points.mean(axis=0)) ** 2).sum(axis=1) + 1
+    while len(knots) < most and distances.max() > 1e-8:
+        knot = points[distances.argmax()]
+        from_knot = ((points - knot) ** 2).sum(axis=1)
+        distances = np.minimum(distances, from_knot) if knots else from_knot
+        knots.append(knot)
+    return np.array(knots)

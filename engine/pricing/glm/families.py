@@ -1,4 +1,12 @@
-"""Response distributions: variance, deviance, likelihood, and what exposure means to each."""
+"""Response distributions: variance, deviance, likelihood, and what exposure means to each.
+
+A response y of weight w and mean mu has variance phi * V(mu) / w, and unit deviance
+
+    d(y, mu) = 2 * integral from mu to y of (y - t) / V(t) dt
+
+(McCullagh and Nelder 1989, Generalized Linear Models, chapter 2). V(mu) is mu (1 - mu) for the binomial,
+mu + mu^2 / theta for the negative binomial, and mu^power for all others.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -22,10 +30,16 @@ POWERS: dict[FamilyName, float] = {
     "inverse_gaussian": 3,
     "binomial": 1,
 }
+# Any other family takes the log link.
+DEFAULT_LINKS: dict[FamilyName, LinkName] = {"gaussian": "identity", "binomial": "logit"}
+LARGEST_MEAN = 1e100
+SMALLEST_MEAN = 1e-100
 
 
 @dataclass(frozen=True)
 class Family:
+    """A distribution with its link. `theta` is the negative binomial's, once it is known."""
+
     name: FamilyName
     link: LinkName
     power: float
@@ -33,10 +47,12 @@ class Family:
 
     @property
     def is_binary(self) -> bool:
+        """Whether the response is yes or no."""
         return self.name == "binomial"
 
     @property
     def is_count(self) -> bool:
+        """Whether it is a Poisson, a quasi-Poisson or a negative binomial."""
         return self.power == 1 and not self.is_binary
 
     @property
@@ -46,7 +62,13 @@ class Family:
 
     @property
     def has_dispersion(self) -> bool:
+        """Whether phi is estimated. Otherwise it is 1."""
         return self.name not in ("poisson", "binomial", "negative_binomial")
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether R gives it one, and so an AIC."""
+        return self.name not in ("quasipoisson", "tweedie")
 
     @property
     def takes_offset(self) -> bool:
@@ -64,7 +86,7 @@ class Family:
         mean = LINKS[self.link].mean
         if self.link == "log":
             # An outlier in a fold or a resample must count as a very bad prediction, and not overflow.
-            eta = np.minimum(eta, np.log(1e100))
+            eta = np.minimum(eta, np.log(LARGEST_MEAN))
         if exposure is not None and self.link == "cloglog":
             return np.where(exposure > 0, mean(eta + np.log(np.where(exposure > 0, exposure, 1))), 0)
         if self.is_binary:
@@ -74,25 +96,35 @@ class Family:
 
     def fitted(self, portfolio: Portfolio, expected: Array) -> Array:
         """The expected response on the scale of `observed`."""
-        as_is = self.takes_offset or self.is_binary or portfolio.exposure is None
-        return expected if as_is else expected / portfolio.exposure
+        if self.takes_offset or self.is_binary or portfolio.exposure is None:
+            return expected
+        return np.asarray(expected / portfolio.exposure)
 
     def unlinked(self) -> "Family":
+        """For a model that predicts the mean itself."""
         return replace(self, link="identity")
 
     def valid(self, mean: Array, edge: float = EDGE) -> Array:
         """Means moved inside the range where the deviance is finite."""
         if self.is_binary:
             return np.clip(mean, edge, 1 - edge)
-        return np.clip(mean, 1e-100 if self.power else -1e100, 1e100)
+        return np.clip(mean, SMALLEST_MEAN if self.power else -LARGEST_MEAN, LARGEST_MEAN)
 
     def variance(self, mean: Array) -> Any:
+        """The variance function V(mu)."""
         if self.is_binary:
             return mean * (1 - mean)
-        return mean + mean**2 / self.theta if self.theta else mean**self.power
+        if self.theta:
+            return mean + mean**2 / self.theta
+        return mean**self.power
 
     def loss(self, weight: Any, actual: Array, mean: Array) -> Array:
-        """Half the deviance, less terms without the mean. It is linear in weight and actual, so cells add."""
+        """Half the deviance, less terms without the mean. It is linear in w and a = w y, so cells add.
+
+        binomial           -a log(mu) - (w - a) log(1 - mu)
+        negative binomial  (a + w theta) log(1 + mu / theta) - a log(mu)
+        power p            w mu^(2 - p) / (2 - p) - a mu^(1 - p) / (1 - p), with log(mu) for mu^0 / 0
+        """
         if self.is_binary:
             return np.asarray(-actual * np.log(mean) - (weight - actual) * np.log1p(-mean))
         if self.theta:
@@ -100,34 +132,39 @@ class Family:
         return np.asarray(weight * _integral(mean, 2 - self.power) - actual * _integral(mean, 1 - self.power))
 
     def unit_deviance(self, y: Array, mean: Array) -> Array:
-        """A recovery has the deviance of a zero. Where the family has no zeros, neither has any."""
+        """d(y, mu). A recovery has the deviance of a zero. Where the family has no zeros, neither has any."""
         if self.power == 0:
             return np.asarray((y - mean) ** 2)
         if y.min(initial=0) < 0:
             y = np.maximum(y, 0)
         losses = self.loss(1.0, y, self.valid(mean))
         # A perfect fit to a zero has no loss, and most rows are zeros.
-        some = np.flatnonzero(y)
-        losses[some] -= self.loss(1.0, y[some], self.valid(y[some]))
+        nonzero = np.flatnonzero(y)
+        losses[nonzero] -= self.loss(1.0, y[nonzero], self.valid(y[nonzero]))
         if not self.allows_zero:
             losses[y == 0] = 0
         return np.asarray(np.maximum(2 * losses, 0))
 
     def deviance_constant(self, y: Array, weight: Array) -> float:
         """What to add to twice the loss to make the deviance of these rows. It is found at an arbitrary mean."""
-        mean = np.full(len(y), 0.5 if self.is_binary else np.abs(y).sum() / max(len(y), 1) or 1)
+        if self.is_binary:
+            mean = np.full(len(y), 0.5)
+        else:
+            mean = np.full(len(y), np.abs(y).sum() / max(len(y), 1) or 1)
         return float(weight @ self.unit_deviance(y, mean) - 2 * self.loss(weight, weight * y, mean).sum())
 
     def deviances(self, portfolio: Portfolio, expected: Array) -> Array:
+        """Each row's w * d(y, mu)."""
         y, weight = self.observed(portfolio)
         return np.asarray(weight * self.unit_deviance(y, self.fitted(portfolio, expected)))
 
     def deviance(self, portfolio: Portfolio, expected: Array) -> float:
+        """The sum over rows of w * d(y, mu)."""
         return portfolio.total(lambda part, rows: self.deviances(part, expected[rows]))
 
     def log_likelihood(self, portfolio: Portfolio, expected: Array) -> float:
         """As R's logLik, and of the counts themselves for counts. NaN where R has none."""
-        if self.name in ("quasipoisson", "tweedie"):
+        if not self.has_likelihood:
             return np.nan
         count = len(portfolio) if self.name == "gaussian" else portfolio.volume.sum()
         dispersion = self.deviance(portfolio, expected) / count if self.has_dispersion else 1.0
@@ -136,20 +173,21 @@ class Family:
         return portfolio.total(lambda part, rows: self._log_densities(part, expected[rows], dispersion))
 
     def _log_densities(self, portfolio: Portfolio, expected: Array, dispersion: float) -> Any:
+        """Each row's log density, or their sum, as the `aic` function of R's family has it."""
         from scipy.special import gammaln, xlogy
 
         y, weight = self.observed(portfolio)
         mean = self.fitted(portfolio, expected)
         if self.name == "poisson":
-            some = np.flatnonzero(y)
-            counts = portfolio.actual[some]
-            return (xlogy(counts, weight[some] * mean[some]) - gammaln(counts + 1)).sum() - weight @ mean
+            claimed = np.flatnonzero(y)
+            counts = portfolio.actual[claimed]
+            return (xlogy(counts, weight[claimed] * mean[claimed]) - gammaln(counts + 1)).sum() - weight @ mean
         if self.theta:
             constant = gammaln(y + self.theta) - gammaln(self.theta) - gammaln(y + 1) - y * np.log(self.theta)
             return weight @ (constant - self.loss(1.0, y, mean))
         if self.is_binary:
-            ways = gammaln(weight + 1) - gammaln(weight * y + 1) - gammaln(weight * (1 - y) + 1)
-            return ways - self.loss(weight, weight * y, self.valid(mean))
+            log_combinations = gammaln(weight + 1) - gammaln(weight * y + 1) - gammaln(weight * (1 - y) + 1)
+            return log_combinations - self.loss(weight, weight * y, self.valid(mean))
         if self.name == "gaussian":
             return (np.log(weight) - np.log(2 * np.pi * dispersion) - 1) / 2
         if self.name == "gamma":
@@ -159,11 +197,14 @@ class Family:
 
 
 def _integral(mean: Array, exponent: float) -> Array:
+    """The antiderivative of mean^(exponent - 1)."""
     if exponent == 0:
         return np.asarray(np.log(mean))
-    return mean if exponent == 1 else np.asarray(mean**exponent / exponent)
+    if exponent == 1:
+        return mean
+    return np.asarray(mean**exponent / exponent)
 
 
 def family_of(name: FamilyName, link: LinkName | None = None, power: float = 1.5) -> Family:
-    default: LinkName = "identity" if name == "gaussian" else "logit" if name == "binomial" else "log"
-    return Family(name, link or default, POWERS.get(name, power))
+    """A family by name, with its usual link unless one is given. Only the Tweedie takes `power`."""
+    return Family(name=name, link=link or DEFAULT_LINKS.get(name, "log"), power=POWERS.get(name, power))

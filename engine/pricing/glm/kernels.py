@@ -7,13 +7,17 @@ from engine.core.arrays import Array, kernel
 
 @kernel
 def append_digit(keys: Array, codes: Array, size: int) -> None:
+    """Extend each row's key, in place, by its code in base `size`."""
     for row in range(len(keys)):
         keys[row] = keys[row] * size + codes[row]
 
 
 @kernel
 def number_keys(keys: Array, span: int) -> tuple[Array, Array]:
-    """Each row's cell, numbered as they first appear, and each cell's first row."""
+    """Each row's cell, numbered as they first appear, and each cell's first row.
+
+    Keys below `span` index the table directly if it is large enough. Otherwise they are hashed, with linear probing.
+    """
     slots = 16
     while slots < min(span, 2 * len(keys)):
         slots *= 2
@@ -38,7 +42,7 @@ def number_keys(keys: Array, span: int) -> tuple[Array, Array]:
 
 @kernel
 def totals(codes: Array, amounts: Array, among: Array, size: int) -> Array:
-    """Of the rows that are `among`, or of all if that is empty."""
+    """The sum of `amounts` for each code, over the rows that are `among`, or over all if that is empty."""
     sums = np.zeros(size)
     for row in range(len(codes)):
         sums[codes[row]] += amounts[row] * among[row] if len(among) else amounts[row]
@@ -47,14 +51,16 @@ def totals(codes: Array, amounts: Array, among: Array, size: int) -> Array:
 
 @kernel
 def look_up(slots: Array, effects: Array) -> Array:
-    """Two groups to a pass, after the first alone if their number is odd."""
+    """Each cell's sum of its slots' effects. Two groups to a pass, after the first alone if their number is odd."""
     eta = np.empty(slots.shape[1])
     odd = len(slots) % 2
-    first, second = slots[0], slots[1 - odd]
+    first = slots[0]
+    second = slots[1 - odd]
     for cell in range(len(eta)):
         eta[cell] = effects[first[cell]] if odd else effects[first[cell]] + effects[second[cell]]
     for group in range(2 - odd, len(slots), 2):
-        first, second = slots[group], slots[group + 1]
+        first = slots[group]
+        second = slots[group + 1]
         for cell in range(len(eta)):
             eta[cell] += effects[first[cell]] + effects[second[cell]]
     return eta
@@ -62,29 +68,39 @@ def look_up(slots: Array, effects: Array) -> Array:
 
 @kernel
 def margins(slots: Array, amounts: Array, size: int) -> Array:
-    """Neighbouring cells often share a slot, and each sum would wait for the last. So four stretches go together."""
-    sums, quarter = np.zeros(size), len(amounts) // 4
-    a, b, c, d = amounts, amounts[quarter:], amounts[2 * quarter :], amounts[3 * quarter :]
-    for own in slots:
-        at_b, at_c, at_d = own[quarter:], own[2 * quarter :], own[3 * quarter :]
+    """The sum of `amounts` in each slot.
+
+    Neighbouring cells often share a slot, and each sum would wait for the last. So four quarters go together.
+    """
+    sums = np.zeros(size)
+    quarter = len(amounts) // 4
+    second_amounts = amounts[quarter:]
+    third_amounts = amounts[2 * quarter :]
+    fourth_amounts = amounts[3 * quarter :]
+    for group in slots:
+        second_slots = group[quarter:]
+        third_slots = group[2 * quarter :]
+        fourth_slots = group[3 * quarter :]
         for cell in range(quarter):
-            sums[own[cell]] += a[cell]
-            sums[at_b[cell]] += b[cell]
-            sums[at_c[cell]] += c[cell]
-            sums[at_d[cell]] += d[cell]
+            sums[group[cell]] += amounts[cell]
+            sums[second_slots[cell]] += second_amounts[cell]
+            sums[third_slots[cell]] += third_amounts[cell]
+            sums[fourth_slots[cell]] += fourth_amounts[cell]
         for cell in range(4 * quarter, len(amounts)):
-            sums[own[cell]] += amounts[cell]
+            sums[group[cell]] += amounts[cell]
     return sums
 
 
 @kernel
 def dense_margins(slots: Array, dense: Array, weight: Array, size: int) -> Array:
+    """The weighted sum of each dense column in each slot."""
     sums = np.zeros((len(dense), size))
-    for own in slots:
+    for group in slots:
         for column in range(len(dense)):
-            values, into = dense[column], sums[column]
+            values = dense[column]
+            into = sums[column]
             for cell in range(len(weight)):
-                into[own[cell]] += values[cell] * weight[cell]
+                into[group[cell]] += values[cell] * weight[cell]
     return sums
 
 
@@ -94,7 +110,8 @@ def cross_tabs(slots: Array, weight: Array, size: int) -> Array:
     table = np.zeros((size, size))
     for first in range(len(slots)):
         for second in range(first + 1, len(slots)):
-            rows, columns = slots[first], slots[second]
+            rows = slots[first]
+            columns = slots[second]
             for cell in range(len(weight)):
                 table[rows[cell], columns[cell]] += weight[cell]
     return table
@@ -102,6 +119,7 @@ def cross_tabs(slots: Array, weight: Array, size: int) -> Array:
 
 @kernel
 def wide_tabs(codes: Array, slots: Array, weight: Array, levels: int, size: int) -> Array:
+    """The weight in each pair of a level of the wide factor and a slot."""
     table = np.zeros((levels, size))
     for cell in range(len(weight)):
         for group in range(len(slots)):
@@ -111,7 +129,12 @@ def wide_tabs(codes: Array, slots: Array, weight: Array, levels: int, size: int)
 
 @kernel
 def descend(gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolerance: float, sweeps: int) -> bool:
-    """Coordinate descent on a quadratic, updating `beta` and `slope`. True once nothing moves."""
+    """Coordinate descent on a quadratic, updating `beta` and `slope`. True once nothing moves.
+
+    Friedman, Hastie and Tibshirani (2010), with covariance updates. With S the soft threshold and G the `gram`:
+
+        beta_j = S(slope_j + G_jj beta_j, l1_j) / (G_jj + l2_j)
+    """
     for _ in range(sweeps):
         moved = 0.0
         for j in range(len(beta)):
@@ -133,7 +156,9 @@ def descend(gram: Array, slope: Array, beta: Array, l1: Array, l2: Array, tolera
 
 def load() -> None:
     """Compile each kernel, or read it from the cache, before anyone is waiting for it."""
-    keys, slots, ones = np.zeros(1, np.int64), np.zeros((1, 1), np.uint32), np.ones(1)
+    keys = np.zeros(1, np.int64)
+    slots = np.zeros((1, 1), np.uint32)
+    ones = np.ones(1)
     for codes in (np.zeros(1, np.uint8), np.zeros(1, np.uint16), np.zeros(1, np.int32)):
         append_digit(keys, codes, 1)
     totals(number_keys(keys, 1)[0], np.frombuffer(bytes(8)), np.empty(0, bool), 1)

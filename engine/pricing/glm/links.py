@@ -1,4 +1,4 @@
-"""Link functions."""
+"""Link functions: eta = g(mu), as in McCullagh and Nelder (1989), section 2.2."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +13,14 @@ LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
 EDGE = 1e-15
 # A rate is no price when it is this many times beyond those that the data supports.
 WILD_RATE = 1e3
+# The exponential of anything much larger overflows.
+LARGEST_EXPONENT = 700
 
 
 @dataclass(frozen=True)
 class Link:
+    """`linear` is g, and `mean` is its inverse."""
+
     linear: Callable[[Any], Any]
     mean: Callable[[Array], Array]
     # The derivative of the mean, given the linear predictor and the mean.
@@ -29,30 +33,36 @@ def _inside(probability: Array) -> Array:
     return np.clip(probability, EDGE, 1 - EDGE)
 
 
-def _normal(function: str, values: Any) -> Any:
-    import scipy.special
+def _normal_quantile(probability: Any) -> Any:
+    from scipy.special import ndtri
 
-    return getattr(scipy.special, function)(values)
+    return ndtri(probability)
+
+
+def _normal_probability(eta: Array) -> Array:
+    from scipy.special import ndtr
+
+    return _inside(ndtr(eta))
 
 
 LINKS: dict[LinkName, Link] = {
-    "identity": Link(lambda mean: mean, lambda eta: eta, lambda eta, mean: 1.0),
-    "log": Link(np.log, np.exp, lambda eta, mean: mean, "Relativity"),
+    "identity": Link(linear=lambda mean: mean, mean=lambda eta: eta, slope=lambda eta, mean: 1.0),
+    "log": Link(linear=np.log, mean=np.exp, slope=lambda eta, mean: mean, multiplier="Relativity"),
     "logit": Link(
-        lambda mean: np.log(mean / (1 - mean)),
-        lambda eta: _inside(1 / (1 + np.exp(-np.maximum(eta, -700)))),
-        lambda eta, mean: mean * (1 - mean),
-        "Odds ratio",
+        linear=lambda mean: np.log(mean / (1 - mean)),
+        mean=lambda eta: _inside(1 / (1 + np.exp(-np.maximum(eta, -LARGEST_EXPONENT)))),
+        slope=lambda eta, mean: mean * (1 - mean),
+        multiplier="Odds ratio",
     ),
     "probit": Link(
-        lambda mean: _normal("ndtri", mean),
-        lambda eta: _inside(_normal("ndtr", eta)),
-        lambda eta, mean: np.maximum(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi), EDGE),
+        linear=_normal_quantile,
+        mean=_normal_probability,
+        slope=lambda eta, mean: np.maximum(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi), EDGE),
     ),
     "cloglog": Link(
-        lambda mean: np.log(-np.log1p(-mean)),
-        lambda eta: _inside(-np.expm1(-np.exp(np.minimum(eta, 700)))),
-        lambda eta, mean: -(1 - mean) * np.log1p(-mean),
-        "Relativity",
+        linear=lambda mean: np.log(-np.log1p(-mean)),
+        mean=lambda eta: _inside(-np.expm1(-np.exp(np.minimum(eta, LARGEST_EXPONENT)))),
+        slope=lambda eta, mean: -(1 - mean) * np.log1p(-mean),
+        multiplier="Relativity",
     ),
 }

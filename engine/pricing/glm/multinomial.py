@@ -4,6 +4,9 @@ With n the count of class k in a cell, and the first class's coefficients at zer
 
     p_k  = exp(x b_k) / sum over j of exp(x b_j)
     loss = -sum over cells and classes of n * log(p_k)
+
+It shares the GLM's design, X'WX, Cholesky solve and step halving. Its loop is its own, because a cell has a linear
+predictor for each class, where `Solver` has one.
 """
 
 from dataclasses import dataclass
@@ -15,28 +18,43 @@ from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.pricing.glm import quadratic
 from engine.pricing.glm.design import Design
+from engine.pricing.glm.gram import Inverse
+from engine.pricing.glm.problem import Problem
+from engine.pricing.glm.solver import RUNAWAY_MOVE
 from engine.pricing.glm.step_control import downhill_share
 
 MOST_STEPS = 100
 # Separated classes have no best fit, and where Newton's method gave up would depend on the processor's rounding.
 # A ridge too slight to move a finite estimate gives them one. What moves between the two ridges is infinite.
 RIDGES = (1e-6, 1e-8)
-RUNAWAY_MOVE = 0.05
 
 
 @dataclass(frozen=True)
 class MultinomialFit:
-    """Coefficients run through the design's columns for the second class, then the third, and so on."""
+    """Coefficients, as the user knows them, run through the columns for the second class, then the third, and so on."""
 
-    beta: Array
-    covariance: Array
+    coefficients: Array
+    std_errors: Array
+    free: Array
     runaway: Array
     converged: bool
     log_likelihood: float
 
 
+def fit_classes(problem: Problem, class_of_row: Array, class_count: int) -> MultinomialFit:
+    """Fit the problem's terms to each row's class, numbered from 0."""
+    design = problem.design
+    prior = problem.cells.portfolio.prior
+    counts = np.array([problem.cells.total(np.where(class_of_row == at, prior, 0)) for at in range(class_count)])
+    aliased = Inverse(design.gram(problem.load.weight), np.ones(design.width, bool)).aliased(problem.progress)
+    free = np.tile(~aliased, class_count - 1)
+    return Multinomial(design, counts, free, problem.progress).fit(float(prior.mean()))
+
+
 @dataclass(frozen=True)
 class Multinomial:
+    """The likelihood of some counts, and its maximum over the `free` coefficients."""
+
     design: Design
     # A row for each class, and a column for each cell.
     counts: Array
@@ -51,9 +69,12 @@ class Multinomial:
         factor = self._information_factor(np.exp(self._log_chances(beta)), slighter)
         covariance = np.zeros((len(beta), len(beta)))
         covariance[np.ix_(self.free, self.free)] = quadratic.solve(factor, np.eye(len(factor)))
+        unscale_class = np.column_stack([self.design.unscale(unit) for unit in np.eye(self.design.width)])
+        unscale = np.kron(np.eye(len(self.counts) - 1), unscale_class)
         return MultinomialFit(
-            beta=beta,
-            covariance=covariance,
+            coefficients=unscale @ beta,
+            std_errors=np.sqrt(np.abs((unscale @ covariance * unscale).sum(axis=1))),
+            free=self.free,
             runaway=np.abs(beta - start) > RUNAWAY_MOVE,
             converged=converged,
             log_likelihood=-self._loss(beta, 0),

@@ -1,6 +1,13 @@
-"""The elastic-net path and its cross-validation."""
+"""The elastic-net path and its cross-validation, as in glmnet (Friedman, Hastie and Tibshirani 2010).
 
-from collections.abc import Callable, Iterator
+At each lambda it minimises
+
+    deviance / (2 N) + lambda * sum over j of (alpha |s_j beta_j| + (1 - alpha) (s_j beta_j)^2 / 2)
+
+where N is the total volume, and s_j is the weighted standard deviation of column j. The intercept is not penalised.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,19 +15,25 @@ import numpy as np
 from engine.core.arrays import Array, tally
 from engine.pricing.glm.cells import Load
 from engine.pricing.glm.problem import HeldOut, Problem
+from engine.pricing.glm.quadratic import ElasticNet
 from engine.pricing.glm.shape_parameters import best_theta
 from engine.pricing.glm.solver import Solution
 
 PATH_TOLERANCE = 1e-8
 # A fold gives only a deviance, which errs far less than its coefficients do.
 FOLD_TOLERANCE = 1e-5
+# An L1 weight that no coefficient can overcome.
+BARRED = 1e300
+# No penalty zeroes a ridge's coefficients, so its path starts where it would for this alpha.
+LEAST_ALPHA = 1e-3
 
 
 class Path:
     """Solutions for some of the rows, standardised on those rows."""
 
     def __init__(self, problem: Problem, alpha: float, load: Load) -> None:
-        self.solver, self.alpha = problem.solver(load), alpha
+        self.solver = problem.solver(load)
+        self.alpha = alpha
         self.total = load.volume.sum()
         self.deviations = problem.design.deviations(load.volume)
         self.null = self.solver.solve(self.solver.start(), problem.intercept_only()).beta
@@ -30,38 +43,44 @@ class Path:
         score = self.solver.design.transposed_times(self.solver.at(self.null).residual)
         varies = self.deviations > 0
         steepest = np.abs(score[varies] / self.deviations[varies]).max(initial=0)
-        return float(steepest / self.total / max(self.alpha, 1e-3)) * (1 + 1e-10) or 1.0
+        return float(steepest / self.total / max(self.alpha, LEAST_ALPHA)) * (1 + 1e-10) or 1.0
 
-    def _penalty(self, strength: float, barred: Array | slice = slice(0)) -> tuple[Array, Array]:
-        l1 = np.where(self.deviations > 0, self.total * strength * self.alpha * self.deviations, 1e300)
-        l1[barred], l1[0] = 1e300, 0
-        return l1, self.total * strength * (1 - self.alpha) * self.deviations**2
+    def _penalty(self, strength: float, barred: Array | None = None) -> ElasticNet:
+        l1 = np.where(self.deviations > 0, self.total * strength * self.alpha * self.deviations, BARRED)
+        if barred is not None:
+            l1[barred] = BARRED
+        l1[0] = 0
+        return ElasticNet(l1=l1, l2=self.total * strength * (1 - self.alpha) * self.deviations**2)
 
-    def solve(self, strength: float, start: Array, tolerance: float, barred: Array | slice = slice(0)) -> Solution:
+    def solve(self, strength: float, start: Array, tolerance: float, barred: Array | None = None) -> Solution:
+        """The solution where lambda is `strength`, with any `barred` columns held at zero."""
         return self.solver.solve(start, penalty=self._penalty(strength, barred), tolerance=tolerance)
 
     def follow(self, lambdas: Array, tolerance: float) -> Iterator[Solution]:
-        before = last = Solution(self.null, True, np.zeros(len(self.null), bool))
+        """The solution at each of some falling lambdas, each started from those before it."""
+        last = Solution(beta=self.null, converged=True, runaway=np.zeros(len(self.null), bool))
+        before_last = last
         for at, strength in enumerate(lambdas):
             start = last.beta
             # Without a link, a guess could leave the valid range.
-            if before.score is not None and last.score is not None and self.solver.family.link != "identity":
+            if before_last.score is not None and last.score is not None and self.solver.family.link != "identity":
                 # Coefficients and score run nearly straight in lambda, and a step from there finds any turn.
                 stride = min((lambdas[at - 1] - strength) / (lambdas[at - 2] - lambdas[at - 1]), 1)
-                beta, score = (
-                    last.beta + stride * (last.beta - before.beta),
-                    last.score + stride * (last.score - before.score),
-                )
+                beta = last.beta + stride * (last.beta - before_last.beta)
+                score = last.score + stride * (last.score - before_last.score)
                 start = self.solver.foreseen(beta, score, self._penalty(strength), tolerance)
             solution = self.solve(strength, start, tolerance)
             if not solution.converged and start is not last.beta:
                 solution = self.solve(strength, last.beta, tolerance)
-            before, last = last, solution
+            before_last = last
+            last = solution
             yield solution
 
 
 @dataclass(frozen=True)
 class PathFit:
+    """The path on all rows, with a row of `betas` for each lambda, and its cross-validation."""
+
     problem: Problem
     path: Path
     lambdas: Array
@@ -74,15 +93,39 @@ class PathFit:
     def losses_without_predictors(self, at: int) -> dict[str, float]:
         """How much the deviance rises at one lambda when each predictor in turn is barred."""
         path = Path(self.problem, self.path.alpha, self.problem.load)
-        whole, rises = path.solver.at(self.betas[at]).loss, {}
+        full_loss = path.solver.at(self.betas[at]).loss
+        rises = {}
         for name in self.problem.cells.predictors:
             barred = self.problem.columns_of({name})
             beta = np.where(barred, 0, self.betas[at])
             if self.betas[at][barred].any():
                 start = beta if np.isfinite(path.solver.at(beta).loss) else path.null
                 beta = path.solve(self.lambdas[at], start, 1e-4, barred).beta
-            rises[name] = 2 * (path.solver.at(beta).loss - whole)
+            rises[name] = 2 * (path.solver.at(beta).loss - full_loss)
         return rises
+
+
+def held_out_deviances(
+    problem: Problem,
+    training: Array,
+    follow: Callable[[Problem, Load], Iterable[Array]],
+    pose_fold: Callable[[Array], Problem] | None,
+) -> Array:
+    """The deviance of the other rows, under each of the coefficients that `follow` fits to the `training` ones.
+
+    Predictors that a step learned are learned again from the training rows, by `pose_fold`.
+    """
+    if pose_fold is not None:
+        problem = replace(pose_fold(training), family=problem.family)
+    deviance = HeldOut(problem, ~training)
+    return np.array([deviance(beta) for beta in follow(problem, problem.cells.load(training))])
+
+
+def _with_theta(problem: Problem, alpha: float) -> Problem:
+    """Theta comes from a lightly penalised Poisson fit, and stays fixed so that deviances compare."""
+    poisson = Path(problem, alpha, problem.load)
+    beta = poisson.solve(poisson.largest_lambda() * 1e-2, poisson.null, FOLD_TOLERANCE).beta
+    return problem.with_family(theta=best_theta(problem, poisson.solver.at(beta).mean).estimate)
 
 
 def fit_path(
@@ -93,37 +136,39 @@ def fit_path(
     reach: float = 1e-4,
     pose_fold: Callable[[Array], Problem] | None = None,
 ) -> PathFit:
+    """Follow the path on all rows, and without each fold. `folds` gives each row's fold.
+
+    `lambdas` is a list, or how many to space from the largest down to `reach` times that.
+    """
     if problem.family.name == "negative_binomial":
-        # Theta comes from a lightly penalised Poisson fit, and stays fixed so that deviances compare.
-        trial = Path(problem, alpha, problem.load)
-        beta = trial.solve(trial.largest_lambda() * 1e-2, trial.null, FOLD_TOLERANCE).beta
-        problem = problem.with_family(theta=best_theta(problem, trial.solver.at(beta).mean)[0])
+        problem = _with_theta(problem, alpha)
     path = Path(problem, alpha, problem.load)
     if isinstance(lambdas, int):
-        reach = reach if len(folds) > problem.design.width else 1e-2
+        if len(folds) <= problem.design.width:
+            # With no more rows than columns the far end fits perfectly, so glmnet too stops here.
+            reach = 1e-2
         grid = path.largest_lambda() * np.geomspace(1, reach, lambdas)
     else:
         grid = np.unique(lambdas)[::-1]
     solutions: list[Solution] = []
 
-    def task(fold: int) -> Array:
-        if fold >= 0:
-            training = folds != fold
-            # Predictors that a step learned are learned again from the fold's training rows.
-            in_fold = replace(pose_fold(training), family=problem.family) if pose_fold else problem
-            deviance = HeldOut(in_fold, ~training)
-            fold_path = Path(in_fold, alpha, in_fold.cells.load(training))
-            return np.array([deviance(solution.beta) for solution in fold_path.follow(grid, FOLD_TOLERANCE)])
-        solutions.extend(path.follow(grid, PATH_TOLERANCE))
-        return grid
+    def follow_fold(in_fold: Problem, load: Load) -> Iterator[Array]:
+        return (solution.beta for solution in Path(in_fold, alpha, load).follow(grid, FOLD_TOLERANCE))
 
-    deviances = problem.progress.map(task, range(-1, int(folds.max()) + 1), "Path")[1:]
+    def fit_without(fold: int | None) -> Array | None:
+        if fold is None:
+            solutions.extend(path.follow(grid, PATH_TOLERANCE))
+            return None
+        return held_out_deviances(problem, folds != fold, follow_fold, pose_fold)
+
+    fold_count = int(folds.max()) + 1
+    _, *deviances = problem.progress.map(fit_without, [None, *range(fold_count)], "Path")
     return PathFit(
-        problem,
-        path,
-        grid,
-        np.array([solution.beta for solution in solutions]),
-        np.array([solution.converged for solution in solutions]),
-        np.array(deviances),
-        tally(folds, problem.cells.portfolio.volume, int(folds.max()) + 1),
+        problem=problem,
+        path=path,
+        lambdas=grid,
+        betas=np.array([solution.beta for solution in solutions]),
+        converged=np.array([solution.converged for solution in solutions]),
+        fold_deviances=np.array(deviances),
+        fold_volumes=tally(folds, problem.cells.portfolio.volume, fold_count),
     )

@@ -1,5 +1,14 @@
-"""The GLM: estimates and their errors, smoothing where a term asks for it, and what cannot be estimated."""
+"""The GLM: estimates and their errors, smoothing where a term asks for it, and what cannot be estimated.
 
+The estimates minimise deviance / 2 + beta' S beta / 2, where S is zero but for smooth and credible terms.
+As in R's `glm` (McCullagh and Nelder 1989) and mgcv (Wood 2017):
+
+    dispersion phi = sum over rows of w (y - mu)^2 / V(mu), over the residual degrees of freedom
+    covariance     = phi (X'WX + S)^-1
+    rank           = the number of coefficients, less trace((X'WX + S)^-1 S)
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,22 +17,29 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.cells import Load
-from engine.pricing.glm.gram import Gram, Inverse
+from engine.pricing.glm.gram import Inverse
+from engine.pricing.glm.point import Point
 from engine.pricing.glm.problem import HeldOut, Problem
 from engine.pricing.glm.shape_parameters import best_power, best_theta
-from engine.pricing.glm.solver import EXACT, Point, Solution, Solver
+from engine.pricing.glm.smoothing import first_strengths, held_in, next_strength, smoothed_solver, term_penalty
+from engine.pricing.glm.solver import EXACT, Solution, Solver
 
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.
 BOUNDARY = {"log": 30.0, "logit": 30.0, "probit": 9.0, "cloglog": 30.0}
+# A tolerance that is close enough to compare deviances.
 ROUGH = 1e-5
 MOST_REFITS = 12
+MOST_TUNING_ROUNDS = 100
 
 
 @dataclass(frozen=True)
 class GlmFit:
+    """A fitted GLM. What follows from its coefficients is worked out on request."""
+
     problem: Problem
     solver: Solver
     solution: Solution
+    # Flags by column: it repeats earlier ones; its level has no claims or only yes answers; the user set it.
     aliased: Array
     extreme: Array
     fixed: Array
@@ -33,60 +49,84 @@ class GlmFit:
 
     @property
     def free(self) -> Array:
+        """Flags the columns that were estimated."""
         return np.asarray(~self.aliased & ~self.extreme & ~self.fixed)
 
     @cached_property
     def point(self) -> Point:
+        """The means, loss and derivatives at the estimates."""
         return self.solver.at(self.solution.beta)
 
     @cached_property
     def inverse(self) -> Inverse:
+        """(X'WX + S)^-1, with Fisher's weights."""
         gram = self.problem.design.gram(self.point.fisher)
         return Inverse(gram + self.solver.smoothing if self.solver.smoothing else gram, self.free)
 
     def shrinkage(self, at: int) -> float:
         """How many of a term's degrees of freedom its penalty takes."""
-        span, penalty = self.problem.design.spans[at], _penalty(self.problem, at)
+        span = self.problem.design.spans[at]
+        penalty = term_penalty(self.problem, at)
         variances = self.inverse.diagonal[span] if penalty.ndim == 1 else self.inverse.block(span)
         return self.strengths[at] * float((variances * penalty).sum())
 
     @cached_property
     def freedoms(self) -> list[float]:
         """Each term's effective degrees of freedom. A binding constraint takes one."""
-        freedoms, constraints = [], self.solver.constraints
+        freedoms = []
+        constraints = self.solver.constraints
         for at, span in enumerate(self.problem.design.spans):
             freedom = float((~self.aliased & ~self.fixed)[span].sum())
             if at in self.strengths:
                 freedom -= self.shrinkage(at)
             elif constraints is not None and constraints[:, span].any():
                 binding = constraints[np.abs(constraints @ self.solution.beta) < 1e-8, span]
-                freedom -= np.linalg.matrix_rank(binding) if len(binding) else 0
+                if len(binding):
+                    freedom -= np.linalg.matrix_rank(binding)
             freedoms.append(freedom)
         return freedoms
 
     @property
     def rank(self) -> float:
+        """The effective number of coefficients, with the intercept."""
         return 1 + sum(self.freedoms)
+
+    @property
+    def df_residual(self) -> float:
+        """The number of rows, less the rank."""
+        return len(self.problem.cells.portfolio) - self.rank
+
+    @cached_property
+    def deviance(self) -> float:
+        """The deviance of the fitted rows."""
+        family = self.problem.family
+        constant = self.problem.cells.portfolio.total(lambda part, _: family.deviance_constant(*family.observed(part)))
+        return 2 * self.point.loss + constant
 
     @cached_property
     def pearson(self) -> float:
         """Pearson's statistic over the residual degrees of freedom."""
-        family, cells = self.problem.family, self.problem.cells
-        mean = family.valid(self.point.mean)
+        family = self.problem.family
+        cells = self.problem.cells
+        cell_means = family.valid(self.point.mean)
 
-        def squares(part: Portfolio, rows: slice) -> float:
-            (y, weight), own = family.observed(part), mean.take(cells.of_row[rows])
-            return float(weight @ ((y - own) ** 2 / family.variance(own)))
+        def chi_square(part: Portfolio, rows: slice) -> float:
+            y, weight = family.observed(part)
+            mean = cell_means.take(cells.of_row[rows])
+            return float(weight @ ((y - mean) ** 2 / family.variance(mean)))
 
-        spare = len(cells.portfolio) - self.rank
-        return cells.portfolio.total(squares) / spare if spare > 1e-6 else np.nan
+        if not self.df_residual > 1e-6:
+            return np.nan
+        return cells.portfolio.total(chi_square) / self.df_residual
 
     @property
     def dispersion(self) -> float:
+        """Phi: Pearson's estimate, or 1 where the family fixes it."""
         return self.pearson if self.problem.family.has_dispersion else 1.0
 
     @cached_property
     def errors(self) -> Array:
+        """The standard errors of the coefficients as the user knows them."""
         design = self.problem.design
         variances = self.inverse.diagonal / design.scale**2
         intercept = self.problem.intercept_only() - design.centre / design.scale
@@ -94,8 +134,16 @@ class GlmFit:
         return np.asarray(np.sqrt(np.abs(variances) * self.dispersion))
 
     def covariance(self, span: slice) -> Array:
+        """Of one term's coefficients."""
         scale = self.problem.design.scale[span]
         return np.asarray(self.inverse.block(span) / np.outer(scale, scale) * self.dispersion)
+
+    def contrast_errors(self, contrasts: Array) -> Array:
+        """The standard error of c'beta for each row c. It is NaN where c takes in a level with no estimate."""
+        scaled = contrasts / self.problem.design.scale
+        variances = (scaled * self.inverse.times(scaled.T).T).sum(axis=1)
+        errors = np.sqrt(np.abs(variances) * self.dispersion)
+        return np.where(contrasts[:, self.extreme].any(axis=1), np.nan, errors)
 
     def aliases_of(self, aliased: Array) -> Array:
         """The columns that together repeat some aliased ones."""
@@ -105,16 +153,12 @@ class GlmFit:
 
     def without(self, dropped: Array) -> "GlmFit":
         """Refitted with some columns at zero, closely enough to compare deviances."""
-        beta, solver = (
-            np.where(dropped, 0, self.solution.beta),
-            _solver(self.problem, self.problem.load, self.strengths),
-        )
+        beta = np.where(dropped, 0, self.solution.beta)
+        solver = smoothed_solver(self.problem, self.problem.load, self.strengths)
         fit = replace(self, solver=solver, fixed=self.fixed | dropped, extreme=self.extreme & ~dropped)
         if self.aliased.any():
             # What a dropped term repeated may now be needed.
-            fit = replace(
-                fit, aliased=Inverse(_information(solver, beta), ~fit.fixed & ~fit.extreme).aliased(solver.progress)
-            )
+            fit = replace(fit, aliased=_aliased(solver, beta, ~fit.fixed & ~fit.extreme))
         flat = np.where(fit.free, solver.start(), beta)
         if solver.at(beta).loss <= solver.at(flat).loss:
             solver.gram = self.solver.gram
@@ -124,15 +168,13 @@ class GlmFit:
 
     def on(self, load: Load) -> "GlmFit":
         """Refitted to some of the rows. What they cannot estimate stays at base."""
-        solver = _solver(self.problem, load, self.strengths)
+        solver = smoothed_solver(self.problem, load, self.strengths)
         # Coefficients that ran away, or never settled, are no place to start from.
         settled = self.solution.converged and not self.solution.runaway.any()
         beta = self.solution.beta if settled else np.where(self.fixed, self.solution.beta, solver.start())
         beta = np.where(self.extreme, 0, beta)
-        unknown = (self.problem.extremes(load) != 0) & ~_held_in(self.problem) & ~self.fixed
-        aliased = Inverse(_information(solver, np.where(unknown, 0, beta)), ~self.fixed & ~unknown).aliased(
-            solver.progress
-        )
+        unknown = (self.problem.extremes(load) != 0) & ~held_in(self.problem) & ~self.fixed
+        aliased = _aliased(solver, np.where(unknown, 0, beta), ~self.fixed & ~unknown)
         fit = replace(self, solver=solver, aliased=aliased | unknown, extreme=np.zeros(len(beta), bool))
         return replace(fit, solution=solver.solve(np.where(fit.aliased, 0, beta), fit.free, tolerance=ROUGH))
 
@@ -148,7 +190,8 @@ class GlmFit:
 
     def finite_beta(self) -> Array:
         """The estimates, or where terms separate the outcomes, a refit with a ridge of one claim on those terms."""
-        problem, solution = self.problem, self.solution
+        problem = self.problem
+        solution = self.solution
         if not self.is_separated:
             return solution.beta
         claims = np.zeros(problem.design.width)
@@ -161,100 +204,102 @@ class GlmFit:
                 claims = np.maximum(4 * claims, 1)
             else:
                 break
-            solver = _solver(problem, self.solver.load, self.strengths)
+            solver = smoothed_solver(problem, self.solver.load, self.strengths)
             prior = problem.prior(claims)
             solver.smoothing = prior + solver.smoothing if solver.smoothing else prior
             solution = solver.solve(np.where(self.free, solver.start(), self.solution.beta), self.free)
         return solution.beta
 
-    def cross_validated(self, folds: Array) -> Array:
-        """Each fold's deviance under a fit to the others."""
+    def cross_validated(self, folds: Array, pose_fold: Callable[[Array], Problem] | None = None) -> Array:
+        """Each fold's deviance under a fit to the others.
 
-        def held_out(fold: int) -> float:
-            return HeldOut(self.problem, folds == fold)(self.on(self.problem.cells.load(folds != fold)).finite_beta())
+        `pose_fold` lays the model out from a fold's training rows, where its predictors are learned from them.
+        """
 
-        return np.array(self.problem.progress.map(held_out, range(folds.max() + 1), "Fold"))
+        def held_out_deviance(fold: int) -> float:
+            training = folds != fold
+            fit = self if pose_fold is None else fit_plain(pose_fold(training), tolerance=ROUGH)
+            beta = fit.on(fit.problem.cells.load(training)).finite_beta()
+            return HeldOut(fit.problem, ~training)(beta)
 
-
-def _penalty(problem: Problem, at: int) -> Array:
-    penalty, scale = problem.parts[at].penalty, problem.design.scale[problem.design.spans[at]]
-    assert penalty is not None
-    return np.asarray(penalty / (scale**2 if penalty.ndim == 1 else np.outer(scale, scale)))
-
-
-def _held_in(problem: Problem) -> Array:
-    """The columns that a penalty or a constraint keeps from running away."""
-    held = np.zeros(problem.design.width, bool)
-    for part, span in zip(problem.parts, problem.design.spans, strict=True):
-        held[span] = part.penalty is not None or part.constraints is not None
-    return held
+        return np.array(self.problem.progress.map(held_out_deviance, range(folds.max() + 1), "Fold"))
 
 
-def _solver(problem: Problem, load: Load, strengths: dict[int, float]) -> Solver:
-    solver = problem.solver(load)
-    solver.constraints = problem.constraints()
-    if strengths:
-        solver.smoothing = Gram.zero(problem.design.wide)
-        for at, strength in strengths.items():
-            solver.smoothing.add_block(problem.design.spans[at], strength * _penalty(problem, at))
-    return solver
-
-
-def _information(solver: Solver, beta: Array) -> Gram:
+def _aliased(solver: Solver, beta: Array, candidates: Array) -> Array:
+    """Flags the `candidates` that earlier ones span. The solver keeps the X'WX that shows it."""
     point = solver.at(beta)
-    return solver.refresh(point if point.is_valid else solver.at(solver.start()))
+    if not point.is_valid:
+        point = solver.at(solver.start())
+    return Inverse(solver.refresh(point), candidates).aliased(solver.progress)
 
 
 def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float = EXACT) -> GlmFit:
+    """Fit by maximum likelihood, with any theta, smoothing strengths and, if asked, the Tweedie power."""
     given = problem.fixed()
-    fixed, first = ~np.isnan(given), problem.solver()
-    signs = np.where(fixed | _held_in(problem), 0, problem.extremes(problem.load))
-    beta = first.start() + signs * BOUNDARY.get(problem.family.link, 0) + np.nan_to_num(given)
-    strengths = {}
-    for at, part in enumerate(problem.parts):
-        if part.penalty is not None and (size := np.abs(_penalty(problem, at)).max(initial=0)):
-            strengths[at] = first.at(beta).fisher.sum() / 100 / len(part.penalty) / size
-    solver = _solver(problem, problem.load, strengths)
-    aliased = Inverse(_information(solver, beta), (signs == 0) & ~fixed).aliased(solver.progress)
-    free = (signs == 0) & ~fixed & ~aliased
-    fit = GlmFit(problem, solver, solver.solve(beta, free, tolerance=tolerance), aliased, signs != 0, fixed, strengths)
-
-    def refit(problem: Problem, strengths: dict[int, float], tolerance: float = tolerance) -> GlmFit:
-        solver = _solver(problem, problem.load, strengths)
-        # Terms that have run away stay where they are: each refit would push them on until rounding broke it.
-        runaway = fit.solution.runaway
-        solution = solver.solve(fit.solution.beta, free & (~runaway | problem.intercept_only()), tolerance=tolerance)
-        solution = replace(solution, runaway=solution.runaway | runaway)
-        return replace(fit, problem=problem, solver=solver, solution=solution, strengths=strengths)
-
+    fixed = ~np.isnan(given)
+    signs = np.where(fixed | held_in(problem), 0, problem.extremes(problem.load))
+    extreme = signs != 0
+    start = problem.solver().start() + signs * BOUNDARY.get(problem.family.link, 0) + np.nan_to_num(given)
+    strengths = first_strengths(problem, start)
+    solver = smoothed_solver(problem, problem.load, strengths)
+    aliased = _aliased(solver, start, ~extreme & ~fixed)
+    solution = solver.solve(start, ~extreme & ~fixed & ~aliased, tolerance=tolerance)
+    fit = GlmFit(
+        problem=problem,
+        solver=solver,
+        solution=solution,
+        aliased=aliased,
+        extreme=extreme,
+        fixed=fixed,
+        strengths=strengths,
+    )
     if estimate_power:
-        power = best_power(problem, lambda power: refit(problem.with_family(power=power), strengths, ROUGH).point.loss)
-        fit = refit(problem.with_family(power=power), strengths)
-    for _ in range(100 if strengths or problem.family.name == "negative_binomial" else 0):
-        before, problem = fit, fit.problem
-        if problem.family.name == "negative_binomial":
-            theta, error = best_theta(problem, fit.point.mean)
-            problem, fit = problem.with_family(theta=theta), replace(fit, theta_error=error)
-        fit = refit(problem, _restrengthened(before), ROUGH / 100 if strengths else tolerance)
-        steady = np.isclose(before.problem.family.theta or 0, problem.family.theta or 0, rtol=1e-9)
-        if steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-4, rtol=1e-4):
-            return refit(problem, fit.strengths) if strengths else fit
+        fit = _with_best_power(fit, tolerance)
+    if strengths or problem.family.name == "negative_binomial":
+        fit = _tuned(fit, tolerance)
     return fit
 
 
-def _restrengthened(fit: GlmFit) -> dict[int, float]:
-    """One step of Wood and Fasiolo's Fellner-Schall update towards the REML strengths."""
-    strengths = {}
-    for at, strength in fit.strengths.items():
-        penalty, beta = _penalty(fit.problem, at), fit.solution.beta[fit.problem.design.spans[at]]
-        rank = np.count_nonzero(penalty) if penalty.ndim == 1 else np.linalg.matrix_rank(penalty, hermitian=True)
-        roughness = penalty @ beta**2 if penalty.ndim == 1 else beta @ penalty @ beta
-        spare = rank - fit.shrinkage(at)
-        wanted = np.nan_to_num(fit.dispersion, nan=1) * spare / max(roughness, 1e-300)
-        # A term that is all but shrunk away is left there, before rounding swamps it.
-        strengths[at] = (
-            strength
-            if (spare < 1e-3 and wanted > strength) or wanted <= 0
-            else float(np.clip(wanted, strength / 100, strength * 100))
-        )
-    return strengths
+def _refit(fit: GlmFit, problem: Problem, strengths: dict[int, float], tolerance: float) -> GlmFit:
+    """From a fit's coefficients, under another power, theta or strengths."""
+    solver = smoothed_solver(problem, problem.load, strengths)
+    # Terms that have run away stay where they are: each refit would push them on until rounding broke it.
+    runaway = fit.solution.runaway
+    solution = solver.solve(fit.solution.beta, fit.free & (~runaway | problem.intercept_only()), tolerance=tolerance)
+    solution = replace(solution, runaway=solution.runaway | runaway)
+    return replace(fit, problem=problem, solver=solver, solution=solution, strengths=strengths)
+
+
+def _with_best_power(fit: GlmFit, tolerance: float) -> GlmFit:
+    def loss_at(power: float) -> float:
+        return _refit(fit, fit.problem.with_family(power=power), fit.strengths, ROUGH).point.loss
+
+    power = best_power(fit.problem, loss_at)
+    return _refit(fit, fit.problem.with_family(power=power), fit.strengths, tolerance)
+
+
+def _tuned(fit: GlmFit, tolerance: float) -> GlmFit:
+    """Update theta and the strengths, and refit, until neither moves."""
+    for _ in range(MOST_TUNING_ROUNDS):
+        before = fit
+        problem = fit.problem
+        if problem.family.name == "negative_binomial":
+            theta = best_theta(problem, fit.point.mean)
+            problem = problem.with_family(theta=theta.estimate)
+            fit = replace(fit, theta_error=theta.std_error)
+        strengths = {at: _next_strength(before, at) for at in fit.strengths}
+        fit = _refit(fit, problem, strengths, ROUGH / 100 if strengths else tolerance)
+        theta_is_steady = np.isclose(before.problem.family.theta or 0, problem.family.theta or 0, rtol=1e-9)
+        if theta_is_steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-4, rtol=1e-4):
+            return _refit(fit, problem, strengths, tolerance) if strengths else fit
+    return fit
+
+
+def _next_strength(fit: GlmFit, at: int) -> float:
+    return next_strength(
+        strength=fit.strengths[at],
+        penalty=term_penalty(fit.problem, at),
+        beta=fit.solution.beta[fit.problem.design.spans[at]],
+        df_taken=fit.shrinkage(at),
+        dispersion=fit.dispersion,
+    )

@@ -13,18 +13,26 @@ from engine.pricing.glm.design import Design, build_design
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram
 from engine.pricing.glm.links import LINKS
+from engine.pricing.glm.parts import Eventful, Part
+from engine.pricing.glm.scoring import LinearScorer
 from engine.pricing.glm.solver import Solver
-from engine.pricing.glm.structure import Eventful, Part, Structure
+from engine.pricing.glm.structure import Structure
 from engine.pricing.glm.terms import Placed
 
 INTERCEPT = "(Intercept)"
 # Claim-free rows whose rate is below this share of the average are as good as priced at zero.
 VANISHING_RATE = 1e-6
 OUTLIER_SHARE = 0.002
+# glmnet's guard against one confident mistake deciding the whole held-out score.
+HELD_OUT_EDGE = 1e-5
+# Even a wild fit's deviance must survive being squared for the error between folds.
+LARGEST_DEVIANCE = 1e100
 
 
 @dataclass(frozen=True)
 class Problem:
+    """All that a fit needs. `parts` and `placed` have an entry for each term."""
+
     cells: Cells
     load: Load
     parts: list[Part]
@@ -34,40 +42,58 @@ class Problem:
     progress: Progress
 
     def solver(self, load: Load | None = None) -> Solver:
+        """For all rows, or for the `load` of some."""
         return Solver(self.design, self.family, load or self.load, self.cells.offset, self.progress)
 
+    def scorer(self, beta: Array) -> LinearScorer:
+        """What prices new rows with these standardised coefficients."""
+        return LinearScorer(terms=[part.term for part in self.parts], coefficients=self.design.unscale(beta))
+
     def intercept_only(self) -> Array:
+        """Flags the intercept's column."""
         return np.asarray(np.arange(self.design.width) == 0)
 
     def with_family(self, **changes: float) -> "Problem":
+        """The same problem with another `theta` or `power`."""
         return replace(self, family=replace(self.family, **changes))  # type: ignore[arg-type]
 
     @cached_property
     def names(self) -> list[tuple[str, str]]:
         """Each column's term and level."""
-        return [(INTERCEPT, ""), *((part.term.name, label) for part in self.parts for label in part.term.labels)]
+        names = [(INTERCEPT, "")]
+        for part in self.parts:
+            names.extend((part.term.name, label) for label in part.term.labels)
+        return names
 
     def columns_of(self, names: set[str]) -> Array:
-        """Of some terms or predictors. A predictor goes with every interaction that it is part of."""
+        """Flags the columns of some terms or predictors. A predictor goes with each of its interactions."""
         used = np.zeros(self.design.width, bool)
         for part, span in zip(self.parts, self.design.spans, strict=True):
             used[span] = bool(names & {part.term.name, *part.term.predictors})
         return used
 
     def title(self, column: int) -> str:
+        """A column's term and level, for a reader."""
         return " ".join(filter(None, self.names[column]))
+
+    def titles(self, flagged: Array) -> list[str]:
+        """The titles of the flagged columns."""
+        return [self.title(column) for column in np.flatnonzero(flagged).tolist()]
 
     def extremes(self, load: Load) -> Array:
         """For each column of levels, -1 if it has no claims and 1 if every answer is yes."""
-        signs, eventful = np.zeros(self.design.width, int), _eventful(self.family, load)
+        signs = np.zeros(self.design.width, int)
+        eventful = _eventful(self.family, load)
         for placed, span in zip(self.placed, self.design.spans, strict=True):
-            if placed.columns is not None:
-                volumes = np.bincount(
-                    placed.columns + 1, tally(placed.codes, load.volume, placed.size), placed.width + 1
-                )
-                own = eventful.extremes(placed.codes, placed.columns + 1, volumes)
-                # Against a base that is itself extreme, the solver finds out which way they go.
-                signs[span] = 0 if own[0] else own[1:]
+            if placed.columns is None:
+                continue
+            # Level 0 is the base.
+            level_of_code = placed.columns + 1
+            volumes = np.bincount(level_of_code, tally(placed.codes, load.volume, placed.size), placed.width + 1)
+            level_signs = eventful.extremes(placed.codes, level_of_code, volumes)
+            # Against a base that is itself extreme, the solver finds out which way they go.
+            if not level_signs[0]:
+                signs[span] = level_signs[1:]
         return np.minimum(signs, 0) if self.family.link == "log" else signs
 
     def prices_vanish(self, beta: Array) -> bool:
@@ -102,67 +128,65 @@ class Problem:
     def fixed(self) -> Array:
         """The value of each fixed column, and NaN for the others."""
         values = np.full(self.design.width, np.nan)
+        multiplies = LINKS[self.family.link].multiplier
         for part, span in zip(self.parts, self.design.spans, strict=True):
             for level, value in part.fixed.items():
-                values[span.start + part.term.labels.index(level)] = (
-                    np.log(value) if LINKS[self.family.link].multiplier else value
-                )
+                values[span.start + part.term.labels.index(level)] = np.log(value) if multiplies else value
         return values
 
     def constraints(self) -> Array | None:
-        rows = []
+        """The matrix C of the monotone terms, for which C beta must not be negative."""
+        blocks = []
         for part, span in zip(self.parts, self.design.spans, strict=True):
             if part.constraints is not None and part.constraints.size:
-                rows.append(np.zeros((len(part.constraints), self.design.width)))
-                rows[-1][:, span] = part.constraints / self.design.scale[span]
-        return np.concatenate(rows) if rows else None
+                block = np.zeros((len(part.constraints), self.design.width))
+                block[:, span] = part.constraints / self.design.scale[span]
+                blocks.append(block)
+        return np.concatenate(blocks) if blocks else None
 
 
 class HeldOut:
-    """The deviance of some rows under any coefficients, worked out on their cells."""
+    """The deviance of the `held` rows under any coefficients, worked out on their cells."""
 
     def __init__(self, problem: Problem, held: Array) -> None:
-        family, cells = problem.family, problem.cells
+        cells = problem.cells
         load = cells.load(held)
         used = np.flatnonzero(load.weight)
-        self.family, self.design, self.weight, self.actual = (
-            family,
-            problem.design.take(used),
-            load.weight[used],
-            load.actual[used],
-        )
+        self.family = problem.family
+        self.design = problem.design.take(used)
+        self.weight = load.weight[used]
+        self.actual = load.actual[used]
         self.offset = 0 if cells.offset is None else cells.offset[used]
         self.constant = cells.portfolio.total(
-            lambda part, rows: family.deviance_constant(*family.observed(part.take(held[rows])))
+            lambda part, rows: self.family.deviance_constant(*self.family.observed(part.take(held[rows])))
         )
 
     def __call__(self, beta: Array) -> float:
         with np.errstate(over="ignore"):
             mean = LINKS[self.family.link].mean(self.design.times(beta) + self.offset)
-        # glmnet's guard against one confident mistake deciding the whole score.
-        loss = self.family.loss(self.weight, self.actual, self.family.valid(mean, 1e-5)).sum()
-        # Even a wild fit's deviance must survive being squared for the error between folds.
-        return min(self.constant + 2 * float(loss), 1e100)
+        loss = self.family.loss(self.weight, self.actual, self.family.valid(mean, HELD_OUT_EDGE)).sum()
+        return min(self.constant + 2 * float(loss), LARGEST_DEVIANCE)
 
 
 def _eventful(family: Family, load: Load) -> Eventful:
-    return Eventful(load.actual, load.weight if family.is_binary else None, family.link != "identity")
-
-
-def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Problem:
-    codings = structure.codings(portfolio.by_name, portfolio.volume)
-    cells = merge(portfolio, family, codings)
-    load = cells.load()
-    return lay_out(
-        cells,
-        load,
-        structure.parts(codings, cells.predictors, load.volume, _eventful(family, load), progress),
-        progress,
+    return Eventful(
+        actual=load.actual, weight=load.weight if family.is_binary else None, applies=family.link != "identity"
     )
 
 
+def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Problem:
+    """Merge a portfolio's rows into cells, and lay out the structure's terms on them."""
+    codings = structure.codings(portfolio.by_name, portfolio.volume)
+    cells = merge(portfolio, family, codings)
+    load = cells.load()
+    parts = structure.parts(codings, cells.predictors, load.volume, _eventful(family, load), progress)
+    return lay_out(cells, load, parts, progress)
+
+
 def lay_out(cells: Cells, load: Load, parts: list[Part], progress: Progress) -> Problem:
+    """The problem of fitting these terms to these cells."""
     placed = progress.over_rows(lambda part: part.term.place(cells.predictors), parts, len(load.volume))
+    design = build_design(parts, placed, load.volume, progress)
     return Problem(
-        cells, load, parts, placed, build_design(parts, placed, load.volume, progress), cells.family, progress
+        cells=cells, load=load, parts=parts, placed=placed, design=design, family=cells.family, progress=progress
     )

@@ -14,7 +14,8 @@ from engine.data.predictors import Predictor
 from engine.pricing.glm.links import LINKS, LinkName
 from engine.pricing.glm.terms import Levels, Term
 
-BOUNDS = {"log": (-600, 600)}
+# Keeps the exponential of a member's prediction finite, and above zero.
+LARGEST_LOG = 600
 
 
 class Scorer(Stored):
@@ -26,7 +27,7 @@ class Scorer(Stored):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "tag" not in vars(cls):
-            cls.tag = cls.__name__
+            raise TypeError(f"{cls.__name__} must state the tag that project files store it under.")
         Scorer.kinds[cls.tag] = cls
 
     @computed_field  # type: ignore[prop-decorator]
@@ -49,6 +50,7 @@ class Scorer(Stored):
 
 
 def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
+    """Read a stored scorer as the class that its tag names."""
     if isinstance(value, dict):
         fields = {name: field for name, field in value.items() if name != "kind"}
         return Scorer.kinds[value["kind"]].model_validate(fields, context=info.context)
@@ -70,16 +72,18 @@ class LinearScorer(Scorer):
     ceiling: float | None = None
 
     def parts(self) -> list[Array]:
-        ends = np.cumsum([1, *(len(term.labels) for term in self.terms)])
-        return np.split(self.coefficients, ends)[1:-1]
+        """Each term's coefficients."""
+        widths = [len(term.labels) for term in self.terms]
+        return np.split(self.coefficients, np.cumsum([1, *widths]))[1:-1]
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
-        eta, by_name = np.full(rows, self.coefficients[0]), {predictor.name: predictor for predictor in predictors}
+        by_name = {predictor.name: predictor for predictor in predictors}
         placed = [term.place(by_name) for term in self.terms]
-        effects = [own.effects(coefficients) for own, coefficients in zip(placed, self.parts(), strict=True)]
-        for part in chunks(rows):
-            for own, each in zip(placed, effects, strict=True):
-                eta[part] += each.take(own.codes[part], mode="wrap")
+        effects = [term.effects(coefficients) for term, coefficients in zip(placed, self.parts(), strict=True)]
+        eta = np.full(rows, self.coefficients[0])
+        for chunk in chunks(rows):
+            for term, effect_of_code in zip(placed, effects, strict=True):
+                eta[chunk] += effect_of_code.take(term.codes[chunk], mode="wrap")
         return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
 
     def is_open(self, predictor: str) -> bool:
@@ -102,8 +106,14 @@ class BlendScorer(Scorer):
             # Shares depend only on differences. Measured from the largest, no score overflows or is clipped to a tie.
             largest = np.max([eta for eta, _ in etas], axis=0)
             etas = [(eta - largest, link) for eta, link in etas]
-        means = np.column_stack([LINKS[link].mean(np.clip(eta, *BOUNDS.get(link, (None, None)))) for eta, link in etas])
+        means = np.column_stack([_finite_mean(eta, link) for eta, link in etas])
         if self.weights is not None:
             return np.asarray(means @ self.weights)
         means = np.maximum(means, 1e-300)
         return np.asarray(means / means.sum(axis=1, keepdims=True))
+
+
+def _finite_mean(eta: Array, link: LinkName) -> Array:
+    if link == "log":
+        eta = np.clip(eta, -LARGEST_LOG, LARGEST_LOG)
+    return LINKS[link].mean(eta)

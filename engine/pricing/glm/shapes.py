@@ -12,6 +12,8 @@ Groups = dict[str, tuple[str, ...]]
 
 
 class TermOptions(Value):
+    """One predictor's term. With no shape, numbers are a line, or bands if they have edges."""
+
     shape: Shape | None = None
     # Where each band after the first begins, or the inner knots of a curve.
     edges: tuple[float, ...] | None = Field(None, max_length=500)
@@ -24,11 +26,14 @@ class TermOptions(Value):
     monotone: Literal["increasing", "decreasing"] | None = None
 
     def __str__(self) -> str:
-        parts: list[object] = [self.shape, self.monotone, self.size and f"size {self.size}"]
-        parts.append(self.edges and f"at {' '.join(f'{edge:.10g}' for edge in self.edges)}")
+        parts: list[str] = [word for word in (self.shape, self.monotone) if word]
+        if self.size:
+            parts.append(f"size {self.size}")
+        if self.edges:
+            parts.append("at " + " ".join(f"{edge:.10g}" for edge in self.edges))
         parts += [f"{' '.join(levels)} merged" for levels in self.groups.values()]
         parts += [f"{level} fixed at {value:g}" for level, value in self.fixed.items()]
-        return ", ".join(str(part) for part in parts if part)
+        return ", ".join(parts)
 
 
 class InteractionOptions(Value):
@@ -41,4 +46,5 @@ class InteractionOptions(Value):
     credibility: bool = False
 
     def __str__(self) -> str:
-        return " by ".join(self.between) + " with credibility" * self.credibility
+        name = " by ".join(self.between)
+        return f"{name} with credibility" if self.credibility else name

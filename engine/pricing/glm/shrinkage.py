@@ -23,10 +23,14 @@ from engine.pricing.glm.solver import Solver
 # While the expected total is within this share of the actual, the base rate stays as it was estimated.
 MOST_OFF_BALANCE = 0.05
 TOLERANCE = 1e-9
+# The furthest that the intercept is moved to balance.
+MOST_SHIFT = 40
 
 
 @dataclass(frozen=True)
 class Shrunk:
+    """Coefficients that are fit to price with."""
+
     beta: Array
     # Expected over actual, where that was far enough from 1 for the base rate to be moved.
     off_balance: float | None = None
@@ -52,9 +56,9 @@ def balanced(problem: Problem, beta: Array) -> Shrunk:
         expected = load.weight @ solver.at(beta + shift * problem.intercept_only()).mean
         return float(expected / problem.load.actual.sum() - 1)
 
-    if abs(excess(0)) <= MOST_OFF_BALANCE or not excess(-40) < 0 < excess(40):
+    if abs(excess(0)) <= MOST_OFF_BALANCE or not excess(-MOST_SHIFT) < 0 < excess(MOST_SHIFT):
         return Shrunk(beta)
-    return Shrunk(beta + brentq(excess, -40, 40) * problem.intercept_only(), off_balance=1 + excess(0))
+    return Shrunk(beta + brentq(excess, -MOST_SHIFT, MOST_SHIFT) * problem.intercept_only(), off_balance=1 + excess(0))
 
 
 def _priced_load(problem: Problem, beta: Array) -> Load:
@@ -72,7 +76,7 @@ def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:
     if not extreme.any():
         return beta
     design = problem.design
-    volume = problem.load.volume * (design.times(extreme * 1.0) == 0)
+    volume = problem.load.volume * (design.times(extreme.astype(float)) == 0)
     effects = np.where(extreme, 0, beta * design.transposed_times(volume)) / (volume.sum() or 1)
     averaged = beta.copy()
     for span in design.spans:
@@ -83,5 +87,5 @@ def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:
     if problem.cells.offset is not None:
         offset += problem.cells.offset
     solver = Solver(design, problem.family, _priced_load(problem, averaged), offset, problem.progress)
-    solver.smoothing = problem.prior(extreme * 1.0)
+    solver.smoothing = problem.prior(extreme.astype(float))
     return np.asarray(averaged + solver.solve(np.zeros(len(beta)), extreme, tolerance=TOLERANCE).beta)

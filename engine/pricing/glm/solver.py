@@ -1,4 +1,11 @@
-"""Newton's method for a GLM, with or without a penalty. X'WX is kept for as long as it serves."""
+"""Newton's method for a GLM (Nelder and Wedderburn 1972). It minimises
+
+    loss(beta) + beta' S beta / 2    subject to  C beta >= 0,    or
+    loss(beta) + an elastic-net penalty,
+
+where the loss is half the deviance, S is a smoothing penalty and C holds monotone constraints. Each step solves
+(X'WX + S) step = score - S beta, and is halved until it goes downhill. X'WX is kept for as long as it serves.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,17 +19,26 @@ from engine.pricing.glm.cells import Load
 from engine.pricing.glm.design import Design
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram, Inverse
-from engine.pricing.glm.links import EDGE, LINKS
+from engine.pricing.glm.links import LINKS
+from engine.pricing.glm.point import Point, point_at
+from engine.pricing.glm.quadratic import ElasticNet
 from engine.pricing.glm.step_control import downhill_share
 
 MOST_STEPS = 200
 MANY_DENSE = 50
 # Tolerances are the root-mean-square error left in the linear predictor.
 EXACT = 1e-11
+# A coefficient that moves this far in a step, while the fit hardly changes, is on its way to infinity.
+RUNAWAY_MOVE = 0.05
+# X'WX is worked out again after a step this large, or one that left this share of the error.
+LARGE_STEP = 0.02
+SLOW_CONTRACTION = 0.05
 
 
 @dataclass(frozen=True)
 class Solution:
+    """Where the solver stopped. `beta` is for the design's standardised columns."""
+
     beta: Array
     converged: bool
     # Columns whose best value is infinite: the fit had settled but they were still on the move.
@@ -31,56 +47,15 @@ class Solution:
     score: Array | None = None
 
 
-class Point:
-    """The fit at one set of coefficients."""
-
-    def __init__(self, solver: "Solver", beta: Array) -> None:
-        self.family, self.load = family, load = solver.family, solver.load
-        eta = solver.design.times(beta)
-        if solver.offset is not None:
-            eta += solver.offset
-        link = LINKS[family.link]
-        self.mean = mean = link.mean(eta)
-        self.is_power = family.link == "log" and not (family.is_binary or family.theta)
-        if self.is_power:
-            # The loss and both derivatives share two products, so the common families need no logarithm.
-            power = family.power
-            tilt = None if power == 1 else np.exp((1 - power) * eta)
-            self.tilted = load.actual if tilt is None else load.actual * tilt
-            self.fisher = load.weight * mean if tilt is None else load.weight * mean * tilt
-            self.residual = self.tilted - self.fisher
-            first = load.weight @ eta if power == 2 else self.fisher.sum() / (2 - power)
-            self.loss = float(first - (load.actual @ eta if power == 1 else self.tilted.sum() / (1 - power)))
-        elif family.link == "logit":
-            # The canonical link, whose loss needs one logarithm.
-            expected = load.weight * mean
-            self.fisher, self.residual = expected * (1 - mean), load.actual - expected
-            np.clip(eta, np.log(EDGE), -np.log(EDGE), out=eta)
-            self.loss = float(load.weight @ (eta - np.log(mean)) - load.actual @ eta)
-        else:
-            slope = link.slope(eta, mean)
-            gain = slope / family.variance(mean)
-            self.fisher = load.weight * slope * gain
-            self.residual = (load.actual - load.weight * mean) * gain
-            valid = family.power == 0 or mean.min() > 0
-            self.loss = float(family.loss(load.weight, load.actual, mean).sum()) if valid else np.inf
-
-    @property
-    def is_valid(self) -> bool:
-        """Whether every mean is in the family's range, with nothing overflowed."""
-        return bool(np.isfinite(self.loss))
-
-    def curvature(self) -> Array:
-        """The exact second derivative where it is sure to be positive, as it converges faster."""
-        power = self.family.power
-        if self.is_power and 1 < power <= 2 and self.tilted.min() >= 0:
-            return np.asarray((2 - power) * self.fisher + (power - 1) * self.tilted)
-        return np.asarray(self.fisher)
-
-
 class Solver:
+    """Fits one family to one load of the design's cells."""
+
     def __init__(self, design: Design, family: Family, load: Load, offset: Array | None, progress: Progress) -> None:
-        self.design, self.family, self.load, self.offset, self.progress = (design, family, load, offset, progress)
+        self.design = design
+        self.family = family
+        self.load = load
+        self.offset = offset
+        self.progress = progress
         # A quadratic penalty, and rows whose product with the coefficients must not be negative.
         self.smoothing: Gram | None = None
         self.constraints: Array | None = None
@@ -99,6 +74,7 @@ class Solver:
         return float(size or 1) if self.family.link == "identity" else 1.0
 
     def start(self) -> Array:
+        """The flat model: an intercept at the overall mean."""
         beta = np.zeros(self.design.width)
         mean = self.load.actual.sum() / self.load.volume.sum()
         if self.family.link != "identity":
@@ -109,30 +85,35 @@ class Solver:
         return beta
 
     def at(self, beta: Array) -> Point:
+        """The loss and its derivatives at these coefficients."""
         with np.errstate(all="ignore"):
-            return Point(self, beta)
+            eta = self.design.times(beta)
+            if self.offset is not None:
+                eta += self.offset
+            return point_at(self.family, self.load, eta)
 
     def refresh(self, point: Point) -> Gram:
-        gram = self.design.gram(point.curvature())
-        self.gram, self._inverse, self._penalised = gram + self.smoothing if self.smoothing else gram, None, None
+        """Work out X'WX + S at this point, and use it from now on."""
+        gram = self.design.gram(point.curvature(self.family.power))
+        self.gram = gram + self.smoothing if self.smoothing else gram
+        self._inverse = None
+        self._penalised = None
         return self.gram
 
-    def _charge(self, beta: Array, penalty: tuple[Array, Array] | None) -> float:
-        if penalty is None:
-            return float(beta @ self.smoothing.times(beta)) / 2 if self.smoothing else 0.0
-        used = beta != 0
-        return float(penalty[0][used] @ np.abs(beta[used]) + penalty[1] @ beta**2 / 2)
+    def _charge(self, beta: Array, penalty: ElasticNet | None) -> float:
+        """What the penalty adds to the loss."""
+        if penalty is not None:
+            return penalty.at(beta)
+        if self.smoothing:
+            return float(beta @ self.smoothing.times(beta)) / 2
+        return 0.0
 
     # A wild step may overflow, which the checks below then catch.
     @np.errstate(over="ignore", invalid="ignore")
     def solve(
-        self,
-        beta: Array,
-        free: Array | None = None,
-        penalty: tuple[Array, Array] | None = None,
-        tolerance: float = EXACT,
+        self, beta: Array, free: Array | None = None, penalty: ElasticNet | None = None, tolerance: float = EXACT
     ) -> Solution:
-        """Move the `free` coefficients, or all of them under the L1 and L2 weights of `penalty`."""
+        """From `beta`, move the `free` coefficients, or all of them under the `penalty`."""
         if penalty is not None and self.family.power == 0 and self.family.link == "identity":
             return self._least_squares(beta, penalty, tolerance)
         # With many dense columns X'WX costs as much as dozens of steps, so it is kept for longer.
@@ -142,57 +123,69 @@ class Solver:
             # Another fit's coefficients can put these rows' means out of range, where there is no slope to follow.
             beta = self.start() if free is None else np.where(free, self.start(), beta)
             point = self.at(beta)
-        last = np.inf
-        stale = self.gram is None
+        last_size = np.inf
+        renew_gram = self.gram is None
         for _ in range(MOST_STEPS):
             self.progress.check()
             if not point.is_valid:
                 break
-            gram = self.refresh(point) if stale or self.gram is None else self.gram
+            gram = self.refresh(point) if renew_gram or self.gram is None else self.gram
             self._information = max(self._information, gram.total)
             if not self._information > 0:
                 break
+
             score = self.design.transposed_times(point.residual)
             step = self._step(gram, score, beta, free, penalty, tolerance)
-            pull = gram.times(step)
-            size = float(np.sqrt(max(float(step @ pull), 0) / self._information)) / self._unit
+            score_change = gram.times(step)
+            # The root-mean-square move of the linear predictor.
+            size = float(np.sqrt(max(float(step @ score_change), 0) / self._information)) / self._unit
             if not np.isfinite(size):
                 break
-            if np.isfinite(last):
-                self._contraction = size / last
-            moving = np.abs(step) > 0.05 * self._unit
-            running_away = stale and size < 1e-6 and self._contraction > 0.4 and moving.any()
-            if running_away or size * np.clip(self._contraction, 0.02, 1) <= tolerance:
+            if np.isfinite(last_size):
+                self._contraction = size / last_size
+
+            moving = np.abs(step) > RUNAWAY_MOVE * self._unit
+            running_away = renew_gram and size < 1e-6 and self._contraction > 0.4 and moving.any()
+            error_left = size * np.clip(self._contraction, 0.02, 1)
+            if running_away or error_left <= tolerance:
                 if self.family.link == "identity" and self.family.power and not self.at(beta + step).is_valid:
                     # The best fit has a mean at zero, and even the last small step would cross it.
-                    return Solution(beta, True, moving, score)
-                return Solution(beta + step, True, moving, score - pull)
-            before = point.loss + self._charge(beta, penalty)
-            if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
-                before = np.inf
-            share, point = self._descend(beta, step, penalty, before + 1e-11 * (abs(before) + gram.total))
+                    return Solution(beta=beta, converged=True, runaway=moving, score=score)
+                return Solution(beta=beta + step, converged=True, runaway=moving, score=score - score_change)
+
+            share, point = self._descend(beta, step, penalty, self._loss_to_beat(beta, point, penalty, gram))
             if not share:
                 break
-            slow = np.isfinite(last) and self._contraction > 0.05 * patience
-            stale = share < 1 or size > 0.02 * patience or slow
+            slow = np.isfinite(last_size) and self._contraction > SLOW_CONTRACTION * patience
+            renew_gram = share < 1 or size > LARGE_STEP * patience or slow
             beta = beta + share * step
-            last = size
-        return Solution(beta, False, np.zeros(len(beta), bool))
+            last_size = size
+        return Solution(beta=beta, converged=False, runaway=np.zeros(len(beta), bool))
 
-    def _descend(
-        self, beta: Array, step: Array, penalty: tuple[Array, Array] | None, limit: float
-    ) -> tuple[float, Point]:
+    def _loss_to_beat(self, beta: Array, point: Point, penalty: ElasticNet | None, gram: Gram) -> float:
+        """The penalised loss, with room for rounding. Any step will do from where a constraint is broken."""
+        if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
+            return np.inf
+        loss = point.loss + self._charge(beta, penalty)
+        return loss + 1e-11 * (abs(loss) + gram.total)
+
+    def _descend(self, beta: Array, step: Array, penalty: ElasticNet | None, limit: float) -> tuple[float, Point]:
         """The share of a step that keeps the penalised loss within `limit`, and the fit there."""
-        tried: list[Point] = []
+        last_tried: Point | None = None
 
         def loss_at(share: float) -> float:
+            nonlocal last_tried
             moved = beta + share * step
-            tried[:] = [self.at(moved)]
-            return tried[0].loss + self._charge(moved, penalty) if tried[0].is_valid else np.nan
+            last_tried = self.at(moved)
+            if not last_tried.is_valid:
+                return np.nan
+            return last_tried.loss + self._charge(moved, penalty)
 
-        return downhill_share(loss_at, limit, self.progress), tried[0]
+        share = downhill_share(loss_at, limit, self.progress)
+        assert last_tried is not None
+        return share, last_tried
 
-    def foreseen(self, beta: Array, score: Array, penalty: tuple[Array, Array], tolerance: float) -> Array:
+    def foreseen(self, beta: Array, score: Array, penalty: ElasticNet, tolerance: float) -> Array:
         """A step from a score that is only a guess, which costs no pass over the cells."""
         assert self.gram is not None
         return beta + self._step(self.gram, score, beta, None, penalty, tolerance)
@@ -204,30 +197,30 @@ class Solver:
         point = self.at(flat)
         return self.gram or self.refresh(point), flat, self.design.transposed_times(point.residual)
 
-    def _least_squares(self, beta: Array, penalty: tuple[Array, Array], tolerance: float) -> Solution:
+    def _least_squares(self, beta: Array, penalty: ElasticNet, tolerance: float) -> Solution:
         """The loss is its own quadratic, so the cells need no second visit."""
         gram, flat, score = self._normal_equations
         step = self._step(gram, score - gram.times(beta - flat), beta, None, penalty, tolerance)
-        return Solution(beta + step, True, np.zeros(len(beta), bool))
+        return Solution(beta=beta + step, converged=True, runaway=np.zeros(len(beta), bool))
 
     def _step(
-        self,
-        gram: Gram,
-        score: Array,
-        beta: Array,
-        free: Array | None,
-        penalty: tuple[Array, Array] | None,
-        tolerance: float,
+        self, gram: Gram, score: Array, beta: Array, free: Array | None, penalty: ElasticNet | None, tolerance: float
     ) -> Array:
+        """The move to the minimum of the loss's quadratic approximation, under the penalty and constraints."""
         if penalty is not None:
             self._penalised = self._penalised or quadratic.Penalised(gram.whole())
             enough = gram.total * (0.1 * tolerance * self._unit) ** 2
-            return self._penalised.step(score, beta, *penalty, enough, self.progress)
+            return self._penalised.step(score, beta, penalty, enough, self.progress)
         assert free is not None
         if self._inverse is None or not np.array_equal(self._inverse.free, free):
             self._inverse = Inverse(gram, free)
-        step = self._inverse.times(score - self.smoothing.times(beta) if self.smoothing else score)
-        if self.constraints is not None and (shortfalls := -self.constraints @ (beta + step)).max() > 0:
+        if self.smoothing:
+            score = score - self.smoothing.times(beta)
+        step = self._inverse.times(score)
+        if self.constraints is None:
+            return step
+        shortfalls = -self.constraints @ (beta + step)
+        if shortfalls.max() > 0:
             responses = self._inverse.times(self.constraints.T)
             step += responses @ quadratic.pushback(shortfalls, self.constraints @ responses)
         return step

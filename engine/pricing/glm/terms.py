@@ -1,4 +1,7 @@
-"""The terms of a linear model. Each is a small basis over the distinct values of its predictors."""
+"""The terms of a linear model. Each is a small basis over the distinct values of its predictors.
+
+Every term has a `name`, the `predictors` that it reads, and `labels` for its columns. `place` lays it over some rows.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from pydantic import Field
 
 from engine.core.arrays import Array, StoredArray
 from engine.core.errors import InputError
-from engine.core.results import Block
+from engine.core.stored import Stored
 from engine.data.predictors import MISSING, Predictor, band_labels
 from engine.pricing.glm import curves
 
@@ -29,22 +32,25 @@ class Placed:
 
     @property
     def size(self) -> int:
+        """The number of codes."""
         return len(self.basis() if self.columns is None else self.columns)
 
     def basis(self) -> Array:
+        """A row for each code, and a column for each of the term's."""
         if self.columns is None:
             assert self.values is not None
             return self.values
-        return np.asarray((self.columns[:, None] == np.arange(self.width)) * 1.0)
+        return np.asarray(self.columns[:, None] == np.arange(self.width), float)
 
     def effects(self, coefficients: Array) -> Array:
-        """By code."""
-        return np.asarray(
-            self.basis() @ coefficients if self.columns is None else np.append(coefficients, 0)[self.columns]
-        )
+        """What the term adds to the linear predictor, by code."""
+        if self.columns is None:
+            return np.asarray(self.basis() @ coefficients)
+        # Column -1 reads the zero at the end.
+        return np.asarray(np.append(coefficients, 0)[self.columns])
 
 
-class Coding(Block):
+class Coding(Stored):
     """A predictor as levels: banded at `edges` if it is a number, and then grouped."""
 
     predictor: str
@@ -53,21 +59,22 @@ class Coding(Block):
 
     def by_code(self, predictor: Predictor) -> tuple[Array, tuple[str, ...]]:
         """The level of each of the predictor's own codes, and the levels' names."""
-        codes, levels = np.arange(predictor.size), list(predictor.levels)
-        if predictor.values is not None:
+        if predictor.values is None:
+            codes = np.arange(predictor.size)
+            levels = list(predictor.levels)
+        else:
             edges = np.array(self.edges or ())
             levels = [*band_labels(edges), MISSING]
-            codes = np.where(
-                np.isnan(predictor.values), len(edges) + 1, np.searchsorted(edges, predictor.values, "right")
-            )
+            bands = np.searchsorted(edges, predictor.values, "right")
+            codes = np.where(np.isnan(predictor.values), len(edges) + 1, bands)
         if not self.groups:
             return codes, tuple(levels)
-        homes = {level: group for group, members in self.groups.items() for level in members}
-        merged, names = pd.factorize(np.array([homes.get(level, level) for level in levels], object))
+        group_of = {level: group for group, members in self.groups.items() for level in members}
+        merged, names = pd.factorize(np.array([group_of.get(level, level) for level in levels], object))
         return merged[codes], tuple(names)
 
 
-class Levels(Block):
+class Levels(Stored):
     """One column for each level but the base. Levels shrunk by credibility need no base."""
 
     kind: Literal["levels"] = "levels"
@@ -88,14 +95,15 @@ class Levels(Block):
         return [level for level in self.levels if level != self.base]
 
     def place(self, predictors: Predictors) -> Placed:
-        predictor, position = predictors[self.name], {label: at for at, label in enumerate(self.labels)}
-        codes, levels = self.coding.by_code(predictor)
-        return Placed(
-            predictor.codes, len(position), np.array([position.get(level, -1) for level in levels], int)[codes]
-        )
+        """The base, and any level that was not fitted, switch on no column."""
+        predictor = predictors[self.name]
+        column_of = {label: at for at, label in enumerate(self.labels)}
+        level_of_code, levels = self.coding.by_code(predictor)
+        column_of_level = np.array([column_of.get(level, -1) for level in levels], int)
+        return Placed(predictor.codes, width=len(column_of), columns=column_of_level[level_of_code])
 
 
-class Curve(Block):
+class Curve(Stored):
     """A function of a number. Missing values sit at `centre` and get a column of their own."""
 
     kind: Literal["curve"] = "curve"
@@ -112,25 +120,37 @@ class Curve(Block):
 
     @property
     def labels(self) -> list[str]:
-        labels = {"line": [""], "log": ["log"], "polynomial": [f"power {at + 1}" for at in range(self.degree)]}
-        return labels.get(self.shape, [f"at {knot:.6g}" for knot in self.knots[1:]]) + [MISSING] * self.has_missing
+        if self.shape == "line":
+            labels = [""]
+        elif self.shape == "log":
+            labels = ["log"]
+        elif self.shape == "polynomial":
+            labels = [f"power {power}" for power in range(1, self.degree + 1)]
+        else:
+            labels = [f"at {knot:.6g}" for knot in self.knots[1:]]
+        if self.has_missing:
+            labels.append(MISSING)
+        return labels
 
     def basis(self, values: Array) -> Array:
-        missing, knots = np.isnan(values), np.array(self.knots)
+        """The term's columns at some values. The first knot has none, as the intercept stands for it."""
+        missing = np.isnan(values)
         known = np.where(missing, self.centre, values)
         if self.shape == "log":
             if known.min(initial=1) <= 0:
                 raise InputError(
                     f"'{self.name}' has values of zero or less, so it has no log. Floor it first.", "predictors"
                 )
-            parts = np.log(known)[:, None]
+            columns = np.log(known)[:, None]
         elif self.shape == "polynomial":
-            parts = (known - self.centre)[:, None] ** np.arange(1, self.degree + 1)
+            columns = (known - self.centre)[:, None] ** np.arange(1, self.degree + 1)
         elif self.shape == "line":
-            parts = known[:, None]
+            columns = known[:, None]
+        elif self.shape == "piecewise":
+            columns = curves.hats(known, np.array(self.knots))[:, 1:]
         else:
-            parts = (curves.hats if self.shape == "piecewise" else curves.natural_spline)(known, knots)[:, 1:]
-        return np.column_stack([parts, missing]) if self.has_missing else parts
+            columns = curves.natural_spline(known, np.array(self.knots))[:, 1:]
+        return np.column_stack([columns, missing]) if self.has_missing else columns
 
     def place(self, predictors: Predictors) -> Placed:
         predictor = predictors[self.name]
@@ -138,7 +158,7 @@ class Curve(Block):
         return Placed(predictor.codes, len(self.labels), values=self.basis(predictor.values))
 
 
-class Steps(Block):
+class Steps(Stored):
     """One column for each step up an ordering of levels. A LASSO on these fuses neighbours."""
 
     kind: Literal["steps"] = "steps"
@@ -160,7 +180,7 @@ class Steps(Block):
     def place(self, predictors: Predictors) -> Placed:
         codes, levels = self.coding.by_code(predictors[self.name])
         ranks = pd.Index(self.order).get_indexer(pd.Index(levels))
-        basis = (ranks[:, None] > np.arange(len(self.labels))) * 1.0
+        basis = (ranks[:, None] > np.arange(len(self.labels))).astype(float)
         return Placed(codes[predictors[self.name].codes], len(self.labels), values=basis)
 
 
@@ -170,7 +190,7 @@ def _pairs(first: Array, second: Array, size: int) -> tuple[Array, Array, Array]
     return codes, *np.divmod(pairs, size)
 
 
-class Interaction(Block):
+class Interaction(Stored):
     """Every product of a column of one side and a column of the other."""
 
     kind: Literal["interaction"] = "interaction"
@@ -192,15 +212,17 @@ class Interaction(Block):
         first, second = (side.place(predictors) for side in self.sides)
         width = first.width * second.width
         if first.columns is not None and second.columns is not None:
-            ours, theirs = first.columns.take(first.codes), second.columns.take(second.codes)
-            codes = np.where((ours < 0) | (theirs < 0), width, ours * second.width + theirs)
-            return Placed(codes, width, np.append(np.arange(width), -1))
-        codes, ours, theirs = _pairs(first.codes, second.codes, second.size)
-        products = first.basis()[ours][:, :, None] * second.basis()[theirs][:, None, :]
-        return Placed(codes, width, values=products.reshape(len(ours), width))
+            first_column = first.columns.take(first.codes)
+            second_column = second.columns.take(second.codes)
+            at_base = (first_column < 0) | (second_column < 0)
+            codes = np.where(at_base, width, first_column * second.width + second_column)
+            return Placed(codes, width, columns=np.append(np.arange(width), -1))
+        codes, first_codes, second_codes = _pairs(first.codes, second.codes, second.size)
+        products = first.basis()[first_codes][:, :, None] * second.basis()[second_codes][:, None, :]
+        return Placed(codes, width, values=products.reshape(len(first_codes), width))
 
 
-class Surface(Block):
+class Surface(Stored):
     """A thin-plate spline over two coordinates: a plane, and a bend around each knot."""
 
     kind: Literal["surface"] = "surface"
@@ -219,16 +241,16 @@ class Surface(Block):
         return [*self.predictors, *(f"bend {at + 1}" for at in range(self.directions.shape[1]))]
 
     def basis(self, points: Array) -> Array:
+        """The term's columns at some points, given as a row of two coordinates for each."""
         points = np.nan_to_num((points - self.centre) / self.scale)
         return np.column_stack([points, curves.thin_plate(points, self.knots) @ self.directions])
 
     def place(self, predictors: Predictors) -> Placed:
         across, up = (predictors[name] for name in self.predictors)
         assert across.values is not None and up.values is not None
-        codes, ours, theirs = _pairs(across.codes, up.codes, up.size)
-        return Placed(
-            codes, len(self.labels), values=self.basis(np.column_stack([across.values[ours], up.values[theirs]]))
-        )
+        codes, across_codes, up_codes = _pairs(across.codes, up.codes, up.size)
+        points = np.column_stack([across.values[across_codes], up.values[up_codes]])
+        return Placed(codes, len(self.labels), values=self.basis(points))
 
 
 Term = Annotated[Levels | Curve | Steps | Interaction | Surface, Field(discriminator="kind")]

@@ -8,23 +8,34 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.core.arrays import Array, ratio
-from engine.core.results import Chart, Column, Edges, Mark, Page, Table, Tool, column
+from engine.core.arrays import Array
+from engine.core.results import Chart, Column, Edges, Mark, Note, Page, Table, Tool, column, info
 from engine.data.predictors import Predictor, band_starts, banded, largest_levels
+from engine.pricing.glm.contrasts import contrast_effects, level_contrasts, reference_level
 from engine.pricing.glm.links import LINKS
-from engine.pricing.glm.terms import Curve, Interaction, Levels, Surface
+from engine.pricing.glm.parts import coordinates
+from engine.pricing.glm.terms import Curve, Interaction, Levels, Surface, Term
 from engine.pricing.model import Task
 
 if TYPE_CHECKING:
     from engine.pricing.glm.problem import Problem
+    from engine.pricing.glm.shrinkage import Shrunk
 
 Z95 = NormalDist().inv_cdf(0.975)
 MOST_BANDS = 100
 MOST_LEVELS = 200
 MAP_POINTS = 2_000
-LEVEL_TOOLS = [
+# The most terms that a note lists.
+MOST_NAMED = 30
+# For a GLM's checks on itself.
+FOLDS = 5
+# A table of relativities is keyed by this and its term's name.
+RELATIVITIES_KEY = "relativities:"
+GROUP_TOOLS = [
     Tool(key="merge", label="Merge", about="Give the selected levels one relativity.", least_rows=2),
     Tool(key="split", label="Split", about="Undo the merging of the selected levels.", least_rows=1),
+]
+BASE_TOOLS = [
     Tool(key="base", label="Make base", about="Measure the other levels against this one.", least_rows=1),
     Tool(
         key="fix",
@@ -36,8 +47,17 @@ LEVEL_TOOLS = [
 ]
 
 
+def balance_notes(shrunk: "Shrunk") -> list[Note]:
+    """Says so if the base rate was moved."""
+    if shrunk.off_balance is None:
+        return []
+    return [info(f"The expected total was {shrunk.off_balance:.1%} of the actual, so the base rate is moved to match.")]
+
+
 @dataclass(frozen=True)
 class LinearPages:
+    """Draws a linear model's pages from its estimates, however they were fitted."""
+
     task: Task
     problem: "Problem"
     # NaN where there is no estimate.
@@ -47,6 +67,7 @@ class LinearPages:
 
     @property
     def title(self) -> str:
+        """What an effect is called under this link."""
         return LINKS[self.problem.family.link].multiplier or "Effect"
 
     def read(self, effects: Array) -> Array:
@@ -62,6 +83,7 @@ class LinearPages:
         return columns
 
     def coefficients(self, errors: Array | None, *more: Column) -> Page:
+        """The table of estimates, with their standard `errors` where there are any, and `more` columns."""
         names = self.problem.names
         columns = [
             column("term", "Term", "text", [term for term, _ in names]),
@@ -69,139 +91,163 @@ class LinearPages:
             column("estimate", "Estimate", "number", self.estimates),
             column("std_error", "Standard error", "number", [None] * len(names) if errors is None else errors),
             *more,
-            *(self._columns(self.estimates, errors) if LINKS[self.problem.family.link].multiplier else []),
         ]
+        if LINKS[self.problem.family.link].multiplier:
+            columns += self._columns(self.estimates, errors)
         return Page(tab="Coefficients", tables=[Table(key="coefficients", title="Coefficients", columns=columns)])
 
     def relativities(self, expected: Array) -> list[Page]:
-        portfolio, terms = self.task.portfolio, [part.term for part in self.problem.parts]
+        """A page for each predictor with a term of its own, then for each two-way table and the map."""
+        portfolio = self.task.portfolio
         volume = portfolio.prior if self.problem.family.is_binary else portfolio.volume
-        amounts = (volume, portfolio.actual, expected if portfolio.weight is None else expected * portfolio.weight)
-        alone = [own for own in portfolio.predictors if any(term.predictors == (own.name,) for term in terms)]
-        pages = self.task.progress.map(lambda own: self._factor(own, [own.totals(part) for part in amounts]), alone)
+        actual = portfolio.actual
+        if portfolio.weight is not None:
+            expected = expected * portfolio.weight
+
+        def factor_page(predictor: Predictor) -> Page:
+            return self._factor(
+                predictor, predictor.totals(volume), predictor.totals(actual), predictor.totals(expected)
+            )
+
+        terms = [part.term for part in self.problem.parts]
+        alone = {term.name for term in terms if len(term.predictors) == 1}
+        pages = self.task.progress.map(
+            factor_page, [predictor for predictor in portfolio.predictors if predictor.name in alone]
+        )
         for term, span in zip(terms, self.problem.design.spans, strict=True):
             if isinstance(term, Surface):
                 pages.append(self._map(term, self.estimates[span]))
-            elif isinstance(term, Interaction) and all(isinstance(side, Levels) for side in term.sides):
-                pages.append(self._two_way(term, self.estimates[span]))
+            elif isinstance(term, Interaction):
+                first, second = term.sides
+                if isinstance(first, Levels) and isinstance(second, Levels):
+                    pages.append(self._two_way(term, first, second, self.estimates[span]))
         return pages
 
-    def contrasts(self, predictor: Predictor, volume: Array, shown: Predictor) -> Array:
-        """For each level shown, the mean row of the design in the predictor's own terms."""
-        rows, share = (
-            np.zeros((shown.size, self.problem.design.width)),
-            np.nan_to_num(ratio(volume, shown.totals(volume)[shown.codes])),
-        )
-        for part, span in zip(self.problem.parts, self.problem.design.spans, strict=True):
-            if part.term.predictors == (predictor.name,):
-                placed = part.term.place({predictor.name: predictor})
-                if placed.columns is not None:
-                    used = placed.columns[placed.codes] >= 0
-                    np.add.at(rows[:, span], (shown.codes[used], placed.columns[placed.codes][used]), share[used])
-                elif isinstance(part.term, Curve):
-                    basis = placed.basis()[placed.codes] - part.term.basis(np.array([part.term.centre]))
-                    rows[:, span] = np.column_stack([shown.totals(own * share) for own in basis.T])
-        return rows
-
-    def effects(self, contrasts: Array) -> Array:
-        return np.where((contrasts != 0) @ np.isnan(self.estimates), np.nan, contrasts @ np.nan_to_num(self.estimates))
-
-    def _factor(self, rows: Predictor, totals: list[Array]) -> Page:
-        """On the predictor's own levels or values, so that the axis stays put through merging and banding."""
-        name, seen = rows.name, np.flatnonzero(totals[0] > 0)
-        predictor, (volume, actual, expected) = replace(rows, codes=seen), (own[seen] for own in totals)
+    def _factor(self, predictor: Predictor, volume: Array, actual: Array, expected: Array) -> Page:
+        """From totals by code. It is on the predictor's own levels, so the axis stays put through merging."""
+        name = predictor.name
         term = next(part.term for part in self.problem.parts if part.term.predictors == (name,))
-        cuts = (term.coding.edges or ()) if isinstance(term, Levels) else ()
-        shown = largest_levels(banded(predictor, volume, MOST_BANDS, cuts), volume, MOST_LEVELS)
-        contrasts = self.contrasts(predictor, volume, shown)
-        effects = self.effects(contrasts)
+        seen = np.flatnonzero(volume > 0)
+        distinct = replace(predictor, codes=seen)
+        volume = volume[seen]
+        cuts = term.coding.edges if isinstance(term, Levels) and term.coding.edges else ()
+        shown = largest_levels(banded(distinct, volume, MOST_BANDS, cuts), volume, MOST_LEVELS)
+        contrasts = level_contrasts(self.problem, distinct, volume, shown)
+        effects = contrast_effects(contrasts, self.estimates)
         errors = self.contrast_errors(contrasts) if self.contrast_errors else None
-        volumes, link = shown.totals(volume), LINKS[self.problem.family.link]
-        reference = np.lexsort((-volumes, np.abs(np.nan_to_num(effects, nan=np.inf)).round(9)))[0]
-        with np.errstate(all="ignore"):
-            observed, fitted = (link.linear(shown.totals(own) / volumes) for own in (actual, expected))
-            observed, fitted = (self.read(own - fitted[reference] + effects[reference]) for own in (observed, fitted))
+
+        volumes = shown.totals(volume)
+        effect_columns = self._columns(effects, errors)
         columns = [
             column("level", name, "text", shown.levels),
             column("exposure", self.task.volume_title, "money", volumes, volumes.sum()),
-            *self._columns(effects, errors),
-            column("observed", "Observed", "factor", observed),
-            column("fitted", "Fitted", "factor", fitted),
+            *effect_columns,
+            *self._one_way_columns(effects, volumes, shown.totals(actual[seen]), shown.totals(expected[seen])),
         ]
-        marks = [Mark(kind="points" if predictor.values is None else "line", y="relativity")]
+        effect_mark = Mark(kind="points" if predictor.values is None else "line", y="relativity")
         if errors is not None:
-            middle, lower, upper = (np.array(own.values, float) for own in columns[2:5])
-            columns += [
-                column("below", "Below", "factor", middle - lower).hidden(),
-                column("above", "Above", "factor", upper - middle).hidden(),
-            ]
-            marks = [marks[0].model_copy(update={"below": "below", "above": "above"})]
-        marks += [Mark(kind="crosses", y="observed", framed=False), Mark(kind="dashed", y="fitted", framed=False)]
-        groups, edges, tools, against = list(shown.levels), None, [], "its mean"
-        if isinstance(term, Levels):
-            by_code, names = term.coding.by_code(predictor)
-            groups = [names[by_code[seen[first]]] for first in np.unique(shown.codes, return_index=True)[1]]
-            tools, against = LEVEL_TOOLS[: 4 if term.base else 2], f"level {term.base}" if term.base else "the average"
-            columns.append(column("base", "Base", "text", [term.base] * shown.size).hidden())
-        columns.append(
-            column("group", "Group", "text", groups).model_copy(update={"for_drawing": groups == list(shown.levels)})
-        )
+            middle, lower, upper = (np.array(figures.values, float) for figures in effect_columns)
+            columns.append(column("below", "Below", "factor", middle - lower).hidden())
+            columns.append(column("above", "Above", "factor", upper - middle).hidden())
+            effect_mark = effect_mark.model_copy(update={"below": "below", "above": "above"})
+        columns += _editing_columns(term, distinct, shown)
+
+        edges = None
         if predictor.values is not None:
-            columns.append(column("start", "From", "number", band_starts(predictor, shown)).hidden())
             knots = term.knots[1:-1] if isinstance(term, Curve) and term.shape != "smooth" else ()
             edges = Edges(at=cuts or knots, column="start")
-        heading = f"{self.title} of {name} against {against}"
+        heading = f"{self.title} of {name} against {_measured_against(term)}"
         chart = Chart(
-            title=heading + ("" if errors is None else ", with 95% intervals"),
+            title=heading if errors is None else f"{heading}, with 95% intervals",
             x="level",
             y_title=self.title,
-            marks=[Mark(kind="bars", y="exposure", backdrop=True), *marks],
+            marks=[
+                Mark(kind="bars", y="exposure", backdrop=True),
+                effect_mark,
+                Mark(kind="crosses", y="observed", framed=False),
+                Mark(kind="dashed", y="fitted", framed=False),
+            ],
             edges=edges,
         )
-        table = Table(key=f"relativities:{name}", title=heading, columns=columns)
-        return Page(tab="Relativities", name=name, chart=chart, tables=[table], tools=tools)
+        table = Table(key=RELATIVITIES_KEY + name, title=heading, columns=columns)
+        return Page(tab="Relativities", name=name, chart=chart, tables=[table], tools=_tools(term))
 
-    def _two_way(self, term: Interaction, estimates: Array) -> Page:
-        first, second = (side.levels if isinstance(side, Levels) else [] for side in term.sides)
-        known = dict(zip(product(*(side.labels for side in term.sides)), estimates, strict=True))
-        effects = np.array([known.get(pair, 0) for pair in product(first, second)]).reshape(len(first), -1)
-        columns = [column(f"level_{at}", level, "factor", self.read(effects[:, at])) for at, level in enumerate(second)]
-        heat = np.nan_to_num(effects) / (np.abs(np.nan_to_num(effects)).max() or 1)
+    def _one_way_columns(self, effects: Array, volumes: Array, actual: Array, expected: Array) -> list[Column]:
+        """Observed and fitted rates, scaled so that the fitted one meets the effect at the reference level."""
+        link = LINKS[self.problem.family.link]
+        reference = reference_level(effects, volumes)
+        with np.errstate(all="ignore"):
+            observed = link.linear(actual / volumes)
+            fitted = link.linear(expected / volumes)
+            return [
+                column("observed", "Observed", "factor", self.read(observed - fitted[reference] + effects[reference])),
+                column("fitted", "Fitted", "factor", self.read(fitted - fitted[reference] + effects[reference])),
+            ]
+
+    def _two_way(self, term: Interaction, first: Levels, second: Levels, estimates: Array) -> Page:
+        estimate_of = dict(zip(product(first.labels, second.labels), estimates, strict=True))
+        effects = np.array([estimate_of.get(pair, 0) for pair in product(first.levels, second.levels)])
+        effects = effects.reshape(len(first.levels), -1)
+        columns = [column("level", first.name, "text", first.levels)]
+        for at, level in enumerate(second.levels):
+            columns.append(column(f"level_{at}", level, "factor", self.read(effects[:, at])))
+        name = " by ".join(term.predictors)
         table = Table(
-            key=f"relativities:{term.name}",
-            title=f"{self.title} of {' by '.join(term.predictors)}, on top of each one's own",
-            columns=[column("level", term.predictors[0], "text", first), *columns],
-            heat=np.pad(heat, ((0, 0), (1, 0))).tolist(),
+            key=RELATIVITIES_KEY + term.name,
+            title=f"{self.title} of {name}, on top of each one's own",
+            columns=columns,
+            # The column of labels has no shade.
+            heat=np.pad(_shades(np.nan_to_num(effects)), ((0, 0), (1, 0))).tolist(),
         )
-        return Page(tab="Relativities", name=" by ".join(term.predictors), tables=[table])
+        return Page(tab="Relativities", name=name, tables=[table])
 
     def _map(self, term: Surface, estimates: Array) -> Page:
-        coordinates = [
-            own.values[own.codes]
-            for name in term.predictors
-            if (own := self.problem.cells.predictors[name]).values is not None
-        ]
-        places = np.unique(np.column_stack(coordinates), axis=0)
+        places = np.unique(np.column_stack(coordinates(term.predictors, self.problem.cells.predictors)), axis=0)
         places = places[np.random.default_rng(0).permutation(len(places))[:MAP_POINTS]]
         effects = term.basis(places) @ np.nan_to_num(estimates)
         effects -= effects.mean()
+        across, up = term.predictors
         columns = [
-            *(
-                column(key, name, "number", values)
-                for key, name, values in zip("xy", term.predictors, places.T, strict=True)
-            ),
+            column("x", across, "number", places[:, 0]),
+            column("y", up, "number", places[:, 1]),
             *self._columns(effects, None),
-            column("heat", "Shade", "number", effects / (np.abs(effects).max() or 1)).hidden(),
+            column("heat", "Shade", "number", _shades(effects)).hidden(),
         ]
-        title = (
-            f"{self.title} by place, from {self.read(effects.min()):.2f} (blue) to "
-            f"{self.read(effects.max()):.2f} (orange)"
-        )
-        chart = Chart(
-            title=title,
-            x="x",
-            y_title=term.predictors[1],
-            marks=[Mark(kind="points", y="y", heat="heat", text="relativity")],
-            rising=True,
-        )
+        lowest = self.read(effects.min())
+        highest = self.read(effects.max())
+        title = f"{self.title} by place, from {lowest:.2f} (blue) to {highest:.2f} (orange)"
+        mark = Mark(kind="points", y="y", heat="heat", text="relativity")
+        chart = Chart(title=title, x="x", y_title=up, marks=[mark], rising=True)
         return Page(tab="Map", chart=chart, tables=[Table(key="map", title=title, columns=columns)])
+
+
+def _shades(effects: Array) -> Array:
+    return np.asarray(effects / (np.abs(effects).max() or 1))
+
+
+def _measured_against(term: Term) -> str:
+    if not isinstance(term, Levels):
+        return "its mean"
+    return f"level {term.base}" if term.base else "the average"
+
+
+def _tools(term: Term) -> list[Tool]:
+    if not isinstance(term, Levels):
+        return []
+    return GROUP_TOOLS + BASE_TOOLS if term.base else GROUP_TOOLS
+
+
+def _editing_columns(term: Term, distinct: Predictor, shown: Predictor) -> list[Column]:
+    """What an edit on the chart needs to know of each level shown: the base, its group, and where its band starts."""
+    columns = []
+    groups = list(shown.levels)
+    if isinstance(term, Levels):
+        level_of_code, names = term.coding.by_code(distinct)
+        _, first_members = np.unique(shown.codes, return_index=True)
+        groups = [names[level_of_code[code]] for code in distinct.codes[first_members]]
+        columns.append(column("base", "Base", "text", [term.base] * shown.size).hidden())
+    group_column = column("group", "Group", "text", groups)
+    columns.append(group_column.hidden() if groups == list(shown.levels) else group_column)
+    if distinct.values is not None:
+        columns.append(column("start", "From", "number", band_starts(distinct, shown)).hidden())
+    return columns

@@ -1,7 +1,9 @@
-"""Which predictors belong in a GLM: drop-one and add-one tests, and stepwise choice."""
+"""Which predictors belong in a GLM: drop-one and add-one tests, and stepwise choice.
 
-import json
-from dataclasses import replace
+These are R's `drop1`, `add1` and `step` (Venables and Ripley 2002, Modern Applied Statistics with S, chapter 7).
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -9,141 +11,148 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from engine.core.errors import InputError
-from engine.core.recipe import Recipe
-from engine.core.results import Findings, Page, Table, Tool, column, info
 from engine.data.predictors import Predictor
 from engine.pricing.glm.plain import ROUGH, GlmFit, fit_plain
 from engine.pricing.glm.problem import pose
 from engine.pricing.glm.structure import Structure
 
 SIGNIFICANCE = 0.05
-
-
-def _rise(larger: GlmFit, smaller: GlmFit) -> float:
-    return max(2 * (smaller.point.loss - larger.point.loss), 0)
-
-
-def _deviance(fit: GlmFit) -> float:
-    family = fit.problem.family
-    return 2 * fit.point.loss + fit.problem.cells.portfolio.total(
-        lambda part, _: family.deviance_constant(*family.observed(part))
-    )
+# What each coefficient adds to AIC.
+AIC_PRICE = 2
 
 
 class Comparison:
-    """Two nested fits. Where dispersion is estimated, the test is F."""
+    """Two nested fits: the `rise` in deviance to the smaller, and the degrees of `freedom` between them."""
 
     def __init__(self, larger: GlmFit, smaller: GlmFit) -> None:
-        self.larger, self.rise, self.freedom = larger, _rise(larger, smaller), larger.rank - smaller.rank
+        self.larger = larger
+        self.rise = max(2 * (smaller.point.loss - larger.point.loss), 0)
+        self.freedom = larger.rank - smaller.rank
 
     @property
     def p_value(self) -> float:
-        larger = self.larger
+        """Of the rise as chi-square, or where dispersion is estimated, of F = rise / freedom / phi."""
         if self.freedom < 1e-3:
             return 1.0
-        if not larger.problem.family.has_dispersion:
+        if not self.larger.problem.family.has_dispersion:
             return float(chdtrc(self.freedom, self.rise))
-        spare = len(larger.problem.cells.portfolio) - larger.rank
-        return float(fdtrc(self.freedom, spare, self.rise / self.freedom / max(larger.dispersion, 1e-300)))
+        f_statistic = self.rise / self.freedom / max(self.larger.dispersion, 1e-300)
+        return float(fdtrc(self.freedom, self.larger.df_residual, f_statistic))
 
     def criterion(self, price: float) -> float:
-        """How much AIC, or BIC, is higher in the smaller model."""
-        family, portfolio = self.larger.problem.family, self.larger.problem.cells.portfolio
-        if family.name in ("quasipoisson", "tweedie"):
+        """How much AIC, or BIC, is higher in the smaller model, at this `price` for each coefficient.
+
+        With an estimated dispersion, -2 log L rises by n log(1 + rise / deviance).
+        """
+        family = self.larger.problem.family
+        portfolio = self.larger.problem.cells.portfolio
+        if not family.has_likelihood:
             return np.nan
-        scaled = self.rise
+        misfit = self.rise
         if family.has_dispersion:
             count = len(portfolio) if family.name == "gaussian" else family.observed(portfolio)[1].sum()
-            scaled = count * np.log1p(self.rise / max(_deviance(self.larger), 1e-300))
-        return float(scaled - price * self.freedom)
+            misfit = count * np.log1p(self.rise / max(self.larger.deviance, 1e-300))
+        return float(misfit - price * self.freedom)
 
 
 class DropOne:
+    """A fit against its refits without one predictor or term at a time."""
+
     def __init__(self, fit: GlmFit) -> None:
         self.fit = fit
 
+    def _without(self, name: str) -> Comparison:
+        return Comparison(self.fit, self.fit.without(self.fit.problem.columns_of({name})))
+
     def of(self, names: list[str]) -> list[Comparison]:
-        fit = self.fit
-        return fit.problem.progress.map(
-            lambda name: Comparison(fit, fit.without(fit.problem.columns_of({name}))), names, "Test"
-        )
+        """The tests of some predictors or terms."""
+        return self.fit.problem.progress.map(self._without, names, "Test")
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
+        """The test of every predictor and term, by its name."""
         problem = self.fit.problem
-        names = list(dict.fromkeys([*problem.cells.predictors, *(part.term.name for part in problem.parts)]))
+        terms = [part.term.name for part in problem.parts]
+        names = list(dict.fromkeys([*problem.cells.predictors, *terms]))
         return dict(zip(names, self.of(names), strict=True))
 
     def by_predictor(self) -> dict[str, float]:
-        return {name: own.rise for name, own in self.comparisons.items()}
+        """The rise in deviance without each."""
+        return {name: comparison.rise for name, comparison in self.comparisons.items()}
 
 
-def tests(drops: DropOne, structure: Structure, others: list[Predictor] | None, recipe: Recipe) -> Findings:
-    fit, predictors = drops.fit, list(recipe.roles.predictors or ())
-    problem, portfolio = fit.problem, fit.problem.cells.portfolio
-    lines: list[tuple[str, Comparison, int, dict[str, object]]] = []
-    for name, comparison in drops.comparisons.items():
-        change: dict[str, object] = {"roles": {"predictors": [own for own in predictors if own != name]}}
-        if name not in predictors:
-            kept = [own for own in recipe.options.get("interactions", ()) if ":".join(own["between"]) != name]
-            change = {"options": {"interactions": kept}}
-        lines.append((f"Drop {name}", comparison, 1, change))
+def add_one(fit: GlmFit, structure: Structure, candidates: list[Predictor]) -> dict[str, Comparison]:
+    """The test of adding each candidate to the fit, by its name."""
+    problem = fit.problem
+    portfolio = problem.cells.portfolio
 
-    def added(other: Predictor) -> Comparison:
-        wider = replace(portfolio, predictors=[*portfolio.predictors, other])
-        return Comparison(fit_plain(pose(wider, problem.family, structure, problem.progress), tolerance=ROUGH), fit)
+    def with_candidate(candidate: Predictor) -> Comparison:
+        wider = replace(portfolio, predictors=[*portfolio.predictors, candidate])
+        larger = fit_plain(pose(wider, problem.family, structure, problem.progress), tolerance=ROUGH)
+        return Comparison(larger, fit)
 
-    for other, comparison in zip(others or (), problem.progress.map(added, others or (), "Other column"), strict=True):
-        lines.append((f"Add {other.name}", comparison, -1, {"roles": {"predictors": [*predictors, other.name]}}))
-    test = "F" if problem.family.has_dispersion else "likelihood ratio"
-    columns = [
-        column("change", "Change", "text", [label for label, *_ in lines]),
-        column("df", "Degrees of freedom", "number", [own.freedom for _, own, _, _ in lines]),
-        column("deviance", "Change in deviance", "number", [sign * own.rise for _, own, sign, _ in lines]),
-        column("aic", "Change in AIC", "number", [sign * own.criterion(2) for _, own, sign, _ in lines]),
-        column("p_value", f"p-value ({test})", "p_value", [own.p_value for _, own, _, _ in lines]),
-        column("recipe", "Recipe", "text", [json.dumps(change) for *_, change in lines]).hidden(),
-    ]
-    tools = [
-        Tool(key="apply", label="Make this change", about="Refit with the selected change.", least_rows=1),
-        Tool(key="add_one", label="Test other columns", about="Try adding each column that is not in the model."),
-        Tool(key="find_missed", label="What did my GLM miss?", about="Search its errors for bands and two-way tables."),
-    ]
-    page = Page(
-        tab="Tests", tables=[Table(key="tests", title="Drop-one and add-one tests", columns=columns)], tools=tools
-    )
-    return Findings(pages=[page] if lines else [])
+    comparisons = problem.progress.map(with_candidate, candidates, "Other column")
+    return {candidate.name: comparison for candidate, comparison in zip(candidates, comparisons, strict=True)}
 
 
-def stepwise(full: GlmFit, measure: Literal["aic", "bic", "f_test"]) -> tuple[list[str], Findings]:
+@dataclass(frozen=True)
+class Move:
+    """One predictor dropped or returned, with the deviance after it."""
+
+    predictor: str
+    is_return: bool
+    deviance: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Stepwise:
+    """The moves made from the full model, and the predictors that they leave out."""
+
+    full_deviance: float
+    moves: list[Move]
+    dropped: frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    predictor: str
+    fit: GlmFit
+    comparison: Comparison
+    gain: float
+
+
+def stepwise(full: GlmFit, measure: Literal["aic", "bic", "f_test"]) -> Stepwise:
     """From the full model, make the best single drop or return until none helps."""
-    names, progress = list(full.problem.cells.predictors), full.problem.progress
-    price = 2 if measure == "aic" else np.log(len(full.problem.cells.portfolio))
-    if measure != "f_test" and full.problem.family.name in ("quasipoisson", "tweedie"):
+    problem = full.problem
+    if measure != "f_test" and not problem.family.has_likelihood:
         raise InputError("This family has no likelihood, so no AIC or BIC. Choose the F-test.", "stepwise")
-    dropped, current, lines, visited = frozenset[str](), full, [], {frozenset[str]()}
+    price = AIC_PRICE if measure == "aic" else np.log(len(problem.cells.portfolio))
+    current = full
+    dropped: frozenset[str] = frozenset()
+    visited = {dropped}
+    moves = []
 
-    def trial(name: str) -> tuple[float, str, GlmFit, Comparison]:
-        other = full.without(full.problem.columns_of(set(dropped ^ {name})))
-        comparison = Comparison(other, current) if name in dropped else Comparison(current, other)
+    def try_move(name: str) -> _Trial:
+        is_return = name in dropped
+        fit = full.without(problem.columns_of(set(dropped ^ {name})))
+        comparison = Comparison(fit, current) if is_return else Comparison(current, fit)
+        # What it is worth to have the predictor in the model.
         worth = SIGNIFICANCE - comparison.p_value if measure == "f_test" else comparison.criterion(price)
-        return worth if name in dropped else -worth, name, other, comparison
+        return _Trial(predictor=name, fit=fit, comparison=comparison, gain=worth if is_return else -worth)
 
-    while moves := [name for name in names if dropped ^ {name} not in visited]:
-        gain, name, other, comparison = max(progress.map(trial, moves, "Stepwise trial"), key=lambda own: own[0])
-        if not gain > 0:
+    while True:
+        candidates = [name for name in problem.cells.predictors if dropped ^ {name} not in visited]
+        if not candidates:
             break
-        lines.append((f"{'Return' if name in dropped else 'Drop'} {name}", _deviance(other), comparison.p_value))
-        dropped, current = dropped ^ {name}, other
+        best = max(problem.progress.map(try_move, candidates, "Stepwise trial"), key=lambda trial: trial.gain)
+        if not best.gain > 0:
+            break
+        is_return = best.predictor in dropped
+        moves.append(
+            Move(best.predictor, is_return=is_return, deviance=best.fit.deviance, p_value=best.comparison.p_value)
+        )
+        dropped ^= {best.predictor}
+        current = best.fit
         visited.add(dropped)
-    steps = [("Start with every predictor", _deviance(full), np.nan), *lines]
-    columns = [
-        column("step", "Step", "text", [step[0] for step in steps]),
-        column("deviance", "Deviance", "number", [step[1] for step in steps]),
-        column("p_value", "p-value", "p_value", [step[2] for step in steps]),
-    ]
-    note = info(
-        f"Stepwise choice dropped {', '.join(sorted(dropped)) or 'nothing'}. Only the holdout is free of that search."
-    )
-    page = Page(tab="Stepwise", tables=[Table(key="stepwise", title="Stepwise choice", columns=columns)])
-    return [name for name in names if name not in dropped], Findings(pages=[page], notes=[note])
+    return Stepwise(full_deviance=full.deviance, moves=moves, dropped=dropped)
