@@ -38,7 +38,7 @@ class AnswerView(QWidget):
         cards.setSpacing(8)
         lower = across()
         if page := findings.answer_page():
-            lower.addLayout(self._picture(page), stretch=1)
+            lower.addLayout(self._picture(page, findings), stretch=1)
         if attention := self._attention(findings):
             lower.addWidget(attention)
         layout = down(cards)
@@ -46,7 +46,7 @@ class AnswerView(QWidget):
         layout.setContentsMargins(0, 6, 0, 0)
         self.setLayout(layout)
 
-    def _picture(self, page: Page) -> QVBoxLayout:
+    def _picture(self, page: Page, findings: Findings) -> QVBoxLayout:
         """The page's chart, or its table if it has none, and the way to the page itself."""
         table = page.tables[0]
         shown: QWidget
@@ -60,6 +60,9 @@ class AnswerView(QWidget):
         self.page_link = button(f"Open {page.tab}", partial(self.page_asked.emit, page.tab, page.name), "link")
         box = down(shown, across(self.page_link, None))
         box.setStretch(0, 1)
+        # The figures may be the whole book's, and the chart one segment's.
+        if findings.context_of(page) != findings.context_of():
+            box.insertWidget(0, label(findings.context_of(page), "section", wrap=True))
         box.setSpacing(0)
         return box
 

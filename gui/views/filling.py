@@ -9,7 +9,11 @@ from gui.views.input_cells import Spot
 
 def pasted_block(text: str) -> list[list[str]]:
     """The rows of cells in the tabbed lines that a spreadsheet copies. An empty line is one blank cell."""
-    return [row or [""] for row in csv.reader(io.StringIO(text, newline=""), "excel-tab")]
+    try:
+        return [row or [""] for row in csv.reader(io.StringIO(text, newline=""), "excel-tab")]
+    except csv.Error:
+        # A page of prose, which is then refused as any bad entry is.
+        return [[text]]
 
 
 def laid_over(block: list[list[str]], selected: Collection[Spot]) -> dict[Spot, str]:

@@ -1,9 +1,9 @@
 """The chart and the tables of one page."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QSplitter, QWidget
 
-from engine.core.results import Page
+from engine.core.results import Page, Table
 from gui.views.chart_view import ChartView
 from gui.views.table_pane import GridPane, TablePane, pane_for
 from gui.widgets import Slot, across, down, holding
@@ -11,53 +11,68 @@ from gui.widgets import Slot, across, down, holding
 # The shares of the height that the upper and the lower part start with.
 CHART_OVER_TABLES = [1000, 380]
 DIAGRAM_OVER_TABLES = [1000, 150]
-GRIDS_OVER_CHART = [1000, 650]
-# Beside grids, a chart gives way further than it does alone.
-LEAST_CHART_HEIGHT = 180
+# In pixels: about what a page has on a small screen, and the least of that which grids leave to a chart.
+USUAL_HEIGHT = 560
+LEAST_CHART_HEIGHT = 190
+# When not all rows fit, those of a grid count for this many of any other table's.
+GRID_PRIORITY = 4
 
 
-def outline(page: Page) -> object:
-    """Pages with the same outline can be shown by the same widgets."""
-    return page.name, page.scope, page.chart is None, [(table.key, table.has_inputs) for table in page.tables]
+def _outline(page: Page) -> object:
+    """Pages with the same outline are arranged alike."""
+    return page.chart is None, [_identity(table) for table in page.tables]
+
+
+def _identity(table: Table) -> tuple[str, bool]:
+    return table.key, table.has_inputs
 
 
 class PageBody(QSplitter):
-    """A chart stands over its tables. Tables that are typed into come first, with the chart under them."""
+    """A chart stands over its tables. Tables that are typed into come first, with the chart and the rest under them."""
 
     # A ChartView that has just been made.
     chart_drawn = Signal(object)
+    # The entries of one edit, in any of its grids.
+    entered = Signal(object)
+    export_asked = Signal(object)
+    # In the first table, which the page's tools act on.
+    cell_clicked = Signal(QModelIndex)
+    selection_changed = Signal()
 
     def __init__(self, page: Page) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self.page = page
         self.chart: ChartView | None = None
-        self.panes = [pane_for(table) for table in page.tables]
-        self.grids = [pane for pane in self.panes if isinstance(pane, GridPane)]
-        self._chart_slot = Slot()
-        self._short_panes: list[TablePane] = []
-        if page.chart and not self.grids:
-            self.addWidget(self._chart_slot)
-            self.addWidget(holding(across(*reversed(self.panes))))
-            self.setSizes(CHART_OVER_TABLES if page.chart.axes else DIAGRAM_OVER_TABLES)
-            self.panes[0].title.setVisible(len(self.panes) > 1)
-            return
-        self.addWidget(holding(down(*self.panes)))
-        # The longest table takes the room that the others leave.
-        longest = max(self.panes, key=lambda pane: pane.view.cells.rows)
-        self._short_panes = [pane for pane in self.panes if pane is not longest]
-        self._fit_heights()
-        if page.chart:
-            self.addWidget(self._chart_slot)
-            self.setSizes(GRIDS_OVER_CHART)
+        self.panes = [self._new_pane(table) for table in page.tables]
+        self._arrange()
 
-    def take_sizes(self, earlier: "PageBody") -> None:
-        """Keep the splitter where it stood on the page before, if that was arranged alike."""
-        if earlier.isVisible() and earlier.count() == self.count() and bool(earlier.grids) == bool(self.grids):
-            self.setSizes(earlier.sizes())
+    @property
+    def grids(self) -> list[GridPane]:
+        return [pane for pane in self.panes if isinstance(pane, GridPane)]
+
+    def show_page(self, page: Page) -> None:
+        """The same page after a refit. Each table that is still there keeps its widgets, and so the user's place."""
+        is_alike = _outline(page) == _outline(self.page)
+        earlier = dict(zip(map(_identity, self.page.tables), self.panes, strict=True))
+        self.page = page
+        self.panes = []
+        for table in page.tables:
+            pane = earlier.pop(_identity(table), None)
+            if pane is None:
+                pane = self._new_pane(table)
+            else:
+                pane.show_table(table)
+            self.panes.append(pane)
+        if is_alike:
+            self._fit_heights()
+        else:
+            self._rearrange()
+        self.draw_chart()
 
     def draw_chart(self) -> None:
         """Draw the page's chart afresh, if it has one."""
         if self.page.chart is None:
+            self.chart = None
             return
         self.chart = ChartView(self.page.chart, self.page.tables[0])
         if self.grids:
@@ -65,14 +80,74 @@ class PageBody(QSplitter):
         self._chart_slot.put(self.chart)
         self.chart_drawn.emit(self.chart)
 
-    def show_page(self, page: Page) -> None:
-        """A page of the same outline."""
-        self.page = page
-        for pane, table in zip(self.panes, page.tables, strict=True):
-            pane.show_table(table)
+    def take_sizes(self, earlier: "PageBody") -> None:
+        """Keep the splitter where it stood on the page before, if that was arranged alike."""
+        if earlier.isVisible() and earlier.count() == self.count() and bool(earlier.grids) == bool(self.grids):
+            self.setSizes(earlier.sizes())
+
+    def _new_pane(self, table: Table) -> TablePane:
+        pane = pane_for(table)
+        pane.view.export_asked.connect(self.export_asked)
+        pane.view.clicked.connect(self._click_cell)
+        pane.view.selectionModel().selectionChanged.connect(self.selection_changed)
+        if isinstance(pane, GridPane):
+            pane.view.entered.connect(self.entered)
+        return pane
+
+    def _click_cell(self, index: QModelIndex) -> None:
+        if index.model() is self.panes[0].view.cells:
+            self.cell_clicked.emit(index)
+
+    def _arrange(self) -> None:
+        chart = self.page.chart
+        self._chart_slot = Slot()
+        # The panes that stand one over another.
+        self._stacked: list[TablePane] = []
+        if chart is None:
+            self._stack(self.panes)
+        elif self.grids:
+            self._stack([*self.grids])
+            rest = [pane for pane in self.panes if pane not in self._stacked]
+            lower = across(self._chart_slot, *rest)
+            lower.setStretch(0, 1)
+            self.addWidget(holding(lower))
+            needed = sum(pane.maximumHeight() for pane in self._stacked)
+            upper = min(needed, USUAL_HEIGHT - LEAST_CHART_HEIGHT)
+            self.setSizes([upper, USUAL_HEIGHT - upper])
+        else:
+            self.addWidget(self._chart_slot)
+            self.addWidget(holding(across(*reversed(self.panes))))
+            self.setSizes(CHART_OVER_TABLES if chart.axes else DIAGRAM_OVER_TABLES)
+        # A chart's own title serves for the one table under it.
+        is_alone = chart is not None and not self.grids and len(self.panes) == 1
+        for pane in self.panes:
+            pane.title.setHidden(is_alone)
+
+    def _rearrange(self) -> None:
+        """A refit has added or removed a table or the chart."""
+        focus = self.window().focusWidget()
+        for part in self._parts():
+            part.hide()
+            part.setParent(None)
+            part.deleteLater()
+        self._arrange()
+        for part in self._parts():
+            part.show()
+        if focus is not None and self.isAncestorOf(focus):
+            focus.setFocus()
+
+    def _parts(self) -> list[QWidget]:
+        return [part for part in map(self.widget, range(self.count())) if part is not None]
+
+    def _stack(self, panes: list[TablePane]) -> None:
+        self._stacked = panes
+        self._stack_box = down(*panes)
+        self._stack_box.addStretch(0)
+        self.addWidget(holding(self._stack_box))
         self._fit_heights()
-        self.draw_chart()
 
     def _fit_heights(self) -> None:
-        for pane in self._short_panes:
-            pane.fix_height()
+        """Each takes the room that its rows need, and they share it by their lengths if there is too little."""
+        for position, pane in enumerate(self._stacked):
+            rows = pane.fit_height()
+            self._stack_box.setStretch(position, rows * GRID_PRIORITY if isinstance(pane, GridPane) else rows)

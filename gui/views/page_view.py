@@ -13,7 +13,7 @@ from gui.dialogs import ask_save
 from gui.preferences import typed
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
-from gui.views.page_body import PageBody, outline
+from gui.views.page_body import PageBody
 from gui.views.pictures import KINDS, image_of, save_picture
 from gui.views.table_view import BlockView
 from gui.widgets import Slot, across, button, down, holding, label, say
@@ -92,7 +92,7 @@ class PageView(QWidget):
         self.pages = pages
         self._list_pages(self.page.name)
         page = pages[self.chooser.currentIndex()]
-        if outline(page) != outline(self.page):
+        if (page.name, page.scope) != (self.page.name, self.page.scope):
             self._build()
             return
         self.body.show_page(page)
@@ -154,20 +154,17 @@ class PageView(QWidget):
 
     def _build(self) -> None:
         earlier = self._body.content
+        self._tool_was_used = False
         self.body = PageBody(self.pages[self.chooser.currentIndex()])
         self.body.chart_drawn.connect(self._connect_chart)
         self.body.draw_chart()
-        for table in self.tables:
-            table.export_asked.connect(self.export_asked)
-        for grid in self.body.grids:
-            grid.view.entered.connect(self._enter)
-        self.tables[0].clicked.connect(self._click_cell)
-        self.tables[0].selectionModel().selectionChanged.connect(self._show_selection)
+        self.body.export_asked.connect(self.export_asked)
+        self.body.entered.connect(self._enter)
+        self.body.cell_clicked.connect(self._click_cell)
+        self.body.selection_changed.connect(self._show_selection)
         if isinstance(earlier, PageBody):
             self.body.take_sizes(earlier)
         self._body.put(self.body)
-        for action in self.tools.values():
-            action.setEnabled(self.chart is not None)
         self._offer_tools()
         self.page_shown.emit(self.page)
 
@@ -189,6 +186,8 @@ class PageView(QWidget):
 
     def _offer_tools(self) -> None:
         page = self.page
+        for action in self.tools.values():
+            action.setEnabled(page.chart is not None)
         if page.tools != self._offered:
             self._offered = page.tools
             self.buttons = {tool.key: button(tool.label, partial(self._use, tool)) for tool in page.tools}

@@ -61,7 +61,8 @@ class ResultView(QWidget):
         heading.setSpacing(12)
         out_of_date = across(self.stale, self.refresh_button)
         out_of_date.setStretch(0, 1)
-        layout = down(heading, out_of_date, self.tabs, self.banner, self._body, self.change, self.sources, margin=6)
+        # What comes and goes with a refit stands under the page, so that no cell moves from under the mouse.
+        layout = down(heading, out_of_date, self.tabs, self._body, self.banner, self.change, self.sources, margin=6)
         layout.setStretchFactor(self._body, 1)
         layout.setSpacing(2)
         self.setLayout(layout)

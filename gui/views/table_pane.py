@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.results import Table
 from gui.views.input_cells import InputCell
@@ -11,8 +11,10 @@ from gui.views.typed_grid import TypedGrid
 from gui.widgets import across, down, label
 
 HINT = "Type, paste or fill the blue cells. Delete brings back the automatic value."
-# A table that is not the page's longest shows up to this many rows without scrolling.
-MOST_FIXED_ROWS = 10
+# On a crowded page a table shows at least the first of these, and gets no more room for rows beyond the second.
+LEAST_ROWS = 3
+MOST_COUNTED_ROWS = 20
+TALLEST = 10_000
 WIDEST_MESSAGE = 460
 GAP = 3
 
@@ -34,14 +36,15 @@ class TablePane(QWidget):
         self.title.setText(table.title)
         self.view.show_table(table)
 
-    def fix_height(self) -> None:
-        """Take only the room that the rows need."""
+    def fit_height(self) -> int:
+        """Take no more room than the rows need. Returns how many of them count towards a share of the page."""
         view = self.view
-        rows = min(view.cells.rows, MOST_FIXED_ROWS)
-        header = view.horizontalHeader().sizeHint().height()
-        scroll_bar = view.horizontalScrollBar().sizeHint().height()
-        view.setFixedHeight(header + sum(map(view.rowHeight, range(rows))) + scroll_bar + 2 * view.frameWidth())
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        counted = min(view.cells.rows, MOST_COUNTED_ROWS)
+        frame = view.horizontalHeader().sizeHint().height() + view.horizontalScrollBar().sizeHint().height() + GAP
+        view.setMinimumHeight(frame + sum(map(view.rowHeight, range(min(counted, LEAST_ROWS)))))
+        around = self.box.minimumSize().height() - view.minimumHeight()
+        self.setMaximumHeight(min(around + frame + view.verticalHeader().length(), TALLEST))
+        return counted + 1
 
 
 class GridPane(TablePane):

@@ -232,6 +232,19 @@ def test_typing_and_the_users_place_survive_a_refit(desk):
     assert (entry.address["at"], entry.value, desk.grid.spot) == ("372-384", 1.25, (41, 32))
 
 
+def test_typing_survives_a_refit_that_adds_a_table(desk):
+    result = desk.view.result
+    plan, development, _ = result.findings.pages
+    longer = plan.model_copy(update={"tables": [*plan.tables, development.tables[1]]})
+    desk.click(0, RATIO)
+    desk.type("6")
+    desk.view.show_result(result.model_copy(update={"findings": Findings(pages=[longer])}))
+    desk.type("5")
+    desk.qtbot.wait(1)
+    desk.type("%\n")
+    assert desk.sent() == [[0.65]] and [table.isVisible() for table in desk.view.page_view.tables] == [True] * 3
+
+
 def test_the_summary_gives_the_answer_and_a_check_leads_to_its_page_and_its_cure(desk):
     view = desk.view
     desk.click(0, RATIO)
