@@ -1,17 +1,19 @@
+"""The Clusters menu entry."""
+
 import numpy as np
 
 from engine.core.model import Edit, option
 from engine.core.recipe import Recipe
-from engine.core.results import Chart, Findings, Handle, Mark, Page, Table, Tool, column, info, metric
+from engine.core.results import Findings, info, metric
 from engine.data.roles import measures
 from engine.prepare.segments import Method, cluster_centres, coordinates_of, nearest, points_of, sample_of
+from engine.pricing.learners.cluster_quality import mean_silhouette, profiles_of, share_within
+from engine.pricing.pages.clusters import clusters_shown, counts_page, profiles_page
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.row_keys import all_in_order
 
 MOST_CLUSTERS = 10
-SILHOUETTE_ROWS = 2_000
-ADD = Tool(key="add", label="Add as a predictor", about="Add a step that puts each row's cluster in a column.")
 
 
 class Clusters(Study):
@@ -30,93 +32,54 @@ class Clusters(Study):
     clusters: int | None = option(None, "Clusters", "Automatic has the best silhouette.", advanced=False, ge=2, le=100)
 
     def study(self, inquiry: Inquiry) -> Outcome:
-        from sklearn.metrics import silhouette_score
+        """Cluster a sample at each count, and profile all the rows at the chosen one."""
+        dataset = inquiry.dataset
+        progress = inquiry.progress
+        sample = sample_of(all_in_order(dataset), self.method)
+        coordinates = coordinates_of(dataset, inquiry.recipe.roles.predictors or (), sample)
+        points = points_of(dataset, coordinates, sample)
+        most = min(MOST_CLUSTERS, len(np.unique(points, axis=0)), len(sample) - 1)
+        counts = sorted({*range(2, most + 1), self.clusters or 2})
 
-        dataset, everyone = inquiry.dataset, np.arange(len(inquiry.dataset.frame))
-        rows = sample_of(all_in_order(dataset), self.method)
-        coordinates = coordinates_of(dataset, inquiry.recipe.roles.predictors or (), rows)
-        points = points_of(dataset, coordinates, rows)
-        counts = sorted(
-            {*range(2, min(MOST_CLUSTERS, len(np.unique(points, axis=0)), len(rows) - 1) + 1), self.clusters or 2}
-        )
-        inquiry.progress.report("Clustering")
-        found = inquiry.progress.wait_for(lambda: cluster_centres(points, self.method, counts))
-        labels, few = [nearest(points, own) for own in found], slice(None, None, len(rows) // SILHOUETTE_ROWS + 1)
-        silhouettes = inquiry.progress.map(
-            lambda own: silhouette_score(points[few], own[few]) if 1 < len(set(own[few])) < len(own[few]) else 0, labels
-        )
-        within = [
-            ((points - centres[own]) ** 2).sum() / (len(points) * points.var(axis=0).sum())
-            for centres, own in zip(found, labels, strict=True)
-        ]
-        at = counts.index(self.clusters) if self.clusters else int(np.argmax(silhouettes))
-        columns = [
-            column("clusters", "Clusters", "count", counts),
-            column("silhouette", "Mean silhouette", "factor", silhouettes),
-            column("within", "Variance left within clusters", "factor", within),
-        ]
-        handle = Handle(label="Chosen", row=at, column="clusters", section="options", setting="clusters")
-        chart = Chart(
-            title="How many clusters: look for a high silhouette, or an elbow",
-            x="clusters",
-            y_title="Silhouette and share of variance",
-            marks=[Mark(kind="line", y="silhouette"), Mark(kind="line", y="within")],
-            handle=handle,
-        )
-        points = points_of(dataset, coordinates, everyone)
-        members, size, named = nearest(points, found[at]), len(found[at]), measures(dataset)
-        sizes = np.bincount(members, minlength=size)
-        means = np.array([np.bincount(members, own, size) / np.maximum(sizes, 1) for own in points.T])
-        totals = {
-            name: np.bincount(members, np.nan_to_num(dataset.numbers(name)), size)
-            for name in (named.exposure, named.count, named.amount)
-            if name
-        }
-        lines = [
-            sizes,
-            *totals.values(),
-            *(own * scale + centre for own, (_, _, centre, scale) in zip(means, coordinates, strict=True)),
-        ]
-        items = [
-            "Rows",
-            *(f"Total {name}" for name in totals),
-            *(f"Share with {name} {level}" if level else f"Mean {name}" for name, level, _, _ in coordinates),
-        ]
-        heat = (means - points.mean(axis=0)[:, None]) / np.maximum(points.std(axis=0), 1e-9)[:, None] / 2
-        profiles = Table(
-            key="profiles",
-            title="Cluster profiles: orange is above the average, and blue below",
-            columns=[
-                column("item", "Item", "text", items),
-                *(column(f"cluster_{n + 1}", f"Cluster {n + 1}", "number", np.array(lines)[:, n]) for n in range(size)),
-            ],
-            heat=np.pad(heat, ((1 + len(totals), 0), (1, 0))).tolist(),
-        )
+        progress.report("Clustering")
+        centres_by_count = progress.wait_for(lambda: cluster_centres(points, self.method, counts))
+        labels_by_count = [nearest(points, centres) for centres in centres_by_count]
+        silhouettes = progress.map(lambda labels: mean_silhouette(points, labels), labels_by_count)
+        within = []
+        for centres, labels in zip(centres_by_count, labels_by_count, strict=True):
+            within.append(share_within(points, centres, labels))
+        chosen = counts.index(self.clusters) if self.clusters else int(np.argmax(silhouettes))
+
+        all_points = points_of(dataset, coordinates, np.arange(len(dataset.frame)))
+        members = nearest(all_points, centres_by_count[chosen])
+        clusters = len(centres_by_count[chosen])
+        named = measures(dataset)
+        totals = {}
+        for name in (named.exposure, named.count, named.amount):
+            if name:
+                totals[name] = np.bincount(members, np.nan_to_num(dataset.numbers(name)), clusters)
+
         pages = [
-            Page(
-                tab="How many",
-                chart=chart,
-                tables=[Table(key="counts", title=chart.title, columns=columns)],
-                tools=[ADD],
-            ),
-            Page(tab="Profiles", tables=[profiles], tools=[ADD]),
+            counts_page(counts, silhouettes, within, chosen),
+            profiles_page(profiles_of(all_points, members, clusters), coordinates, totals),
         ]
         metrics = [
-            metric("clusters", "Clusters", "count", counts[at]),
-            metric("silhouette", "Mean silhouette", "factor", silhouettes[at]),
+            metric("clusters", "Clusters", "count", counts[chosen]),
+            metric("silhouette", "Mean silhouette", "factor", silhouettes[chosen]),
         ]
-        notes = [
-            info(f"The clusters are found on a sample of {len(rows):,} rows, and every row joins the nearest.")
-        ] * (len(rows) < len(everyone))
+        notes = []
+        if len(sample) < len(all_points):
+            text = f"The clusters are found on a sample of {len(sample):,} rows, and every row joins the nearest."
+            notes.append(info(text))
         return Outcome(findings=Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions()))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        table, chart = edit.page.tables[0], edit.page.chart
-        count = table["clusters"].values[chart.handle.row] if chart and chart.handle else len(table.columns) - 1
-        step = {
+        """Add the clusters on show as a step, in place of any earlier ones."""
+        added = {
             "kind": "cluster",
             "columns": list(recipe.roles.predictors or ()),
             "method": self.method,
-            "clusters": count,
+            "clusters": clusters_shown(edit.page),
         }
-        return recipe.but(steps=[*(own for own in recipe.steps if own["kind"] != "cluster"), step])
+        kept = [step for step in recipe.steps if step["kind"] != "cluster"]
+        return recipe.but(steps=[*kept, added])

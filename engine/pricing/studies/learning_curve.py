@@ -1,11 +1,17 @@
+"""The Learning curve menu entry."""
+
 import numpy as np
 
-from engine.core.results import Chart, Findings, Mark, Page, Table, column, metric
-from engine.pricing.studies.refitting import CrossValidating, deviances, refit
+from engine.core.results import Findings
+from engine.pricing.learners.fold_errors import FoldError
+from engine.pricing.model import PortfolioModel, Task
+from engine.pricing.pages.refits import learning_curve
+from engine.pricing.refitting import CrossValidating, fold_error
 from engine.pricing.study import Inquiry
-from engine.pricing.validation.outcome import Outcome
 
 SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
+# A share is passed over if it leaves any fold fewer rows with claims than this.
+LEAST_CLAIMS = 10
 
 
 class LearningCurve(CrossValidating):
@@ -18,46 +24,21 @@ class LearningCurve(CrossValidating):
 
     title = "Learning curve"
 
-    def study(self, inquiry: Inquiry) -> Outcome:
-        model, task, notes = self.begin(inquiry)
-        portfolio, held, groups = task.portfolio, self.held_rows(task), task.groups()
+    def examine(self, inquiry: Inquiry, model: PortfolioModel, task: Task) -> Findings:
+        """Fit growing shares of the policies in every fold."""
+        held = self.held_rows(task)
+        groups = task.groups()
         draws = np.random.default_rng(inquiry.recipe.seed).random(groups.max() + 1)[groups]
-        shares = [
-            share
-            for share in SHARES
-            if share == 1 or min(np.count_nonzero(portfolio.response[(draws < share) & ~rows]) for rows in held) >= 10
-        ]
+        shares = []
+        for share in SHARES:
+            claims = min(np.count_nonzero(task.portfolio.response[(draws < share) & ~rows]) for rows in held)
+            if share == 1 or claims >= LEAST_CLAIMS:
+                shares.append(share)
 
-        def errors(trial: tuple[float, int]) -> list[float]:
-            rows = held[trial[1]]
-            used = ~rows & (draws < trial[0])
-            in_fold = task.learned_from(used)
-            each = deviances(task, refit(model, task, in_fold.take(used)), in_fold)
-            return [
-                used.sum(),
-                each[used].sum(),
-                portfolio.volume[used].sum(),
-                each[rows].sum(),
-                portfolio.volume[rows].sum(),
-            ]
+        def trial_error(trial: int) -> FoldError:
+            size, fold = divmod(trial, len(held))
+            return fold_error(model, task, ~held[fold] & (draws < shares[size]), held[fold])
 
-        trials = [(share, at) for share in shares for at in range(len(held))]
-        found = (
-            np.array(inquiry.progress.share(errors, trials, "Trial")).reshape(len(shares), len(held), -1).mean(axis=1).T
-        )
-        columns = [
-            column("rows", "Training rows", "count", found[0].round()),
-            column("training", "Mean training deviance", "number", found[1] / found[2]),
-            column("held_out", "Mean held-out deviance", "number", found[3] / found[4]),
-        ]
-        chart = Chart(
-            title="Learning curve",
-            x="rows",
-            y_title="Mean deviance",
-            marks=[Mark(kind="line", y=own.key) for own in columns[1:]],
-        )
-        page = Page(
-            tab="Learning curve", chart=chart, tables=[Table(key="learning_curve", title=chart.title, columns=columns)]
-        )
-        error = metric("cv_error", "Mean held-out deviance with all the rows", "number", found[3, -1] / found[4, -1])
-        return Outcome(findings=Findings(metrics=[error], pages=[page], notes=notes, assumptions=self.assumptions()))
+        errors = inquiry.progress.share(trial_error, range(len(shares) * len(held)), "Trial")
+        by_share = [errors[start : start + len(held)] for start in range(0, len(errors), len(held))]
+        return learning_curve([FoldError.average(folds) for folds in by_share])

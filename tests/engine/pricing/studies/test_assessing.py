@@ -27,7 +27,7 @@ def test_leave_one_out_tuning_matches_the_hat_matrix_and_finds_the_degree(curve)
     peers = [
         sm.OLS(curve.y, np.vander(curve.x, degree + 1)).fit().get_influence().resid_press for degree in range(1, 7)
     ]
-    assert values(result, "tuning", "mean") == approx([(own**2).mean() for own in peers])
+    assert values(result, "tuning", "mean") == approx([(errors**2).mean() for errors in peers])
     assert result.findings.value("one_se") == 2
 
 
@@ -114,7 +114,7 @@ def test_three_blobs_are_three_clusters_and_components_match_scikit_learn(method
     )
     frame = pd.DataFrame(points, columns=["a", "b", "c"])
     table = fit("clusters", frame, method=method).findings.table("profiles")
-    assert [own.values[0] for own in table.columns[1:]] == [50, 30, 20]
+    assert [cluster.values[0] for cluster in table.columns[1:]] == [50, 30, 20]
     assert values(fit("components", frame), "scree", "share") == approx(
         PCA().fit(frame / frame.std()).explained_variance_ratio_
     )

@@ -84,7 +84,7 @@ def test_recalculated_prices_equal_the_apps_and_follow_an_edit(book):
     for scale, sheets in ((1, recalculated(openpyxl.load_workbook("tariff.xlsx"))), (2, recalculated(edited))):
         rows = list(sheets["Sample policies"].values)[2:]
         assert [row[-3] for row in rows] == approx(
-            [scale * own for own in values(result, "sample_policies", "app_price")], rel=1e-9
+            [scale * price for price in values(result, "sample_policies", "app_price")], rel=1e-9
         )
         assert {row[-1] for row in rows} == {"OK" if scale == 1 else "Differs"}
         quote = {row[0]: row[1] for row in sheets["Quote"].values}
