@@ -11,7 +11,7 @@ from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
 from engine.data.building.cells import AGE, ORIGIN, Cells, period_cells, transaction_cells, wanted_step
 from engine.data.building.diagonals import Outline, check_latest_diagonal, segment_valuations, upper_valuation
-from engine.data.building.history import check_empty_diagonals, from_first_record
+from engine.data.building.history import check_empty_diagonals, check_empty_months, from_first_record
 from engine.data.building.measures import looks_cumulative
 from engine.data.building.placing import Placed
 from engine.data.building.realigning import Realignment, realigned, realignment
@@ -122,6 +122,8 @@ def cumulator_for(
         known = known & _written_origins(outline) & _on_record(outline, observed, plan, cumulative, are_transactions)
         _tell_of_blanks(outline, known, cumulative or are_transactions, data, account)
         if not cumulative:
+            if are_transactions:
+                check_empty_months(outline, data)
             check_empty_diagonals(outline, known, observed, are_transactions, data, account)
             known = from_first_record(outline, known, observed, are_transactions, data, account)
     else:

@@ -108,3 +108,13 @@ def test_a_missing_diagonal_of_increments_is_asked_about(year):
     with pytest.raises(Question, match=f"period to {year}-12-31"):
         book_of(frame, ROLES, cumulative=False)
     assert triangle_of(frame, ROLES, cumulative=False, nothing_missing=True).latest.sum() == frame.Paid.sum()
+
+
+def test_one_segment_that_starts_late_or_has_a_gap_is_named():
+    claims = simulated_claims(np.random.default_rng(1), 2019, pd.Timestamp("2025-06-30"), count=300)
+    roles = DATED | {"segment": ["Line"]}
+    motor = claims.Line == "Motor"
+    with pytest.raises(Question, match="of Motor begin only"):
+        book_of(claims[~(motor & (claims.Date < "2021"))], roles)
+    with pytest.raises(Question, match="of Motor is dated after 2020-12-31 and by 2021-12-31"):
+        book_of(claims[~(motor & (claims.Date.dt.year == 2021))], roles)
