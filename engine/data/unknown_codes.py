@@ -85,7 +85,8 @@ def with_unknown_codes(dataset: Dataset, answers: Answers) -> Dataset:
         values = frame[name].to_numpy()
         if squashed(name) in by_name:
             codes = by_name[squashed(name)]
-            if (unknown := np.isin(values, codes)).any():
+            unknown = np.isin(values, codes)
+            if unknown.any():
                 frame = frame.assign(**{name: np.where(unknown, np.nan, values)})
                 rows = counted(int(unknown.sum()), "row")
                 notes.append(info(f"In column '{name}', {spelt(codes)} means unknown, and is missing in {rows}."))
@@ -110,6 +111,7 @@ def as_answered(dataset: Dataset, answers: Answers) -> Dataset:
 
 
 def spelt(codes: tuple[float, ...]) -> str:
+    """As in 9999 or -1."""
     return " or ".join(map(number_label, codes))
 
 

@@ -64,7 +64,8 @@ class StepContext:
             values = categorical(values)
         before = dataset.numbers(name) if name in dataset.names and dataset.is_number(name) else 0.0
         after = values if values.dtype.kind == "f" else 0.0
-        if not recorded and (change := float(np.sum(np.nan_to_num(after) - np.nan_to_num(before)))):
+        change = 0.0 if recorded else float(np.sum(np.nan_to_num(after) - np.nan_to_num(before)))
+        if change:
             self.record("", 0, {name: change})
         frame = dataset.frame.copy(deep=False)
         frame[name] = values

@@ -68,6 +68,7 @@ def _whole_of(claims: Dataset, names: list[str]) -> tuple[str, ...]:
 
 
 def loss_date_column(claims: Dataset) -> str | None:
+    """The column named as a date of loss, or else one called just date."""
     return date_column(claims, LOSS_DATE) or date_column(claims, BARE_DATE)
 
 

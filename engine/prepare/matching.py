@@ -59,6 +59,7 @@ class Pairs:
 
 
 def id_labels(ids: pd.Series) -> Array:
+    """Each row's id as text."""
     coded = categories("", ids)
     return np.asarray(np.array(coded.levels, object)[coded.codes])
 

@@ -40,17 +40,7 @@ def new_business(trained_on: Dataset, roles: Roles, model: FittedModel, new: Dat
     for step in reversed(rating_steps):
         if wanted & _keys(step.writes()):
             wanted |= _keys(step.reads())
-    supplied: dict[str, Array] = {}
-    notes: list[Note] = []
-    for earn in steps:
-        if not isinstance(earn, Earn):
-            continue
-        if squashed(earn.name) in wanted - _keys(new.names):
-            supplied[earn.name], note = _terms(earn, new)
-            notes.append(note)
-        if earn.by_year and squashed(YEAR_COLUMN) in wanted - _keys(new.names):
-            supplied[YEAR_COLUMN], note = _years(earn, trained_on, new)
-            notes.append(note)
+    supplied, notes = _earned_columns(steps, wanted - _keys(new.names), trained_on, new)
     available = _keys([*new.names, *supplied])
     usable = []
     for step in rating_steps:
@@ -67,6 +57,24 @@ def new_business(trained_on: Dataset, roles: Roles, model: FittedModel, new: Dat
             needed.append(settings_of(step))
             inputs |= _keys(step.reads())
     return NewBusiness(replace(new, frame=new.frame.assign(**supplied)), needed[::-1], notes)
+
+
+def _earned_columns(
+    steps: list[Step], lacking: set[str], trained_on: Dataset, new: Dataset
+) -> tuple[dict[str, Array], list[Note]]:
+    """Stand-ins for the exposure and year that earning made, where the new file lacks them, and a note on each."""
+    supplied: dict[str, Array] = {}
+    notes: list[Note] = []
+    for earn in steps:
+        if not isinstance(earn, Earn):
+            continue
+        if squashed(earn.name) in lacking:
+            supplied[earn.name], note = _terms(earn, new)
+            notes.append(note)
+        if earn.by_year and squashed(YEAR_COLUMN) in lacking:
+            supplied[YEAR_COLUMN], note = _years(earn, trained_on, new)
+            notes.append(note)
+    return supplied, notes
 
 
 def _keys(names: list[str] | list[str | None]) -> set[str]:

@@ -37,7 +37,7 @@ def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array 
     """From the dates of the losses if there are any, or else from the start dates and each row's number of claims."""
     starts = np.sort(cover.starts[~cover.faulty])
     stops = cover.stops[~cover.faulty]
-    losses = np.sort(loss_dates[loss_dates >= starts[0]]) if loss_dates is not None else starts[:0]
+    losses = np.sort(loss_dates[loss_dates >= starts[0]]) if loss_dates is not None else np.empty(0, starts.dtype)
     last_start = period_end(starts[_last_in_line(starts)], 1)
     known = [stops[~np.isnat(stops)] - DAY, starts]
     if np.isnat(stops).any():

@@ -41,7 +41,8 @@ def _unit_of(label: str) -> int | None:
 
 
 def _units(labels: Sequence[str]) -> set[int]:
-    return {unit for label in labels if parse_age(label) is not None and (unit := _unit_of(label))}
+    units = {_unit_of(label) for label in labels if parse_age(label) is not None}
+    return {unit for unit in units if unit}
 
 
 def age_unit(labels: Sequence[str]) -> int | None:

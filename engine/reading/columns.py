@@ -160,7 +160,10 @@ class ColumnReader:
         return ", ".join(shown) + rest
 
     def _report_errors(self) -> None:
-        if self.spelling.missing.any() and (errors := matches(self.cells.words, ERROR_CELL)).any():
+        if not self.spelling.missing.any():
+            return
+        errors = matches(self.cells.words, ERROR_CELL)
+        if errors.any():
             cure = "Correct them in the file."
             if UNCALCULATED in self.cells.words.filter(errors).to_pylist():
                 cure = "Formulas were saved without their results: open the file in Excel and save it again."
@@ -169,7 +172,8 @@ class ColumnReader:
 
     def _numbers(self, mark: str | None, insist: bool) -> Array | None:
         spelling = self.spelling
-        if mark is None and len(doubtful := spelling.doubtful()):
+        doubtful = spelling.doubtful() if mark is None else []
+        if len(doubtful):
             self.doubt = (
                 f"In column '{self.name}', {doubtful[0].as_py()} could have a decimal mark or a thousands "
                 'mark. Set the decimal mark (`decimal = "."` or `","` under [data]).'
@@ -228,13 +232,15 @@ class ColumnReader:
         if len(stray):
             self.doubt = f"Column '{self.name}' holds dates, but not in {self._cells_at(stray)}. Correct those."
             return None
-        if order is None and (differ := read & (dates != parse_dates(self.cells.words, "mdy"))).any():
-            self.doubt = (
-                f"In column '{self.name}', {self.cells.words.filter(differ)[0].as_py()} could have the day "
-                'or the month first. Set the date order (`date_order = "dmy"` or `"mdy"` under [data]).'
-            )
-            self.asks = "date_order"
-            return None
+        if order is None:
+            differ = read & (dates != parse_dates(self.cells.words, "mdy"))
+            if differ.any():
+                self.doubt = (
+                    f"In column '{self.name}', {self.cells.words.filter(differ)[0].as_py()} could have the day "
+                    'or the month first. Set the date order (`date_order = "dmy"` or `"mdy"` under [data]).'
+                )
+                self.asks = "date_order"
+                return None
         return np.asarray(days.astype("datetime64[s]"))
 
     def _labels(self, keep_apart: bool) -> "pd.Categorical[str]":

@@ -24,10 +24,14 @@ PIVOT_YEAR = 39
 
 
 def full_year(year: Any) -> Any:
-    return year + 1900 * (year < 100) + 100 * (year <= PIVOT_YEAR)
+    """A year of two digits as one of four."""
+    century = np.where(year <= PIVOT_YEAR, 2000, 1900)
+    full = np.where(year < 100, year + century, year)
+    return full if isinstance(year, np.ndarray) else int(full)
 
 
 def parse_dates(words: Any, order: str) -> Array:
+    """The date of each text, or NaT. `order` is dmy or mdy."""
     dates = np.full(len(words), "NaT", "datetime64[D]")
     lower = pc.utf8_lower(words)
     for form in (*_FORMS, _ORDERED[order]):
@@ -57,7 +61,8 @@ def numbers_as_dates(numbers: Array, day_zero: np.datetime64) -> Array:
     counted = day_zero + whole.astype("timedelta64[D]")
     is_open_ended = counted.astype("datetime64[Y]") == np.datetime64("9999")
     dates = np.where(((whole > 10_000) & (whole < 80_000)) | is_open_ended, counted, np.datetime64("NaT", "D"))
-    if (spelt := whole >= 1900_01_01).any():
+    spelt = whole >= 1900_01_01
+    if spelt.any():
         digits = whole[spelt]
         dates[spelt] = _dates_of(digits // 10_000, digits // 100 % 100, digits % 100)
     return dates
@@ -69,5 +74,8 @@ def _whole(parts: list[str]) -> Array:
 
 
 def proved_order(words: Any) -> str | None:
+    """The order of day and month under which more of the texts are dates, if either."""
     by_day, by_month = (int((~np.isnat(parse_dates(words, order))).sum()) for order in ("dmy", "mdy"))
-    return None if by_day == by_month else "dmy" if by_day > by_month else "mdy"
+    if by_day == by_month:
+        return None
+    return "dmy" if by_day > by_month else "mdy"

@@ -142,7 +142,8 @@ def _check_quotes(sheet: Sheet, name: str) -> None:
     mark = re.escape(sheet.separator or "")
     whole_line = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(len(sheet.columns) - 1, 999)}}}"
     for cells in sheet.columns:
-        if (swallowed := matches(cells.words, whole_line)).any():
+        swallowed = matches(cells.words, whole_line)
+        if swallowed.any():
             row = swallowed[cells.codes].argmax() + 1
             raise InputError(f"Row {row:,} of {name} opens a quotation mark and does not close it. Correct that row.")
 

@@ -14,6 +14,7 @@ _SIGNATURES: dict[bytes, Kind] = {
 
 
 def kind_of(path: Path) -> Kind:
+    """Text, unless its first bytes say otherwise."""
     with path.open("rb") as stream:
         head = stream.read(256)
     return next((kind for signature, kind in _SIGNATURES.items() if re.match(signature, head)), "text")

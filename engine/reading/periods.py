@@ -74,7 +74,8 @@ def parse_periods(labels: Sequence[str], year_end: int = 12, order: str | None =
     cores = [_core(word) for word in words]
     fiscal = [_FISCAL.search(core) is not None for core in cores]
     cores = [_FISCAL.sub(" ", core).strip() for core in cores]
-    if (closing_years := _closing_years(cores)) is not None:
+    closing_years = _closing_years(cores)
+    if closing_years is not None:
         fiscal = [named or year != core for named, year, core in zip(fiscal, closing_years, cores, strict=True)]
         cores = closing_years
     if any(fiscal) or _are_short_years(words, cores):

@@ -111,7 +111,8 @@ def _sheet(book: _Workbook, name: str, progress: Progress) -> Sheet:
         markup = Markup(merges=[Span(*first, *last) for first, last in stored.merged_cell_ranges])
     replaced = {place: UNCALCULATED for place in markup.uncalculated if place not in strays}
     columns = _columns(stored, replaced, progress)
-    if xml and any(map(_has_long_numbers, columns)) and (ids := _unrounded(xml.long_numbers())):
+    ids = _unrounded(xml.long_numbers()) if xml and any(map(_has_long_numbers, columns)) else {}
+    if ids:
         columns = _columns(stored, replaced | {place: ids[place] for place in ids if place not in strays}, progress)
     height = len(columns[0].codes) if columns else 0
     addresses = [f"{column_letters(column)}{row + 1}" for row, column in strays]

@@ -42,12 +42,12 @@ def age_scale(numbered: NumberedAges, seen: Array, origins: Origins, name: str, 
     step = float(np.gcd.reduce(np.rint(np.diff(distinct) * 1000).astype(np.int64))) / 1000 or max(distinct[0], 1.0)
     lengths = [origins.length] if origins.dated else [12, 3, 6, 1]
     stated = GRAIN_MONTHS[data.age_unit] if data.age_unit else numbered.unit
-    readings = [
-        AgeScale(months, length, _meaning(unit, distinct[0]))
-        for unit in ([stated] if stated else _units(distinct, step, origins.length, name))
-        if (months := _in_months(ages, unit, step)) is not None
-        for length in lengths
-    ]
+    units: list[float] = [stated] if stated else _units(distinct, step, origins.length, name)
+    readings = []
+    for unit in units:
+        months = _in_months(ages, unit, step)
+        if months is not None:
+            readings += [AgeScale(months, length, _meaning(unit, distinct[0])) for length in lengths]
     if not stated and origins.dated:
         # Headings may have been left over from another grain, so that each is simply one period on.
         counted = np.rint((ages - distinct[0]) / step + 1).astype(np.int32) * origins.length

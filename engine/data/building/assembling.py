@@ -152,7 +152,9 @@ class _Columns:
 def _companions(
     columns: _Columns, roles: Roles, main: Array, basis: Basis | None, account: Account
 ) -> dict[str, Array]:
-    dataset, cumulator, claims = columns.dataset, columns.cumulator, columns.claims
+    dataset = columns.dataset
+    cumulator = columns.cumulator
+    claims = columns.claims
     companions = {}
     for name in ("reported", "count", "closed", "open"):
         if getattr(roles, name):
@@ -198,7 +200,8 @@ def with_case(main: Array, case: Array, basis: Basis | None) -> tuple[str, Array
 
 
 def _premiums(dataset: Dataset, roles: Roles, cumulator: Cumulator, by_claims: bool, account: Account) -> Array | None:
-    cells, placed = cumulator.cells, cumulator.placed
+    cells = cumulator.cells
+    placed = cumulator.placed
     if roles.premium:
         claim_level = by_claims or cumulator.are_transactions or placed.origins.from_loss_dates
         return column_premiums(dataset, roles.premium, cells, claim_level, account)

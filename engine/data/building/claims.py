@@ -24,6 +24,7 @@ def claim_codes(dataset: Dataset, name: str) -> Array:
 
 
 def need_ids(dataset: Dataset, name: str, claims: Array) -> None:
+    """Refuse a row that has no claim id."""
     if (claims < 0).any():
         raise unreadable(dataset, name, claims < 0, "the id by which its claim is followed", "claim")
 

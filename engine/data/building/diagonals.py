@@ -122,7 +122,8 @@ def _was_cut_off(outline: Outline, segment: int, end: int, data: Data) -> bool:
 
 def check_latest_diagonal(outline: Outline, data: Data, account: Account) -> None:
     """Every origin must reach its segment's latest diagonal, or else the last age."""
-    seen, cells = outline.seen, outline.cells
+    seen = outline.seen
+    cells = outline.cells
     width = len(cells.months)
     present = np.asarray(seen.any(axis=AGE))
     latest = np.where(present, width - 1 - seen[:, :, ::-1].argmax(axis=AGE), -1)

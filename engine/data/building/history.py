@@ -99,7 +99,7 @@ def check_empty_months(outline: Outline, data: Data) -> None:
             flanks = np.append(rows[before + 1 - FLANKING_MONTHS : before + 1], rows[after : after + FLANKING_MONTHS])
             if flanks.min() >= BUSY_MONTH_ROWS:
                 raise _ask_about_gap(
-                    f"No row{_of_segment(outline, segment)} is dated after {outline.date_name(first + before)} "
+                    f"No row{_of_segment(outline, int(segment))} is dated after {outline.date_name(first + before)} "
                     f"and by {outline.date_name(first + after - 1)}."
                 )
 

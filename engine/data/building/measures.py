@@ -28,6 +28,7 @@ def basis_named(clues: list[str]) -> Basis | None:
 
 
 def cumulative_named(clues: list[str]) -> bool | None:
+    """From the first of the names or titles that says."""
     for clue in clues:
         if says(clue, MOVEMENT) != says(clue, TO_DATE):
             return says(clue, TO_DATE)

@@ -49,6 +49,7 @@ class Moments:
 
 
 def read_moments(dataset: Dataset, name: str, role: str, year_end: int | None) -> Moments:
+    """A column's distinct dates or periods, placed on the calendar."""
     column = dataset.trusted(name, role)
     if column.dtype.kind == "M":
         codes, distinct = pd.factorize(column.to_numpy("datetime64[D]").view(np.int64))

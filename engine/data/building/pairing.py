@@ -18,7 +18,8 @@ def counterparts(triangles: Triangles, others: Triangles) -> Triangles:
     if len(triangles) == len(others) == 1 and (() in triangles or () in others):
         return dict(zip(triangles, others.values(), strict=True))
     by_key = {tuple(map(squashed, key)): other for key, other in others.items()}
-    return {key: by_key[plain] for key in triangles if (plain := tuple(map(squashed, key))) in by_key}
+    plain_keys = {key: tuple(map(squashed, key)) for key in triangles}
+    return {key: by_key[plain] for key, plain in plain_keys.items() if plain in by_key}
 
 
 def with_companion(main: Triangle, role: str, other: Triangle, omits_zeros: bool) -> Triangle:

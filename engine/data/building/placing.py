@@ -108,7 +108,8 @@ def _segments(dataset: Dataset, roles: Roles) -> tuple[Array, list[tuple[str, ..
     for name in roles.segment:
         column, levels = used_levels(dataset, name, "segment")
         if len(keys) == 1:
-            distinct, codes = np.arange(len(levels)), column.astype(np.intp)
+            distinct = np.arange(len(levels))
+            codes = column.astype(np.intp)
         else:
             codes, distinct = pd.factorize(codes * len(levels) + column, sort=True)
         earlier, added = np.divmod(distinct, len(levels))

@@ -75,6 +75,7 @@ def _levels(table: Dataset, columns: list[str]) -> list[tuple[Array, tuple[str, 
 
 
 def with_premium(triangle: Triangle, premiums: dict[int, float]) -> Triangle:
+    """It and its companions with each origin's premium. `premiums` is keyed by the origin's start."""
     premium = np.array([premiums.get(start, np.nan) for start in triangle.starts.tolist()])
     companions = {name: replace(companion, premium=premium) for name, companion in triangle.companions.items()}
     return replace(triangle, premium=premium, companions=companions)

@@ -48,11 +48,13 @@ def headings(frame: pd.DataFrame) -> list[str]:
 def read_grids(sheet: Sheet, source: Source) -> list[Contents]:
     """The triangles on a whole sheet, or those in the source's block."""
     on_sheet = find_grids(sheet)
+    wanted = (source.block or "").replace("$", "").upper()
+    named = [grid for grid in on_sheet if sheet.range_of(grid.span) == wanted]
     if not source.block:
         triangles = [_contents(sheet, grid, source) for grid in on_sheet]
         if len(triangles) > 1:
             triangles = [replace(triangle, source=source.but(block=triangle.reading.block)) for triangle in triangles]
-    elif named := [grid for grid in on_sheet if sheet.range_of(grid.span) == source.block.replace("$", "").upper()]:
+    elif named:
         triangles = [_contents(sheet, named[0], source)]
     else:
         block = sheet.within(source.block)
@@ -125,15 +127,11 @@ def _contents(sheet: Sheet, grid: Grid, source: Source) -> Contents:
     if grid.premium is not None:
         columns[PREMIUM] = amounts.values[:, -1]
     order = np.lexsort((starts, segments))
-    oldest_first = list(dict.fromkeys(grid.origins[at] for at in np.argsort(starts)))
-    labels = {ORIGIN: pd.Categorical(grid.origins, oldest_first)}
-    if grid.segments:
-        labels = {SEGMENT: pd.Categorical(grid.segments, list(dict.fromkeys(grid.segments)))} | labels
     rows = [grid.on_sheet(row, grid.columns[0])[0] for row in grid.rows]
     block = sheet.range_of(grid.span)
     return Contents(
         source=source,
-        frame=pd.DataFrame(labels | columns).iloc[order].reset_index(drop=True),
+        frame=pd.DataFrame(_label_columns(grid, starts) | columns).iloc[order].reset_index(drop=True),
         file_rows=np.array(rows)[order] + sheet.top + 1,
         reading=source.but(
             block=block, separator=sheet.separator, encoding=sheet.encoding, decimal=amounts.mark or "."
@@ -144,6 +142,15 @@ def _contents(sheet: Sheet, grid: Grid, source: Source) -> Contents:
         doubts={ORIGIN: doubt} if doubt else {},
         asks=("decimal",) if amounts.doubtful else (),
     )
+
+
+def _label_columns(grid: Grid, starts: Array) -> dict[str, "pd.Categorical[str]"]:
+    labels = {}
+    if grid.segments:
+        labels[SEGMENT] = pd.Categorical(grid.segments, list(dict.fromkeys(grid.segments)))
+    oldest_first = list(dict.fromkeys(grid.origins[row] for row in np.argsort(starts)))
+    labels[ORIGIN] = pd.Categorical(grid.origins, oldest_first)
+    return labels
 
 
 def _layout_notes(grid: Grid) -> list[Note]:

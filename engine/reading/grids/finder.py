@@ -56,15 +56,13 @@ def find_grids(sheet: Sheet) -> list[Grid]:
         return [bare]
     text = with_years_joined(with_years_joined(text).T).T
     labels = sorted(set(text.flat))
-    ages = {label: age for label in labels if (age := parse_age(label)) is not None}
+    ages = {label: age for label, age in zip(labels, map(parse_age, labels), strict=True) if age is not None}
     ends = likely_ends(labels)
     headers = {False: _headers(text, ages, ends), True: _headers(text.T, ages, ends)}
-    candidates = [
-        grid
-        for turned, found in headers.items()
-        for header in found
-        if (grid := _beside(text.T if turned else text, turned, header))
-    ]
+    candidates: list[Grid] = []
+    for turned, found in headers.items():
+        cells = text.T if turned else text
+        candidates += filter(None, [_beside(cells, turned, header) for header in found])
     grids: list[Grid] = []
     for candidate in sorted(candidates, key=_plausibility, reverse=True):
         if not any(map(candidate.overlaps, grids)):

@@ -112,7 +112,7 @@ def stacked():
 
 def test_stacked_triangles_are_listed_by_title_and_chosen_by_block_or_basis():
     found = load(Source(path=str(stacked())), Progress())
-    assert [(own.source.sheet, own.title) for own in found] == [
+    assert [(grid.source.sheet, grid.title) for grid in found] == [
         ("Motor", "Paid"),
         ("Motor", "Reported"),
         ("Home", "Paid"),
