@@ -1,1 +1,1 @@
-"""Trees and kernel machines that honour exposure and categories."""
+"""The arithmetic of trees, kernel machines and networks, which honour exposure and categories."""

@@ -1,45 +1,102 @@
 """LightGBM's trees as our own arrays, which score several times faster and need no library to load."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.pricing.learners.trees import CUT, FEATURE, LEFT, SET, START, Tree
+from engine.core.progress import Progress
+from engine.data.predictors import Predictor
+from engine.pricing.glm.scoring import AnyScorer, Scorer
+from engine.pricing.learners.calibration import Calibration
+from engine.pricing.learners.tree_layout import BY_SET, CUT, FEATURE, LEFT, MISSING_BIN, NODE_COLUMNS, SET
+from engine.pricing.learners.trees import Tree
 
 # Bits of LightGBM's decision_type.
-CATEGORICAL, MISSING_GOES_LEFT, SAW_MISSING = 1, 2, 8
+CATEGORICAL = 1
+MISSING_GOES_LEFT = 2
+SAW_MISSING = 8
+# Above every bin, as bins are numbered in two bytes.
+HIGHEST_CUT = 2**16
+WORD_BITS = 32
+
+# One tree in LightGBM's model file: the entries on each line, by the name that begins it.
+Fields = dict[str, list[str]]
+
+
+class BoostedScorer(Scorer):
+    """eta = calibration(trees + the model that they started from) + shift."""
+
+    tag: ClassVar[str] = "BoostedScorer"
+
+    trees: AnyScorer
+    start: AnyScorer | None = None
+    calibration: Calibration | None = None
+    shift: float = 0
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        scores = self.trees.linear(predictors, rows, progress)
+        if self.start:
+            scores = scores + self.start.linear(predictors, rows, progress)
+        if self.calibration:
+            scores = self.calibration.linear(scores)
+        return scores + self.shift
 
 
 def training_matrix(codes: Array, ordered: Array) -> Array:
     """LightGBM is given bin numbers, so its thresholds are cuts between our bins."""
     matrix = codes.astype(np.float32)
-    matrix[(codes == 0) & ordered[:, None]] = np.nan
+    matrix[(codes == MISSING_BIN) & ordered[:, None]] = np.nan
     return matrix.T
 
 
 def read_trees(text: str, sizes: Array, scale: float) -> list[Tree]:
-    """`text` is LightGBM's model file."""
+    """The trees in LightGBM's model file, with their values times `scale`. `sizes` counts each predictor's bins."""
     blocks = text.partition("end of trees")[0].split("\nTree=")[1:]
-    lines = ((line.partition("=") for line in block.splitlines()) for block in blocks)
-    return [_tree({key: value.split() for key, _, value in block}, sizes, scale) for block in lines]
+    return [_tree(_fields(block), sizes, scale) for block in blocks]
 
 
-def _tree(fields: dict[str, list[str]], sizes: Array, scale: float) -> Tree:
-    # Splits are numbered from 0, and leaves from -1 downwards.
-    order = [0 if len(fields["leaf_value"]) > 1 else -1]
-    nodes = np.zeros((2 * len(fields["leaf_value"]) - 1, START + 1), np.int32)
-    means, sets = np.zeros(len(nodes)), list[int]()
-    for node, theirs in enumerate(order):
-        if theirs < 0:
-            means[node] = float(fields["leaf_value"][~theirs]) * scale
+def _fields(block: str) -> Fields:
+    fields = {}
+    for line in block.splitlines():
+        name, _, entries = line.partition("=")
+        fields[name] = entries.split()
+    return fields
+
+
+def _tree(fields: Fields, sizes: Array, scale: float) -> Tree:
+    leaf_values = fields["leaf_value"]
+    nodes = np.zeros((2 * len(leaf_values) - 1, NODE_COLUMNS), np.int32)
+    means = np.zeros(len(nodes))
+    sets: list[int] = []
+    # LightGBM's number for each of our nodes, added as it is reached. Its splits count up from 0, and its leaves
+    # down from -1.
+    their_numbers = [0 if len(leaf_values) > 1 else -1]
+    for node, number in enumerate(their_numbers):
+        if number < 0:
+            means[node] = float(leaf_values[-number - 1]) * scale
             continue
-        feature, kind = int(fields["split_feature"][theirs]), int(fields["decision_type"][theirs])
-        cut = int(np.clip(float(fields["threshold"][theirs]), 0, 2**16))
-        nodes[node, [LEFT, FEATURE, CUT, SET]] = len(order), feature, -1 if kind & CATEGORICAL else cut, len(sets)
-        order += [int(fields[side][theirs]) for side in ("left_child", "right_child")]
-        if kind & CATEGORICAL:
-            words = fields["cat_threshold"][slice(*map(int, fields["cat_boundaries"][cut : cut + 2]))]
-            left = sum(int(word) << 32 * at for at, word in enumerate(words))
-            sets += [1 - (left >> level & 1) for level in range(sizes[feature])]
+        feature = int(fields["split_feature"][number])
+        decision = int(fields["decision_type"][number])
+        threshold = int(np.clip(float(fields["threshold"][number]), 0, HIGHEST_CUT))
+        nodes[node, LEFT] = len(their_numbers)
+        nodes[node, FEATURE] = feature
+        nodes[node, SET] = len(sets)
+        their_numbers += [int(fields["left_child"][number]), int(fields["right_child"][number])]
+        if decision & CATEGORICAL:
+            nodes[node, CUT] = BY_SET
+            sets += _levels_going_right(fields, threshold, sizes[feature])
         else:
-            sets.append(bool(kind & SAW_MISSING) and not kind & MISSING_GOES_LEFT)
+            nodes[node, CUT] = threshold
+            missing_goes_right = bool(decision & SAW_MISSING) and not decision & MISSING_GOES_LEFT
+            sets.append(missing_goes_right)
     return Tree(nodes=nodes, sets=np.array(sets, np.uint8), means=means)
+
+
+def _levels_going_right(fields: Fields, set_number: int, levels: int) -> list[int]:
+    """LightGBM keeps a bit for each level that goes left, packed into words."""
+    first_word = int(fields["cat_boundaries"][set_number])
+    end_word = int(fields["cat_boundaries"][set_number + 1])
+    words = fields["cat_threshold"][first_word:end_word]
+    left_bits = sum(int(word) << (WORD_BITS * at) for at, word in enumerate(words))
+    return [1 - ((left_bits >> level) & 1) for level in range(levels)]

@@ -1,31 +1,51 @@
-"""Cost-complexity pruning."""
+"""Cost-complexity pruning (Breiman, Friedman, Olshen and Stone, 1984, chapter 3).
+
+At a price alpha for each leaf, the best subtree minimises deviance + alpha * leaves.
+"""
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.pricing.glm.families import Family
-from engine.pricing.learners.trees import GAIN, LEFT, Grown, Tree
+from engine.pricing.learners.tree_layout import ACTUAL, GAIN, LEFT, WEIGHT
+from engine.pricing.learners.trees import Grown, Tree
+
+
+class _Group(NamedTuple):
+    """Splits that collapse together. The cost is negated so that a heap gives the strongest group first."""
+
+    negated_cost: float
+    gain: float
+    splits: int
 
 
 def collapse_costs(grown: Grown) -> Array:
-    """For each node, the price of a leaf, in deviance, from which its split is no longer worth keeping."""
-    lefts, gains = grown.tree.nodes[:, LEFT].tolist(), grown.stats[:, GAIN].tolist()
+    """For each node, the alpha from which its split is no longer worth keeping.
+
+    alpha = deviance removed / splits, over the node and those below it that last as long as it does.
+    """
+    lefts = grown.tree.nodes[:, LEFT].tolist()
+    gains = grown.stats[:, GAIN].tolist()
     costs = np.zeros(len(lefts))
-    # Each heap holds the groups of splits below a node that collapse together, strongest first.
-    heaps: dict[int, list[tuple[float, float, int]]] = {}
+    groups_below: dict[int, list[_Group]] = {}
     for node in grown.splits[::-1].tolist():
-        small, heap = sorted((heaps.pop(lefts[node] + side, []) for side in (0, 1)), key=len)
-        for group in small:
+        left = lefts[node]
+        smaller, heap = sorted((groups_below.pop(left, []), groups_below.pop(left + 1, [])), key=len)
+        for group in smaller:
             heapq.heappush(heap, group)
-        gain, splits = gains[node], 1
-        while heap and -heap[0][0] >= gain / splits:
-            _, more_gain, more_splits = heapq.heappop(heap)
-            gain, splits = gain + more_gain, splits + more_splits
+        gain = gains[node]
+        splits = 1
+        while heap and -heap[0].negated_cost >= gain / splits:
+            strongest = heapq.heappop(heap)
+            gain += strongest.gain
+            splits += strongest.splits
         costs[node] = gain / splits
-        heapq.heappush(heap, (-gain / splits, gain, splits))
-        heaps[node] = heap
+        heapq.heappush(heap, _Group(-gain / splits, gain, splits))
+        groups_below[node] = heap
+    # No split outlasts its parent.
     for node in grown.splits.tolist():
         children = slice(lefts[node], lefts[node] + 2)
         costs[children] = np.minimum(costs[children], costs[node])
@@ -34,24 +54,29 @@ def collapse_costs(grown: Grown) -> Array:
 
 def pruned(grown: Grown, keep: Array) -> Grown:
     """With only the splits marked in `keep`, which must include the parent of each."""
-    nodes = grown.tree.nodes
+    nodes = grown.tree.nodes.copy()
+    kept_lefts = nodes[keep, LEFT]
     reached = np.zeros(len(nodes), bool)
-    reached[0] = reached[nodes[keep, LEFT]] = reached[nodes[keep, LEFT] + 1] = True
-    nodes = nodes.copy()
-    nodes[:, LEFT] = np.where(keep, (np.cumsum(reached) - 1)[nodes[:, LEFT]], 0)
-    return Grown(
-        Tree(nodes=nodes[reached], sets=grown.tree.sets, means=grown.tree.means[reached]), grown.stats[reached]
-    )
+    reached[0] = True
+    reached[kept_lefts] = True
+    reached[kept_lefts + 1] = True
+    new_numbers = np.cumsum(reached) - 1
+    nodes[:, LEFT] = np.where(keep, new_numbers[nodes[:, LEFT]], 0)
+    tree = Tree(nodes=nodes[reached], sets=grown.tree.sets, means=grown.tree.means[reached])
+    return Grown(tree=tree, stats=grown.stats[reached])
 
 
-def held_out_losses(grown: Grown, leaves: Array, amounts: Array, family: Family, prices: Array) -> Array:
-    """Twice the loss of some rows, with the tree pruned at each price."""
-    lefts, splits = grown.tree.nodes[:, LEFT], grown.splits
-    sums = np.column_stack([np.bincount(leaves, amounts[:, part], len(lefts)) for part in (0, 1)])
+def held_out_losses(grown: Grown, leaves: Array, amounts: Array, family: Family, alphas: Array) -> Array:
+    """Twice the loss of some rows, given their leaves and amounts, with the tree pruned at each alpha."""
+    lefts = grown.tree.nodes[:, LEFT]
+    splits = grown.splits
+    sums = np.column_stack([np.bincount(leaves, amounts[:, part], len(lefts)) for part in (WEIGHT, ACTUAL)])
     for node in splits[::-1]:
         sums[node] = sums[lefts[node]] + sums[lefts[node] + 1]
-    losses = 2 * family.loss(sums[:, 0], sums[:, 1], family.valid(grown.tree.means))
-    changes = losses[lefts[splits]] + losses[lefts[splits] + 1] - losses[splits]
+    loss_as_leaf = 2 * family.loss(sums[:, WEIGHT], sums[:, ACTUAL], family.valid(grown.tree.means))
+    change_by_split = loss_as_leaf[lefts[splits]] + loss_as_leaf[lefts[splits] + 1] - loss_as_leaf[splits]
     costs = collapse_costs(grown)[splits]
-    order = np.argsort(-costs)
-    return np.asarray(losses[0] + np.append(0, np.cumsum(changes[order]))[np.searchsorted(-costs[order], -prices)])
+    strongest_first = np.argsort(-costs)
+    running_change = np.append(0, np.cumsum(change_by_split[strongest_first]))
+    splits_kept = np.searchsorted(-costs[strongest_first], -alphas)
+    return np.asarray(loss_as_leaf[0] + running_change[splits_kept])

@@ -8,66 +8,80 @@ import numpy as np
 
 from engine.core.arrays import Array, StoredArray
 from engine.core.progress import Progress
-from engine.core.results import Block
+from engine.core.stored import Stored
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.scoring import Scorer
+from engine.pricing.learners.tree_layout import ACTUAL, BINARY, FEATURE, GAIN, LEFT, MISSING_BIN, WEIGHT
 
-BINARY = -1.0
-# Columns of a tree's nodes. A node's right child follows its left one, and a leaf's left is 0.
-LEFT, FEATURE, CUT, SET, ROWS, DEPTH, START = range(7)
-# Columns of its statistics.
-WEIGHT, ACTUAL, GAIN = range(3)
 ROWS_AT_A_TIME = 32_768
 
 
 def kernels() -> ModuleType:
+    """The compiled loops, which are slow to import and so wait until they are needed."""
     from engine.pricing.learners import tree_kernels
 
     return tree_kernels
 
 
-class Bins(Block):
+class Bins(Stored):
     """The boundaries between the bins of each numeric predictor. Bin 0 holds missing values."""
 
+    # None for a category, whose levels are its bins.
     edges: list[StoredArray | None]
 
     @classmethod
     def learn(cls, predictors: list[Predictor], most: int) -> "Bins":
-        edges: list[Array | None] = []
-        for predictor in predictors:
-            if predictor.values is None:
-                edges.append(None)
-                continue
-            counts = predictor.totals()
-            seen = (counts > 0) & ~np.isnan(predictor.values)
-            values = predictor.values[seen]
-            middles = (values[1:] + values[:-1]) / 2
-            if len(middles) >= most:
-                shares = np.cumsum(counts[seen])[:-1] / counts[seen].sum()
-                middles = middles[np.unique((shares * most).astype(int), return_index=True)[1]]
-            edges.append(middles)
-        return cls(edges=edges)
+        """A bin for each value, or where there are too many, about `most` bins with equal numbers of rows."""
+        return cls(edges=[_edges(predictor, most) for predictor in predictors])
 
     def codes(self, predictors: list[Predictor], rows: int) -> Array:
+        """Each row's bin, with a line for each predictor."""
         codes = np.zeros((len(predictors), rows), np.uint16)
-        for own, predictor, edges in zip(codes, predictors, self.edges, strict=True):
+        for line, predictor, edges in zip(codes, predictors, self.edges, strict=True):
             if edges is None or predictor.values is None:
-                own[:] = predictor.codes
+                line[:] = predictor.codes
             else:
-                bins = np.where(np.isnan(predictor.values), 0, np.searchsorted(edges, predictor.values, "right") + 1)
-                own[:] = bins.astype(np.uint16).take(predictor.codes)
+                bins = np.searchsorted(edges, predictor.values, "right") + 1
+                bins[np.isnan(predictor.values)] = MISSING_BIN
+                line[:] = bins.astype(np.uint16).take(predictor.codes)
         return codes
 
+    def sizes(self, predictors: list[Predictor]) -> Array:
+        """How many bins each predictor has, counting a number's missing one."""
+        pairs = zip(predictors, self.edges, strict=True)
+        return np.array([predictor.size if edges is None else len(edges) + 2 for predictor, edges in pairs], np.int64)
 
-class Tree(Block):
+
+def _edges(predictor: Predictor, most: int) -> Array | None:
+    if predictor.values is None:
+        return None
+    counts = predictor.totals()
+    seen = (counts > 0) & ~np.isnan(predictor.values)
+    values = predictor.values[seen]
+    middles: Array = (values[1:] + values[:-1]) / 2
+    if len(middles) < most:
+        return middles
+    shares_below = np.cumsum(counts[seen])[:-1] / counts[seen].sum()
+    _, first_in_bin = np.unique((shares_below * most).astype(int), return_index=True)
+    return middles[first_in_bin]
+
+
+class Tree(Stored):
+    """Its nodes and sets are as `tree_layout` describes, and it has a mean for each node."""
+
     nodes: StoredArray
     sets: StoredArray
     means: StoredArray
 
     def leaves(self, codes: Array, rows: Array) -> Array:
+        """The leaf of each of some rows, which are positions in `codes`."""
         return np.asarray(kernels().leaves(codes, self.nodes, self.sets, rows.astype(np.uint32, copy=False)))
+
+    def with_means(self, means: Array) -> "Tree":
+        """The same splits, with other predictions."""
+        return self.model_copy(update={"means": means})
 
 
 class TreeScorer(Scorer):
@@ -91,29 +105,39 @@ class TreeScorer(Scorer):
 
 @dataclass(frozen=True)
 class Grown:
+    """A tree with the statistics of its training rows, which are not stored."""
+
     tree: Tree
     stats: Array
 
     @property
     def splits(self) -> Array:
+        """The nodes that are not leaves, parents first."""
         return np.flatnonzero(self.tree.nodes[:, LEFT])
 
     def gains(self, predictors: int) -> Array:
+        """The deviance removed by the splits on each predictor."""
         return np.asarray(np.bincount(self.tree.nodes[self.splits, FEATURE], self.stats[self.splits, GAIN], predictors))
 
-    def with_means(self, means: Array) -> Tree:
-        return self.tree.model_copy(update={"means": means})
+    def credible_means(self, parent_weight: float) -> Array:
+        """Each node's mean, drawn towards its parent's as if the parent added this much weight."""
+        return np.asarray(kernels().credible_means(self.tree.nodes, self.stats, parent_weight))
+
+    def with_means(self, means: Array) -> "Grown":
+        """The same splits and statistics, with other predictions."""
+        return Grown(tree=self.tree.with_means(means), stats=self.stats)
 
 
 class Grower:
+    """A portfolio cut into bins once, for any number of trees."""
+
     def __init__(self, portfolio: Portfolio, family: Family, most_bins: int) -> None:
         self.family = family
         self.bins = Bins.learn(portfolio.predictors, most_bins)
         self.codes = self.bins.codes(portfolio.predictors, len(portfolio))
-        self.amounts = np.column_stack([portfolio.volume, portfolio.actual])
-        pairs = zip(portfolio.predictors, self.bins.edges, strict=True)
-        self.sizes = np.array([own.size if edges is None else len(edges) + 2 for own, edges in pairs], np.int64)
+        self.sizes = self.bins.sizes(portfolio.predictors)
         self.ordered = np.array([edges is not None for edges in self.bins.edges], bool)
+        self.amounts = np.column_stack([portfolio.volume, portfolio.actual])
         # The events are the claims, or the rarer of yes and no.
         events = int(np.count_nonzero(portfolio.actual))
         if family.is_binary:
@@ -121,7 +145,7 @@ class Grower:
         self.rows_per_event = len(portfolio) / max(events, 1)
 
     def grow(
-        self, counts: Array, least: int, deepest: int, offered: int, seed: int = 1, level_price: float = 0.0
+        self, counts: Array, min_leaf: int, max_depth: int, offered: int, seed: int = 1, level_price: float = 0.0
     ) -> Grown:
         """Grow on each row taken `counts` times, offering each split a draw of the predictors."""
         rows = np.flatnonzero(counts)
@@ -134,10 +158,11 @@ class Grower:
             rows.astype(np.uint32),
             amounts,
             power,
-            least,
-            deepest,
+            min_leaf,
+            max_depth,
             offered,
             seed,
             level_price,
         )
-        return Grown(Tree(nodes=nodes, sets=sets, means=stats[:, ACTUAL] / stats[:, WEIGHT]), stats)
+        means = stats[:, ACTUAL] / stats[:, WEIGHT]
+        return Grown(tree=Tree(nodes=nodes, sets=sets, means=means), stats=stats)

@@ -1,12 +1,13 @@
+"""Models > Kernel regression."""
+
 from engine.core.model import option
-from engine.pricing.learners.neighbours import fit_neighbours
-from engine.pricing.model import Fit, PortfolioModel, Task
-from engine.pricing.models.knn import NearestNeighbours
+from engine.pricing.learner_model import NeighbourModel
+from engine.pricing.model import Fit, Task
 
 BANDWIDTHS = (3.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.05)
 
 
-class KernelRegression(PortfolioModel):
+class KernelRegression(NeighbourModel):
     """An average of all rows, weighted by a Gaussian bell around each point (Nadaraya-Watson).
 
     Use it to see a smooth effect of one or two numbers without choosing a shape.
@@ -22,10 +23,6 @@ class KernelRegression(PortfolioModel):
     )
     folds: int = option(5, "Folds", "For choosing the bandwidth and for calibration.", ge=2, le=1000)
 
-    def prepare(self) -> None:
-        NearestNeighbours().prepare()
-
     def fit(self, task: Task) -> Fit:
-        return fit_neighbours(
-            task, "kernel", (self.bandwidth,) if self.bandwidth else BANDWIDTHS, "Bandwidth", self.folds
-        )
+        bandwidths = (self.bandwidth,) if self.bandwidth else BANDWIDTHS
+        return self.fit_average(task, "kernel", bandwidths, "Bandwidth", self.folds)

@@ -1,12 +1,13 @@
+"""Models > Nearest neighbours."""
+
 from engine.core.model import option
-from engine.pricing.learners.neighbours import fit_neighbours
-from engine.pricing.model import Fit, PortfolioModel, Task
-from engine.pricing.models.glm import Glm
+from engine.pricing.learner_model import NeighbourModel
+from engine.pricing.model import Fit, Task
 
 NEIGHBOURS = (400, 150, 60, 25, 12, 6, 3, 1)
 
 
-class NearestNeighbours(PortfolioModel):
+class NearestNeighbours(NeighbourModel):
     """The average of the most similar rows, with numbers scaled to standard deviations.
 
     Use it with a few numeric predictors, as a check that assumes no shape.
@@ -20,11 +21,9 @@ class NearestNeighbours(PortfolioModel):
     k: int | None = option(None, "Neighbours", "Automatic is cross-validated.", advanced=False, ge=1)
     folds: int = option(5, "Folds", "For choosing k and for calibration.", ge=2, le=1000)
 
-    def prepare(self) -> None:
-        import scipy.optimize  # noqa: F401
-
-        Glm().prepare()
-
     def fit(self, task: Task) -> Fit:
-        sizes = (self.k,) if self.k else tuple(own for own in NEIGHBOURS if own < len(task.portfolio))
-        return fit_neighbours(task, "nearest", sizes, "Neighbours", self.folds)
+        if self.k:
+            sizes: tuple[int, ...] = (self.k,)
+        else:
+            sizes = tuple(k for k in NEIGHBOURS if k < len(task.portfolio))
+        return self.fit_average(task, "nearest", sizes, "Neighbours", self.folds)

@@ -1,15 +1,20 @@
+"""Models > Stacking."""
+
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.model import Embedded, option
 from engine.core.recipe import checked
-from engine.core.results import Chart, Findings, Mark, Page, Table, column
+from engine.core.results import Findings
+from engine.data.portfolio import Portfolio
+from engine.pricing.catalogue import SINGLE_MODELS
 from engine.pricing.glm.scoring import BlendScorer
+from engine.pricing.learners.stacking import best_blend
 from engine.pricing.model import Fit, PortfolioModel, Task
+from engine.pricing.pages.stacking import weights_page
 
 USUAL: tuple[Embedded, ...] = (
     {"model": "lasso", "options": {"lambdas": 12, "folds": 3, "rule": "minimum"}},
@@ -36,23 +41,6 @@ class Stacking(PortfolioModel):
     )
     folds: int = option(3, "Folds", "For the out-of-fold predictions.", ge=2, le=20)
 
-    def _members(self) -> dict[str, PortfolioModel]:
-        from engine.pricing.catalogue import SINGLE_MODELS
-
-        members: dict[str, PortfolioModel] = {}
-        for own in self.members or USUAL:
-            kind = SINGLE_MODELS.get(own.get("model", ""))
-            if kind is None or not issubclass(kind, PortfolioModel):
-                raise InputError(
-                    f"{own.get('name') or own.get('model')} is not a portfolio model, so it cannot be stacked.",
-                    "members",
-                )
-            name = own.get("name") or kind.title
-            members[f"{name} {len(members) + 1}" if name in members else name] = checked(
-                kind, own.get("options", {}), "members"
-            )
-        return members
-
     def prepare(self) -> None:
         import scipy.optimize  # noqa: F401
 
@@ -64,46 +52,45 @@ class Stacking(PortfolioModel):
         return "Models stacked", {count: {"members": members[:count]} for count in range(1, len(members) + 1)}
 
     def fit(self, task: Task) -> Fit:
-        from scipy.optimize import minimize
+        portfolio = task.portfolio
+        members = self._members()
+        folds = task.folds(self.folds)
+        out_of_fold_rates = np.zeros((len(portfolio), len(members)))
 
-        portfolio, family, members, folds = task.portfolio, task.family, self._members(), task.folds(self.folds)
-        rates = np.zeros((len(portfolio), len(members)))
-
-        def fitted(fold: int) -> list[Fit]:
-            in_fold = portfolio if fold < 0 else task.learned_from(folds != fold)
-            rows = in_fold.take(folds != fold)
-            held = replace(in_fold.take(folds == fold), exposure=None)
+        def fit_members(rows: Portfolio) -> list[Fit]:
             if not rows.response.any():
                 return []
-            fits = [member.fit(task.on(rows)) for member in members.values()]
-            if fold >= 0:
-                rates[folds == fold] = np.column_stack([fit.expected(held, task.progress) for fit in fits])
+            return [member.fit(task.on(rows)) for member in members.values()]
+
+        def fit_without(fold: int | None) -> list[Fit]:
+            """Fit each member to the other rows, and record its rates for the fold's own."""
+            if fold is None:
+                return fit_members(portfolio)
+            held = folds == fold
+            in_fold = task.learned_from(~held)
+            training = in_fold.take(~held)
+            fits = fit_members(training)
+            if fits:
+                held_out = replace(in_fold.take(held), exposure=None)
+                out_of_fold_rates[held] = np.column_stack([fit.expected(held_out, task.progress) for fit in fits])
             return fits
 
-        fits = task.progress.in_turn(fitted, range(-1, folds.max() + 1), "Stacking, part")[0]
+        fits = task.progress.in_turn(fit_without, [None, *range(folds.max() + 1)], "Stacking, part")[0]
+        blend = best_blend(out_of_fold_rates, portfolio, task.family, task.progress)
+        scorer = BlendScorer(members=[(fit.scorer, fit.family.link) for fit in fits], weights=blend.weights.tolist())
+        findings = Findings(pages=[weights_page(list(members), blend)])
+        return Fit(scorer=scorer, family=task.family.unlinked(), describe=lambda expected: findings)
 
-        def error(weights: Array) -> float:
-            task.progress.check()
-            return float(np.average(family.unit_deviance(portfolio.rate, rates @ weights), weights=portfolio.volume))
-
-        even = np.full(len(members), 1 / len(members))
-        unit, total = error(even) or 1, {"type": "eq", "fun": lambda weights: weights.sum() - 1}
-        weights = minimize(
-            lambda own: 1e3 * error(own) / unit, even, method="SLSQP", bounds=[(0, 1)] * len(even), constraints=total
-        ).x
-        weights = np.maximum(weights, 0) / np.maximum(weights, 0).sum()
-        columns = [
-            column("model", "Model", "text", members),
-            column("weight", "Weight", "percent", weights, 1),
-            column("error", "Mean out-of-fold deviance", "number", map(error, np.eye(len(even))), error(weights)),
-        ]
-        chart = Chart(
-            title="Weights in the stack",
-            x="model",
-            y_title="Weight",
-            marks=[Mark(kind="bars", y="weight")],
-            horizontal=True,
-        )
-        page = Page(tab="Weights", chart=chart, tables=[Table(key="weights", title=chart.title, columns=columns)])
-        scorer = BlendScorer(members=[(fit.scorer, fit.family.link) for fit in fits], weights=weights.tolist())
-        return Fit(scorer, family.unlinked(), lambda expected: Findings(pages=[page]))
+    def _members(self) -> dict[str, PortfolioModel]:
+        """By the names that they are shown under, which are made to differ."""
+        members: dict[str, PortfolioModel] = {}
+        for recipe in self.members or USUAL:
+            model = SINGLE_MODELS.get(recipe.get("model", ""))
+            if model is None:
+                name = recipe.get("name") or recipe.get("model")
+                raise InputError(f"{name} is not a portfolio model, so it cannot be stacked.", "members")
+            name = recipe.get("name") or model.title
+            if name in members:
+                name = f"{name} {len(members) + 1}"
+            members[name] = checked(model, recipe.get("options", {}), "members")
+        return members

@@ -30,7 +30,7 @@ def test_growth_and_pruning_match_scikit_learn(family, criterion):
     claims = random.poisson(exposure * (4 + 9 * x[:, 0] * x[:, 1])) * 1.0
     portfolio = Portfolio(claims, exposure, None, [numbers(str(at), x[:, at]) for at in range(3)], np.arange(600))
     grower = Grower(portfolio, family_of(family), 4096)
-    grown = grower.grow(np.ones(600), least=15, deepest=6, offered=3)
+    grown = grower.grow(np.ones(600), min_leaf=15, max_depth=6, offered=3)
     peer = DecisionTreeRegressor(criterion=criterion, min_samples_leaf=15, max_depth=6).fit(
         x, claims / exposure, exposure
     )
@@ -235,7 +235,7 @@ def test_boosting_chooses_larger_trees_where_predictors_interact():
     frame = pd.DataFrame(random.normal(size=(8000, 6)), columns=list("abcdef"))
     signals = frame.sum(axis=1) / 2, 2 * random.normal(size=64)[(frame > 0) @ 2 ** np.arange(6)]
     additive, tangled = (
-        fit("boosting", frame.assign(y=own + random.normal(size=8000)), {"response": "y"}, family="gaussian")
-        for own in signals
+        fit("boosting", frame.assign(y=signal + random.normal(size=8000)), {"response": "y"}, family="gaussian")
+        for signal in signals
     )
     assert additive.findings.value("leaves") < 10 < tangled.findings.value("leaves")
