@@ -1,12 +1,13 @@
-import json
+"""Models > Automatic tariff."""
+
 from dataclasses import replace
 
 from engine.core.model import option
-from engine.core.results import Findings, Page, Table, Tool, column, info, metric
+from engine.core.results import Findings
 from engine.pricing.glm.families import Family, FamilyName, family_of
-from engine.pricing.glm.terms import Interaction
 from engine.pricing.model import Expected, Fit, PortfolioModel, Task
 from engine.pricing.models.glm import Glm, as_fit, solve
+from engine.pricing.pages.auto_tariff import tariff_findings
 
 
 class AutoTariff(PortfolioModel):
@@ -31,18 +32,18 @@ class AutoTariff(PortfolioModel):
         Glm().prepare()
 
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
-        return family_of(
-            super().distribution(name, has_exposure).name,
-            "cloglog" if name == "binomial" and has_exposure else None,
-            self.power,
-        )
+        family = super().distribution(name, has_exposure)
+        if name == "binomial" and has_exposure:
+            return family_of(family.name, "cloglog", self.power)
+        return family_of(family.name, None, self.power)
 
     def fit(self, task: Task) -> Fit:
         from engine.pricing.tariff.choosing import DropOne
         from engine.pricing.tariff.fusing import fused_structure
-        from engine.pricing.tariff.missed import with_best_tables
+        from engine.pricing.tariff.table_search import with_best_tables
 
-        portfolio, folds = task.portfolio, task.folds(self.folds)
+        portfolio = task.portfolio
+        folds = task.folds(self.folds)
         learned_from = task.learned_from if task.relearns else None
         structure = fused_structure(portfolio, task.family, folds, task.progress, learned_from)
         structure = with_best_tables(
@@ -63,29 +64,6 @@ class AutoTariff(PortfolioModel):
 
         def describe(expected: Expected) -> Findings:
             terms = [part.term for part in fit.problem.parts]
-            sizes = [len(term.labels) + (not isinstance(term, Interaction)) for term in terms]
-            columns = [
-                column("table", "Table", "text", [" by ".join(term.predictors) for term in terms]),
-                column("relativities", "Relativities", "count", sizes, sum(sizes)),
-                column("recipe", "Recipe", "text", [json.dumps(recipe), *[None] * (len(terms) - 1)]).hidden(),
-            ]
-            tool = Tool(key="apply", label="Edit as a GLM", about="Open this tariff as a new GLM run.")
-            own = fitted.describe(expected)
-            return Findings(
-                metrics=[
-                    metric("two_way_tables", "Two-way tables", "count", len(structure.interactions)),
-                    metric("relativities", "Relativities", "count", sum(sizes)),
-                    *own.metrics,
-                ],
-                pages=[
-                    *(page.without_editing() for page in own.pages),
-                    Page(
-                        tab="Tables",
-                        tables=[Table(key="tariff_tables", title="The tariff's tables", columns=columns)],
-                        tools=[tool],
-                    ),
-                ],
-                notes=[*own.notes, info("Standard errors and AIC take no account of the search for bands and tables.")],
-            )
+            return tariff_findings(fitted.describe(expected), terms, len(structure.interactions), recipe)
 
         return replace(fitted, describe=describe, gains=DropOne(fit).by_predictor)

@@ -1,7 +1,7 @@
 """Banding numbers and merging levels by a fused penalty, chosen by cross-validation."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -38,6 +38,7 @@ def fine_coding(predictor: Predictor, volume: Array) -> Coding:
 
 
 def named_groups(runs: list[list[str]]) -> Groups:
+    """Each run of several levels, named after its members."""
     return {" + ".join(run) if len(run) < 5 else listing(run, 3): tuple(run) for run in runs if len(run) > 1}
 
 
@@ -46,7 +47,8 @@ def _orders(
 ) -> dict[str, list[str]]:
     """Bands in their own order, and categories in the order of their credibility-weighted effects."""
     terms = {
-        own.name: TermOptions(shape="credibility" if own.values is None else "bands") for own in portfolio.predictors
+        predictor.name: TermOptions(shape="credibility" if predictor.values is None else "bands")
+        for predictor in portfolio.predictors
     }
     fit = fit_plain(pose(portfolio, family, Structure(terms), progress), tolerance=ROUGH)
     orders = {}
@@ -67,7 +69,7 @@ def _pooled(order: list[str]) -> tuple[Groups, list[str]]:
 
 def _steps(portfolio: Portfolio, family: Family, progress: Progress) -> list[Steps]:
     """For each predictor, a step between each of its fine bands or ordered levels and the next."""
-    codings = {own.name: fine_coding(own, portfolio.volume) for own in portfolio.predictors}
+    codings = {predictor.name: fine_coding(predictor, portfolio.volume) for predictor in portfolio.predictors}
     progress.report("Ordering the levels")
     steps = []
     for name, order in _orders(portfolio, family, codings, progress).items():
@@ -103,12 +105,12 @@ def fused_structure(
     gaps = path.fold_deviances - path.fold_deviances[:, [path.fold_deviances.sum(axis=0).argmin()]]
     beta = path.betas[int(np.argmax(gaps.sum(axis=0) <= gaps.std(axis=0, ddof=1) * np.sqrt(len(gaps))))]
     events = (portfolio.actual != 0) * 1.0
-    scarcer = [events, (portfolio.response < 1) * 1.0] if family.is_binary else [events]
+    outcomes = [events, (portfolio.response < 1) * 1.0] if family.is_binary else [events]
     terms = {}
     for term, span, predictor in zip(steps, problem.design.spans, portfolio.predictors, strict=True):
         codes, names = term.coding.by_code(predictor)
         ranks = np.array([term.order.index(name) if name in term.order else 0 for name in names])[codes]
-        counts = np.array([np.bincount(ranks, predictor.totals(own), len(term.order)) for own in scarcer])
+        counts = np.array([np.bincount(ranks, predictor.totals(flags), len(term.order)) for flags in outcomes])
         jumps = np.abs(beta[span] / problem.design.scale[span])
         terms[term.name] = _term(
             term, predictor, _supported(jumps, counts, min(LEAST_EVENTS, counts.sum(axis=1).min() / 4))
@@ -137,35 +139,63 @@ def _term(term: Steps, predictor: Predictor, cuts: list[int]) -> TermOptions:
     return TermOptions(groups=named_groups([sorted(run, key=predictor.levels.index) for run in runs]))
 
 
+@dataclass(frozen=True)
+class _Run:
+    """Neighbouring levels that share an effect."""
+
+    effect: float
+    information: float
+    levels: list[str]
+
+
+def _merged(runs: list[_Run], price: float) -> list[_Run]:
+    """Merge the cheapest neighbours while that costs no more deviance than `price`.
+
+    With b their effects and I their information, cost = (b1 - b2)^2 * I1 * I2 / (I1 + I2).
+    """
+    while len(runs) > 1:
+        costs = [
+            (first.effect - second.effect) ** 2
+            * first.information
+            * second.information
+            / (first.information + second.information)
+            for first, second in pairwise(runs)
+        ]
+        cheapest = int(np.argmin(costs))
+        if costs[cheapest] > price:
+            break
+        first, second = runs[cheapest : cheapest + 2]
+        information = first.information + second.information
+        effect = (first.effect * first.information + second.effect * second.information) / information
+        runs = [*runs[:cheapest], _Run(effect, information, first.levels + second.levels), *runs[cheapest + 2 :]]
+    return runs
+
+
 def _pruned(portfolio: Portfolio, family: Family, structure: Structure, progress: Progress) -> Structure:
     """The penalty leaves small steps that an unpenalised refit would magnify. The weak ones are merged."""
     progress.report("Merging weak steps")
     fit = fit_plain(pose(portfolio, family, structure, progress), tolerance=ROUGH)
-    terms, dispersion = dict(structure.terms), np.nan_to_num(fit.pearson, nan=1)
+    terms = dict(structure.terms)
+    dispersion = np.nan_to_num(fit.pearson, nan=1)
     for part, placed, span in zip(fit.problem.parts, fit.problem.placed, fit.problem.design.spans, strict=True):
-        term, own = part.term, terms[part.term.name]
+        term = part.term
+        options = terms[term.name]
         assert isinstance(term, Levels) and placed.columns is not None
         position = [term.labels.index(level) + 1 if level != term.base else 0 for level in term.levels]
         effects = np.append(0, fit.solution.beta[span])[position]
         information = np.bincount(placed.columns.take(placed.codes) + 1, fit.point.fisher, placed.width + 1)[position]
-        order = np.argsort(effects) if own.edges is None else np.flatnonzero(np.array(term.levels) != MISSING)
-        runs = [(effects[at], information[at], [term.levels[at]]) for at in order]
-        while len(runs) > 1:
-            costs = [(a[0] - b[0]) ** 2 * a[1] * b[1] / (a[1] + b[1]) for a, b in pairwise(runs)]
-            if costs[at := int(np.argmin(costs))] > STEP_PRICE * dispersion:
-                break
-            a, b = runs[at : at + 2]
-            runs[at : at + 2] = [((a[0] * a[1] + b[0] * b[1]) / (a[1] + b[1]), a[1] + b[1], a[2] + b[2])]
+        order = np.argsort(effects) if options.edges is None else np.flatnonzero(np.array(term.levels) != MISSING)
+        runs = _merged([_Run(effects[at], information[at], [term.levels[at]]) for at in order], STEP_PRICE * dispersion)
         predictor = portfolio.by_name[term.name]
-        if own.edges is None:
-            members = [[level for name in run[2] for level in own.groups.get(name, (name,))] for run in runs]
+        if options.edges is None:
+            members = [[level for name in run.levels for level in options.groups.get(name, (name,))] for run in runs]
             terms[term.name] = TermOptions(
                 groups=named_groups([sorted(run, key=predictor.levels.index) for run in members])
             )
         else:
             names = term.coding.by_code(predictor)[1]
-            edges = tuple(own.edges[names.index(run[2][0]) - 1] for run in runs[1:])
-            terms[term.name] = own.but(edges=edges, groups=_missing_home(fit.extreme[span], term, predictor, edges))
+            edges = tuple(options.edges[names.index(run.levels[0]) - 1] for run in runs[1:])
+            terms[term.name] = options.but(edges=edges, groups=_missing_home(fit.extreme[span], term, predictor, edges))
     return replace(structure, terms=terms)
 
 
