@@ -72,7 +72,7 @@ class OutOfBag:
     def margins(self, credibility: float) -> Array:
         """For yes/no, the probability of the true class less that of the other."""
         (probability,) = self.predictions(credibility, [len(self.trees)])
-        return (2 * self.rate - 1) * (2 * probability - 1)
+        return np.asarray((2 * self.rate - 1) * (2 * probability - 1))
 
 
 @dataclass(frozen=True)

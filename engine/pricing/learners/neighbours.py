@@ -81,7 +81,7 @@ class NeighbourScorer(Scorer):
         scores = np.concatenate(progress.map(score, _chunks(np.arange(rows), len(self.references))))
         if self.calibration:
             scores = self.calibration.linear(scores)
-        return scores + self.shift
+        return np.asarray(scores + self.shift)
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class Glm(LinearModel):
         from engine.pricing.pages.stability import stability
         from engine.pricing.pages.term_tests import term_tests
         from engine.pricing.tariff.choosing import add_one
-        from engine.pricing.tariff.missed import what_was_missed
+        from engine.pricing.pages.missed import what_was_missed
 
         fit = drops.fit
         others = task.other_columns() if self.add_one or self.find_missed else []
