@@ -128,11 +128,11 @@ class Glm(LinearModel):
     def _checks(self, task: Task, structure: Structure, drops: "DropOne") -> Findings:
         """The pages that need refits, which the window does not wait for."""
         from engine.pricing.pages.glm import cross_validation
+        from engine.pricing.pages.missed import what_was_missed
         from engine.pricing.pages.residuals import residuals
         from engine.pricing.pages.stability import stability
         from engine.pricing.pages.term_tests import term_tests
         from engine.pricing.tariff.choosing import add_one
-        from engine.pricing.pages.missed import what_was_missed
 
         fit = drops.fit
         others = task.other_columns() if self.add_one or self.find_missed else []
