@@ -12,6 +12,7 @@ from engine.core.results import Cell, Table
 from gui import theme
 from gui.preferences import figure
 from gui.views.clipboard import copy_rows
+from gui.views.frozen_column import FrozenColumn
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -261,6 +262,8 @@ class BlockView(TableView):
     """A result's table, which takes a refit's figures without losing the user's place."""
 
     cells: BlockModel
+    # Made when the table is first scrolled sideways.
+    frozen: FrozenColumn | None = None
 
     def show_table(self, table: Table) -> None:
         """Keep the scroll and the current cell, and the selection too if the rows are the same ones."""
@@ -282,6 +285,34 @@ class BlockView(TableView):
             self.updateGeometries()
         self.horizontalScrollBar().setValue(across)
         self.verticalScrollBar().setValue(down)
+
+    def scrollTo(self, index: Index, hint: QTableView.ScrollHint = QTableView.ScrollHint.EnsureVisible) -> None:
+        super().scrollTo(index, hint)
+        covered = self.columnWidth(0) - self.visualRect(index).left()
+        if index.column() > 0 and covered > 0 and self._is_frozen:
+            self.horizontalScrollBar().setValue(self.horizontalScrollBar().value() - covered)
+
+    def scrollContentsBy(self, across: int, down: int) -> None:
+        super().scrollContentsBy(across, down)
+        self._follow_scroll()
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        self._follow_scroll()
+
+    @property
+    def _is_frozen(self) -> bool:
+        """Whether the rows' labels would be out of sight, and are narrow enough to keep in it."""
+        if self.horizontalScrollBar().value() == 0 or self.wordWrap() or self.cells.columns[0].inputs:
+            return False
+        return self.columnWidth(0) < self.viewport().width() / 3
+
+    def _follow_scroll(self) -> None:
+        if self._is_frozen:
+            self.frozen = self.frozen or FrozenColumn(self)
+            self.frozen.follow()
+        elif self.frozen:
+            self.frozen.hide()
 
 
 def _row_labels(table: Table) -> list[Cell]:

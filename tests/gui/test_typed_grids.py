@@ -245,6 +245,17 @@ def test_typing_survives_a_refit_that_adds_a_table(desk):
     assert desk.sent() == [[0.65]] and [table.isVisible() for table in desk.view.page_view.tables] == [True] * 3
 
 
+def test_the_origins_stay_in_sight_and_cover_no_current_cell(desk):
+    desk.refit(ages=40)
+    desk.open("Development")
+    desk.click(40, 30)
+    grid = desk.grid
+    assert grid.frozen.isVisible() and grid.frozen.rowAt(0) == grid.rowAt(0) > 0
+    for _ in range(20):
+        desk.press(Key.Key_Left)
+        assert grid.visualRect(grid.currentIndex()).left() >= grid.frozen.width()
+
+
 def test_the_summary_gives_the_answer_and_a_check_leads_to_its_page_and_its_cure(desk):
     view = desk.view
     desk.click(0, RATIO)
