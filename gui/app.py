@@ -10,27 +10,43 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from gui import theme
-from gui.mishaps import logged
+from gui.error_log import log_error
 from gui.window import MainWindow
+
+# A busy engine thread hands over the interpreter ten times as often as by default.
+SWITCH_INTERVAL = 0.0005
+COLLECT_EVERY_MS = 250
+# As in Python's own collector, a generation is visited after this many visits to the one before it.
+VISITS_PER_GENERATION = 10
 
 
 def configure(app: QApplication) -> None:
+    """Name and style the application, and make it safe to run jobs beside the window."""
     app.setOrganizationName("Lossworks")
     app.setApplicationName("Lossworks")
     app.setDesktopFileName("lossworks")
     theme.apply(app)
-    # A busy engine thread hands over the interpreter ten times as often as by default.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(SWITCH_INTERVAL)
     # Run on the engine thread, the cycle collector would destroy Qt objects there and crash.
     gc.disable()
     collector = QTimer(app)
-    collector.timeout.connect(_collect)
-    collector.start(250)
+    collector.timeout.connect(_collect_cycles)
+    collector.start(COLLECT_EVERY_MS)
 
 
-def _collect() -> None:
-    _, young, middle = gc.get_count()
-    gc.collect(2 if middle > 10 else 1 if young > 10 else 0)
+def _collect_cycles() -> None:
+    _, visits_to_young, visits_to_middle = gc.get_count()
+    if visits_to_middle > VISITS_PER_GENERATION:
+        gc.collect(generation=2)
+    elif visits_to_young > VISITS_PER_GENERATION:
+        gc.collect(generation=1)
+    else:
+        gc.collect(generation=0)
+
+
+def _log_thread_error(caught: threading.ExceptHookArgs) -> None:
+    if caught.exc_value:
+        log_error(caught.exc_value)
 
 
 class Application(QApplication):
@@ -45,11 +61,12 @@ class Application(QApplication):
 
 
 def main(arguments: list[str]) -> int:
+    """Show the window, open the files that are named, and run until the user quits."""
     app = Application(sys.argv[:1])
     configure(app)
     window = MainWindow()
-    sys.excepthook = lambda kind, error, trace: window.engine.failed.emit("Lossworks", *logged(error))
-    threading.excepthook = lambda caught: caught.exc_value and logged(caught.exc_value)
+    sys.excepthook = lambda kind, error, trace: window.engine.fail_unexpectedly("Lossworks", error)
+    threading.excepthook = _log_thread_error
     app.file_opened.connect(window.open_paths)
     window.show()
     window.open_paths([Path(argument) for argument in arguments])

@@ -17,27 +17,35 @@ def ask(parent: QWidget, title: str, question: str, answers: Answer) -> Answer:
     return QMessageBox.question(parent, title, text, answers | Answer.Cancel)
 
 
-def _folder() -> Path:
-    return next((path.parent for path in recent_files()), Path.home())
+def _last_folder() -> Path:
+    recent = recent_files()
+    return recent[0].parent if recent else Path.home()
 
 
 def ask_open(parent: QWidget, title: str, patterns: str = DATA_FILES) -> list[Path]:
-    names, _ = QFileDialog.getOpenFileNames(
-        parent, title, str(_folder()), f"Supported files ({patterns});;All files (*)"
-    )
+    """The files that the user chooses, or none if they cancel."""
+    filters = f"Supported files ({patterns});;All files (*)"
+    names, _ = QFileDialog.getOpenFileNames(parent, title, str(_last_folder()), filters)
     return [Path(name) for name in names]
 
 
+def _as_file_name(name: str) -> str:
+    safe = "".join(letter if letter.isalnum() or letter in " -_" else " " for letter in name)
+    return " ".join(safe.split())
+
+
 def ask_save(parent: QWidget, title: str, name: str, kinds: dict[str, str]) -> Path | None:
-    """`kinds` maps each suffix to what it is called."""
-    filters = {f"{about} (*{suffix})": suffix for suffix, about in kinds.items()}
-    stem = "".join(letter if letter.isalnum() or letter in " -_" else " " for letter in name)
-    suggestion = _folder() / f"{' '.join(stem.split())}{next(iter(kinds))}"
-    chosen, kind = QFileDialog.getSaveFileName(parent, title, str(suggestion), ";;".join(filters))
-    if not chosen or Path(chosen).suffix.lower() in kinds:
-        return Path(chosen) if chosen else None
-    path = Path(chosen + filters.get(kind, next(iter(kinds))))
+    """Where to write, or None if the user cancels. `kinds` maps each suffix to what it is called, the usual first."""
+    usual_suffix = next(iter(kinds))
+    suffixes = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
+    suggestion = _last_folder() / f"{_as_file_name(name)}{usual_suffix}"
+    chosen, chosen_filter = QFileDialog.getSaveFileName(parent, title, str(suggestion), ";;".join(suffixes))
+    if not chosen:
+        return None
+    if Path(chosen).suffix.lower() in kinds:
+        return Path(chosen)
+    path = Path(chosen + suffixes.get(chosen_filter, usual_suffix))
     # The dialog asked about the name without its suffix.
-    if path.exists() and QMessageBox.question(parent, title, f"Replace {path.name}?") != QMessageBox.StandardButton.Yes:
+    if path.exists() and QMessageBox.question(parent, title, f"Replace {path.name}?") != Answer.Yes:
         return None
     return path

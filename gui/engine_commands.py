@@ -4,67 +4,67 @@ from engine.prepare.replay import STEPS
 from engine.presets import PRESETS
 from engine.registry import ANALYSES
 from engine.run import is_reserving
-from gui.commands import Command, has_data, has_table
+from gui.commands import Command, has_data
+from gui.state import State
+
+
+def _table_is_selected(state: State) -> bool:
+    return state.dataset is not None and not state.dataset.is_grid
+
+
+def _has_table(state: State) -> bool:
+    return state.dataset_for(reserving=False) is not None
+
+
+def _has_reserve(state: State) -> bool:
+    return state.run is not None and state.run.result.findings.has("reserve")
+
+
+def _can_find_missed(state: State) -> bool:
+    return state.run is not None and "find_missed" in ANALYSES[state.run.recipe.model].model_fields
 
 
 def _step(kind: str) -> Command:
     return Command(
-        "Data",
-        STEPS[kind].title,
-        lambda space: space.preparing.add(kind),
-        "",
-        has_data if STEPS[kind].on_triangles else has_table,
-        kind == next(iter(STEPS)),
+        menu="Data",
+        text=STEPS[kind].title,
+        run=lambda space: space.tools.preparing.add(kind),
+        needs=has_data if STEPS[kind].on_triangles else _table_is_selected,
+        starts_group=kind == next(iter(STEPS)),
     )
 
 
 def _preset(name: str) -> Command:
+    return Command(menu="Models", text=name, run=lambda space: space.tools.starting.preset(name), needs=_has_table)
+
+
+def _analysis(model: str) -> Command:
+    analysis = ANALYSES[model]
     return Command(
-        "Models", name, lambda space: space.fitting.start_preset(name), "", lambda space: space.dataset_for(False)
-    )
-
-
-def _analysis(name: str) -> Command:
-    own = ANALYSES[name]
-    return Command(
-        own.menu,
-        own.title,
-        lambda space: space.fitting.start(name),
-        "",
-        lambda space: space.dataset_for(is_reserving(name)),
-        own.starts_group,
-    )
-
-
-def _switch(title: str, option: str, first: bool = False) -> Command:
-    """Offered when the selected run's model has the option."""
-    return Command(
-        "Models",
-        title,
-        lambda space: space.fitting.switch_on(option),
-        needs=lambda space: space.run and option in ANALYSES[space.run.result.recipe.model].model_fields,
-        starts_group=first,
+        menu=analysis.menu,
+        text=analysis.title,
+        run=lambda space: space.tools.starting.model(model),
+        needs=has_data if is_reserving(model) else _has_table,
+        starts_group=analysis.starts_group,
     )
 
 
 def engine_commands() -> list[Command]:
-    return [
-        *map(_step, STEPS),
-        *map(_preset, PRESETS),
-        Command(
-            "Assess",
-            "Fit all and compare",
-            lambda space: space.fitting.fit_all(),
-            "",
-            lambda space: space.dataset_for(False),
-        ),
-        *map(_analysis, ANALYSES),
-        Command(
-            "Reserving",
-            "Roll &forward to a new file…",
-            lambda space: space.refreshing.replace_data(),
-            "",
-            lambda space: space.run and space.run.result.findings.has("reserve"),
-        ),
-        _switch("What did my GLM miss?", "find_missed", first=True),
-    ]
+    """In the order in which they are added to their menus."""
+    fit_all = Command(
+        menu="Assess", text="Fit all and compare", run=lambda space: space.tools.starting.fit_all(), needs=_has_table
+    )
+    roll_forward = Command(
+        menu="Reserving",
+        text="Roll &forward to a new file…",
+        run=lambda space: space.tools.importing.replace_data(),
+        needs=_has_reserve,
+    )
+    find_missed = Command(
+        menu="Models",
+        text="What did my GLM miss?",
+        run=lambda space: space.tools.fitting.set_option("find_missed", True),
+        needs=_can_find_missed,
+        starts_group=True,
+    )
+    return [*map(_step, STEPS), *map(_preset, PRESETS), fit_all, *map(_analysis, ANALYSES), roll_forward, find_missed]

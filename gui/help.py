@@ -3,62 +3,69 @@
 import re
 from html import escape
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
-from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import QDialog, QListWidget, QMessageBox, QTextBrowser, QWidget
 
-from engine import RESOURCES
+from engine import RESOURCES, VERSION
 from engine.core.model import Model
 from engine.registry import ANALYSES
 from gui.widgets import across
 
-START = "Getting started"
+# Qt's Markdown leaves no room above a heading.
+HEADING_MARGIN = re.compile(r'(<h2 style=" margin-top:)\d+')
 
 
 def _page_of(model: type[Model]) -> str:
+    """In Markdown, ending with what all the models of its menu share."""
     what, when, charts = model.paragraphs()
+    options = "\n".join(f"- **{field.title}.** {field.description}" for field in model.model_fields.values())
+    parts = [f"# {model.title}", what, "## When to use it", when, "## How to read it", charts, "## Options", options]
+    page = escape("\n\n".join(parts), quote=False)
     shared = RESOURCES / "help" / f"{model.menu.lower()}.md"
-    options = (f"- **{own.title}.** {own.description}" for own in model.model_fields.values())
-    parts = [
-        f"# {model.title}",
-        what,
-        "## When to use it",
-        when,
-        "## How to read it",
-        charts,
-        "## Options",
-        "\n".join(options),
-    ]
-    return (
-        escape("\n\n".join(parts), quote=False)
-        + "\n\n"
-        + (shared.read_text(encoding="utf-8") if shared.exists() else "")
-    )
+    if shared.exists():
+        page += "\n\n" + shared.read_text(encoding="utf-8")
+    return page
 
 
 class HelpWindow(QDialog):
+    """A list of topics beside the chosen one's page."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Lossworks help")
         self.resize(860, 620)
-        self._models = {own.title: own for own in ANALYSES.values()}
-        self.topics, self.page = QListWidget(), QTextBrowser()
+        # For each topic, the id of its model. The first has none.
+        self._models: list[str | None] = [None, *ANALYSES]
+        self.topics = QListWidget()
         self.topics.setAccessibleName("Topics")
-        self.page.setAccessibleName("Help")
-        self.topics.addItems([START, *self._models])
+        self.topics.addItems(["Getting started", *(model.title for model in ANALYSES.values())])
         self.topics.setFixedWidth(self.topics.sizeHintForColumn(0) + 30)
-        self.topics.currentTextChanged.connect(self._show)
+        self.topics.currentRowChanged.connect(self._show_topic)
+        self.page = QTextBrowser()
+        self.page.setAccessibleName("Help")
         self.setLayout(across(self.topics, self.page, margin=8))
 
-    def open_at(self, title: str) -> None:
-        self.topics.setCurrentItem(self.topics.findItems(title, Qt.MatchFlag.MatchExactly)[0])
+    def open_at(self, model: str | None) -> None:
+        """Show a model's page, or with None the page on getting started."""
+        self.topics.setCurrentRow(self._models.index(model))
         self.show()
         self.raise_()
 
-    def _show(self, title: str) -> None:
-        start = RESOURCES / "help" / "start.md"
+    def _show_topic(self, row: int) -> None:
+        model = self._models[row]
         document = QTextDocument()
-        document.setMarkdown(start.read_text(encoding="utf-8") if title == START else _page_of(self._models[title]))
+        if model is None:
+            document.setMarkdown((RESOURCES / "help" / "start.md").read_text(encoding="utf-8"))
+        else:
+            document.setMarkdown(_page_of(ANALYSES[model]))
         self.page.document().setDocumentMargin(14)
-        # Qt's Markdown leaves no room above a heading.
-        self.page.setHtml(re.sub(r'(<h2 style=" margin-top:)\d+', r"\g<1>16", document.toHtml()))
+        self.page.setHtml(HEADING_MARGIN.sub(r"\g<1>16", document.toHtml()))
+
+
+def show_about(parent: QWidget) -> None:
+    """The version and the licence."""
+    text = (
+        f"Lossworks {VERSION}\n\nPricing and reserving models for actuarial analysts.\nMIT licence. "
+        "Uses Qt under the LGPL; NOTICES.txt in the installed app gives every licence."
+    )
+    QMessageBox.about(parent, "About Lossworks", text)

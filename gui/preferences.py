@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLocale, QSettings
 
+# The window reads its preferences before the engine is imported.
 if TYPE_CHECKING:
     from engine.core.formats import Format
     from engine.core.results import Cell
 
 THEMES = ("System", "Light", "Dark")
-NUMBER_FORMATS = ("System", "1,234.5", "1.234,5", "1 234,5", "1'234.5")
+# By the example that the user chooses, the thousands mark and the decimal mark.
+CHOSEN_MARKS = {"1,234.5": (",", "."), "1.234,5": (".", ","), "1 234,5": (" ", ","), "1'234.5": ("'", ".")}
+NUMBER_FORMATS = ("System", *CHOSEN_MARKS)
 
 
 def preference(name: str) -> str:
@@ -19,6 +22,7 @@ def preference(name: str) -> str:
 
 
 def set_preference(name: str, value: str) -> None:
+    """Keep a setting. An empty value restores the default."""
     QSettings().setValue(name, value)
     marks.cache_clear()
 
@@ -26,12 +30,7 @@ def set_preference(name: str, value: str) -> None:
 @cache
 def marks() -> tuple[str, str]:
     """The thousands mark and the decimal mark."""
-    chosen = preference("numbers")
-    return (
-        (chosen[1], chosen[5])
-        if chosen in NUMBER_FORMATS[1:]
-        else (QLocale().groupSeparator(), QLocale().decimalPoint())
-    )
+    return CHOSEN_MARKS.get(preference("numbers")) or (QLocale().groupSeparator(), QLocale().decimalPoint())
 
 
 def local(figure: str) -> str:
@@ -42,9 +41,13 @@ def local(figure: str) -> str:
 
 def typed(text: str) -> str:
     """A number typed with the user's decimal comma, as the engine reads it. Anything else is left alone."""
-    whole, mark, fraction = text.partition(marks()[1])
-    return f"{whole}.{fraction}" if mark and (whole + fraction).lstrip("-").isdecimal() else text
+    _, decimal = marks()
+    whole, mark, fraction = text.partition(decimal)
+    if mark and (whole + fraction).lstrip("-").isdecimal():
+        return f"{whole}.{fraction}"
+    return text
 
 
 def figure(style: "Format", value: "Cell") -> str:
+    """A cell as it is shown, with the user's marks."""
     return value if isinstance(value, str) else local(style.text(value))

@@ -5,12 +5,18 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 from gui.engine_thread import Engine
 from gui.widgets import button, label
 
+REMARK_MS = 8000
+LONGEST_ACTIVITY = 90
+
 
 class StatusBar(QStatusBar):
+    """Follows the engine's queue."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine = engine
-        self.about, self.activity = label(look="quiet"), label()
+        self._engine = engine
+        self.about = label(look="quiet")
+        self.activity = label()
         self.bar = QProgressBar()
         self.bar.setFixedSize(160, 12)
         self.bar.setTextVisible(False)
@@ -23,18 +29,29 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(widget)
         engine.changed.connect(self._show_queue)
         engine.progressed.connect(self._show_progress)
+        engine.remarked.connect(self._show_remark)
         self._show_queue()
 
+    def _show_remark(self, text: str) -> None:
+        self.showMessage(text, REMARK_MS)
+
     def _show_queue(self) -> None:
-        jobs = self.engine.queued or self.engine.jobs
+        jobs = self._engine.queued or self._engine.jobs
         self.activity.setVisible(bool(jobs))
         self.bar.setVisible(bool(jobs))
-        self.cancel.setVisible(bool(self.engine.queued))
+        self.cancel.setVisible(bool(self._engine.queued))
         if jobs:
             self._show_progress(jobs[0].title, None)
 
     def _show_progress(self, text: str, done: float | None) -> None:
-        waiting = len(self.engine.queued) - 1
-        self.activity.setText(text[:90] + (f"  ({waiting} waiting)" if waiting > 0 else ""))
-        self.bar.setRange(0, 0 if done is None else 100)
-        self.bar.setValue(round(100 * (done or 0)))
+        activity = text[:LONGEST_ACTIVITY]
+        waiting = len(self._engine.queued) - 1
+        if waiting > 0:
+            activity += f"  ({waiting} waiting)"
+        self.activity.setText(activity)
+        if done is None:
+            # An empty range makes the bar sweep to and fro.
+            self.bar.setRange(0, 0)
+        else:
+            self.bar.setRange(0, 100)
+            self.bar.setValue(round(100 * done))

@@ -12,8 +12,12 @@ from gui.recent import recent_files
 from gui.recovery import abandoned
 from gui.widgets import across, button, down, label
 
+MOST_RECOVERIES = 3
+
 
 class Welcome(QWidget):
+    """Shown while the project has no data. It also offers any work that a crash left behind."""
+
     def __init__(
         self,
         choose: Callable[[], None],
@@ -24,7 +28,8 @@ class Welcome(QWidget):
         super().__init__()
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]
         lists = across(down(label("Try a sample", "section"), *self.samples, None))
-        if recent := [button(path.name, partial(open_path, path), "link") for path in recent_files()]:
+        recent = [button(path.name, partial(open_path, path), "link") for path in recent_files()]
+        if recent:
             lists.addLayout(down(label("Recent", "section"), *recent, None))
         column = down(
             label("Lossworks", "title"),
@@ -34,7 +39,7 @@ class Welcome(QWidget):
             column.addSpacing(22)
             column.addLayout(part)
         self.recoveries = []
-        for path in abandoned()[:3]:
+        for path in abandoned()[:MOST_RECOVERIES]:
             when = datetime.fromtimestamp(path.stat().st_mtime)
             offer = button(f"Recover the unsaved work of {when:%d %B, %H:%M}", partial(recover, path), "link")
             offer.clicked.connect(offer.hide)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSplitter,
@@ -31,6 +32,7 @@ def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:
 
 
 def say(widget: QLabel, text: str) -> None:
+    """Set a label's text, and hide it if there is none."""
     widget.setText(text)
     widget.setVisible(bool(text))
 
@@ -41,6 +43,7 @@ def literal(text: str) -> str:
 
 
 def button(text: str, action: Callable[[], object], look: str = "") -> QPushButton:
+    """`look` names a style. The primary one is what Enter presses in a dialog."""
     widget = QPushButton(literal(text))
     widget.setObjectName(look)
     widget.setAutoDefault(False)
@@ -49,8 +52,15 @@ def button(text: str, action: Callable[[], object], look: str = "") -> QPushButt
     return widget
 
 
+def add_checkable(menu: QMenu, text: str, is_checked: bool, action: Callable[[], object]) -> None:
+    """Add an entry that shows whether it is the one in force."""
+    entry = menu.addAction(literal(text))
+    entry.setCheckable(True)
+    entry.setChecked(is_checked)
+    entry.triggered.connect(lambda: action())
+
+
 def _filled(box: Box, parts: tuple[Part, ...], margin: int) -> Box:
-    """None is a stretch."""
     box.setContentsMargins(margin, margin, margin, margin)
     for part in parts:
         if part is None:
@@ -63,14 +73,17 @@ def _filled(box: Box, parts: tuple[Part, ...], margin: int) -> Box:
 
 
 def across(*parts: Part, margin: int = 0) -> QHBoxLayout:
+    """The parts from left to right. None is a stretch."""
     return _filled(QHBoxLayout(), parts, margin)
 
 
 def down(*parts: Part, margin: int = 0) -> QVBoxLayout:
+    """The parts from top to bottom. None is a stretch."""
     return _filled(QVBoxLayout(), parts, margin)
 
 
 def holding(layout: QBoxLayout) -> QWidget:
+    """A plain widget around a layout."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget
@@ -78,22 +91,34 @@ def holding(layout: QBoxLayout) -> QWidget:
 
 def tab_stops(widget: QWidget) -> list[QWidget]:
     """What Tab can reach in it, in the order that it is laid out."""
-    if isinstance(widget, QScrollArea) and (inner := widget.widget()) and (found := tab_stops(inner)):
-        return found
+    scrolled = widget.widget() if isinstance(widget, QScrollArea) else None
+    if scrolled and tab_stops(scrolled):
+        return tab_stops(scrolled)
     if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not isinstance(widget, QTabWidget):
         return [widget]
-    children = [own for own in widget.children() if isinstance(own, QWidget) and not own.isWindow()]
+    return [stop for child in _children_in_order(widget) for stop in tab_stops(child)]
+
+
+def _children_in_order(widget: QWidget) -> list[QWidget]:
+    if layout := widget.layout():
+        return _laid_out(layout)
+    children = [child for child in widget.children() if isinstance(child, QWidget) and not child.isWindow()]
     if isinstance(widget, QSplitter):
         children.sort(key=widget.indexOf)
-    ordered = _laid_out(layout) if (layout := widget.layout()) else children
-    return [stop for own in ordered for stop in tab_stops(own)]
+    return children
 
 
 def _laid_out(layout: QLayout) -> list[QWidget]:
-    found: list[QWidget] = []
-    for item in filter(None, map(layout.itemAt, range(layout.count()))):
-        found += [own] if (own := item.widget()) else _laid_out(inner) if (inner := item.layout()) else []
-    return found
+    widgets = []
+    for position in range(layout.count()):
+        item = layout.itemAt(position)
+        if item is None:
+            continue
+        if widget := item.widget():
+            widgets.append(widget)
+        elif inner := item.layout():
+            widgets += _laid_out(inner)
+    return widgets
 
 
 class Slot(QWidget):
@@ -105,7 +130,8 @@ class Slot(QWidget):
         self._box = down()
         self.setLayout(self._box)
 
-    def put(self, widget: QWidget | None) -> None:
+    def put(self, widget: QWidget | None, visible: bool = True) -> None:
+        """Hold this widget, and delete the one that was held."""
         if self.content is not None:
             self.content.hide()
             self._box.removeWidget(self.content)
@@ -114,4 +140,4 @@ class Slot(QWidget):
         if widget is not None:
             self._box.addWidget(widget)
         if self.parent() is not None:
-            self.setVisible(widget is not None)
+            self.setVisible(visible and widget is not None)

@@ -13,18 +13,23 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedWidget
 
 from engine import SAMPLES
-from gui.commands import COMMANDS, MENUS, Command
+from gui.commands import COMMANDS, MENUS, OPEN, Command
 from gui.engine_thread import Engine
 from gui.recent import recent_files
 from gui.status import StatusBar
 from gui.welcome import Welcome
 from gui.widgets import literal
 
+# It imports the engine, so it is loaded on another thread once the window shows.
 if TYPE_CHECKING:
     from gui.workspace import Workspace
 
+FIRST_SIZE = QSize(1366, 740)
+
 
 class MainWindow(QMainWindow):
+    """The menus and the status bar, around the welcome page or the workspace."""
+
     _imported = Signal()
 
     def __init__(self) -> None:
@@ -32,27 +37,28 @@ class MainWindow(QMainWindow):
         self.engine = Engine()
         self.engine.failed.connect(self._show_failure)
         self.workspace: Workspace | None = None
+        # What was asked for before the workspace was ready.
         self._waiting: list[Callable[[Workspace], object]] = []
         self._actions: list[tuple[QAction, Command]] = []
         self.status = StatusBar(self.engine)
         self.setStatusBar(self.status)
         self.welcome = Welcome(
-            partial(self._do, COMMANDS[0].run),
+            partial(self._do, OPEN.run),
             self._open_sample,
             lambda path: self.open_paths([path]),
-            lambda path: self._do(lambda space: space.files.recover(path)),
+            lambda path: self._do(lambda space: space.tools.files.recover(path)),
         )
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
         self.menus = {title.replace("&", ""): self.menuBar().addMenu(title) for title in MENUS}
-        self._add(COMMANDS[0])
+        self._add(OPEN)
         self._add_openers(self.menus["File"])
-        for command in COMMANDS[1:]:
+        for command in COMMANDS:
             self._add(command)
         self.setWindowTitle("Lossworks")
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1366, 740)))
+        self.resize(self.screen().availableSize().boundedTo(FIRST_SIZE))
         self.restoreGeometry(cast(QByteArray, QSettings().value("geometry", QByteArray())))
         self._imported.connect(self._build_workspace, Qt.ConnectionType.QueuedConnection)
         threading.Thread(target=self._warm_up, daemon=True).start()
@@ -72,9 +78,10 @@ class MainWindow(QMainWindow):
         from gui.engine_commands import engine_commands
         from gui.workspace import Workspace
 
-        self.workspace = Workspace(self.engine, self.status)
+        self.workspace = Workspace(self.engine)
         self._pages.addWidget(self.workspace)
-        self.workspace.changed.connect(self._refresh)
+        self.workspace.state.changed.connect(self._refresh)
+        self.workspace.state.selected.connect(self._refresh)
         for command in engine_commands():
             self._add(command)
         self._refresh()
@@ -99,7 +106,8 @@ class MainWindow(QMainWindow):
         self._actions.append((action, command))
 
     def _add_openers(self, menu: QMenu) -> None:
-        recent, samples = menu.addMenu("Open recen&t"), menu.addMenu("Open sa&mple")
+        recent = menu.addMenu("Open recen&t")
+        samples = menu.addMenu("Open sa&mple")
         for name in SAMPLES:
             samples.addAction(name, partial(self._open_sample, name))
 
@@ -112,18 +120,21 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         assert self.workspace is not None
-        session = self.workspace.session
+        state = self.workspace.state
         for action, command in self._actions:
-            action.setEnabled(command.needs is None or bool(command.needs(self.workspace)))
-        self._pages.setCurrentIndex(int(bool(session.project.datasets)))
-        self.setWindowTitle(f"{session.path.stem if session.path else 'Untitled'}[*] - Lossworks")
-        self.setWindowModified(session.is_modified)
+            action.setEnabled(command.needs is None or command.needs(state))
+        self._pages.setCurrentWidget(self.workspace if state.project.datasets else self.welcome)
+        self.status.about.setText(state.dataset.extent if state.dataset else "")
+        project_name = state.path.stem if state.path else "Untitled"
+        self.setWindowTitle(f"{project_name}[*] - Lossworks")
+        self.setWindowModified(state.is_modified)
 
     def _open_sample(self, name: str) -> None:
-        self._do(lambda space: space.files.open_sample(name))
+        self._do(lambda space: space.tools.importing.open_sample(name))
 
     def open_paths(self, paths: list[Path]) -> None:
-        self._do(lambda space: space.files.open(*paths))
+        """Open files of any kind, as soon as the engine has loaded."""
+        self._do(lambda space: space.tools.files.open(*paths))
 
     def _show_failure(self, title: str, message: str, details: str) -> None:
         # An error in painting would otherwise raise a box on every repaint.
@@ -143,9 +154,9 @@ class MainWindow(QMainWindow):
         self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.workspace is None or self.workspace.saving.may_leave(then=self.close):
+        if self.workspace is None or self.workspace.tools.saving.may_leave(then=self.close):
             QSettings().setValue("geometry", self.saveGeometry())
             self.engine.stop()
-            self._do(lambda space: space.files.close())
+            self._do(lambda space: space.tools.autosaving.stop())
         else:
             event.ignore()

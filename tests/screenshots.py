@@ -22,7 +22,7 @@ class Tour:
         self.window.show()
         self.space = self.settle()
         if path in SAMPLES:
-            self.space.files.open_sample(path)
+            self.space.tools.importing.open_sample(path)
         else:
             self.window.open_paths([path])
         self.settle()
@@ -36,13 +36,13 @@ class Tour:
                 return self.window.workspace
 
     def fit(self, menu, entry):
-        next(own for own in self.window.menus[menu].actions() if own.text() == entry).trigger()
-        self.settle().fitting.fit()
+        next(action for action in self.window.menus[menu].actions() if action.text() == entry).trigger()
+        self.settle().tools.fitting.fit()
         self.settle()
 
     def change(self, **options):
         recipe = self.space.run.result.recipe
-        self.space.fitting.revise(recipe.but(options=recipe.options | options))
+        self.space.tools.fitting.revise(recipe.but(options=recipe.options | options))
         self.settle()
 
     def shoot(self, name, tab, page=None):

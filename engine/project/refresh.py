@@ -67,13 +67,10 @@ def to_refresh(project: Project, runs: Sequence[Run]) -> list[Run]:
     return [listed for listed in project.in_order(runs) if project.is_stale(listed)]
 
 
-def quick_dependants(project: Project, changed: Run) -> list[Run]:
-    """Those that a change leaves out of date, and that can be refreshed without a slow fit."""
-    return [
-        later
-        for later in project.dependants(changed)
-        if project.is_stale(later) and all(_is_quick(project, stale) for stale in to_refresh(project, [later]))
-    ]
+def quick_to_refresh(project: Project, runs: Sequence[Run]) -> list[Run]:
+    """What is out of date among these runs and can be refreshed without a slow fit, in the order to refit it."""
+    quick = [listed for listed in runs if all(_is_quick(project, stale) for stale in to_refresh(project, [listed]))]
+    return to_refresh(project, quick)
 
 
 @dataclass(frozen=True)

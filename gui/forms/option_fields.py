@@ -1,67 +1,89 @@
 """The fields for options that name several columns, pairs of them, or other runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from engine.core.model import Embedded
 from engine.data.dataset import Dataset
 from engine.reading.names import says
 from engine.registry import MODELS
 from engine.run import Result, embedded
 from gui.forms.column_list import ColumnList
-from gui.forms.fields import Field, Fields, choice
+from gui.forms.fields import NONE, Field, choice
 from gui.forms.pair_editor import PairEditor
-from gui.forms.segment_options import by_origin
+from gui.forms.schema import Setting
+from gui.forms.typed_fields import field_for
+
+# After the name of a run that has been deleted, or that came from a recipe file.
+COPY = " (a copy)"
 
 
-def add_option(
-    group: Fields, name: str, schema: dict[str, Any], value: Any, dataset: Dataset, runs: Sequence[Result] = ()
-) -> None:
-    about, picks = schema["description"], schema["picks"]
-    # A run is held by name, so the form offers it as it now stands.
-    current = {own.name: embedded(own.recipe) for own in runs if own.predictions is not None}
-    if picks == "columns":
-        ticks = ColumnList(
-            dataset.names if schema["guess"] else filter(dataset.is_number, dataset.names),
-            value or (),
-            schema["title"],
-            most_rows=5,
-        )
-        group.add(
-            name, "", about, Field(ticks, lambda: ticks.ticked() or (None if value is None else ()), ticks.edited)
-        )
-    elif picks == "pairs":
-        editor = PairEditor(dataset.names, value or ())
-        group.add(name, "", about, Field(editor, lambda: editor.pairs, editor.edited))
-    elif picks == "by_origin":
-        group.add(name, schema["title"], about, by_origin(value))
-    elif picks == "run":
-        chosen = value and (value.get("name") or value["model"])
-        known = ({chosen: value} if value else {}) | current
-        field = choice({None: "(none)"} | {own: own for own in known}, chosen)
-        group.add(name, schema["title"], about, Field(field.widget, lambda: known.get(field.value()), field.changed))
-    elif picks == "runs":
-        held = {own.get("name") or own["model"]: own for own in value or ()}
-        listed = ColumnList(held | current, held, schema["title"])
-        group.add(
-            name, "", about, Field(listed, lambda: [(held | current)[own] for own in listed.ticked()], listed.edited)
-        )
-    else:
-        group.add_typed(name, schema, value, dataset.names)
+def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[Result] = ()) -> Field:
+    """The field for any of a model's options. `runs` are those that it may be built on."""
+    if setting.picks == "columns":
+        return columns_field(setting, value, dataset)
+    if setting.picks == "pairs":
+        return PairEditor(dataset.names, value or ()).as_field()
+    if setting.picks == "run":
+        return _run_field(value, runs)
+    if setting.picks == "runs":
+        return _runs_field(setting, value or (), runs)
+    return field_for(setting, value, dataset.names)
 
 
-def likely_runs(schemas: dict[str, Any], runs: Sequence[Result]) -> dict[str, Any]:
+def columns_field(setting: Setting, value: Sequence[str] | None, dataset: Dataset) -> Field:
+    """A setting that was automatic stays so until something is ticked."""
+    names = dataset.names if setting.guess else [name for name in dataset.names if dataset.is_number(name)]
+    ticks = ColumnList(names, value or (), setting.title, most_rows=5)
+    if value is None:
+        return replace(ticks.as_field(), value=lambda: ticks.ticked() or None)
+    return ticks.as_field()
+
+
+def _name_of(held: Embedded) -> str:
+    return str(held.get("name") or held["model"])
+
+
+def _offered(runs: Sequence[Result]) -> dict[str, Embedded]:
+    """A run is held by name, so the form offers it as it now stands."""
+    return {result.name: embedded(result.recipe) for result in runs if result.predictions is not None}
+
+
+def _run_field(held: Embedded | None, runs: Sequence[Result]) -> Field:
+    recipes = _offered(runs)
+    texts: dict[str | None, str] = {None: NONE, **{name: name for name in recipes}}
+    chosen = _name_of(held) if held else None
+    if held and chosen and chosen not in recipes:
+        recipes[chosen] = held
+        texts[chosen] = chosen + COPY
+    names = choice(texts, chosen)
+    return replace(names, value=lambda: recipes.get(names.value()))
+
+
+def _runs_field(setting: Setting, held: Sequence[Embedded], runs: Sequence[Result]) -> Field:
+    offered = _offered(runs)
+    ticked = {_name_of(recipe): recipe for recipe in held}
+    recipes = ticked | offered
+    ticks = ColumnList(recipes, ticked, setting.title)
+    for name in ticked.keys() - offered.keys():
+        ticks.entries[name].setText(0, name + COPY)
+    return replace(ticks.as_field(), value=lambda: [recipes[name] for name in ticks.ticked()])
+
+
+def likely_runs(settings: dict[str, Setting], runs: Sequence[Result]) -> dict[str, Any]:
     """For a new form, the latest run whose name suits each option that takes one, or all for one that takes many."""
-    priced = [own for own in runs if own.predictions is not None]
-    single = {
-        name: embedded(own.recipe)
-        for name, schema in schemas.items()
-        for own in priced
-        if schema["picks"] == "run" and schema["guess"] and says(own.name, schema["guess"])
-        if own.recipe.model in MODELS
-    }
-    alike = [
-        embedded(own.recipe)
-        for own in priced
-        if own.recipe.roles.response and own.recipe.roles.response == priced[-1].recipe.roles.response
-    ]
-    return single | {name: alike for name, schema in schemas.items() if schema["picks"] == "runs" and len(alike) > 1}
+    priced = [result for result in runs if result.predictions is not None]
+    if not priced:
+        return {}
+    latest_response = priced[-1].recipe.roles.response
+    alike = [result for result in priced if latest_response and result.recipe.roles.response == latest_response]
+    likely: dict[str, Any] = {}
+    for name, setting in settings.items():
+        if setting.picks == "runs" and len(alike) > 1:
+            likely[name] = [embedded(result.recipe) for result in alike]
+        elif setting.picks == "run" and setting.guess:
+            for result in priced:
+                if result.recipe.model in MODELS and says(result.name, setting.guess):
+                    likely[name] = embedded(result.recipe)
+    return likely

@@ -2,14 +2,23 @@
 
 from inspect import cleandoc
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from gui.widgets import Part, across, down, holding, label
 
+LEAST_WIDTH = 300
+# Long enough for a row that was just added to be laid out.
+LAYOUT_DELAY_MS = 30
+
 
 class Pane(QWidget):
+    """A heading, a body that scrolls, and buttons that stay in view."""
+
+    problem_shown = Signal()
+
     def arrange(self, title: str, about: str | None, body: list[Part], buttons: list[Part]) -> None:
+        """Lay the pane out. `about` may be a docstring."""
         column = down(label(" ".join(cleandoc(about or "").split()), "quiet", wrap=True), *body, None)
         column.setContentsMargins(0, 0, 4, 0)
         self._scroll = QScrollArea()
@@ -19,7 +28,8 @@ class Pane(QWidget):
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setWidget(holding(column))
         self.setLayout(down(label(title, "heading", wrap=True), self._scroll, across(*buttons), margin=8))
-        self.setMinimumWidth(300)
+        self.setMinimumWidth(LEAST_WIDTH)
 
     def reveal(self, widget: QWidget) -> None:
-        QTimer.singleShot(30, self, lambda: self._scroll.ensureWidgetVisible(widget))
+        """Scroll until the widget can be seen."""
+        QTimer.singleShot(LAYOUT_DELAY_MS, self, lambda: self._scroll.ensureWidgetVisible(widget))

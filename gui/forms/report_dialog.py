@@ -10,6 +10,8 @@ from gui.widgets import across, button, down
 
 
 class ReportDialog(QDialog):
+    """All are ticked at first."""
+
     def __init__(self, parent: QWidget, names: Sequence[str]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Report")

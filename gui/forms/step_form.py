@@ -1,78 +1,86 @@
-"""The form for one preparation step, and the list of a data set's steps."""
+"""The form for one preparation step."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QMenu, QPushButton
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QLabel
 
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.prepare.replay import STEPS, settings_of, step_of
+from engine.prepare.step import Step
 from engine.reading.names import says
 from gui.forms.column_list import ColumnList
-from gui.forms.fields import AUTOMATIC, Field, Fields, choice, from_schema, schemas_of
+from gui.forms.fields import AUTOMATIC, Field, Fields, choice
+from gui.forms.figure_grids import FigureList
 from gui.forms.group_editor import GroupEditor
-from gui.forms.option_fields import add_option
+from gui.forms.option_fields import columns_field
 from gui.forms.pane import Pane
-from gui.widgets import across, button, label
+from gui.forms.schema import Setting, settings_in
+from gui.forms.typed_fields import field_for, written_date
+from gui.widgets import Part, button, label, say
+
+# What a setting picks, if it is chosen before the form opens or is learned by the step.
+WITHOUT_A_FIELD = ("file", "kept")
+# These belong to one column and one way of banding it, so they are dropped when either changes.
+LEARNED_SETTINGS = ("edges", "groups")
+BANDING_SETTINGS = ("method", "bands")
 
 
 class StepForm(Pane):
-    applied = Signal()
+    """Its signals carry the step's settings."""
+
+    applied = Signal(object)
     cancelled = Signal()
     # A change that alters what the rest of the form or its chart offers.
-    reshaped = Signal()
+    reshaped = Signal(object)
+    # A change that may alter what the step chooses for itself.
+    columns_changed = Signal()
+    # With the edges of the bands, as they are typed.
+    edges_changed = Signal(object)
 
     def __init__(
-        self, settings: dict[str, Any], dataset: Dataset, claims: Dataset | None, patterns: dict[str, Any]
+        self, settings: dict[str, Any], incoming: Dataset, claims: Dataset | None, patterns: dict[str, Any]
     ) -> None:
+        """`incoming` is the table as it reaches the step, and `patterns` are those of the reserving runs, by name."""
         super().__init__()
-        self.kind, self._fixed = settings["kind"], {}
-        step = STEPS[self.kind]
-        self.basic = Fields()
+        step = STEPS[settings["kind"]]
+        self.has_automatic_choices = step.automatic is not Step.automatic
+        # Its lists hold the names of columns, which need the whole width.
+        self.basic = Fields(labels_above=self.has_automatic_choices)
+        # Under each list of columns, what is used while none is ticked.
+        self.notes: dict[str, QLabel] = {}
+        self._given = settings
+        self._incoming = incoming
+        self._claims = claims
+        self._patterns = patterns
+        self._settings = settings_in(step)
+        self._fixed = {"kind": settings["kind"]}
         self._explained: set[str] = set()
-        for name, schema in schemas_of(step).items():
-            value, picks = settings.get(name, schema.get("default")), schema["picks"]
-            if picks in ("file", "kept"):
-                self._fixed[name] = value
-            elif picks == "pattern":
-                known = ({"As it stands": value} if value else {}) | patterns
-                listed = choice(
-                    {own: own for own in known} or {None: "Run the chain ladder first"}, next(iter(known), None)
-                )
-                self.basic.add(
-                    name,
-                    schema["title"],
-                    schema["description"],
-                    Field(listed.widget, partial(_looked_up, known, listed), listed.changed),
-                )
-            elif picks == "columns":
-                add_option(self.basic, name, schema, value, dataset)
-            elif picks == "claims_columns":
-                ticked = (value,) if isinstance(value, str) else value
-                add_option(self.basic, name, schema | {"picks": "columns"}, ticked, claims or dataset)
-            elif schema.get("type") == "object":
-                editor = GroupEditor(dataset.levels(settings["column"]) if settings.get("column") else (), value)
-                self.basic.add(name, "", schema["description"], Field(editor, editor.groups, editor.edited))
+        for name, setting in self._settings.items():
+            if setting.picks in WITHOUT_A_FIELD:
+                self._fixed[name] = settings.get(name, setting.default)
             else:
-                names = (claims if claims and picks == "claims_column" else dataset).names
-                if schema["guess"] and name not in settings:
-                    value = next((own for own in names if says(own, schema["guess"])), None)
-                self.basic.add(name, schema["title"], schema["description"], from_schema(schema, value, columns=names))
-        if "column" in self.basic.fields:
-            self.basic.fields["column"].changed.connect(lambda: self.reshaped.emit())
-        self.apply_button = button("Apply", self.applied.emit, "primary")
-        files = [
-            label(claims.name if claims else Path(str(path)).name, "section", wrap=True)
-            for name, path in self._fixed.items()
-            if name == "path"
-        ]
-        self.arrange(
-            step.title, step.__doc__, [*files, self.basic], [button("Cancel", self.cancelled.emit), self.apply_button]
-        )
+                self._add_field(setting)
+        body: list[Part] = [self.basic]
+        if "path" in self._fixed:
+            file_name = claims.name if claims else Path(str(self._fixed["path"])).name
+            body.insert(0, label(file_name, "section", wrap=True))
+        self.apply_button = button("Apply", self._apply, "primary")
+        self.arrange(step.title, step.__doc__, body, [button("Cancel", self.cancelled.emit), self.apply_button])
+
+    def draft(self) -> dict[str, Any]:
+        """The settings so far, without any that is blank or half typed."""
+        settings = dict(self._fixed)
+        for name in self.basic.fields:
+            with suppress(InputError):
+                if self.basic.value(name) is not None:
+                    settings[name] = self.basic.value(name)
+        return settings
 
     def show_automatic(self, chosen: dict[str, str]) -> None:
         """Say what the step takes for each field that is left unset."""
@@ -80,78 +88,70 @@ class StepForm(Pane):
             self.basic.show_automatic(name, AUTOMATIC)
         self._explained = set(chosen)
         for name, text in chosen.items():
-            widget = self.basic.fields[name].widget
-            if isinstance(widget, ColumnList):
-                widget.setHeaderLabels([f"{widget.accessibleName()}: {text}"])
-                widget.header().setToolTip(f"{text}. With none ticked, the choice is automatic.")
-            else:
-                self.basic.show_automatic(name, f"Auto: {text}")
+            self.basic.show_automatic(name, f"Auto: {written_date(text)}")
+        for name, note in self.notes.items():
+            is_automatic = name in chosen and not self.basic.value(name)
+            say(note, f"With none ticked, it takes: {chosen[name]}" if is_automatic else "")
 
-    def draft(self) -> dict[str, Any]:
-        return (
-            {"kind": self.kind}
-            | self._fixed
-            | {name: value for name, value in self.basic.values().items() if value is not None}
-        )
-
-    def settings(self) -> dict[str, Any] | None:
-        """The step as it stands, or None after showing what is wrong with it."""
-        try:
-            return settings_of(step_of(self.draft()))
-        except InputError as error:
-            self.show_problem(error)
-            return None
+    def show_edges(self, edges: Sequence[float]) -> None:
+        """Take the edges that were dragged on the chart."""
+        grid = self.basic.fields["edges"].widget
+        assert isinstance(grid, FigureList)
+        grid.show_figures(float(f"{edge:.10g}") for edge in edges)
 
     def show_problem(self, error: InputError) -> None:
-        self.basic.show_problem(error.field, str(error))
+        """Beneath the field that it names."""
+        self.basic.show_problem(error)
         self.reveal(self.basic.problem)
 
+    def _add_field(self, setting: Setting) -> None:
+        name = setting.name
+        field = self._field_for(setting)
+        self.basic.add(name, setting.title, setting.about, field)
+        if isinstance(field.widget, ColumnList):
+            self.notes[name] = label(look="quiet", wrap=True)
+            self.basic.add_note(self.notes[name])
+            self.notes[name].hide()
+        if isinstance(field.widget, QComboBox | ColumnList):
+            field.changed.connect(self.columns_changed)
+        if name == "column" or (name in BANDING_SETTINGS and "edges" in self._settings):
+            field.finished.connect(self._reshape)
+        if name == "edges":
+            field.changed.connect(lambda: self.edges_changed.emit(self.draft().get("edges", ())))
 
-def _looked_up(known: dict[str, Any], field: Field) -> Any:
-    return known.get(field.value())
+    def _field_for(self, setting: Setting) -> Field:
+        value = self._given.get(setting.name, setting.default)
+        table = self._incoming
+        if self._claims and setting.picks in ("claims_column", "claims_columns"):
+            table = self._claims
+        if setting.picks == "pattern":
+            return self._pattern_field(value)
+        if setting.picks in ("columns", "claims_columns"):
+            return columns_field(setting, [value] if isinstance(value, str) else value, table)
+        if setting.takes("object"):
+            column = self._given.get("column")
+            return GroupEditor(table.levels(column) if column else (), value).as_field()
+        if setting.guess and setting.name not in self._given:
+            value = next((name for name in table.names if says(name, setting.guess)), None)
+        return field_for(setting, value, table.names)
 
+    def _pattern_field(self, held: Any) -> Field:
+        patterns = {"As it stands": held, **self._patterns} if held else self._patterns
+        if not patterns:
+            return choice({None: "Run the chain ladder first"}, None)
+        names = choice({name: name for name in patterns}, next(iter(patterns)))
+        return replace(names, value=lambda: patterns[names.value()])
 
-class StepList(Pane):
-    def __init__(
-        self,
-        dataset: Dataset,
-        add: Callable[[str], None],
-        edit: Callable[[int], None],
-        keep: Callable[[list[dict[str, Any]]], None],
-    ) -> None:
-        super().__init__()
-        self._steps, self._keep = list(dataset.steps), keep
-        self.list = QListWidget()
-        self.list.setAccessibleName("Steps")
-        self.list.setWordWrap(True)
-        self.list.setSpacing(2)
-        self.list.setMinimumHeight(320)
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.addItems([f"{at}. {step_of(step).describe()}" for at, step in enumerate(dataset.steps, 1)])
-        self.list.itemActivated.connect(lambda: edit(self.list.currentRow()))
-        self.list.setCurrentRow(len(self._steps) - 1)
-        self.buttons = {
-            "Edit": button("Edit", lambda: edit(self.list.currentRow())),
-            "Move up": button("Move up", self._move_up),
-            "Remove": button("Remove", self._remove),
-        }
-        adding, menu = QPushButton("Add a step"), QMenu(self)
-        for kind, step in STEPS.items():
-            menu.addAction(step.title, partial(add, kind)).setEnabled(step.on_triangles or not dataset.is_grid)
-        adding.setMenu(menu)
-        about = (
-            "Steps prepare the data for every model. All are replayed when you replace the data, and those that "
-            "make rating factors when you score a file."
-        )
-        self.arrange("Steps", about, [adding, self.list, across(*self.buttons.values())], [])
-        for widget in (self.list, *self.buttons.values()):
-            widget.setVisible(bool(self._steps))
+    def _apply(self) -> None:
+        try:
+            for name, value in self.basic.values().items():
+                if self._settings[name].is_required and value is None:
+                    raise InputError(f"{self._settings[name].title} is needed. Fill it in, and apply again.", name)
+            settings = settings_of(step_of(self.draft()))
+        except InputError as error:
+            self.show_problem(error)
+        else:
+            self.applied.emit(settings)
 
-    def _remove(self) -> None:
-        self._keep([step for at, step in enumerate(self._steps) if at != self.list.currentRow()])
-
-    def _move_up(self) -> None:
-        steps, at = list(self._steps), self.list.currentRow()
-        if at > 0:
-            steps.insert(at - 1, steps.pop(at))
-            self._keep(steps)
+    def _reshape(self) -> None:
+        self.reshaped.emit({name: value for name, value in self.draft().items() if name not in LEARNED_SETTINGS})

@@ -6,7 +6,9 @@ from engine.core.recipe import Data, Roles, Source
 from engine.data.dataset import Dataset
 from engine.reading.periods import MONTH_NAMES
 from gui.forms.column_list import ColumnList
-from gui.forms.fields import AUTOMATIC, Field, Fields, choice, schemas_of
+from gui.forms.fields import AUTOMATIC, NONE, Fields, choice
+from gui.forms.schema import settings_in
+from gui.forms.typed_fields import add_typed
 
 MAIN_ROLES = ("origin", "age", "value", "premium")
 OTHER_ROLES = ("reported", "case", "count", "closed", "open", "claim")
@@ -19,10 +21,17 @@ YEAR_ENDS: dict[Any, str] = {None: AUTOMATIC} | dict(enumerate(map(str.capitaliz
 
 
 def add_roles(group: Fields, dataset: Dataset, roles: Roles, *names: str) -> None:
-    columns: dict[Any, str] = {None: "(none)"} | {name: name for name in dataset.names}
+    """For each of these roles, a list of the columns."""
+    columns: dict[Any, str] = {None: NONE} | {name: name for name in dataset.names}
     for name in names:
-        about = Roles.model_fields[name]
-        group.add(name, about.title or "", about.description or "", choice(columns, getattr(roles, name)))
+        role = settings_in(Roles)[name]
+        group.add(name, role.title, role.about, choice(columns, getattr(roles, name)))
+
+
+def add_role_list(group: Fields, name: str, columns: ColumnList) -> None:
+    """For a role that several columns may have."""
+    role = settings_in(Roles)[name]
+    group.add(name, columns.accessibleName(), role.about, columns.as_field())
 
 
 def add_triangle_fields(main: Fields, other: Fields, dataset: Dataset, data: Data, roles: Roles) -> ColumnList | None:
@@ -32,9 +41,8 @@ def add_triangle_fields(main: Fields, other: Fields, dataset: Dataset, data: Dat
         add_roles(main, dataset, roles, *MAIN_ROLES)
         add_roles(other, dataset, roles, *OTHER_ROLES)
         segments = ColumnList(dataset.names, roles.segment, "Segments", most_rows=4)
-        about = Roles.model_fields["segment"].description or ""
-        main.add("segment", "", about, Field(segments, segments.ticked, segments.edited))
-    has_dates = any(map(dataset.is_date, dataset.names))
+        add_role_list(main, "segment", segments)
+    has_dates = any(dataset.is_date(name) for name in dataset.names)
     for name in SETTINGS:
         value = getattr(data, name)
         is_main = name in MAIN_SETTINGS or value is not None or (has_dates and name in GRAINS)
@@ -42,5 +50,5 @@ def add_triangle_fields(main: Fields, other: Fields, dataset: Dataset, data: Dat
         if name == "year_end":
             group.add(name, "Year ends in", "The last month of a fiscal year.", choice(YEAR_ENDS, value))
         else:
-            group.add_typed(name, schemas_of(Data)[name], value)
+            add_typed(group, settings_in(Data)[name], value)
     return segments

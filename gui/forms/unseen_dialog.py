@@ -12,34 +12,33 @@ MOST_SHOWN = 15
 
 
 class UnseenDialog(QDialog):
-    def __init__(self, parent: QWidget, model: FittedModel, strangers: dict[str, list[str]]) -> None:
+    """Each level may be priced as a fitted one, or left unpriced."""
+
+    def __init__(self, parent: QWidget, model: FittedModel, unseen_levels: dict[str, list[str]]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Levels that were never fitted")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(460)
         self.basic = Fields()
-        pairs = [(own, level) for own in model.inputs for level in strangers.get(own.name, ())]
-        self._shown = {f"{own.name} {level}": (own, level) for own, level in pairs[:MOST_SHOWN]}
-        for title, (own, _) in self._shown.items():
-            homes = {None: "Leave unpriced"} | {level: f"Price as {level}" for level in own.fitted_levels}
-            self.basic.add(title, title, "", choice(homes, None))
+        # By the name of its field, a predictor's name and one of its unseen levels.
+        self._asked: dict[str, tuple[str, str]] = {}
+        unseen = [(predictor, level) for predictor in model.inputs for level in unseen_levels.get(predictor.name, ())]
+        for predictor, level in unseen[:MOST_SHOWN]:
+            title = f"{predictor.name} {level}"
+            prices = {None: "Leave unpriced"} | {fitted: f"Price as {fitted}" for fitted in predictor.fitted_levels}
+            self.basic.add(title, title, "", choice(prices, None))
+            self._asked[title] = (predictor.name, level)
         self.fall_back = QCheckBox("Price the rest as the level with most exposure")
         self.score_button = button("Score", self.accept, "primary")
-        about = label(f"The model has no price for these. Levels in all: {len(pairs):,}.", "quiet", wrap=True)
-        self.setLayout(
-            down(
-                about,
-                self.basic,
-                self.fall_back,
-                across(None, button("Cancel", self.reject), self.score_button),
-                margin=12,
-            )
-        )
+        about = label(f"The model has no price for these. Levels in all: {len(unseen):,}.", "quiet", wrap=True)
+        buttons = across(None, button("Cancel", self.reject), self.score_button)
+        self.setLayout(down(about, self.basic, self.fall_back, buttons, margin=12))
 
     def unseen(self) -> Unseen:
+        """The user's answers."""
         mapping: dict[str, dict[str, str]] = {}
-        for title, home in self.basic.values().items():
-            if home is not None:
-                own, level = self._shown[title]
-                mapping.setdefault(own.name, {})[level] = home
+        for title, priced_as in self.basic.values().items():
+            if priced_as is not None:
+                predictor, level = self._asked[title]
+                mapping.setdefault(predictor, {})[level] = priced_as
         return Unseen(mapping, self.fall_back.isChecked())

@@ -15,42 +15,48 @@ from gui.widgets import across, down, label
 
 
 class BookView(QWidget):
+    """It opens on `segment`, if the book has one of that name."""
+
     def __init__(self, book: Book, roles: Roles, segment: str = "") -> None:
         super().__init__()
         self._triangles = list(book.triangles.values())
-        self.segments = Choice()
-        self.segments.setAccessibleName("Segment")
+        self.segments = Choice("Segment")
         self.segments.setMinimumContentsLength(15)
         self.segments.addItems([triangle.segment for triangle in self._triangles])
         self.segments.setCurrentText(segment)
         self.segments.currentIndexChanged.connect(self._show_segment)
         self.table = TableView(self._cells())
 
-        day = book.valuation
-        total = latest_total(self._triangles)
-        self.valuation = label(f"{day.day} {day:%B %Y}" if day else "Not stated", "heading")
-        self.measure = label(measure_name(book.measure), "heading")
-        self.total = label(figure(format_for("money", [total]), total), "heading")
-        several = len(self._triangles) > 1
-        figures = across(
-            _captioned("Valuation date", self.valuation),
-            _captioned("Measure", self.measure),
-            _captioned(f"Latest total, {len(self._triangles):,} segments" if several else "Latest total", self.total),
-            None,
-        )
-        figures.setSpacing(28)
-
+        figures = self._figures(book)
         chosen = pair_list("How it was read", [*book.understood, *_columns_chosen(roles)])
         self.reading = scrolling(down(note_list(book.notes), chosen, None))
         self.reading.setAccessibleName("How it was read")
-        what = "Balance" if book.measure == "case" else "Cumulative"
-        above_table = across(label(f"{what}, by origin and age in months", "section"), None)
-        if several:
+        kind = "Balance" if book.measure == "case" else "Cumulative"
+        above_table = across(label(f"{kind}, by origin and age in months", "section"), None)
+        if len(self._triangles) > 1:
             above_table.addLayout(across(label("Segment", "quiet"), self.segments))
         layout = down(figures, above_table, self.table, self.reading)
         layout.setStretchFactor(self.table, 3)
         layout.setStretchFactor(self.reading, 2)
         self.setLayout(layout)
+
+    def _figures(self, book: Book) -> QBoxLayout:
+        day = book.valuation
+        total = latest_total(self._triangles)
+        self.valuation = label(f"{day.day} {day:%B %Y}" if day else "Not stated", "heading")
+        self.measure = label(measure_name(book.measure), "heading")
+        self.total = label(figure(format_for("money", [total]), total), "heading")
+        total_caption = "Latest total"
+        if len(self._triangles) > 1:
+            total_caption += f", {len(self._triangles):,} segments"
+        figures = across(
+            _captioned("Valuation date", self.valuation),
+            _captioned("Measure", self.measure),
+            _captioned(total_caption, self.total),
+            None,
+        )
+        figures.setSpacing(28)
+        return figures
 
     def _cells(self) -> BlockModel:
         return BlockModel(triangle_table(self._triangles[self.segments.currentIndex()]))

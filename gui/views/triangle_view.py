@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 from shiboken6 import isValid
 
 from engine.core.errors import InputError, Question
@@ -14,9 +14,10 @@ from engine.core.recipe import Data
 from engine.data.dataset import Dataset
 from engine.understanding import Choices, Understanding, understand
 from gui.engine_thread import Engine
-from gui.forms.fields import Fields, schemas_of, worded
+from gui.forms.fields import Fields, worded
+from gui.forms.schema import settings_in
 from gui.forms.triangle_fields import COLUMN_ROLES, SETTINGS, add_triangle_fields
-from gui.session import Session
+from gui.history import History
 from gui.views.book_view import BookView
 from gui.views.summary_view import scrolling
 from gui.widgets import Slot, across, button, down, holding, label
@@ -33,16 +34,19 @@ ANSWERS: dict[str, dict[Any, str]] = {
 
 
 class TriangleView(QWidget):
+    """The answers are kept in the project, so each is a step to undo."""
+
     # The data has turned out to hold a triangle.
     recognised = Signal()
     # The settings and roles that an answer, or undoing one, has changed.
     changed = Signal(dict)
+    export_asked = Signal(object)
 
-    def __init__(self, dataset: Dataset, engine: Engine, session: Session, parent: QWidget) -> None:
+    def __init__(self, dataset: Dataset, engine: Engine, history: History, parent: QWidget) -> None:
         super().__init__(parent)
         self._dataset = dataset
         self._engine = engine
-        self._session = session
+        self._history = history
         self._choices = self._stored_choices()
         self.understanding: Understanding | None = None
         self.answers: dict[Any, QWidget] = {}
@@ -56,14 +60,14 @@ class TriangleView(QWidget):
         self.setLayout(across(left, self.panel, margin=6))
         self._show_panel(False)
         engine.changed.connect(self._offer_again)
-        session.changed.connect(self._follow_project)
+        history.changed.connect(self._follow_project)
         self._read()
 
     def _stored_choices(self) -> Choices:
-        return self._session.project.triangle_choices.get(self._dataset.key, {})
+        return self._history.project.triangle_choices.get(self._dataset.key, {})
 
     def _follow_project(self) -> None:
-        if self._stored_choices() != self._choices and self._session.project.current(self._dataset) is self._dataset:
+        if self._stored_choices() != self._choices and self._history.project.current(self._dataset) is self._dataset:
             self._choices = self._stored_choices()
             self._read()
 
@@ -85,10 +89,10 @@ class TriangleView(QWidget):
             # A column has one role.
             roles = self.understanding.roles
             choices |= {role: None for role in COLUMN_ROLES if role != name and getattr(roles, role) == value}
-        project = self._session.project
+        project = self._history.project
         if choices != self._stored_choices():
             every_choice = project.triangle_choices | {self._dataset.key: choices}
-            self._session.change(replace(project, triangle_choices=every_choice))
+            self._history.change(replace(project, triangle_choices=every_choice))
 
     def _show(self, understanding: Understanding | None) -> None:
         if understanding is None or not isValid(self):
@@ -100,7 +104,9 @@ class TriangleView(QWidget):
         if understanding.book:
             shown = self.body.content
             segment = shown.segments.currentText() if isinstance(shown, BookView) else ""
-            self.body.put(BookView(understanding.book, understanding.roles, segment))
+            book_view = BookView(understanding.book, understanding.roles, segment)
+            book_view.table.export_asked.connect(self.export_asked)
+            self.body.put(book_view)
         elif problem:
             self.body.put(self._question(problem))
         needs_field = problem is not None and problem.field in understanding.settings and not _is_closed(problem.field)
@@ -132,40 +138,41 @@ class TriangleView(QWidget):
         if self.panel.content is None:
             return False
         settings = understanding.settings | {"segment": understanding.roles.segment} | self._choices
-        return all(
-            value == (tuple(settings[name]) if isinstance(value, tuple) else settings[name])
-            for name, value in self.fields.values().items()
-        )
+        try:
+            shown = self.fields.values()
+        except InputError:
+            return False
+        for name, value in shown.items():
+            understood = tuple(settings[name]) if isinstance(value, tuple) else settings[name]
+            if value != understood:
+                return False
+        return True
 
     def _new_panel(self, understanding: Understanding) -> QScrollArea:
         self.fields = Fields()
         add_triangle_fields(self.fields, self.fields, self._dataset, understanding.data, understanding.roles)
         for name, field in self.fields.fields.items():
-            # A date is read when it is whole, not at each key.
-            finished = field.widget.editingFinished if isinstance(field.widget, QLineEdit) else field.changed
-            finished.connect(partial(self._take, name))
+            field.finished.connect(partial(self._take, name))
         return scrolling(down(self.fields, None, margin=4))
 
     def _take(self, name: str, *_: object) -> None:
-        value = self.fields.fields[name].value()
         try:
+            value = self.fields.value(name)
             if name in SETTINGS:
                 Data(path="").but(**{name: value})
         except InputError as error:
-            self.fields.show_problem(name, str(error))
+            self.fields.show_problem(error)
         else:
-            self.fields.show_problem("", "")
+            self.fields.clear_problem()
             self.choose(name, value)
 
 
-def _forms_of(setting: str) -> list[dict[str, Any]]:
-    schema = schemas_of(Data)[setting] if setting in SETTINGS else {}
-    return list(schema.get("anyOf", [schema]))
-
-
-def _is_closed(setting: str) -> bool:
+def _is_closed(name: str) -> bool:
     """Whether buttons can give every answer, as they cannot for a date or a column."""
-    return any(form.get("type") == "boolean" or "enum" in form for form in _forms_of(setting))
+    if name not in SETTINGS:
+        return False
+    setting = settings_in(Data)[name]
+    return setting.takes("boolean") or bool(setting.choices)
 
 
 def _answers_to(problem: InputError) -> dict[Any, str]:
@@ -173,7 +180,9 @@ def _answers_to(problem: InputError) -> dict[Any, str]:
         return problem.answers
     if problem.field in ANSWERS:
         return ANSWERS[problem.field]
-    return {value: worded(value) for form in _forms_of(problem.field) for value in form.get("enum", [])}
+    if problem.field in SETTINGS:
+        return {value: worded(value) for value in settings_in(Data)[problem.field].choices}
+    return {}
 
 
 def _without_recipe_keys(message: str, has_buttons: bool) -> str:

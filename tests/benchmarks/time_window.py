@@ -114,9 +114,9 @@ def main():
         ),
     )
     for model in ("glm", "lasso", "tree", "forest", "svm", "boosting"):
-        watch(window, lambda model=model: space.fitting.start(model))
-        step(f"Cancel {model}", space.fitting.fit, cancel_after=0.15 if model == "glm" else 0.7)
-        seconds, pause = until_drawn(window, space.fitting.fit)
+        watch(window, lambda model=model: space.tools.starting.model(model))
+        step(f"Cancel {model}", space.tools.fitting.fit, cancel_after=0.15 if model == "glm" else 0.7)
+        seconds, pause = until_drawn(window, space.tools.fitting.fit)
         fit = space.run.result.findings.value("fit_seconds")
         print(
             f"| Fit {model}, to its first chart | {seconds:.2f} s, of which the fit {fit:.2f} s | "
@@ -125,10 +125,10 @@ def main():
         if model == "glm":
             merges = [use_tool(window, "Relativities", "Region", "merge", (at, 0), (at + 1, 0)) for at in (0, 2, 4)]
             print(f"| Merge two levels, to the redrawn factor | {np.median(merges):.2f} s | |", flush=True)
-    step("Export all runs", space.exports.everything)
-    step("Cancel an export of scored rows", lambda: space.exports.run(with_rows=True), cancel_after=3)
+    step("Export all runs", space.tools.exports.everything)
+    step("Cancel an export of scored rows", lambda: space.tools.exports.run(with_rows=True), cancel_after=3)
     watch(window, lambda: window.open_paths([large_triangle()]))
-    watch(window, lambda: space.fitting.start("mack", lambda recipe: recipe))
+    watch(window, lambda: space.tools.starting.model("mack", fit_as=lambda recipe: recipe))
     strikes = [use_tool(window, "Link ratios", "Paid", "strike", (row, 1)) for row in range(5)]
     print(f"| Strike out a ratio of a 40 x 40 triangle | {1000 * np.median(strikes):.0f} ms | |")
     window.engine.stop()

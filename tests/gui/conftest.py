@@ -2,7 +2,7 @@ import gc
 
 import pytest
 from PySide6.QtCore import QPointF, QSettings, QStandardPaths, Qt, qInstallMessageHandler
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMenu, QMessageBox, QTableView
 
 from gui.app import configure
 from gui.forms.recipe_form import RecipeForm
@@ -30,7 +30,12 @@ class Analyst:
         self.window.close()
         self.qtbot.waitUntil(self.window.isHidden, timeout=120_000)
         # In the app the process ends here. These connections would keep a closed window's project in memory.
-        for signal in (self.window.engine.changed, self.window.engine.failed, self.space.session.changed):
+        for signal in (
+            self.window.engine.changed,
+            self.window.engine.failed,
+            self.space.state.changed,
+            self.space.state.selected,
+        ):
             signal.disconnect()
         self.window.deleteLater()
         self.qtbot.wait(1)
@@ -53,12 +58,19 @@ class Analyst:
         self._action(title, entry, file).trigger()
 
     def choose(self, name):
-        """Click on a data set or run in the navigator."""
+        """Click on a data set, run or segment in the navigator."""
         navigator = self.space.navigator
-        item = next(item for item, entry in navigator.entries.items() if entry.name == name)
+        item = next(item for item, line in navigator.lines.items() if line.name == name)
+        navigator.scrollToItem(item)
         self.qtbot.mouseClick(
             navigator.viewport(), Qt.MouseButton.LeftButton, pos=navigator.visualItemRect(item).center()
         )
+
+    def settings(self):
+        """The form, unfolded if it was folded away."""
+        if self.space.form_pane.is_folded:
+            self.qtbot.mouseClick(self.space.view.settings_button, Qt.MouseButton.LeftButton)
+        return self.space.form
 
     def answer(self, *names):
         """Give these answers to the next questions, whose texts gather in the list that is returned."""
@@ -87,13 +99,24 @@ class Analyst:
                 assert widget.findText(text) >= 0
                 widget.setCurrentText(text)
             else:
-                widget.clear()
-                self.qtbot.keyClicks(widget, text)
+                self.type_over(widget, text)
+
+    def type_over(self, widget, text):
+        """A line is typed into. A grid is emptied, and the text is pasted into its first cell for a figure."""
+        if not isinstance(widget, QTableView):
+            widget.clear()
+            self.qtbot.keyClicks(widget, text)
+            return
+        widget.selectAll()
+        self.qtbot.keyClick(widget, Qt.Key.Key_Delete)
+        widget.setCurrentIndex(widget.model().index(0, widget.model().columnCount() - 1))
+        QApplication.clipboard().setText(text)
+        self.qtbot.keyClick(widget, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
 
     def fit(self, title=None, model=None, **entries):
         if title:
             self.menu(title, model)
-        self.enter(self.space.form.basic, **entries)
+        self.enter(self.settings().basic, **entries)
         self.click(self.space.form.fit_button)
         return self.space.run and self.space.run.result
 
@@ -126,9 +149,11 @@ class Analyst:
 
     def shape(self, predictor, *path):
         menu = self.space.form.columns.menu_for(predictor)
-        for text in path:
-            action = next(own for own in menu.actions() if own.text() == text)
-            menu = action.menu() or action.trigger()
+        *submenus, entry = path
+        for title in submenus:
+            # On PySide6 6.8 to 6.10, asking an action for its menu deletes the action.
+            menu = next(submenu for submenu in menu.findChildren(QMenu) if submenu.title() == title)
+        next(action for action in menu.actions() if action.text() == entry).trigger()
         self.wait()
         return self.space.run.result
 

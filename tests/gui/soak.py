@@ -10,15 +10,15 @@ import psutil
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
 
-import gui.fitting
+import gui.actions.fitting
 from engine import SAMPLES
 from engine.core.memory import release_memory
 from engine.core.progress import Progress
 from engine.data.samples import motor_portfolio
 from engine.project.archive import open_project
 from engine.run import run
+from gui.actions.fitting import Fitted
 from gui.dialogs import Answer
-from gui.fitting import Fitted
 from gui.forms.report_dialog import ReportDialog
 from gui.views.result_view import ResultView
 from tests.support import write
@@ -32,30 +32,30 @@ class Watch:
 
     def __init__(self, analyst, chance):
         self.chance = chance
-        self.session = analyst.space.session
+        self.state = analyst.space.state
         self.faults = []
         # Set while the user deletes, renames, undoes or redoes.
         self.removing = False
         self.agreed_to_lose = None
-        self.project = self.session.project
+        self.project = self.state.project
         self.was_modified = False
         self.ever_seen = set()
-        self.session.changed.connect(self._compare)
+        self.state.changed.connect(self._compare)
         analyst.monkeypatch.setattr(QMessageBox, "question", self._answer)
 
     def forget(self):
         """monkeypatch keeps the watch to the end, and a closed window's projects would then look like a leak."""
-        self.session = self.project = self.agreed_to_lose = None
+        self.state = self.project = self.agreed_to_lose = None
 
     def _answer(self, parent, title, text, answers):
         answer = self.chance.choice([*answers, *(answer for answer in answers if answer != Answer.Cancel)])
         if answer == Answer.Discard:
-            self.agreed_to_lose = self.session.project
+            self.agreed_to_lose = self.state.project
         return answer
 
     def _compare(self):
-        before, after = self.project, self.session.project
-        is_another_project = after is not before and not self.session.past and not self.session.future
+        before, after = self.project, self.state.project
+        is_another_project = after is not before and not self.state.past and not self.state.future
         if is_another_project:
             if self.was_modified and before.datasets and before is not self.agreed_to_lose:
                 self.faults.append("Unsaved work was dropped unasked.")
@@ -65,7 +65,7 @@ class Watch:
             if lost or back:
                 self.faults.append(f"Lost {lost}, and brought back {back}.")
         self.project = after
-        self.was_modified = self.session.is_modified
+        self.was_modified = self.state.is_modified
         self.ever_seen |= {run.id for run in after.runs}
 
 
@@ -100,7 +100,7 @@ class Soak:
             assert not wanted or changed.run(fitted.run_id).result.findings is fitted.result.findings
             return changed
 
-        self.analyst.monkeypatch.setattr(gui.fitting, "run", slowly)
+        self.analyst.monkeypatch.setattr(gui.actions.fitting, "run", slowly)
         self.analyst.monkeypatch.setattr(Fitted, "put_in", checked)
 
     def trigger(self, menu, entry, file="saved.lossworks"):
@@ -115,7 +115,7 @@ class Soak:
         if self.chance.random() < 0.5:
             self.trigger("File", "Open…", self.policies)
         else:
-            self.analyst.space.files.open_sample(self.chance.choice(SAMPLES[1:]))
+            self.analyst.space.tools.importing.open_sample(self.chance.choice(SAMPLES[1:]))
 
     def fit(self):
         space = self.analyst.space
@@ -141,7 +141,7 @@ class Soak:
 
     def browse(self):
         space = self.analyst.space
-        if entries := list(space.navigator.entries):
+        if entries := list(space.navigator.lines):
             space.navigator.setCurrentItem(self.chance.choice(entries))
         for _ in range(self.chance.randrange(4)):
             self.trigger("View", "Next tab")
@@ -166,7 +166,7 @@ class Soak:
     def change_pattern(self):
         """Which the methods that follow a chain ladder must take up."""
         space = self.analyst.space
-        if ladders := [run for run in space.session.project.runs if run.recipe.model == "chain_ladder"]:
+        if ladders := [run for run in space.state.project.runs if run.recipe.model == "chain_ladder"]:
             self.analyst.choose(self.chance.choice(ladders).name)
             if space.run and space.run.recipe.model == "chain_ladder":
                 self.analyst.enter(space.form.basic, last=str(self.chance.randrange(4, 9)))
@@ -176,7 +176,7 @@ class Soak:
         self.trigger("File", "Save project")
 
     def autosave(self):
-        self.analyst.space.files.autosave_timer.timeout.emit()
+        self.analyst.space.tools.autosaving.timer.timeout.emit()
 
     def leave(self):
         self.trigger("File", "Open…" if Path("saved.lossworks").exists() else "New project")
@@ -212,12 +212,12 @@ class Soak:
         self.analyst.wait()
         space = self.analyst.space
         self._check_failures()
-        if space.session.path and not space.session.is_modified:
-            assert contents(open_project(space.session.path, Progress())) == contents(space.session.project)
-        assert space.dataset is None or space.dataset in space.session.project.datasets
+        if space.state.path and not space.state.is_modified:
+            assert contents(open_project(space.state.path, Progress())) == contents(space.state.project)
+        assert space.dataset is None or space.dataset in space.state.project.datasets
         if space.run:
-            assert space.run in space.session.project.runs and space.view.result is space.run.result
-            is_current = space.form.shows(space.run.recipe) and not space.session.project.is_stale(space.run)
+            assert space.run in space.state.project.runs and space.view.result is space.run.result
+            is_current = space.form.shows(space.run.recipe) and not space.state.project.is_stale(space.run)
             assert space.view.stale.isVisible() != is_current
             afresh = run(space.run.result.recipe, space.run.dataset, Progress())
             assert _figures(afresh) == _figures(space.run.result)
@@ -256,7 +256,7 @@ class Soak:
     def resting_megabytes(self):
         """With the project closed."""
         self.analyst.wait()
-        while self.analyst.space.session.project.datasets:
+        while self.analyst.space.state.project.datasets:
             self.trigger("File", "New project")
             self.analyst.wait()
         self.watch.agreed_to_lose = None

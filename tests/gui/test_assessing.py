@@ -33,13 +33,14 @@ def test_every_study_runs_from_its_menu_then_shows_exports_and_saves(analyst, fr
 
 def test_fit_all_opens_the_comparison(analyst, fraud):
     analyst.menu("Assess", "Fit all")
-    assert analyst.space.view.tab == "Comparison"
+    assert analyst.space.view.tab == "Summary"
     assert values(analyst.space.run.result, "comparison", "model")[6] == "Flat model"
 
 
 def test_a_tuned_setting_starts_a_run(analyst, fraud):
     analyst.fit("Models", "Decision tree")
     analyst.fit("Assess", "Tune")
+    analyst.space.view.tabs.setCurrentIndex(1)
     analyst.pick(analyst.space.view.page_view, 1)
     assert analyst.use("apply").recipe.options == {"max_depth": 2}
 
@@ -47,6 +48,7 @@ def test_a_tuned_setting_starts_a_run(analyst, fraud):
 @pytest.mark.parametrize(("study", "added"), [("Clusters", "Cluster"), ("Principal components", "PC2")])
 def test_clusters_and_components_become_predictors(analyst, fraud, study, added):
     analyst.fit("Data", study)
+    analyst.space.view.tabs.setCurrentIndex(1)
     analyst.use("add")
     assert added in analyst.fit("Models", "Decision tree").recipe.roles.predictors
 

@@ -7,8 +7,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog
 
+import gui.actions.fitting
 import gui.engine_thread
-import gui.fitting
 from engine.core.progress import Progress
 from engine.registry import ANALYSES
 from gui import theme
@@ -66,8 +66,8 @@ def test_figures_are_shown_typed_and_copied_in_the_users_format(analyst):
     assert (view.cells.text(0, 1), view.cells.text(0, 2)) == ("1.700", "95,2%")
     view.copy()
     assert "\t0,952380952" in QApplication.clipboard().text()
-    analyst.space.select(analyst.space.dataset)
-    analyst.space.select(analyst.space.session.project.runs[0])
+    analyst.space.state.select(analyst.space.dataset)
+    analyst.space.state.select(analyst.space.state.project.runs[0])
     assert analyst.space.form.shows(result.recipe)
 
 
@@ -76,7 +76,7 @@ def test_dark_colours_reach_an_open_chart(analyst):
     analyst.fit("Reserving", "Mack")
     for name, dark in (("Dark", True), ("Light", False)):
         prefer(analyst, theme=name)
-        assert (analyst.space.view.page_view.chart.backgroundBrush().color().lightness() < 60) == dark
+        assert (analyst.space.view.answer_view.chart.backgroundBrush().color().lightness() < 60) == dark
         assert (theme.colour(theme.Role.Text).lightness() > 200) == dark
 
 
@@ -116,14 +116,17 @@ def test_a_table_exports_from_its_own_menu(analyst, monkeypatch):
 def test_tab_runs_through_the_panes_in_order_and_every_stop_is_named(analyst):
     analyst.open(write(TABLE_T))
     analyst.fit("Models", "GLM")
-    space, visited = analyst.space, []
+    analyst.settings()
+    analyst.tab("Relativities")
+    space = analyst.space
+    visited = []
     space.navigator.setFocus()
     while not visited or visited[-1] is not space.navigator:
         analyst.qtbot.keyClick(analyst.window.focusWidget(), Qt.Key.Key_Tab)
         visited.append(analyst.window.focusWidget())
         assert len(visited) < 60
     assert [own.objectName() for own in visited[:4]] == ["response", "exposure", "weight", "predictors"]
-    assert visited.index(space.form.fit_button) + 1 == visited.index(space.view.tabs)
+    assert visited.index(space.form.fit_button) + 1 == visited.index(space.view.settings_button)
     assert visited[-2] is space.view.page_view.tables[0]
     stops = [*visited, *tab_stops(space.form.advanced)]
     assert all(own.accessibleName() or (isinstance(own, QAbstractButton) and own.text()) for own in stops)
@@ -145,7 +148,7 @@ def test_an_unexpected_error_is_logged_without_the_data(analyst, monkeypatch, tm
         raise KeyError(dataset.frame.zone[0])
 
     analyst.open(write(TABLE_T.replace("A,", "Secret,"), "Confidential.csv"))
-    monkeypatch.setattr(gui.fitting, "run", fail)
+    monkeypatch.setattr(gui.actions.fitting, "run", fail)
     analyst.fit("Models", "GLM")
     assert "unharmed" in analyst.failures.pop()
     log = (tmp_path / "own" / "logs" / "errors.log").read_text()

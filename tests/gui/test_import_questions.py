@@ -24,7 +24,7 @@ def test_whether_a_code_means_unknown_is_answered_by_mouse(analyst, tmp_path):
     dialog.menu_for("Age").actions()[-1].trigger()
     answer("Yes, unknown", [])
     analyst.click(dialog.use_button)
-    save_project(analyst.space.session.project, tmp_path / "saved.lossworks", Progress())
+    save_project(analyst.space.state.project, tmp_path / "saved.lossworks", Progress())
     (dataset,) = open_project(tmp_path / "saved.lossworks", Progress()).datasets
     assert dataset.source.unknown == {"Age": (9999,), "Excess": ()}
     assert dataset.trusted("Age").max() == 49

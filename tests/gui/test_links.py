@@ -7,12 +7,14 @@ from PySide6.QtCore import Qt
 from pytest import approx
 
 import engine.project.refresh
+import gui.actions.preparing
 from engine.core.progress import Progress
 from engine.core.recipe import read_recipe
 from engine.data.samples import motor_portfolio
 from engine.opening import read_data
 from engine.project.archive import open_project
 from engine.run import run
+from gui.outline import Condition
 from tests.gui.test_lost_work import WORK, Gate, rename, start_refit
 from tests.support import grid, write
 
@@ -20,11 +22,11 @@ TRIANGLE = grid("1000 1500 1650 1700 / 1100 1600 1800 / 1200 1900 / 1300")
 
 
 def named(analyst, name):
-    return next(run for run in analyst.space.session.project.runs if run.name == name)
+    return next(run for run in analyst.space.state.project.runs if run.name == name)
 
 
 def marked(analyst):
-    return [entry.name for item, entry in analyst.space.navigator.entries.items() if "out of date" in item.text(0)]
+    return [line.name for line in analyst.space.navigator.lines.values() if line.condition is Condition.OUT_OF_DATE]
 
 
 def factors(run):
@@ -128,12 +130,46 @@ def test_the_mark_is_still_there_when_the_project_is_opened_again(unrefreshed):
     assert marked(unrefreshed) == ["Tariff"]
 
 
-def test_new_data_refreshes_the_model_and_then_its_tariff(priced):
+def test_a_step_refreshes_the_quick_runs_at_once_and_marks_the_slow(priced):
+    priced.fit("Models", "Decision tree")
+    before = named(priced, "Tariff").result
     priced.step("Cap and floor", column="ClaimCount", cap="1")
-    assert marked(priced) == ["Claim frequency", "Tariff"]
-    priced.choose("Tariff")
+    assert marked(priced) == ["Decision tree"]
+    assert named(priced, "Tariff").result.predictions.sum() < before.predictions.sum()
+    priced.menu("Edit", "Undo")
+    assert named(priced, "Tariff").result is before and not marked(priced) and not priced.space.dataset.steps
+    priced.menu("Edit", "Redo")
+    priced.choose("Decision tree")
     priced.click(priced.space.view.refresh_button)
     assert not marked(priced)
+
+
+def test_quitting_asks_about_a_step_that_is_running(priced):
+    priced.menu("File", "Save project", WORK)
+    priced.menu("Data", "Filter")
+    priced.enter(priced.space.pane.basic, keep="Exposure > 0.5")
+    gate = Gate(priced, gui.actions.preparing, "with_steps")
+    priced.space.pane.apply_button.click()
+    gate.wait()
+    asked = priced.answer("Cancel")
+    priced.trigger("File", "Quit")
+    gate.open()
+    assert "Preparing the data has not finished" in asked[0] and priced.space.dataset.steps
+
+
+def test_a_scored_file_is_marked_when_its_run_changes_and_is_scored_again(priced):
+    priced.menu("Data", "Score", write("Area,Fuel,Exposure\nCity,Diesel,1\nCity,Petrol,1\n", "new.csv"))
+    scored = priced.space.dataset
+    priced.choose("Claim frequency")
+    untick(priced, "Fuel")
+    priced.wait()
+    (name,) = marked(priced)
+    priced.choose(name)
+    priced.wait()
+    assert priced.space.dataset is scored and priced.space.view.stale.isVisible()
+    priced.menu("Data", "Refresh all")
+    diesel, petrol = priced.space.dataset.frame.prediction
+    assert diesel == approx(petrol) and not marked(priced) and len(priced.space.state.project.datasets) == 2
 
 
 def test_a_tariff_stands_alone_when_its_model_is_deleted(priced):
@@ -154,7 +190,6 @@ def test_a_refresh_does_not_take_a_stranger_that_has_the_deleted_models_name(pri
     priced.choose("Claim frequency 2")
     rename(priced, "Claim frequency")
     priced.step("Cap and floor", column="ClaimCount", cap="1")
-    priced.menu("Data", "Refresh all")
     assert "Fuel" in factors(named(priced, "Tariff")) and not marked(priced)
 
 
@@ -194,7 +229,7 @@ def test_a_range_follows_the_chain_ladder_until_it_has_selections_of_its_own(ana
 def test_a_method_follows_one_segments_tail_and_keeps_its_own_loss_ratio(analyst):
     def set_for_motor(**given):
         recipe = analyst.space.run.recipe
-        analyst.space.fitting.revise(recipe.but(options=recipe.options | {"segments": {"Motor": given}}))
+        analyst.space.tools.fitting.revise(recipe.but(options=recipe.options | {"segments": {"Motor": given}}))
         analyst.wait()
 
     analyst.click(next(link for link in analyst.window.welcome.samples if "reserving book" in link.text()))

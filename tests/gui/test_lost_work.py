@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
-import gui.files
-import gui.fitting
-import gui.preparing
-import gui.saving
+import gui.actions.autosaving
+import gui.actions.files
+import gui.actions.fitting
+import gui.actions.preparing
+import gui.actions.saving
 from engine.core.progress import Progress
 from engine.export.workbook import Workbook
 from engine.project.archive import open_project
-from gui.recovery import abandoned, own_folder
+from gui.recovery import abandoned, app_folder
 from tests.gui.conftest import Analyst
 from tests.support import TABLE_T, write
 
@@ -48,7 +49,7 @@ class Gate:
 
 
 def names(analyst):
-    return [run.name for run in analyst.space.session.project.runs]
+    return [run.name for run in analyst.space.state.project.runs]
 
 
 def saved_names(path=WORK):
@@ -61,7 +62,7 @@ def rename(analyst, name):
 
 
 def start_refit(analyst, seed="7"):
-    gate = Gate(analyst, gui.fitting, "run")
+    gate = Gate(analyst, gui.actions.fitting, "run")
     analyst.enter(analyst.space.form.advanced, seed=seed)
     analyst.trigger("Edit", "Fit")
     gate.wait()
@@ -69,7 +70,7 @@ def start_refit(analyst, seed="7"):
 
 
 def start_save(analyst):
-    gate = Gate(analyst, gui.saving, "save_project")
+    gate = Gate(analyst, gui.actions.saving, "save_project")
     analyst.trigger("File", "Save project", WORK)
     gate.wait()
     return gate
@@ -102,7 +103,7 @@ def second(qtbot, monkeypatch, analyst):
 
 def test_work_done_while_a_project_opens_is_asked_about(fitted):
     fitted.menu("File", "Save project", WORK)
-    gate = Gate(fitted, gui.files, "open_project")
+    gate = Gate(fitted, gui.actions.files, "open_project")
     fitted.trigger("File", "Open…", WORK)
     rename(fitted, "Made meanwhile")
     asked = fitted.answer("Cancel")
@@ -112,7 +113,7 @@ def test_work_done_while_a_project_opens_is_asked_about(fitted):
 
 def test_saving_to_the_file_that_is_opening_shows_what_was_saved(fitted):
     fitted.menu("File", "Save project", WORK)
-    gate = Gate(fitted, gui.files, "open_project")
+    gate = Gate(fitted, gui.actions.files, "open_project")
     fitted.trigger("File", "Open…", WORK)
     rename(fitted, "Made meanwhile")
     fitted.answer("Save")
@@ -150,9 +151,9 @@ def test_a_second_window_does_not_erase_the_firsts_save(fitted, second):
 
 
 def test_recovered_work_survives_undo_and_goes_to_one_window(fitted, second):
-    fitted.space.files.autosave_timer.timeout.emit()
+    fitted.space.tools.autosaving.timer.timeout.emit()
     fitted.wait()
-    fitted.space.files.autosave.release()
+    fitted.space.tools.autosaving.autosave.release()
     (left,) = abandoned()
     one, other = second(), second()
     one.click(one.window.welcome.recoveries[0])
@@ -176,7 +177,7 @@ def test_a_run_deleted_during_its_refit_stays_deleted_and_replaces_no_other(fitt
     fitted.trigger("Edit", "Duplicate")
     assert fitted.space.run.colour == colour
     gate.open()
-    assert [run.recipe.seed for run in fitted.space.session.project.runs] == [1, 1]
+    assert [run.recipe.seed for run in fitted.space.state.project.runs] == [1, 1]
 
 
 def test_a_run_renamed_during_its_refit_keeps_the_name_and_the_fit(fitted):
@@ -201,7 +202,7 @@ def test_what_is_undone_during_a_fit_can_be_redone(fitted):
     fitted.trigger("Edit", "Undo")
     gate.open()
     fitted.menu("Edit", "Redo")
-    assert [run.recipe.seed for run in fitted.space.session.project.runs] == [7, 1]
+    assert [run.recipe.seed for run in fitted.space.state.project.runs] == [7, 1]
 
 
 def test_a_data_set_deleted_during_a_step_stays_deleted_until_undo(fitted):
@@ -209,7 +210,7 @@ def test_a_data_set_deleted_during_a_step_stays_deleted_until_undo(fitted):
     fitted.enter(fitted.space.pane.basic, column="claims")
     fitted.wait()
     fitted.enter(fitted.space.pane.basic, cap="2")
-    gate = Gate(fitted, gui.preparing, "with_steps")
+    gate = Gate(fitted, gui.actions.preparing, "with_steps")
     fitted.space.pane.apply_button.click()
     gate.wait()
     fitted.choose("GLM")
@@ -217,15 +218,15 @@ def test_a_data_set_deleted_during_a_step_stays_deleted_until_undo(fitted):
     asked = fitted.answer("Yes")
     fitted.trigger("Edit", "Delete")
     gate.open()
-    assert "and its 1 run" in asked[0] and not fitted.space.session.project.datasets
+    assert "and its 1 run" in asked[0] and not fitted.space.state.project.datasets
     fitted.menu("Edit", "Undo")
     assert names(fitted) == ["GLM"]
 
 
 def test_save_and_autosave_do_not_wait_behind_a_fit(fitted):
     gate = start_refit(fitted)
-    fitted.space.files.autosave_timer.timeout.emit()
-    fitted.qtbot.waitUntil(fitted.space.files.autosave.path.exists, timeout=60_000)
+    fitted.space.tools.autosaving.timer.timeout.emit()
+    fitted.qtbot.waitUntil(fitted.space.tools.autosaving.autosave.path.exists, timeout=60_000)
     fitted.trigger("File", "Save project", WORK)
     fitted.qtbot.waitUntil(lambda: not fitted.window.isWindowModified(), timeout=60_000)
     assert saved_names() == ["GLM"] and fitted.window.engine.queued
@@ -252,7 +253,7 @@ def test_leaving_waits_for_a_save(fitted, entry):
     if entry == "Quit":
         assert not fitted.window.isVisible()
     else:
-        assert not names(fitted) and fitted.space.session.path is None
+        assert not names(fitted) and fitted.space.state.path is None
 
 
 def test_a_failed_save_stops_a_quit(fitted):
@@ -263,12 +264,12 @@ def test_a_failed_save_stops_a_quit(fitted):
 
 
 def test_an_autosave_that_ends_after_the_work_is_discarded_is_not_left_behind(fitted):
-    gate = Gate(fitted, gui.files, "save_project")
-    fitted.space.files.autosave_timer.timeout.emit()
+    gate = Gate(fitted, gui.actions.autosaving, "save_project")
+    fitted.space.tools.autosaving.timer.timeout.emit()
     gate.wait()
     fitted.trigger("File", "New project")
     gate.open()
-    assert not list(own_folder("autosave").glob("*.lossworks"))
+    assert not list(app_folder("autosave").glob("*.lossworks"))
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_triangle_from_a_dropped_workbook_to_workbook(analyst):
 def test_four_clicks_reach_a_chart(analyst):
     analyst.click(analyst.window.welcome.samples[0])
     analyst.fit("Models", "GLM")
-    assert analyst.space.view.page_view.chart.isVisible()
+    assert analyst.space.view.answer_view.chart.isVisible()
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -94,7 +94,7 @@ def test_roles_and_codes_can_be_corrected(analyst, motor):
     terms = values(analyst.fit(response="ClaimAmount"), "coefficients", "term")
     assert "Colour" not in terms and "ClaimCount" not in terms and terms.count("NoClaimsYears") == 9
     assert not analyst.space.view.stale.isVisible()
-    assert len(analyst.space.session.project.runs) == 1
+    assert len(analyst.space.state.project.runs) == 1
 
 
 @pytest.mark.parametrize("tab", ["Path", "CV error"])

@@ -56,7 +56,7 @@ def test_a_long_table_opens_on_its_triangle_with_the_rows_a_tab_away(analyst):
     assert book.table.cells.titles == ["Origin", "Latest", "12", "24", "36", "48"]
     book.segments.setCurrentText("Motor")
     assert [book.table.cells.value(1, at) for at in range(6)] == ["2022", 380, 220, 340, 380, None]
-    assert not analyst.space.session.project.runs
+    assert not analyst.space.state.project.runs
 
 
 def test_a_policy_file_opens_on_its_rows(analyst):

@@ -88,7 +88,7 @@ def test_an_ambiguous_file_asks_and_the_preview_changes_types(analyst):
     analyst.qtbot.waitUntil(dialog.use_button.isEnabled)
     analyst.click(dialog.use_button)
     assert analyst.space.dataset.frame.iloc[0].tolist() == ["A", 1250, "1"]
-    assert len(analyst.space.session.project.datasets) == 1
+    assert len(analyst.space.state.project.datasets) == 1
 
 
 def test_a_block_pasted_from_excel(analyst):
@@ -113,9 +113,8 @@ def test_next_quarters_file_reruns_with_old_and_new_side_by_side(analyst):
     analyst.open(write(TABLE_T))
     analyst.fit("Models", "GLM")
     analyst.step("Cap and floor", column="claims", cap="4")
-    assert analyst.space.session.project.is_stale(analyst.space.session.project.runs[0])
     analyst.menu("Data", "Replace", write_sheets({"Q2": [["Zone", "Exposure", "Claims"], ["A", 40, 9], ["B", 10, 2]]}))
-    project = analyst.space.session.project
+    project = analyst.space.state.project
     (run,) = project.runs
     assert not project.is_stale(run)
     assert [values(run.result, "changes:coefficients", key)[1] for key in ("old", "new")] == approx(
@@ -139,11 +138,11 @@ def test_scoring_asks_about_unseen_levels(analyst):
 def test_work_is_recovered_after_a_crash(analyst, qtbot, monkeypatch):
     analyst.open(write(TABLE_T))
     before = analyst.fit("Models", "GLM")
-    assert analyst.space.files.autosave_timer.isActive()
-    analyst.space.files.autosave_timer.timeout.emit()
+    assert analyst.space.tools.autosaving.timer.isActive()
+    analyst.space.tools.autosaving.timer.timeout.emit()
     analyst.wait()
     assert not abandoned()
-    analyst.space.files.autosave.release()
+    analyst.space.tools.autosaving.autosave.release()
     later = Analyst(qtbot, monkeypatch)
     later.click(later.window.welcome.recoveries[0])
     assert later.space.run.result.findings == before.findings

@@ -93,7 +93,7 @@ def test_the_automatic_tariff_opens_as_an_ordinary_glm(analyst, hidden_interacti
     assert "DriverAge by Fuel" in values(automatic, "tariff_tables", "table")
     analyst.tab("Tables")
     glm = analyst.use("apply")
-    assert (glm.recipe.model, len(analyst.space.session.project.runs)) == ("glm", 2)
+    assert (glm.recipe.model, len(analyst.space.state.project.runs)) == ("glm", 2)
     assert glm.predictions == approx(automatic.predictions)
 
 
@@ -104,7 +104,6 @@ def test_from_a_dragged_cap_to_a_tariff_workbook(analyst, frequency, motor):
     analyst.drag(chart, QPointF(chart.handle.value(), height), QPointF(4000, height))
     cap = analyst.use("cap").findings.value("threshold")
     assert analyst.space.dataset.frame.ClaimAmount.max() == cap == approx(4000, rel=0.05)
-    analyst.menu("Data", "Refresh all")
     analyst.fit("Models", "Claim severity")
     tariff = analyst.fit("Models", "Tariff", premium="Premium")
     assert values(tariff, "base_rate", "value")[1] == approx(

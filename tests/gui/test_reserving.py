@@ -81,6 +81,7 @@ def test_paid_and_reported_to_a_booked_reserve(analyst, monkeypatch):
 def test_a_segment_opens_and_keeps_its_own_selections(analyst):
     analyst.click(analyst.window.welcome.samples[3])
     before = values(analyst.fit("Reserving", "Reserve range"), "segments", "ultimate_p95")
+    analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
     analyst.tab("Link ratios")
@@ -152,11 +153,12 @@ def test_a_segment_is_given_settings_of_its_own(analyst):
     editor = analyst.space.form.advanced.fields["segments"].widget
     editor.segment.setCurrentText("Motor")
     editor.setting.setCurrentText("Loss ratio")
-    analyst.qtbot.keyClicks(editor.field.widget, "2025 = 70%; 2026 = 0.72")
+    analyst.type_over(editor.field.widget, "2025\t70%\n2026\t0.72")
     analyst.click(editor.set_button)
     analyst.click(analyst.space.form.more)
     after = values(analyst.fit(), "segments", "ultimate")
     assert [old == new for old, new in zip(before, after, strict=True)] == [True, False, True]
+    analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
     analyst.tab("Expected")
@@ -170,6 +172,7 @@ def test_a_segment_is_given_settings_of_its_own(analyst):
 
 def test_what_was_typed_for_paid_is_listed_when_the_value_is_reported(analyst):
     open_book(analyst, "Chain ladder")
+    analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
     analyst.tab("Factors")

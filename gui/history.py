@@ -13,56 +13,59 @@ Change = Callable[[Project], Project]
 Landing = Callable[[Change], None]
 
 
-class Session(QObject):
+class History(QObject):
+    """Projects are immutable, so undo and redo are two lists of them."""
+
     changed = Signal()
+    # This project is about to be left for another.
+    restarting = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.project = Project()
-        self._saved: Project | None = self.project
         self.path: Path | None = None
         # The version of the file that this window last read or wrote.
         self.stamp: Stamp | None = None
         self.past: list[Project] = []
         self.future: list[Project] = []
-        self._undos = 0
+        self._saved: Project | None = self.project
+        self._undo_count = 0
 
     @property
     def is_modified(self) -> bool:
+        """Whether the project differs from its file."""
         return self.project is not self._saved
 
     def start(self, project: Project, path: Path | None = None, stamp: Stamp | None = None, saved: bool = True) -> None:
-        """Begin a history of its own. Recovered work starts as not `saved`."""
+        """Begin a new history. Recovered work starts as not `saved`."""
+        self.restarting.emit()
         self.project = project
         self.past = []
         self.future = []
         self.mark_saved(project if saved else None, path, stamp)
 
     def mark_saved(self, project: Project | None, path: Path | None, stamp: Stamp | None) -> None:
+        """Note what the file holds, which may be an earlier project than the present one."""
         self._saved = project
         self.path = path
         self.stamp = stamp
         self.changed.emit()
 
     def change(self, project: Project) -> None:
+        """Make one step that can be undone."""
         self.future = []
         self._advance(project)
-
-    def _advance(self, project: Project) -> None:
-        self.past = [*self.past[1 - MOST_UNDOS :], self.project]
-        self.project = project
-        self.changed.emit()
 
     def landing(self, undone_with_last: bool = False) -> Landing:
         """For a job that is asked for now, the way to make its change when it ends.
 
         What is undone meanwhile can still be redone, as the change is made to those projects too.
         """
-        undos = self._undos
+        undo_count_when_asked = self._undo_count
 
         def land(change: Change) -> None:
             project = change(self.project)
-            if self._undos != undos or undone_with_last:
+            if self._undo_count != undo_count_when_asked or undone_with_last:
                 self.future = [change(undone) for undone in self.future]
             elif project is not self.project:
                 self.future = []
@@ -77,13 +80,20 @@ class Session(QObject):
         return land
 
     def undo(self) -> None:
-        self._undos += 1
-        self._step(self.past, self.future)
+        """Go back one step, if there is one."""
+        self._undo_count += 1
+        self._move(source=self.past, sink=self.future)
 
     def redo(self) -> None:
-        self._step(self.future, self.past)
+        """Make again the step that was last undone."""
+        self._move(source=self.future, sink=self.past)
 
-    def _step(self, source: list[Project], sink: list[Project]) -> None:
+    def _advance(self, project: Project) -> None:
+        self.past = [*self.past, self.project][-MOST_UNDOS:]
+        self.project = project
+        self.changed.emit()
+
+    def _move(self, source: list[Project], sink: list[Project]) -> None:
         if source:
             sink.append(self.project)
             self.project = source.pop()

@@ -13,11 +13,11 @@ from engine.core.progress import Progress
 from engine.project.archive import save_project
 from engine.project.contents import Project
 from gui.dialogs import Answer, ask, ask_save
-from gui.engine_thread import Engine
+from gui.engine_thread import Engine, Work
 from gui.recent import remember
-from gui.session import Session
+from gui.state import State
 
-PROJECT = ".lossworks"
+PROJECT_SUFFIX = ".lossworks"
 LOCK_WAIT_MS = 10_000
 Then = Callable[[], object]
 
@@ -43,52 +43,60 @@ def _write(project: Project, path: Path, seen: Stamp | None, progress: Progress)
 
 
 class Saving:
-    def __init__(self, parent: QWidget, session: Session, engine: Engine) -> None:
-        self.parent = parent
-        self.session = session
-        self.engine = engine
+    """A save never waits behind a fit, and never erases another window's save unasked."""
+
+    def __init__(self, state: State, engine: Engine, parent: QWidget) -> None:
+        self._state = state
+        self._engine = engine
+        self._parent = parent
         # Where the latest save is going, and what waits for it.
         self._target: Path | None = None
         self._then: Then | None = None
 
     @property
     def is_saving(self) -> bool:
-        return self.engine.has(self)
+        """Whether a save that the user asked for has yet to end."""
+        return self._engine.has(self)
 
     def save(self, under_new_name: bool = False, then: Then | None = None) -> None:
         """`then` follows only a save that succeeds."""
-        path = self._target if self.is_saving else self.session.path
+        path = self._target if self.is_saving else self._state.path
         if under_new_name or path is None:
-            datasets = self.session.project.datasets
-            name = (path or Path(datasets[0].source.path if datasets else "Untitled")).stem
-            path = ask_save(self.parent, "Save project", name, {PROJECT: "Lossworks project"})
+            name = path.stem if path else self._suggested_name()
+            path = ask_save(self._parent, "Save project", name, {PROJECT_SUFFIX: "Lossworks project"})
         if path:
             self._submit(path, then)
 
-    def _submit(self, path: Path, then: Then | None, overwrite: bool = False) -> None:
-        session = self.session
-        project = session.project
+    def _suggested_name(self) -> str:
+        datasets = self._state.project.datasets
+        return Path(datasets[0].source.path).stem if datasets else "Untitled"
 
-        def begin() -> Callable[[Progress], Stamp | None]:
-            is_open_here = session.path is not None and session.path.resolve() == path.resolve()
-            return partial(_write, project, path, session.stamp if is_open_here and not overwrite else None)
+    def _submit(self, path: Path, then: Then | None, overwrite: bool = False) -> None:
+        state = self._state
+        project = state.project
+        title = f"Saving {path.name}"
+
+        def begin() -> Work[Stamp | None]:
+            is_open_here = state.path is not None and state.path.resolve() == path.resolve()
+            seen = state.stamp if is_open_here and not overwrite else None
+            return partial(_write, project, path, seen)
 
         def saved(stamp: Stamp | None) -> None:
             remember(path)
-            session.mark_saved(project, path, stamp)
+            state.mark_saved(project, path, stamp)
             if self._then and not self.is_saving:
-                self._take_then()()
+                go_on = self._take_then()
+                go_on()
 
         def refused(error: InputError) -> None:
             if isinstance(error, ChangedElsewhere):
                 self._ask_about_other_version(path, self._take_then())
             else:
-                self.engine.failed.emit(title, str(error), "")
+                self._engine.fail(title, str(error))
 
-        title = f"Saving {path.name}"
         self._target = path
         self._then = then
-        self.engine.submit_save(title, begin, saved, refused, key=self)
+        self._engine.submit_save(title, begin, saved, refused, key=self)
 
     def _take_then(self) -> Then:
         then = self._then or (lambda: None)
@@ -100,7 +108,7 @@ class Saving:
             f"Another window or program has saved {path.name} since this window opened or saved it.\n\n"
             "Save under another name to keep both. Replacing the file erases the other's changes."
         )
-        box = QMessageBox(QMessageBox.Icon.Warning, "Changed elsewhere", text, Answer.Cancel, self.parent)
+        box = QMessageBox(QMessageBox.Icon.Warning, "Changed elsewhere", text, Answer.Cancel, self._parent)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         keep_both = box.addButton("Save as…", QMessageBox.ButtonRole.AcceptRole)
@@ -118,15 +126,15 @@ class Saving:
         if self.is_saving:
             self._then = then
             return False
-        project = self.session.project
-        unfinished = self.engine.unfinished_work
+        project = self._state.project
+        unfinished = self._engine.unfinished_work
         running = f"{unfinished[0].title} has not finished." if unfinished else ""
-        if self.session.is_modified and project.datasets and project is not discarded:
+        if self._state.is_modified and project.datasets and project is not discarded:
             text = f"{running} Save the changes to this project?".strip()
-            answer = ask(self.parent, "Unsaved work", text, Answer.Save | Answer.Discard)
+            answer = ask(self._parent, "Unsaved work", text, Answer.Save | Answer.Discard)
             if answer == Answer.Save:
                 self.save(then=then)
             return answer == Answer.Discard
         if unfinished:
-            return ask(self.parent, "Unfinished work", f"{running} Discard it?", Answer.Discard) == Answer.Discard
+            return ask(self._parent, "Unfinished work", f"{running} Discard it?", Answer.Discard) == Answer.Discard
         return True

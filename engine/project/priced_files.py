@@ -1,0 +1,56 @@
+"""Pricing a file with one of a project's runs, and pricing it again when that run has changed."""
+
+from dataclasses import dataclass
+
+from engine.core.progress import Progress
+from engine.core.recipe import Source
+from engine.data.dataset import Dataset
+from engine.prepare.replay import with_steps
+from engine.project.contents import Project, Run
+from engine.score import Scores, Unseen, read_new_file, score
+
+
+@dataclass(frozen=True)
+class PricedFile:
+    """A file's prices, with the version of the run that gave them."""
+
+    run: Run
+    unseen: Unseen
+    scores: Scores
+
+    def put_in(self, project: Project) -> Project:
+        """Add it, or replace the same run's earlier prices for the same file."""
+        return project.with_scored(self.scores.dataset, self.run, self.unseen)
+
+    def dataset_in(self, project: Project) -> Dataset | None:
+        """The data set that it became."""
+        return next((dataset for dataset in project.datasets if dataset.frame is self.scores.dataset.frame), None)
+
+
+def price_file(run: Run, source: Source, unseen: Unseen, progress: Progress) -> PricedFile:
+    """Read a file, and price its rows."""
+    new_rows = read_new_file(source, run.result, progress)
+    return PricedFile(run=run, unseen=unseen, scores=score(run.dataset, run.result, new_rows, unseen, progress))
+
+
+@dataclass(frozen=True)
+class Repriced:
+    """A new version of a priced data set."""
+
+    earlier: Dataset
+    dataset: Dataset
+    run: Run
+    unseen: Unseen
+
+    def put_in(self, project: Project) -> Project:
+        """The project is left alone if the data set has been changed or deleted meanwhile."""
+        if project.current(self.earlier) is not self.earlier:
+            return project
+        return project.with_scored(self.dataset, self.run, self.unseen)
+
+
+def reprice(earlier: Dataset, run: Run, unseen: Unseen, progress: Progress) -> Repriced:
+    """Price the file again, and replay any steps that were added to its prices."""
+    priced = price_file(run, earlier.source, unseen, progress)
+    dataset = with_steps(earlier, earlier.steps, progress, priced.scores.dataset)
+    return Repriced(earlier=earlier, dataset=dataset, run=run, unseen=unseen)

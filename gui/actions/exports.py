@@ -1,0 +1,153 @@
+"""Exporting runs, tables and data as workbooks, reports and recipes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import write_recipe
+from engine.core.results import Table
+from engine.data.dataset import Dataset
+from engine.export.report import write_report
+from engine.export.rows import write_csv
+from engine.export.workbook import write_rows, write_table, write_workbook
+from engine.project.contents import Project, Run
+from engine.project.links import following, linked_runs, links_for
+from engine.project.refresh import current_runs, require_current, require_current_data
+from gui.actions.refreshing import Refreshing
+from gui.actions.versions import attached_to
+from gui.dialogs import ask_save
+from gui.engine_thread import Engine, Work
+from gui.forms.report_dialog import ReportDialog
+from gui.state import State
+
+WORKBOOK = {".xlsx": "Excel workbook"}
+CSV = {".csv": "CSV"}
+REPORT = {".html": "Web page"}
+RECIPE = {".toml": "Recipe"}
+Writer = Callable[[Path, Project, Progress], None]
+
+
+class Exports:
+    """Nothing that is out of date is written."""
+
+    def __init__(self, state: State, engine: Engine, parent: QWidget, refreshing: Refreshing) -> None:
+        self._state = state
+        self._engine = engine
+        self._parent = parent
+        self._refreshing = refreshing
+
+    def run(self, with_rows: bool = False) -> None:
+        """The selected run as a workbook, `with_rows` adding its scored rows."""
+        if run := self._state.run:
+            self._workbook([run], run.name, with_rows)
+
+    def everything(self) -> None:
+        """All the runs in one workbook."""
+        self._workbook(self._state.project.runs, "All runs", with_rows=False)
+
+    def report(self) -> None:
+        """A report, on those runs that the user ticks if there are several."""
+        runs = {run.name: run for run in self._state.project.runs}
+        if len(runs) == 1:
+            self._report(list(runs.values()))
+            return
+        dialog = ReportDialog(self._parent, list(runs))
+        dialog.accepted.connect(lambda: self._report([runs[name] for name in dialog.runs.ticked()]))
+        dialog.open()
+
+    def shown(self, source: Table | Dataset) -> None:
+        """Whatever a table on screen is showing."""
+        if isinstance(source, Table):
+            self._table(source)
+        else:
+            self.data(source)
+
+    def data(self, dataset: Dataset | None) -> None:
+        """Its rows, as its steps leave them."""
+        if dataset is None:
+            return
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            current = project.current(dataset) or dataset
+            require_current_data(project, current)
+            if path.suffix.lower() in CSV:
+                write_csv(current.frame, path)
+            else:
+                write_rows(current, path, progress)
+
+        self._export("Export the data", f"{dataset.name} rows", WORKBOOK | CSV, write)
+
+    def recipe(self) -> None:
+        """The form's recipe, with its copies of other runs as those now stand."""
+        state = self._state
+        dataset = state.dataset
+        recipe = state.typed_recipe()
+        if recipe is None or dataset is None:
+            return
+        links = links_for(state.project, recipe, dataset, state.run)
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            require_current_data(project, dataset)
+            require_current(project, linked_runs(project, links))
+            write_recipe(following(project, recipe, links), path)
+
+        if self._refreshing.agreed_first(linked_runs(state.project, links)):
+            self._export("Save recipe", recipe.name or recipe.model, RECIPE, write)
+
+    def _workbook(self, chosen: Sequence[Run], name: str, with_rows: bool) -> None:
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            results_with_data = [(run.dataset, run.result) for run in current_runs(project, chosen)]
+            write_workbook(results_with_data, path, progress, with_rows)
+
+        if self._refreshing.agreed_first(chosen):
+            self._export("Export to Excel", name, WORKBOOK, write)
+
+    def _report(self, chosen: Sequence[Run]) -> None:
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            write_report([run.result for run in current_runs(project, chosen)], path, progress)
+
+        if self._refreshing.agreed_first(chosen):
+            name = chosen[0].name if len(chosen) == 1 else "Report"
+            self._export("Write a report", name, REPORT, write)
+
+    def _table(self, table: Table) -> None:
+        """The table as it is shown. A refresh would replace it, so none is offered."""
+        title = "Export the table"
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            write_table(table, path, progress)
+
+        try:
+            if self._state.run:
+                require_current(self._state.project, [self._state.run])
+        except InputError as error:
+            self._engine.fail(title, str(error))
+        else:
+            self._export(title, table.title, WORKBOOK, write)
+
+    def _export(self, title: str, name: str, kinds: dict[str, str], write: Writer) -> None:
+        """`write` is given the project as the jobs before it leave it, so a fit that is under way is waited for."""
+        path = ask_save(self._parent, title, name, kinds)
+        if path is None:
+            return
+
+        def begin() -> Work[None]:
+            project = self._state.project
+            _refuse_source_file(project, path)
+            return partial(write, path, project)
+
+        def done(_: None) -> None:
+            self._engine.remarked.emit(f"Wrote {path}")
+
+        self._engine.submit_in_turn(f"Writing {path.name}", begin, done)
+
+
+def _refuse_source_file(project: Project, path: Path) -> None:
+    for dataset in project.datasets:
+        for table in (dataset, *attached_to(dataset)):
+            if Path(table.source.path).resolve() == path.resolve():
+                raise InputError(f"{path.name} is where this project's data comes from. Choose another name.")

@@ -1,0 +1,188 @@
+"""What the navigator lists: each data set, its runs and their segments, each with its condition."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+from engine.core.errors import listing
+from engine.data.dataset import Dataset
+from engine.project.contents import Project, Run
+from engine.registry import ANALYSES
+from gui.state import RunDraft, State
+
+# In the place of a segment's label, for the view of the whole book.
+WHOLE_BOOK = ""
+
+
+class Condition(Enum):
+    """In the order in which one hides the next."""
+
+    FITTING = auto()
+    OUT_OF_DATE = auto()
+    NEEDS_ATTENTION = auto()
+    SOUND = auto()
+    # Data that is up to date, and a draft that is not being fitted.
+    UNJUDGED = auto()
+
+
+@dataclass(frozen=True)
+class Key:
+    """Which line. It is the same through every refit."""
+
+    kind: Literal["data", "run", "draft"]
+    id: str = ""
+    # The label, on the line of one of a run's segments.
+    segment: str | None = None
+
+    @property
+    def without_segment(self) -> "Key":
+        """For a segment, the key of its run."""
+        return Key(self.kind, self.id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """One line of the navigator."""
+
+    key: Key
+    name: str
+    condition: Condition
+    # Why it is in that condition.
+    remark: str = ""
+    # Where it comes from.
+    origin: str = ""
+    # A run's place in the palette.
+    colour: int | None = None
+    # Of a segment, whether it is the one that its run is showing.
+    is_shown: bool = False
+    is_draft: bool = False
+    children: tuple["Line", ...] = ()
+
+
+def key_of(entry: Dataset | Run | RunDraft) -> Key:
+    """The key of its line."""
+    if isinstance(entry, Run):
+        return Key("run", entry.id)
+    return Key("data", entry.key) if isinstance(entry, Dataset) else Key("draft")
+
+
+def entry_with(key: Key, project: Project) -> Dataset | Run | None:
+    """The data set or run of a line. A segment's is its run."""
+    entries: list[Dataset | Run] = [*project.datasets, *project.runs]
+    return next((entry for entry in entries if key_of(entry) == key.without_segment), None)
+
+
+def why_out_of_date(project: Project, dataset: Dataset) -> str:
+    """Empty if the data is up to date."""
+    if project.is_out_of_date(dataset):
+        return "the run that priced it has changed"
+    sources = [source.name for _, source in project.outdated_patterns(dataset)]
+    return f"the pattern of {sources[0]} has changed" if sources else ""
+
+
+def outline(state: State, is_fitting: Callable[[Run | RunDraft], bool]) -> list[Line]:
+    """A line for each data set, with its runs and any draft of one beneath it."""
+    project = state.project
+    lines = []
+    for dataset in project.datasets:
+        children = [_run_line(project, run, is_fitting(run)) for run in project.runs_on(dataset)]
+        if isinstance(state.draft, RunDraft) and state.dataset is dataset:
+            children.append(_draft_line(state.draft, is_fitting(state.draft)))
+        reason = why_out_of_date(project, dataset)
+        lines.append(
+            Line(
+                key=key_of(dataset),
+                # A workbook's triangles differ in the end of their names, for which there is no room.
+                name=" · ".join(reversed(dataset.name.split(" · "))),
+                condition=Condition.OUT_OF_DATE if reason else Condition.UNJUDGED,
+                remark=f"Out of date, as {reason}." if reason else "",
+                origin=dataset.source.path,
+                children=tuple(children),
+            )
+        )
+    return lines
+
+
+def _draft_line(draft: RunDraft, is_fitting: bool) -> Line:
+    return Line(
+        key=key_of(draft),
+        name=draft.recipe.name or ANALYSES[draft.recipe.model].title,
+        condition=Condition.FITTING if is_fitting else Condition.UNJUDGED,
+        remark="Being fitted." if is_fitting else "Not fitted yet.",
+        is_draft=True,
+    )
+
+
+def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
+    titles = [check.title for check in run.result.findings.checks]
+    segments = _segments_of(run)
+    if not all(segments.values()):
+        titles.append("A segment could not be projected")
+    condition = _judged(titles)
+    remark = _remark_on(titles)
+    if is_fitting:
+        condition = Condition.FITTING
+        remark = "Being fitted."
+    elif project.is_stale(run):
+        condition = Condition.OUT_OF_DATE
+        remark = f"Out of date, as {project.out_of_date[run.id]}."
+    return Line(
+        key=key_of(run),
+        name=run.name,
+        condition=condition,
+        remark=remark,
+        origin=run.dataset.name,
+        colour=run.colour,
+        children=_segment_lines(run, segments, is_judged=not project.is_stale(run)),
+    )
+
+
+def _segments_of(run: Run) -> dict[str, bool]:
+    """By the label of each segment of a reserving run, whether it could be projected."""
+    for page in run.result.findings.pages:
+        for table in page.tables:
+            if table.key == "segments" and table.rows > 1:
+                labels = [json.loads(str(opener))["options"]["segment"] for opener in table["recipe"].values]
+                projected = [ultimate is not None for ultimate in table["ultimate"].values]
+                return dict(zip(labels, projected, strict=True))
+    return {}
+
+
+def _segment_lines(run: Run, segments: dict[str, bool], is_judged: bool) -> tuple[Line, ...]:
+    if not segments:
+        return ()
+    shown = run.recipe.options.get("segment") or WHOLE_BOOK
+    titles_by_segment: dict[str, list[str]] = {}
+    for check in run.result.findings.checks:
+        titles_by_segment.setdefault(check.segment, []).append(check.title)
+    whole_book = Line(
+        key=Key("run", run.id, WHOLE_BOOK),
+        name="All segments",
+        condition=Condition.UNJUDGED,
+        is_shown=shown == WHOLE_BOOK,
+    )
+    lines = [whole_book]
+    for label, is_projected in segments.items():
+        titles = titles_by_segment.get(label, []) if is_projected else ["It could not be projected"]
+        lines.append(
+            Line(
+                key=Key("run", run.id, label),
+                name=label,
+                condition=_judged(titles) if is_judged else Condition.UNJUDGED,
+                remark=_remark_on(titles) if is_judged else "",
+                is_shown=label == shown,
+            )
+        )
+    return tuple(lines)
+
+
+def _judged(check_titles: list[str]) -> Condition:
+    return Condition.NEEDS_ATTENTION if check_titles else Condition.SOUND
+
+
+def _remark_on(check_titles: list[str]) -> str:
+    if not check_titles:
+        return "No check needs attention."
+    return f"Needs attention: {listing(dict.fromkeys(check_titles), 4)}."
