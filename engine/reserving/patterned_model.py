@@ -57,6 +57,9 @@ class PatternedModel(ReservingModel):
     tail_factor: TailFactor | None = option(
         None, "Or typed tail", "Overrides the curve, in every segment. Type one segment's on Factors.", advanced=False
     )
+    decimals: int | None = option(
+        None, "Round factors to", "Decimals of each factor, and then of each factor to ultimate.", ge=1, le=8
+    )
     tails: tuple[TypedTail, ...] = option((), "Typed tails", "The tail of one triangle, with the reason.", picks="kept")
     tail_omits: tuple[float | AtAge, ...] = option(
         (), "Left out of the tail", "The ages whose factors the curve ignores.", picks="kept"
@@ -100,6 +103,7 @@ class PatternedModel(ReservingModel):
             drop_high_low=self.drop_high_low,
             tail=self.tail,
             tail_factor=self.tail_factor,
+            decimals=self.decimals,
         )
 
     def develop(self, triangle: Triangle, strict: bool = True) -> Development:
@@ -121,7 +125,7 @@ class PatternedModel(ReservingModel):
 
     def stacks(self, triangles: list[Triangle]) -> Iterator[Stack]:
         """The segments that have no tail and no choices of their own, stacked by shape."""
-        if self.tail != "none" or self.tail_factor:
+        if self.tail != "none" or self.tail_factor or self.decimals:
             return
         with_choices = {choice.segment for choice in self.choices()} | set(self.segments)
         by_shape = defaultdict(list)

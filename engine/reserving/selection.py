@@ -66,6 +66,7 @@ class Selection(Value):
     picks: tuple[Pick, ...] = ()
     tail: TailCurve = "none"
     tail_factor: float | None = None
+    decimals: int | None = None
     tails: tuple[TypedTail, ...] = ()
     tail_omits: tuple[float | AtAge, ...] = ()
 

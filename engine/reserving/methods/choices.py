@@ -32,3 +32,5 @@ class Choices:
     tail_reason: str = ""
     # The steps whose factors the tail curve ignores.
     tail_omits: list[int] = field(default_factory=list)
+    # Each factor is rounded to so many, and then each factor to ultimate, as in a printed exhibit.
+    decimals: int | None = None

@@ -10,7 +10,7 @@ In the notation of Mack (1993), with C[i, k] the cumulative amount of origin i a
 Origins run down the first axis and ages along the second. A stack of segments adds a third.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -123,11 +123,14 @@ class Development:
     def to_ultimate(self) -> Array:
         """For each age, the product of the factors from there on, and the tail."""
         factors = with_tail(self.factors, self.tail.factor)
-        return np.asarray(np.cumprod(factors[::-1], axis=0)[::-1])
+        return rounded(np.cumprod(factors[::-1], axis=0)[::-1], self.choices.decimals)
 
     @property
     def ultimates(self) -> Array:
-        """Each origin's amount at the last age, times the tail."""
+        """Each origin's amount at the last age, times the tail. With rounding, its latest times the rounded factor."""
+        if self.choices.decimals is not None:
+            latest = self.triangle.latest
+            return np.where(latest == 0, 0, latest * self.to_ultimate[self.triangle.latest_age])
         return np.asarray(self.completed[:, -1] * self.tail.factor)
 
     @cached_property
@@ -178,6 +181,14 @@ def count_from_end(flags: Array) -> Array:
     return np.cumsum(flags[::-1], axis=0)[::-1]
 
 
+def rounded(factors: Array, decimals: int | None) -> Array:
+    """As a spreadsheet rounds: a half goes up, even one that is stored as a shade less."""
+    if decimals is None:
+        return factors
+    scale = 10.0**decimals
+    return np.asarray(np.sign(factors) * np.floor(np.round(np.abs(factors) * scale, 8) + 0.5) / scale)
+
+
 def with_tail(by_step: Array, tail_value: float) -> Array:
     """The values of the steps, with the tail's as one more step. In a stack, every layer gets it."""
     return np.concatenate([by_step, np.full((1, *by_step.shape[1:]), tail_value)])
@@ -206,6 +217,8 @@ def develop(
         factors[step] = pick.factor or picked.factors[step]
         used[:, step] = picked.used[:, step]
         simple[step] = pick.average == "simple"
+    factors = rounded(factors, choices.decimals)
+    tail = _selected_tail(factors, choices)
 
     completed = _complete(triangle, factors)
     if strict:
@@ -217,7 +230,7 @@ def develop(
         simple=simple,
         prior=prior,
         factors=factors,
-        tail=_selected_tail(factors, choices),
+        tail=replace(tail, factor=float(rounded(np.array(tail.factor), choices.decimals))),
         completed=completed,
         silent=silent,
     )

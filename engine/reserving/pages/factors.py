@@ -10,7 +10,7 @@ from engine.core.results import Column, Findings, Note, Page, Table, Tool, colum
 from engine.reserving.addresses import placed
 from engine.reserving.methods.choices import Average
 from engine.reserving.methods.development import ORIGIN, USUAL_WINDOW, Development, count_from_end
-from engine.reserving.pages.formulas import factor_ref, to_ultimate_ref
+from engine.reserving.pages.formulas import factor_ref, latest_ref, to_ultimate_ref
 from engine.reserving.pages.grids import cell_ref
 from engine.reserving.pages.link_ratios import page_name, step_labels
 from engine.reserving.pages.link_ratios import ratio_page as ratio_page
@@ -60,6 +60,8 @@ def chain_ladder(
     last_age = len(triangle.ages) - 1
 
     def ultimate_formula(row: int) -> str:
+        if development.choices.decimals is not None:
+            return f"{latest_ref(triangle, row)}*{to_ultimate_ref(triangle, triangle.latest_age[row])}"
         return f"{cell_ref(triangle, row, last_age)}*{to_ultimate_ref(triangle, last_age)}"
 
     def cell_formula(row: int, age: int) -> str:
