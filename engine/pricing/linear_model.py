@@ -51,14 +51,13 @@ class LinearModel(PortfolioModel):
             raise InputError("Negative binomial counts take exposure as a log offset. Choose the log link.", "link")
         return family
 
+    def columns_named(self) -> set[str]:
+        return set(self.terms).union(*(interaction.between for interaction in self.interactions))
+
     def structure(self, task: Task, surface: tuple[str, ...] = ()) -> Structure:
         """Terms are kept for predictors that are ticked out, so that ticking one back in restores it."""
         in_model = set(task.portfolio.by_name)
         interactions = tuple(interaction for interaction in self.interactions if set(interaction.between) <= in_model)
-        named = set(self.terms).union(*(interaction.between for interaction in self.interactions))
-        for name in named - in_model:
-            # A name that is no column at all is refused.
-            task.dataset.find(name, "predictors")
         return Structure(self.terms, interactions, surface, task.recipe.data.base_levels)
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:

@@ -10,7 +10,6 @@ from engine.core.model import Model, option
 from engine.core.progress import THREADS, Progress
 from engine.core.recipe import Recipe
 from engine.core.results import Findings, info
-from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.data.roles import is_outcome
@@ -48,7 +47,6 @@ class Task:
     """The training rows, and everything that the runner decides for all models alike."""
 
     recipe: Recipe
-    dataset: Dataset
     portfolio: Portfolio
     family: Family
     progress: Progress
@@ -187,6 +185,10 @@ class PortfolioModel(Model):
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
         """A model without a likelihood treats every count as Poisson."""
         return family_of("poisson" if name == "negative_binomial" else name, power=self.power)
+
+    def columns_named(self) -> set[str]:
+        """The columns that its options speak of, which must exist even if they are not predictors."""
+        return set()
 
     def groupings(self) -> list[tuple[str, str]]:
         """Each option that names a column to group the rows by, with that column."""

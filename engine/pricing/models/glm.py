@@ -9,7 +9,6 @@ from engine.core.errors import InputError
 from engine.core.model import option
 from engine.core.recipe import Names
 from engine.core.results import Findings
-from engine.data.predictors import categories
 from engine.pricing.glm.families import family_of
 from engine.pricing.glm.scoring import LinearScorer
 from engine.pricing.glm.shapes import TermOptions
@@ -99,6 +98,9 @@ class Glm(LinearModel):
             fits.append(Fit(scorer, family_of("poisson"), lambda expected: Findings()))
         return fits, multinomial_findings(problem, fit, classes)
 
+    def groupings(self) -> list[tuple[str, str]]:
+        return [("stability", self.stability)] if self.stability else []
+
     def fit(self, task: Task) -> Fit:
         from engine.pricing.pages.term_tests import stepwise_findings
         from engine.pricing.tariff.choosing import DropOne, stepwise
@@ -141,8 +143,7 @@ class Glm(LinearModel):
         findings += term_tests(drops, additions, task.recipe)
         findings += residuals(fit, task.recipe.seed)
         if self.stability:
-            by = categories(self.stability, task.dataset.column(self.stability, "stability"))
-            findings += stability(task, fit, by.take(task.portfolio.rows))
+            findings += stability(task, fit, task.groupings["stability"].take(task.portfolio.rows))
         elif self.stability_folds:
             findings += stability(task, fit, None)
         if self.find_missed:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.model import option
 from engine.core.results import Findings
@@ -39,7 +40,7 @@ class Boundary(Refitting):
     def examine(self, inquiry: Inquiry, model: PortfolioModel, task: Task) -> Findings:
         """Refit on the two predictors alone, and score a grid over them."""
         across, up = self._axes(task)
-        points = np.column_stack([task.dataset.numbers(name, "across")[task.portfolio.rows] for name in (across, up)])
+        points = np.column_stack([_coordinate(inquiry, task, name) for name in (across, up)])
         known = ~np.isnan(points).any(axis=1)
         points = points[known]
         on_rows = [numbers(across, points[:, 0]), numbers(up, points[:, 1])]
@@ -68,3 +69,11 @@ class Boundary(Refitting):
         if not task.family.is_binary or not across or not up or across == up:
             raise InputError("A boundary needs a yes/no model and two numeric columns. Choose them.", "across")
         return across, up
+
+
+def _coordinate(inquiry: Inquiry, task: Task, name: str) -> Array:
+    """A column's value on each of the task's rows. A predictor's are as the run's own steps made them."""
+    predictor = task.portfolio.by_name.get(name)
+    if predictor is not None and predictor.values is not None:
+        return np.asarray(predictor.values[predictor.codes])
+    return np.asarray(inquiry.dataset.numbers(name, "across")[task.portfolio.rows])

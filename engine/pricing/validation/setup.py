@@ -82,7 +82,6 @@ def set_up(
 
     task = Task(
         recipe=recipe,
-        dataset=dataset,
         portfolio=training,
         family=family,
         progress=progress,
@@ -179,6 +178,9 @@ def _check_roles(model: PortfolioModel, recipe: Recipe, dataset: Dataset) -> Non
     predictors = recipe.roles.predictors or ()
     if not predictors and not model.fits_a_constant:
         raise InputError(f"{model.title} needs at least one predictor. Choose some.", "predictors")
+    for name in model.columns_named():
+        # A name that is no column at all is refused.
+        dataset.find(name, "predictors")
     for name in recipe.data.base_levels:
         if name not in dataset.names and name not in predictors:
             raise unknown("column for a base level named", name, predictors, "predictors")
