@@ -17,7 +17,7 @@ from engine.reserving.projection import Projection
 from engine.reserving.shares import Rate
 
 # Options about the run as a whole, which a segment cannot have for itself.
-OF_THE_RUN = ("segment", "segments", "last_quarter")
+OF_THE_RUN = ("segment", "segments", "last_quarter", "prior", "prior_copy", "closes")
 
 
 class ReservingModel(Model):
@@ -28,6 +28,8 @@ class ReservingModel(Model):
     shared_options: ClassVar[tuple[str, ...]] = ("discount", "segment", "segments")
     # The options that list choices, each with an address of its own.
     addressed: ClassVar[tuple[str, ...]] = ()
+    # The options that no segment's projection depends on.
+    of_the_totals: ClassVar[tuple[str, ...]] = ("discount", "hold_out", "segment")
 
     discount: tuple[Rate, ...] = option(
         (), "Discount rates", "0.03 is 3%: one flat rate, or a spot rate for each year ahead."

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.core.arrays import Array
-from engine.core.results import Findings, Note
+from engine.core.arrays import Array, ratio
+from engine.core.results import Check, Findings, Note
 from engine.data.triangle import Triangle
 from engine.reserving.methods.estimate import Estimate
 
@@ -32,6 +32,15 @@ class Projection(Estimate):
     # Equally likely outcomes of the total reserve, from a method with a distribution.
     outcomes: Array | None = None
     live: Live | None = None
+    # By measure, the selected factors to ultimate at each age, from a method that develops more than one.
+    patterns: dict[str, Array] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+
+    def share_developed(self, measure: str) -> Array | None:
+        """The share of a whole period's ultimate that a measure has reached at each age, if it has a pattern."""
+        if measure in self.patterns:
+            return np.asarray(np.nan_to_num(ratio(1, self.patterns[measure])))
+        return self.developed if measure == (self.triangle.basis or "") else None
 
     @property
     def has_warning(self) -> bool:
