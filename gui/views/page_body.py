@@ -77,6 +77,8 @@ class PageBody(QSplitter):
         self.chart = ChartView(self.page.chart, self.page.tables[0])
         if self.grids:
             self.chart.setMinimumHeight(LEAST_CHART_HEIGHT)
+        # The slot is empty for a moment, in which the tables would grow and lose their scroll.
+        self._chart_slot.setMinimumHeight(self.chart.minimumHeight())
         self._chart_slot.put(self.chart)
         self.chart_drawn.emit(self.chart)
 

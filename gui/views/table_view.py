@@ -249,13 +249,6 @@ class TableView(QTableView):
 
     def _ask_export(self) -> None:
         self.export_asked.emit(self.cells.source)
-        holder: Any = self.parent()
-        while holder is not None and not hasattr(holder, "exports"):
-            holder = holder.parent()
-        if holder is not None and isinstance(self.cells.source, Table):
-            holder.exports.table(self.cells.source)
-        elif holder is not None:
-            getattr(self.cells, "export")(holder.exports)  # noqa: B009
 
 
 class BlockView(TableView):

@@ -214,7 +214,7 @@ def test_typing_and_the_users_place_survive_a_refit(desk):
     desk.refit(ages=40)
     desk.open("Development")
     body = desk.view.page_view.body
-    body.moveSplitter(280, 1)
+    body.moveSplitter(500, 1)
     desk.click(40, 30)
     desk.type("1.2\t1.")
 
@@ -223,7 +223,8 @@ def test_typing_and_the_users_place_survive_a_refit(desk):
         return scroll, body.sizes(), desk.grid.spot, desk.grid.selected_cells()
 
     before = place()
-    desk.refit()
+    for _ in range(3):
+        desk.refit()
     assert place() == before and min(before[0]) > 0 and desk.view.page_view.body is body
     desk.type("2")
     desk.refit(ages=41)
@@ -288,15 +289,42 @@ def test_many_tabs_all_stay_in_sight(desk):
     assert desk.view.page_view.page.tab == "Diagnostics 15"
 
 
-def test_in_the_window_a_paste_and_a_fill_are_each_one_step_to_undo(analyst, monkeypatch):
+@pytest.fixture
+def in_window(analyst, monkeypatch):
     monkeypatch.setitem(ANALYSES, "plan", Plan)
     analyst.open(write(TABLE_T))
-    analyst.space.fitting.start("plan")
+    analyst.space.tools.starting.model("plan")
     analyst.wait()
     analyst.fit()
     assert analyst.space.view.answer_view
     desk = Desk(analyst.qtbot, analyst.space.view)
     desk.open("Plan")
+    return desk
+
+
+def test_quick_entries_are_undone_one_by_one_and_a_refused_one_spoils_no_other(analyst, in_window):
+    desk = in_window
+    desk.click(0, PREMIUM)
+    desk.type("1k\n(5m)\n3k\n4k\n")
+    analyst.wait()
+    assert desk.plan("premium") == [1000, 1_000_000, 3000, 4000]
+    assert "cannot be returned" in desk.pane.message.text() and desk.grid.cells.text(1, PREMIUM) == "-5000000"
+    analyst.menu("Edit", "Undo")
+    assert desk.plan("premium") == [1000, 1_000_000, 3000, 1_000_000]
+
+
+def test_a_cure_is_applied_from_the_summary(analyst, in_window):
+    desk = in_window
+    desk.click(0, RATIO)
+    desk.type("120%\n")
+    analyst.wait()
+    analyst.tab("Summary")
+    analyst.click(desk.view.answer_view.cures["loss"])
+    assert desk.plan("loss_ratio")[0] == 0.6
+
+
+def test_a_paste_and_a_fill_are_each_one_step_to_undo(analyst, in_window):
+    desk = in_window
     desk.click(0, RATIO)
     desk.paste("70%\n80%\n")
     analyst.wait()
