@@ -56,7 +56,7 @@ class Model(Value):
     @classmethod
     def paragraphs(cls) -> list[str]:
         """A model's docstring is its help: what it does, when to use it, and how to read its charts."""
-        return [" ".join(own.split()) for own in (cls.__doc__ or "").split("\n\n")]
+        return [" ".join(paragraph.split()) for paragraph in (cls.__doc__ or "").split("\n\n")]
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """A tool named after an option switches it on. `apply` makes the change that the selected row spells out."""
@@ -91,10 +91,10 @@ def changed(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
 def _worded(value: object) -> str:
     if isinstance(value, tuple):
         return "; ".join(map(_worded, value))
+    if isinstance(value, dict) and "model" in value:
+        return str(value.get("name") or value["model"])
     if isinstance(value, dict):
-        return (
-            str(value.get("name") or value["model"])
-            if "model" in value
-            else "; ".join(f"{key}: {own}" for key, own in value.items())
-        )
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+        return "; ".join(f"{key}: {part}" for key, part in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)

@@ -204,6 +204,9 @@ class Mark(Block):
     backdrop: bool = False
     # Marks that give the same number share a colour and a legend entry.
     colour: int | None = None
+    # The name of the run that it stands for. The window then gives it that run's place in the palette.
+    run: str = ""
+    palette_place: int | None = None
     # A column from -1 to 1 that colours each point from cool to warm.
     heat: str = ""
     # Whether the chart must make room for all of it, however wild.

@@ -54,15 +54,16 @@ class PageBody(QSplitter):
         """The same page after a refit. Each table that is still there keeps its widgets, and so the user's place."""
         is_alike = _outline(page) == _outline(self.page)
         earlier = dict(zip(map(_identity, self.page.tables), self.panes, strict=True))
-        self.page = page
-        self.panes = []
+        panes = []
         for table in page.tables:
             pane = earlier.pop(_identity(table), None)
             if pane is None:
                 pane = self._new_pane(table)
             else:
                 pane.show_table(table)
-            self.panes.append(pane)
+            panes.append(pane)
+        self.page = page
+        self.panes = panes
         if is_alike:
             self._fit_heights()
         else:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from engine.core.errors import listing
 from engine.core.model import CURE, TYPED
 from engine.core.results import Check, Entry, Findings, Page, warning
-from engine.pricing.validation.ranking import at_threshold
+from engine.pricing.pages.roc import at_threshold
 from engine.run import Result
 from gui.views.answer_view import AnswerView
 from gui.views.page_view import PageView

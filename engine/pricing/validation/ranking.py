@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Page
 from engine.data.predictors import numbers
 
 LIFT_BANDS = 10
@@ -73,9 +72,3 @@ class Ranking:
         middles = (np.cumsum(self.volume) - self.volume / 2) / self.volume.sum()
         tenths = np.minimum((middles * LIFT_BANDS).astype(int), LIFT_BANDS - 1)
         return np.unique(tenths, return_inverse=True)[1]
-
-
-def at_threshold(page: "Page", row: int) -> "Page":
-    from engine.pricing.pages import roc
-
-    return roc.at_threshold(page, row)

@@ -16,7 +16,7 @@ def test_the_command_line_writes_one_file_in_which_the_users_text_stays_text():
     assert main(["run", "t.toml", "--report", "out.html"]) == 0
     page = Path("out.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page and not re.search(r'src=|url\(|href="[^#]', page)
-    assert all(own in page for own in ("SHA-256", "Ledger", "3.0000", "numpy")) and str(Path.cwd()) not in page
+    assert all(words in page for words in ("SHA-256", "Ledger", "3.0000", "numpy")) and str(Path.cwd()) not in page
 
 
 def test_another_kind_of_name_is_refused_before_anything_runs(capsys):
@@ -32,4 +32,6 @@ def test_bars_are_drawn_to_scale():
     bars = ElementTree.fromstring(as_svg(page.chart, page.tables[0])).find("svg/path").get("d").split("M")[1:]
     heights = [float(corners[0].split(",")[1]) - float(corners[1].split(",")[1]) for corners in map(str.split, bars)]
     reserves = values(result, "origins", "reserve")
-    assert [own / heights[-1] for own in heights] == approx([own / reserves[-1] for own in reserves], abs=1e-3)
+    assert [height / heights[-1] for height in heights] == approx(
+        [reserve / reserves[-1] for reserve in reserves], abs=1e-3
+    )
