@@ -196,7 +196,7 @@ def _score(options: argparse.Namespace) -> None:
     write_csv(scores.dataset.frame, options.predictions)
     for note in scores.dataset.notes:
         print(f"{note.level.capitalize()}: {note.text}", file=sys.stderr)
-    if scores.strangers:
+    if scores.unseen_levels:
         print("To price those rows, use --map COLUMN UNSEEN FITTED or --fall-back.", file=sys.stderr)
 
 

@@ -39,7 +39,7 @@ class Scores:
     # The input rows with their predictions.
     dataset: Dataset
     # For each predictor, the levels still unpriced.
-    strangers: dict[str, list[str]]
+    unseen_levels: dict[str, list[str]]
 
 
 def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset:

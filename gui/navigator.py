@@ -57,6 +57,13 @@ def _disc(ground: str, inset: int, sign: str = "", ink: str = "white") -> QIcon:
     return icon
 
 
+@cache
+def _blank() -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    return QIcon(pixmap)
+
+
 class Navigator(QTreeWidget):
     """Arrow keys select data and runs. A segment costs a refit, so it waits for a click or Enter."""
 
@@ -133,7 +140,7 @@ class Navigator(QTreeWidget):
                 self._draw(item, line)
             self._show_under(item, line.children)
             if earlier is None or len(earlier.children) < len(line.children):
-                item.setExpanded(line.colour is None or len(line.children) <= MOST_UNFOLDED)
+                item.setExpanded(line.key.kind == "data" or len(line.children) <= MOST_UNFOLDED)
 
     def _forget(self, item: QTreeWidgetItem) -> None:
         del self.lines[item]
@@ -144,10 +151,13 @@ class Navigator(QTreeWidget):
         item.setText(NAME_COLUMN, line.name)
         font = self.font()
         font.setBold(line.is_shown or item.parent() is None)
-        font.setItalic(line.is_draft)
+        font.setItalic(line.key.kind == "draft")
         item.setFont(NAME_COLUMN, font)
         if line.colour is not None:
             item.setIcon(NAME_COLUMN, _disc(PALETTE[line.colour % len(PALETTE)], inset=7))
+        elif line.key.kind != "data":
+            # Or its name would start to the left of its run's.
+            item.setIcon(NAME_COLUMN, _blank())
         badge = BADGES.get(line.condition)
         item.setIcon(MARK_COLUMN, _disc(badge.ground, 2, badge.sign, badge.ink) if badge else QIcon())
         details = "".join(f"<br>{escape(text)}" for text in (line.origin, line.remark) if text)

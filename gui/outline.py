@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
-from engine.core.errors import listing
+from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
 from engine.project.contents import Project, Run
 from engine.registry import ANALYSES
@@ -57,7 +57,6 @@ class Line:
     colour: int | None = None
     # Of a segment, whether it is the one that its run is showing.
     is_shown: bool = False
-    is_draft: bool = False
     children: tuple["Line", ...] = ()
 
 
@@ -111,15 +110,14 @@ def _draft_line(draft: RunDraft, is_fitting: bool) -> Line:
         name=draft.recipe.name or ANALYSES[draft.recipe.model].title,
         condition=Condition.FITTING if is_fitting else Condition.UNJUDGED,
         remark="Being fitted." if is_fitting else "Not fitted yet.",
-        is_draft=True,
     )
 
 
 def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
-    titles = [check.title for check in run.result.findings.checks]
-    segments = _segments_of(run)
-    if not all(segments.values()):
-        titles.append("A segment could not be projected")
+    findings = run.result.findings
+    titles = [check.title for check in findings.checks]
+    if warnings := sum(note.level == "warning" for note in findings.notes):
+        titles.append(f"{counted(warnings, 'warning')} on the Summary")
     condition = _judged(titles)
     remark = _remark_on(titles)
     if is_fitting:
@@ -135,7 +133,7 @@ def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
         remark=remark,
         origin=run.dataset.name,
         colour=run.colour,
-        children=_segment_lines(run, segments, is_judged=not project.is_stale(run)),
+        children=_segment_lines(run, is_judged=not project.is_stale(run)),
     )
 
 
@@ -150,7 +148,8 @@ def _segments_of(run: Run) -> dict[str, bool]:
     return {}
 
 
-def _segment_lines(run: Run, segments: dict[str, bool], is_judged: bool) -> tuple[Line, ...]:
+def _segment_lines(run: Run, is_judged: bool) -> tuple[Line, ...]:
+    segments = _segments_of(run)
     if not segments:
         return ()
     shown = run.recipe.options.get("segment") or WHOLE_BOOK

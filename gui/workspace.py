@@ -20,7 +20,7 @@ from gui.state import RunDraft, State
 from gui.view_pane import ViewPane
 from gui.widgets import tab_stops
 
-PANE_WIDTHS = [200, 300, 866]
+PANE_WIDTHS = [220, 300, 846]
 
 
 class Workspace(QSplitter):
@@ -43,6 +43,8 @@ class Workspace(QSplitter):
         self.splitterMoved.connect(self._remember_layout)
         self.navigator.chosen.connect(self._choose)
         self.navigator.opened.connect(self._open_segment)
+        self.state.selected.connect(self._keep_keyboard)
+        self.form_pane.folded_changed.connect(self._keep_keyboard)
         for signal in (self.state.changed, self.state.selected, engine.changed):
             signal.connect(self._list_project)
 
@@ -90,6 +92,12 @@ class Workspace(QSplitter):
     def _open_segment(self, key: Key) -> None:
         if key.segment is not None:
             self.tools.fitting.show_segment(key.segment)
+
+    def _keep_keyboard(self) -> None:
+        """If what had the keyboard has folded away or gone, the tree takes it."""
+        focus = self.window().focusWidget()
+        if focus is None or not focus.isVisible():
+            self.navigator.setFocus()
 
     def toggle_settings(self) -> None:
         """Unfold the selected run's form and give it the keyboard, or fold it away."""

@@ -12,6 +12,14 @@ class InputError(Exception):
         self.field = field
 
 
+class BadValue(InputError):
+    """A setting has a value that it cannot take. `reason` says why without its key, which a form does not show."""
+
+    def __init__(self, message: str, field: str = "", reason: str = "") -> None:
+        super().__init__(message, field)
+        self.reason = reason
+
+
 class Question(InputError):
     """The likely values of the setting `field`, as JSON holds them, each with its wording for a button."""
 

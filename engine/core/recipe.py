@@ -13,7 +13,7 @@ import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from engine import SAMPLES
-from engine.core.errors import InputError
+from engine.core.errors import BadValue, InputError
 from engine.core.files import replacing
 
 Basis = Literal["paid", "reported", "case", "count"]
@@ -44,15 +44,16 @@ def checked(kind: type[Checked], values: dict[str, Any], section: str = "") -> C
         fault = error.errors()[0]
         keys = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part]
         name = ".".join(filter(None, [section, *keys]))
+        field = keys[0] if keys else ""
         if fault["type"] == "extra_forbidden":
             known = f" Known settings: {', '.join(kind.model_fields)}." if len(keys) == 1 else ""
             message = f"'{name}' is not a known setting. Check its spelling and its section.{known}"
-        elif fault["type"] == "missing":
-            message = f"'{name}' is missing. Please give it."
-        else:
-            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
-            message = f"'{name}' cannot be {fault['input']!r}. {reason}." if keys else f"{reason}."
-        raise InputError(message, keys[0] if keys else "") from None
+            raise InputError(message, field) from None
+        if fault["type"] == "missing":
+            raise InputError(f"'{name}' is missing. Please give it.", field) from None
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should") + "."
+        message = f"'{name}' cannot be {fault['input']!r}. {reason}" if keys else reason
+        raise BadValue(message, field, reason) from None
 
 
 def setting(

@@ -43,10 +43,10 @@ class Scoring:
 
         def ask_about_unseen(priced: PricedFile) -> None:
             model = priced.run.result.fitted
-            if not priced.scores.strangers or model is None:
+            if not priced.scores.unseen_levels or model is None:
                 keep(priced)
                 return
-            dialog = UnseenDialog(self._parent, model, priced.scores.strangers)
+            dialog = UnseenDialog(self._parent, model, priced.scores.unseen_levels)
             dialog.accepted.connect(lambda: self._submit(chosen, source, dialog.unseen(), keep))
             dialog.open()
 

@@ -8,13 +8,15 @@ from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
-from engine.core.errors import InputError
+from engine.core.errors import BadValue, InputError
 from gui.widgets import label, say
 
 AUTOMATIC = "Automatic"
 NONE = "(none)"
 # The values of settings that are not shown as a recipe writes them.
 WORDING = {
+    "true": "Yes",
+    "false": "No",
     "half": "Half year",
     "case": "Case reserves",
     "one_se": "One standard error",
@@ -149,11 +151,15 @@ class Fields(QWidget):
         """Beneath the field that it names, or at the top if there is none such."""
         self.clear_problem()
         row = 0
+        text = str(error)
         if error.field in self.fields:
-            row_and_role: Any = self._rows.getWidgetPosition(self.fields[error.field].widget)
+            widget = self.fields[error.field].widget
+            row_and_role: Any = self._rows.getWidgetPosition(widget)
             row = row_and_role[0] + 1
+            if isinstance(error, BadValue):
+                text = f"{widget.accessibleName()}: {error.reason}"
         self._rows.insertRow(row, self.problem)
-        say(self.problem, str(error))
+        say(self.problem, text)
 
     def clear_problem(self) -> None:
         """Take away any problem that is showing."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.reading.entries import Scale, as_entry, read_number, read_share
+from engine.reading.entries import as_entry, read_number, read_share
 from gui.preferences import local
 from gui.views.notation import notation
 
@@ -22,9 +22,9 @@ class FigureRule:
             return as_entry(value, "share", notation())
         return local(f"{value:,.15g}")
 
-    def read(self, text: str, scale: Scale | None = None) -> float:
-        """`scale` is how the shares that were pasted with this one are written."""
-        value = read_share(text, notation(), scale) if self.is_share else read_number(text, notation())
+    def read(self, text: str) -> float:
+        """An InputError says what is wrong with the text."""
+        value = read_share(text, notation()) if self.is_share else read_number(text, notation())
         if self.limits.get("type") == "integer":
             if not value.is_integer():
                 raise InputError(f"It must be a whole number, and {self.written(value)} is not.")

@@ -18,6 +18,7 @@ from gui.forms.pane import Pane
 from gui.forms.predictor_list import PredictorList
 from gui.forms.schema import settings_in
 from gui.forms.segment_options import add_segment_options
+from gui.forms.small_grid import commit_grids
 from gui.forms.triangle_fields import COLUMN_ROLES, SETTINGS, add_role_list, add_roles, add_triangle_fields
 from gui.forms.typed_fields import add_typed, written_date
 from gui.widgets import button
@@ -73,6 +74,7 @@ class RecipeForm(Pane):
 
     def recipe(self) -> Recipe | None:
         """The recipe as it stands, or None after showing what is wrong with it."""
+        commit_grids(self)
         self.basic.clear_problem()
         self.advanced.clear_problem()
         try:

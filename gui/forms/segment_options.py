@@ -13,6 +13,7 @@ from gui.forms.column_list import ColumnList
 from gui.forms.fields import Choice, Field, Fields, worded
 from gui.forms.figures import FigureRule
 from gui.forms.schema import Setting
+from gui.forms.small_grid import commit_grids
 from gui.forms.typed_fields import field_for
 from gui.widgets import Slot, across, button, down, label, say
 
@@ -97,6 +98,7 @@ class SegmentOptions(QWidget):
     def _set(self) -> None:
         if not self.segment.currentText():
             return
+        commit_grids(self)
         try:
             value = self.field.value()
         except InputError as error:

@@ -1,154 +1,126 @@
 """A few cells in a form that are typed into as in a spreadsheet."""
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import (
-    QAbstractItemDelegate,
-    QApplication,
-    QHeaderView,
-    QLineEdit,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QApplication, QHeaderView, QWidget
+
+from engine.core.errors import InputError
+from engine.core.results import Column, Entry, Input, Table, column
+from gui.forms.fields import Field
+from gui.forms.figures import FigureRule
+from gui.views.filling import pasted_block
+from gui.views.typed_grid import TypedGrid
+from gui.widgets import down, label, say
 
 MOST_ROWS_SHOWN = 6
-FILL_DOWN = QKeySequence("Ctrl+D")
-EDIT_CELL = QKeySequence("F2")
 
 
-class SmallGrid(QTableWidget):
-    """Holds text, and always ends in a blank row. Its last column is the one for figures."""
+@dataclass
+class Row:
+    """Either part may be blank."""
+
+    label: str = ""
+    figure: float | None = None
+
+
+class GrowingGrid(TypedGrid):
+    """Asks for room before a paste, which would otherwise run off its end."""
+
+    rows_needed = Signal(int)
+
+    def paste(self) -> None:
+        """From the current cell down."""
+        row, _ = self.spot
+        self.rows_needed.emit(row + len(pasted_block(QApplication.clipboard().text())))
+        super().paste()
+
+
+class SmallGrid(QWidget):
+    """A column of figures that always ends in a blank row. A subclass may put labels before it."""
 
     edited = Signal()
 
-    def __init__(self, titles: list[str]) -> None:
-        super().__init__(0, len(titles))
-        self.setHorizontalHeaderLabels(titles)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setHighlightSections(False)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().hide()
-        self.setTabKeyNavigation(False)
-        self.itemChanged.connect(self._note_edit)
+    def __init__(self, title: str, rule: FigureRule, rows: list[Row]) -> None:
+        super().__init__()
+        self._title = title
+        self._rule = rule
+        self.rows = [*rows, Row()]
+        self.grid = GrowingGrid(self._table())
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.grid.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.grid.setCurrentIndex(self.grid.cells.index(0, self.grid.cells.columnCount() - 1))
+        self.grid.clearSelection()
+        self.grid.entered.connect(self._take)
+        self.grid.rows_needed.connect(self.show_rows)
+        self.grid.updated.connect(self._show_problem)
+        self.problem = label(look="problem", wrap=True)
+        self.setLayout(down(self.grid, self.problem))
+        self.setFocusProxy(self.grid)
+        self.show_rows()
 
-    def rows(self) -> list[list[str]]:
-        """The text of every cell, counting what is being typed just now."""
-        return [[self._text(row, column) for column in range(self.columnCount())] for row in range(self.rowCount())]
+    def as_field(self) -> Field:
+        """Its header is its title."""
+        return Field(self, self._accepted_value, self.edited, is_wide=True)
 
-    def set_rows(self, rows: list[list[str]]) -> None:
-        """Replace all that it holds, without a signal."""
-        with QSignalBlocker(self):
-            self.setRowCount(0)
-            self._write(rows, top=0, left=0)
-            self.arrange()
+    def value(self) -> Any:
+        """As a recipe holds it."""
+        raise NotImplementedError
 
-    def paste(self, text: str) -> None:
-        """A block from a spreadsheet, from the current cell on, as one edit."""
-        block = [line.split("\t") for line in text.rstrip("\r\n").splitlines()]
-        if len(block) == 1 and len(block[0]) > self.columnCount():
-            block = [[cell] for cell in block[0]]
-        elif len(block) == self.columnCount() and block and len(block[0]) > self.columnCount():
-            block = [list(column) for column in zip(*block, strict=False)]
-        if not block:
-            return
-        width = max(map(len, block))
-        left = max(0, min(self.currentColumn(), self.columnCount() - width))
-        block = [cells[: self.columnCount()] for cells in block]
-        with QSignalBlocker(self):
-            self._write(self.as_pasted(block, left), top=self.first_pasted_row(left), left=left)
-        self._note_edit()
+    def label_columns(self) -> list[Column]:
+        """What stands before the figures."""
+        return []
 
-    def as_pasted(self, block: list[list[str]], left: int) -> list[list[str]]:
-        """A subclass may rewrite a block that is pasted from the column `left` on."""
-        return block
+    def show_rows(self, at_least: int = 0) -> None:
+        """Draw the rows as they now are, with one blank at the end, or as many as make `at_least`."""
+        while len(self.rows) > 1 and self.rows[-1] == Row():
+            self.rows.pop()
+        if self.rows[-1] != Row():
+            self.rows.append(Row())
+        self.rows += [Row() for _ in range(at_least - len(self.rows))]
+        grid = self.grid
+        grid.show_table(self._table())
+        rows_height = min(len(self.rows), MOST_ROWS_SHOWN) * grid.verticalHeader().defaultSectionSize()
+        grid.setFixedHeight(grid.horizontalHeader().sizeHint().height() + rows_height + 2 * grid.frameWidth())
 
-    def first_pasted_row(self, left: int) -> int:
-        """Where a block that is pasted from the column `left` on begins."""
-        return max(self.currentRow(), 0)
+    def _table(self) -> Table:
+        limits = self._rule.limits
+        inputs = [
+            Input(
+                address={"row": position, "part": "figure"},
+                kind="share" if self._rule.is_share else "number",
+                changed=row.figure is not None,
+                above=limits.get("exclusiveMinimum"),
+                at_least=limits.get("minimum"),
+                at_most=limits.get("maximum"),
+            )
+            for position, row in enumerate(self.rows)
+        ]
+        figures = column("figure", self._title, "number", [row.figure for row in self.rows]).typed(inputs)
+        return Table(key="figures", title=self._title, columns=[*self.label_columns(), figures])
 
-    def arrange(self) -> None:
-        """Keep a blank row at the end, and grow to show it."""
-        rows = self.rows()
-        if not rows or any(rows[-1]):
-            self._write([[""]], top=len(rows), left=0)
-        shown = min(self.rowCount(), MOST_ROWS_SHOWN)
-        height = self.horizontalHeader().sizeHint().height() + shown * self.verticalHeader().defaultSectionSize()
-        self.setFixedHeight(height + 2 * self.frameWidth())
-
-    def cell(self, row: int, column: int) -> QTableWidgetItem:
-        """Every cell has an item."""
-        item = self.item(row, column)
-        assert item is not None
-        return item
-
-    def _text(self, row: int, column: int) -> str:
-        editor = self.indexWidget(self.model().index(row, column))
-        return (editor if isinstance(editor, QLineEdit) else self.cell(row, column)).text().strip()
-
-    def _write(self, block: list[list[str]], top: int, left: int) -> None:
-        while self.rowCount() < top + len(block):
-            self._add_row()
-        for row, texts in enumerate(block, top):
-            for column, text in enumerate(texts, left):
-                if self.cell(row, column).flags() & Qt.ItemFlag.ItemIsEditable:
-                    self.cell(row, column).setText(text.strip())
-
-    def _add_row(self) -> None:
-        row = self.rowCount()
-        self.insertRow(row)
-        for column in range(self.columnCount()):
-            self.setItem(row, column, QTableWidgetItem())
-        figures = self.cell(row, self.columnCount() - 1)
-        figures.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-
-    def _note_edit(self) -> None:
-        with QSignalBlocker(self):
-            self.arrange()
+    def _take(self, entries: tuple[Entry, ...]) -> None:
+        for entry in entries:
+            row = self.rows[entry.address["row"]]
+            if entry.address["part"] == "label":
+                row.label = str(entry.value or "")
+            else:
+                row.figure = None if entry.value is None else float(entry.value)
+        self.show_rows()
         self.edited.emit()
 
-    def _fill_selection(self, from_top: bool) -> None:
-        """With the text at the top of each column of it, or else with nothing."""
-        selected = sorted((index.row(), index.column()) for index in self.selectedIndexes())
-        tops: dict[int, str] = {}
-        with QSignalBlocker(self):
-            for row, column in selected:
-                top = tops.setdefault(column, self._text(row, column))
-                self._write([[top if from_top else ""]], row, column)
-        self._note_edit()
+    def _show_problem(self) -> None:
+        problem = self.grid.problem()
+        say(self.problem, problem[1] if problem else "")
 
-    def _copy(self) -> None:
-        lines: dict[int, list[str]] = {}
-        for row, column in sorted((index.row(), index.column()) for index in self.selectedIndexes()):
-            lines.setdefault(row, []).append(self._text(row, column))
-        QApplication.clipboard().setText("\n".join("\t".join(cells) for cells in lines.values()))
+    def _accepted_value(self) -> Any:
+        if self.grid.cells.refused:
+            raise InputError("An entry in red was refused. Type over it, or press Esc on it.")
+        return self.value()
 
-    def event(self, event: QEvent) -> bool:
-        """While a grid has the keyboard, these keys are its own and not the menus'."""
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            keys = QKeySequence(event.keyCombination())
-            if event.matches(QKeySequence.StandardKey.Paste) or keys in (FILL_DOWN, EDIT_CELL):
-                event.accept()
-                return True
-        return super().event(event)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.matches(QKeySequence.StandardKey.Paste):
-            self.paste(QApplication.clipboard().text())
-        elif event.matches(QKeySequence.StandardKey.Copy):
-            self._copy()
-        elif QKeySequence(event.keyCombination()) == FILL_DOWN:
-            self._fill_selection(from_top=True)
-        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self._fill_selection(from_top=False)
-        else:
-            super().keyPressEvent(event)
-
-    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
-        """Enter moves down a row."""
-        super().closeEditor(editor, hint)
-        with QSignalBlocker(self):
-            self.arrange()
-        if hint == QAbstractItemDelegate.EndEditHint.SubmitModelCache:
-            self.setCurrentCell(min(self.currentRow() + 1, self.rowCount() - 1), self.currentColumn())
+def commit_grids(form: QWidget) -> None:
+    """Enter whatever is still being typed into the grids of a form that is about to be used."""
+    for grid in form.findChildren(GrowingGrid):
+        grid.commit()

@@ -21,6 +21,7 @@ from gui.forms.group_editor import GroupEditor
 from gui.forms.option_fields import columns_field
 from gui.forms.pane import Pane
 from gui.forms.schema import Setting, settings_in
+from gui.forms.small_grid import commit_grids
 from gui.forms.typed_fields import field_for, written_date
 from gui.widgets import Part, button, label, say
 
@@ -143,10 +144,11 @@ class StepForm(Pane):
         return replace(names, value=lambda: patterns[names.value()])
 
     def _apply(self) -> None:
+        commit_grids(self)
         try:
             for name, value in self.basic.values().items():
                 if self._settings[name].is_required and value is None:
-                    raise InputError(f"{self._settings[name].title} is needed. Fill it in, and apply again.", name)
+                    raise InputError(f"{self._settings[name].title}: This cannot be left blank.", name)
             settings = settings_of(step_of(self.draft()))
         except InputError as error:
             self.show_problem(error)

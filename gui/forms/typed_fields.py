@@ -11,13 +11,17 @@ from engine.core.errors import InputError
 from engine.reading.entries import read_date, read_number
 from engine.reading.periods import MONTH_NAMES
 from gui.forms.fields import AUTOMATIC, Field, Fields, choice, worded
-from gui.forms.figure_grids import FigureList, RatiosByOrigin
+from gui.forms.figure_grids import FigureList, RatesByYear, RatiosByOrigin
 from gui.forms.figures import FigureRule
 from gui.forms.schema import Setting
 from gui.views.notation import notation
 
-# Settings that are simply not used while they are blank, so that nothing automatic stands in for them.
-UNUSED_WHEN_BLANK = {"chosen_lambda", "last", "tail_factor", "sigma", "cut_off", "floor", "cap", "first_age"}
+# The figures that are worked out while they are blank. Any other blank figure is simply not used.
+WORKED_OUT = {
+    *("min_leaf", "leaves", "cost", "gamma", "k", "bandwidth", "clusters", "threshold", "large_losses", "target"),
+    *("tail_sigma", "tail_se", "inflation", "first_age", "header_row", "row"),
+}
+BY_YEAR_AHEAD = {"discount"}
 
 
 class EntryLine(QLineEdit):
@@ -79,7 +83,8 @@ def field_for(setting: Setting, value: Any, columns: Sequence[str] = ()) -> Fiel
     if list_schema := setting.variant("array"):
         if is_figure:
             return _count_or_list_line(setting, value)
-        return FigureList(setting, FigureRule(list_schema["items"], setting.is_share), value or ()).as_field()
+        grid = RatesByYear if setting.name in BY_YEAR_AHEAD else FigureList
+        return grid(setting.title, FigureRule(list_schema["items"], setting.is_share), value or ()).as_field()
     return _figure_line(setting, value)
 
 
@@ -97,7 +102,7 @@ def _tick(value: Any) -> Field:
 def _figure_line(setting: Setting, value: Any) -> Field:
     rule = FigureRule(setting.variant("number") or setting.variant("integer") or {}, setting.is_share)
     line = EntryLine(setting, value, rule.read, rule.written)
-    if setting.takes("null") and setting.name not in UNUSED_WHEN_BLANK:
+    if setting.takes("null") and setting.name in WORKED_OUT:
         line.setPlaceholderText(AUTOMATIC)
     return line.as_field()
 
@@ -143,7 +148,7 @@ def _count_or_list_line(setting: Setting, value: Any) -> Field:
         entries = [entry for entry in text.replace(", ", ";").split(";") if entry.strip()]
         if entries == [text] and read_number(text, notation()).is_integer():
             return count.read(text)
-        return [listed.read(entry) for entry in entries]
+        return [listed.read(entry) for entry in entries or [text]]
 
     def written(stated: Any) -> str:
         if isinstance(stated, int):

@@ -2,10 +2,11 @@ import gc
 
 import pytest
 from PySide6.QtCore import QPointF, QSettings, QStandardPaths, Qt, qInstallMessageHandler
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMenu, QMessageBox, QTableView
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMenu, QMessageBox
 
 from gui.app import configure
 from gui.forms.recipe_form import RecipeForm
+from gui.forms.small_grid import SmallGrid
 from gui.preferences import set_preference
 from gui.window import MainWindow
 
@@ -102,14 +103,17 @@ class Analyst:
                 self.type_over(widget, text)
 
     def type_over(self, widget, text):
-        """A line is typed into. A grid is emptied, and the text is pasted into its first cell for a figure."""
-        if not isinstance(widget, QTableView):
+        """A line is typed into. A grid is emptied and pasted into: a block with labels goes below its first row."""
+        if not isinstance(widget, SmallGrid):
             widget.clear()
             self.qtbot.keyClicks(widget, text)
             return
+        widget = widget.grid
         widget.selectAll()
         self.qtbot.keyClick(widget, Qt.Key.Key_Delete)
-        widget.setCurrentIndex(widget.model().index(0, widget.model().columnCount() - 1))
+        widget.clearSelection()
+        spot = (1, 0) if "\t" in text else (0, widget.cells.columnCount() - 1)
+        widget.setCurrentIndex(widget.cells.index(*spot))
         QApplication.clipboard().setText(text)
         self.qtbot.keyClick(widget, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
 
@@ -159,7 +163,7 @@ class Analyst:
 
     def dialog(self, kind):
         self.wait()
-        return next(own for own in self.window.findChildren(kind) if own.isVisible())
+        return next(dialog for dialog in self.window.findChildren(kind) if dialog.isVisible())
 
     def tab(self, name):
         tabs = self.space.view.tabs

@@ -267,4 +267,4 @@ class Soak:
 
 
 def _figures(result):
-    return [(own.key, own.value) for own in result.findings.metrics if own.key != "fit_seconds"]
+    return [(metric.key, metric.value) for metric in result.findings.metrics if metric.key != "fit_seconds"]

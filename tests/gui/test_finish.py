@@ -53,8 +53,8 @@ def test_f1_opens_the_help_of_the_model_in_hand(analyst):
     for row, model in enumerate(ANALYSES.values(), 1):
         window.topics.setCurrentRow(row)
         text = window.page.toPlainText()
-        assert len(model.paragraphs()) == 3 and all(own in text for own in model.paragraphs())
-        assert all(own.description and own.description in text for own in model.model_fields.values())
+        assert len(model.paragraphs()) == 3 and all(paragraph in text for paragraph in model.paragraphs())
+        assert all(field.description and field.description in text for field in model.model_fields.values())
 
 
 def test_figures_are_shown_typed_and_copied_in_the_users_format(analyst):
@@ -83,7 +83,7 @@ def test_dark_colours_reach_an_open_chart(analyst):
 def test_the_cluster_address_reaches_the_runner(analyst, monkeypatch):
     addresses = []
     monkeypatch.setattr(
-        gui.engine_thread, "progress_for", lambda listener, own: addresses.append(own) or Progress(listener)
+        gui.engine_thread, "progress_for", lambda listener, address: addresses.append(address) or Progress(listener)
     )
     analyst.open(write(TRIANGLE))
     prefer(analyst, cluster="tcp://127.0.0.1:1")
@@ -108,7 +108,9 @@ def test_a_table_exports_from_its_own_menu(analyst, monkeypatch):
     analyst.open(write(TRIANGLE))
     analyst.fit("Reserving", "Mack")
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("table.xlsx", ""))
-    next(own for own in analyst.tab("Reserves").tables[0].actions() if own.text().startswith("Export")).trigger()
+    next(
+        action for action in analyst.tab("Reserves").tables[0].actions() if action.text().startswith("Export")
+    ).trigger()
     analyst.wait()
     assert list(openpyxl.load_workbook("table.xlsx").active.values)[2][:4] == ("2020", 1700, 1, 1700)
 
@@ -125,21 +127,23 @@ def test_tab_runs_through_the_panes_in_order_and_every_stop_is_named(analyst):
         analyst.qtbot.keyClick(analyst.window.focusWidget(), Qt.Key.Key_Tab)
         visited.append(analyst.window.focusWidget())
         assert len(visited) < 60
-    assert [own.objectName() for own in visited[:4]] == ["response", "exposure", "weight", "predictors"]
+    assert [stop.objectName() for stop in visited[:4]] == ["response", "exposure", "weight", "predictors"]
     assert visited.index(space.form.fit_button) + 1 == visited.index(space.view.settings_button)
     assert visited[-2] is space.view.page_view.tables[0]
     stops = [*visited, *tab_stops(space.form.advanced)]
-    assert all(own.accessibleName() or (isinstance(own, QAbstractButton) and own.text()) for own in stops)
+    assert all(stop.accessibleName() or (isinstance(stop, QAbstractButton) and stop.text()) for stop in stops)
     analyst.menu("View", "Next pane")
     assert analyst.window.focusWidget() is visited[0]
 
 
 def test_no_two_commands_share_a_shortcut_or_a_letter(analyst):
     menus = analyst.window.menus.values()
-    keys = [own.shortcut().toString() for menu in menus for own in menu.actions() if not own.shortcut().isEmpty()]
+    keys = [
+        action.shortcut().toString() for menu in menus for action in menu.actions() if not action.shortcut().isEmpty()
+    ]
     assert len(keys) == len(set(keys))
     for menu in menus:
-        letters = [own.text().partition("&")[2][:1].lower() for own in menu.actions() if "&" in own.text()]
+        letters = [action.text().partition("&")[2][:1].lower() for action in menu.actions() if "&" in action.text()]
         assert len(letters) == len(set(letters)), menu.title()
 
 

@@ -30,10 +30,9 @@ def widget(analyst, name):
 def type_into_grid(analyst, cells, *entries):
     """Each entry and then Enter, as keys."""
     for entry in entries:
-        analyst.qtbot.keyClick(cells, entry[0])
-        editor = cells.indexWidget(cells.currentIndex())
-        analyst.qtbot.keyClicks(editor, entry[1:])
-        analyst.qtbot.keyClick(editor, Qt.Key.Key_Return)
+        analyst.qtbot.keyClick(cells.grid, entry[0])
+        analyst.qtbot.keyClicks(cells.grid.editor, entry[1:])
+        analyst.qtbot.keyClick(cells.grid.editor, Qt.Key.Key_Return)
         analyst.wait()
 
 
@@ -42,7 +41,7 @@ def test_the_form_folds_away_once_fitted_and_comes_back_by_click_or_key(analyst)
     analyst.menu("Reserving", "Chain ladder")
     assert analyst.space.form.isVisible()
     analyst.fit()
-    assert not analyst.space.form.isVisible() and not analyst.window.focusWidget().isHidden()
+    assert not analyst.space.form.isVisible() and analyst.window.focusWidget().isVisible()
     analyst.click(analyst.space.view.settings_button)
     analyst.fit(last="2")
     assert analyst.space.form.isVisible() and analyst.space.view.settings_button.isChecked()
@@ -65,6 +64,7 @@ def test_a_folded_form_opens_to_show_a_problem(ladder):
         ({"last": "few"}, "Last n only: 'few' is not a number."),
         ({"last": "2.5"}, "Last n only: It must be a whole number, and 2.5 is not."),
         ({"last": "0"}, "Last n only: It must be at least 1, and 0 is not."),
+        ({"tail_factor": "5%"}, "Or typed tail: Write a tail as the factor to ultimate"),
         ({"valuation": "31/13/2026"}, "Valuation date: '31/13/2026' is not a date."),
     ],
 )
@@ -98,18 +98,17 @@ def test_loss_ratios_are_typed_and_pasted_by_origin(analyst):
     type_into_grid(analyst, widget(analyst, "loss_ratio"), "70")
     assert values(analyst.fit(), "priors", "loss_ratio") == [0.7, 0.7, 0.7]
     cells = widget(analyst, "loss_ratio")
-    assert cells.rows()[:3] == [["All origins", "70%"], ["2023", ""], ["2022", ""]]
-    QApplication.clipboard().setText("1.05\r\n0.8\r\n")
-    cells.setCurrentCell(1, 1)
-    analyst.qtbot.keyClick(cells, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    assert [row.label for row in cells.rows[1:-1]] == ["2021", "2022", "2023"]
+    QApplication.clipboard().setText("0.8\r\n1.05\r\n")
+    cells.grid.setCurrentIndex(cells.grid.cells.index(2, 1))
+    analyst.qtbot.keyClick(cells.grid, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
     assert values(analyst.fit(), "priors", "loss_ratio") == [0.7, 0.8, 1.05]
 
 
 def test_discount_rates_are_a_grid_of_years_and_an_open_cell_counts(ladder):
     cells = widget(ladder, "discount")
-    cells.setCurrentCell(0, 0)
     type_into_grid(ladder, cells, "3%", "3.5%")
-    ladder.qtbot.keyClick(cells, "4")
+    ladder.qtbot.keyClick(cells.grid, "4")
     ladder.menu("Edit", "Fit")
     assert ladder.space.run.recipe.options["discount"] == [0.03, 0.035, 0.04]
 
@@ -120,6 +119,7 @@ def test_edits_that_were_not_fitted_wait_with_their_run_and_keep_its_link(ladder
     ladder.choose("Chain ladder")
     reserve = type_first_factor(ladder, "1.8").findings.value("reserve")
     ladder.choose("Mack chain ladder")
+    ladder.wait()
     assert widget(ladder, "seed").text() == "5" and ladder.space.view.stale.isVisible()
     assert ladder.fit().findings.value("reserve") == approx(reserve)
     assert ladder.space.state.project.sources(ladder.space.run) == [named(ladder, "Chain ladder")]

@@ -9,11 +9,14 @@ from tests.gui.test_lost_work import Gate, start_refit
 from tests.support import grid, values, write
 
 TRIANGLE = grid("1000 1500 1650 1700 / 1100 1600 1800 / 1200 1900 / 1300")
-BOOK = "Line,Origin,Age,Paid\n" + "".join(
-    f"{line},{origin},{age},{paid}\n"
-    for line, cells in (("Motor", (100, 150, 110)), ("Empty", (0, 50, 0)), ("Property", (200, 220, 210)))
-    for (origin, age), paid in zip(((2022, 12), (2022, 24), (2023, 12)), cells, strict=True)
-)
+BOOK = """Line,Origin,Age,Paid,Premium
+Motor,2022,12,100,200
+Motor,2022,24,150,200
+Motor,2023,12,110,200
+Unpriced,2022,12,200,
+Unpriced,2022,24,220,
+Unpriced,2023,12,210,
+"""
 
 
 def line(analyst, name):
@@ -54,9 +57,9 @@ def test_a_run_is_marked_while_it_is_fitted(book):
 
 def test_a_segment_that_cannot_be_projected_needs_attention(analyst):
     analyst.open(write(BOOK))
-    analyst.fit("Reserving", "Chain ladder")
+    analyst.fit("Reserving", "Cape Cod")
     assert None in values(analyst.space.run.result, "segments", "ultimate")
-    assert line(analyst, "Empty").condition is line(analyst, "Chain ladder").condition is Condition.NEEDS_ATTENTION
+    assert line(analyst, "Unpriced").condition is line(analyst, "Cape Cod").condition is Condition.NEEDS_ATTENTION
 
 
 def strike(analyst, row):

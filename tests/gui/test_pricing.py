@@ -60,7 +60,7 @@ def test_interactions_a_map_and_stability_are_in_the_form(analyst, frequency):
     analyst.fit()
     assert analyst.page("Relativities", "Fuel by Area").page.tables[0].heat
     assert analyst.tab("Map").chart.isVisible()
-    assert [own.title for own in analyst.page("Stability", "Area").page.tables[0].columns] == [
+    assert [column.title for column in analyst.page("Stability", "Area").page.tables[0].columns] == [
         "Area",
         "All",
         "2024",

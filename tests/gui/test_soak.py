@@ -17,10 +17,10 @@ def test_random_work_never_crashes_hangs_loses_work_or_shows_a_stale_result(new_
     soak.work(ACTIONS // 2)
     soak.done.clear()
     before = soak.resting_megabytes()
-    charts = sum(type(own) is ChartView for own in gc.get_objects())
+    charts = sum(type(held) is ChartView for held in gc.get_objects())
     soak.work(ACTIONS)
     after = soak.resting_megabytes()
     print(f"| Soak | {dict(soak.done)} | {before:.0f} MB before, {after:.0f} MB after |")
     assert soak.done["results checked"] > 0 and soak.done["while a job ran"] > 0 and after < before + 60
     # The shorter run is too short for leaked charts to show as megabytes.
-    assert sum(type(own) is ChartView for own in gc.get_objects()) <= charts + 2
+    assert sum(type(held) is ChartView for held in gc.get_objects()) <= charts + 2
