@@ -2,6 +2,8 @@
 
 import warnings
 from functools import cache
+from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,17 @@ from engine.core.progress import Progress
 from engine.core.recipe import Data, Roles
 from engine.data.book import build_book
 from engine.registry import MODELS
+from engine.reserving.methods import reserve_range
+from engine.reserving.methods.development import develop
 from engine.run import is_reserving
 from tests.benchmarks.common import best_of, fit_time, report
 from tests.support import SHARED, read
 
 FOLDER = SHARED / "triangles"
 ROLES = {"origin": "origin", "age": "age", "value": "paid", "segment": ["line", "company"]}
-SYSTEMIC = (0.1, 0.12, 0.14, 0.16, 0.18, 0.2, 0.22, 0.25)
+BESIDE_PAID = ("reported", "premium")
+# The range's fitted constants, and the values among which cross-validation chooses them afresh.
+CONSTANTS = {"GAP_SHARE": (0, 0.2, 0.4), "SYSTEMIC_SCALE": (0.45, 0.55, 0.65, 0.75), "MOST_SYSTEMIC": (0.2, 0.3, 0.4)}
 
 
 def figures_or_reasons(model, every=1):
@@ -39,42 +45,84 @@ def figures_or_reasons(model, every=1):
 
 
 @cache
-def outcomes(**options):
-    """For each square: its company, where the outcome fell in the range, and the interval score."""
-    squares = pd.read_csv(FOLDER / "backtest_1988.csv")
-    upper = squares[squares.origin + squares.age // 12 <= 1998]
-    finals = squares[squares.age == 120].groupby(["line", "company"])[["paid", "premium"]].sum()
+def squares(beside):
+    """Each square's company, upper triangle, total paid at 120 months, and premium."""
+    cells = pd.read_csv(FOLDER / "backtest_1988.csv")
+    upper = cells.loc[cells.origin + cells.age // 12 <= 1998, ["line", "company", "origin", "age", "paid", *beside]]
+    finals = cells[cells.age == 120].groupby(["line", "company"])[["paid", "premium"]].sum()
+    book = build_book(read(upper), Data(path=""), Roles(**ROLES, **{role: role for role in beside}))
+    return [
+        (int(company), triangle, *finals.loc[line, int(company)])
+        for (line, company), triangle in book.triangles.items()
+    ]
+
+
+def outcomes(beside=BESIDE_PAID):
+    """For each square: where the outcome fell in the range, the interval score, and the miss of two centres."""
     rows = []
-    for (line, company), triangle in build_book(read(upper), Data(path=""), Roles(**ROLES)).triangles.items():
-        ultimates = MODELS["reserve_range"](**options).project(triangle, 1, Progress()).outcomes + triangle.latest.sum()
-        (low, high), (actual, premium) = np.quantile(ultimates, [0.05, 0.95]), finals.loc[line, int(company)]
-        score = (high - low + 20 * max(low - actual, actual - high, 0)) / premium
-        rows.append({"company": int(company), "share": (ultimates < actual).mean(), "score": score})
+    for company, triangle, actual, premium in squares(beside):
+        projection = MODELS["reserve_range"](tail="none").project(triangle, 1, Progress())
+        ultimates = projection.outcomes + triangle.latest.sum()
+        low, high = np.quantile(ultimates, [0.05, 0.95])
+        rows.append(
+            {
+                "company": company,
+                "premium": premium,
+                "share": (ultimates < actual).mean(),
+                "score": (high - low + 20 * max(low - actual, actual - high, 0)) / premium,
+                "miss": abs(projection.ultimates.sum() - actual) / premium,
+                "chain_ladder_miss": abs(develop(triangle).ultimates.sum() - actual) / premium,
+            }
+        )
     return pd.DataFrame(rows)
 
 
 def summary(frame):
-    return frame.share.between(0.05, 0.95).mean(), 100 * kstest(frame.share, "uniform").statistic, frame.score.mean()
+    inside = frame.share.between(0.05, 0.95)
+    return {
+        "inside": inside.mean(),
+        "worst_quarter": inside.groupby(pd.qcut(frame.premium, 4, labels=False)).mean().min(),
+        "distance": 100 * kstest(frame.share, "uniform").statistic,
+        "score": frame.score.mean(),
+        "nearer": 1 - frame.miss.mean() / frame.chain_ladder_miss.mean(),
+    }
 
 
-def back_test():
-    return summary(outcomes())
+def back_test(beside=BESIDE_PAID):
+    return summary(outcomes(beside))
 
 
 def cross_validated():
-    """The systemic error is chosen afresh without each fifth of the companies: the one that covers nearest 90%."""
-    folds, parts = pd.factorize(outcomes().company, sort=True)[0] % 5, []
+    """Each fifth of the companies is scored with the constants that give the other four the best interval score."""
+    trials = []
+    for values in product(*CONSTANTS.values()):
+        with patch.multiple(reserve_range, **dict(zip(CONSTANTS, values, strict=True))):
+            trials.append(outcomes())
+    folds = pd.factorize(trials[0].company, sort=True)[0] % 5
+    held_out = []
     for fold in range(5):
-        best = min(SYSTEMIC, key=lambda own: abs(summary(outcomes(systemic=own)[folds != fold])[0] - 0.9))
-        parts.append(outcomes(systemic=best)[folds == fold])
-    return summary(pd.concat(parts))
+        best = min(trials, key=lambda trial: trial.score[folds != fold].mean())
+        held_out.append(best[folds == fold])
+    return summary(pd.concat(held_out))
+
+
+def report_ranges():
+    ranges = {
+        "Paid, reported and premium": back_test(),
+        "The same, cross-validated by company": cross_validated(),
+        "Paid and reported": back_test(("reported",)),
+        "Paid and premium": back_test(("premium",)),
+        "Paid alone": back_test(()),
+    }
+    for name, figures in ranges.items():
+        row = "{inside:.1%} | {worst_quarter:.0%} | {distance:.1f} | {score:.3f} | {nearer:.0%}".format(**figures)
+        print(f"| {name} | {row} |")
 
 
 def main():
     import chainladder
 
-    for name, figures in (("As shipped", back_test()), ("Cross-validated by company", cross_validated())):
-        print("| {} | {:.1%} | {:.1f} | {:.3f} |".format(name, *figures))
+    report_ranges()
     print("| One triangle's range | {:.2g} s |".format(fit_time(3, "reserve_range", FOLDER / "taylor_ashe.csv")[0]))
     for model in filter(is_reserving, MODELS):
         print("| {} | {} | {} |".format(model, *figures_or_reasons(model)), flush=True)

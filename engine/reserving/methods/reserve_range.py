@@ -1,216 +1,204 @@
-"""A range for the reserve: Mack's error, a drift in the speed of settlement, and systemic error.
+"""A range for the reserve: paid and reported estimates blended, with the error that back-tests show.
 
-The drift follows the idea of the changing settlement rate model in Meyers, CAS Monograph 8. It is estimated in closed
-form, so no random number is drawn. With g[k] = f[k] - 1, and d[i, k] the years from the origins behind f[k] to i:
+Each triangle gives a chain ladder with drift (see `drift`), steadied by the generalised Cape Cod where there is
+premium. With U[m] the ultimates from measure m, and s[m] Mack's error of their total:
 
-    C[i, k+1] = C[i, k] * (1 + g[k] * exp(drift * d[i, k]))
-    variance  = Mack's (1993) variance + the variance from the drift + (systemic * reserve)^2
+    weight     w[m] = (1 / s[m]^2) / sum over m of (1 / s[m]^2)
+    centre     U    = sum over m of w[m] * U[m]
+    random     s^2  = sum over m of (w[m] * s[m])^2
+    gap        g    = GAP_SHARE * (U[paid] - U[reported])
+    systemic   c    = SYSTEMIC_SCALE * sqrt(s / unpaid), and at most MOST_SYSTEMIC
+    variance        = s^2 + the variance from the drift + g^2 + (c * unpaid)^2
 
-A ratio means something only from an amount above zero. Any other cell develops by adding what its like did.
+The weights are Bates and Granger's (1969). s / unpaid falls as a book grows, so it measures size in no currency.
 """
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from engine.core.arrays import Array, ratio
 from engine.data.triangle import Triangle
-from engine.reserving.methods.completing import occurred
-from engine.reserving.methods.development import ORIGIN, Development, sum_where
-from engine.reserving.methods.mack import estimate_sigma_squared
+from engine.reserving.methods.cape_cod import Adjustments, cape_cod_ratios
+from engine.reserving.methods.development import Development
+from engine.reserving.methods.drift import Drifted, with_drift
 
-# Meyers' prior standard deviation for the yearly change in the speed of settlement.
-DRIFT_PRIOR_SD = 0.05
-# The drift multiplies or divides a step's growth by at most e to this power.
-MOST_DRIFT = 2
-# Beyond this a lognormal's median would collapse towards zero, so a wider range is shifted, not skewed more.
-MOST_SKEW = 0.8
-LEAST_SKEW = 1e-6
-OUTCOMES = 2000
-NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / OUTCOMES) for rank in range(OUTCOMES)])
+# Gluck's usual decay.
+DECAY = 0.75
+# These three were chosen on the back-test in docs/performance.md.
+GAP_SHARE = 0.2
+SYSTEMIC_SCALE = 0.65
+MOST_SYSTEMIC = 0.3
+# An error below this share of the ultimate is rounding.
+NO_ERROR = 1e-9
+
+
+@dataclass(frozen=True)
+class MeasureEstimate:
+    """What one triangle says of the ultimates."""
+
+    drifted: Drifted
+    by_cape_cod: bool
+    # What brings its amounts to the main triangle's ultimate.
+    scale: float
+    ultimates: Array
+
+    @property
+    def random_se(self) -> float:
+        """s[m]"""
+        return self.drifted.random_se * self.scale
+
+
+@dataclass(frozen=True)
+class ErrorParts:
+    """The parts of a standard error, whose squares add up to its square."""
+
+    random: float
+    settlement: float
+    gap: float
+    systemic: float
+
+    @property
+    def total(self) -> float:
+        return float(np.sqrt(self.random**2 + self.settlement**2 + self.gap**2 + self.systemic**2))
+
+
+@dataclass(frozen=True)
+class RangeErrors:
+    """The standard errors about some ultimates."""
+
+    by_origin: Array
+    parts: ErrorParts
+    # c
+    systemic_share: float
 
 
 @dataclass(frozen=True)
 class RangeEstimate:
-    """The centre of the range, and its standard errors."""
+    """The estimates of the main triangle and of any paired with it, and their weights."""
 
-    completed: Array
-    reserves: Array
-    se_by_origin: Array
-    total_se: float
-    # The three parts of the total, whose squares add up to its square.
-    random_se: float
-    settlement_se: float
-    systemic_se: float
-    drift: float
-    # Whether a cell at zero or below would develop by adding anything.
-    has_additive_steps: bool
+    measures: list[MeasureEstimate]
+    weights: Array
 
+    @property
+    def triangle(self) -> Triangle:
+        """The main one."""
+        return self.measures[0].drifted.development.triangle
 
-@dataclass(frozen=True)
-class _Steps:
-    """How an amount develops at each step."""
+    @property
+    def ultimates(self) -> Array:
+        """U"""
+        return np.asarray(self.weights @ [measure.ultimates for measure in self.measures])
 
-    # The link ratios that are used and start above zero.
-    from_positive: Array
-    # From above zero: g[k], sigma[k]^2, and the volume behind them.
-    growth: Array
-    sigma_squared: Array
-    volumes: Array
-    # From zero or below, or where g[k] is undefined: the mean and the mean square of the increment.
-    mean_increment: Array
-    mean_square_increment: Array
+    @property
+    def is_chain_ladder(self) -> bool:
+        """Whether the centre is the main triangle's chain ladder with drift, and nothing else."""
+        return len(self.measures) == 1 and not self.measures[0].by_cape_cod
 
+    def errors_about(self, ultimates: Array, systemic: float | None) -> RangeErrors:
+        """`ultimates` are the centre's, or those that were booked. `systemic` overrules c."""
+        scaled_weights = self.weights * [measure.scale for measure in self.measures]
+        drifted = [measure.drifted for measure in self.measures]
+        random_variances = scaled_weights**2 @ [projection.random_variances for projection in drifted]
+        random_se = float(np.linalg.norm(self.weights * [measure.random_se for measure in self.measures]))
+        settlements = scaled_weights[:, None] * [projection.settlement for projection in drifted]
+        gaps = GAP_SHARE * (self.measures[0].ultimates - self.measures[-1].ultimates)
 
-@dataclass(frozen=True)
-class _Drift:
-    """The posterior of the drift, and the distances d[i, k] that it acts over."""
-
-    mean: float
-    sd: float
-    distances: Array
-
-
-@dataclass(frozen=True)
-class _Projected:
-    """The triangle completed under one value of the drift, before any tail."""
-
-    completed: Array
-    process_variance: Array
-    # The derivative of each origin's last amount with respect to each factor.
-    sensitivities: Array
+        unpaid = outstanding(self.triangle, ultimates)
+        if systemic is None:
+            systemic = systemic_share(random_se, abs(unpaid.sum()))
+        variances = random_variances + (settlements**2).sum(axis=0) + gaps**2 + (systemic * unpaid) ** 2
+        # Origins share the drift, the gap and the systemic error, so those are added before squaring.
+        parts = ErrorParts(
+            random=random_se,
+            settlement=float(np.linalg.norm(settlements.sum(axis=1))),
+            gap=float(abs(gaps.sum())),
+            systemic=float(systemic * abs(unpaid.sum())),
+        )
+        return RangeErrors(by_origin=np.sqrt(variances), parts=parts, systemic_share=systemic)
 
 
-def estimate_range(development: Development, systemic: float) -> RangeEstimate:
-    """`systemic` is the standard error that no triangle shows, as a share of the reserve."""
-    triangle = development.triangle
-    tail = development.tail.factor
-    steps = _estimate_steps(development)
-    drift = _estimate_drift(development, steps)
-    central = _project(triangle, steps, drift.distances, drift.mean)
-    above = _project(triangle, steps, drift.distances, drift.mean + drift.sd)
-    below = _project(triangle, steps, drift.distances, drift.mean - drift.sd)
-
-    # An origin that is not over keeps only the losses to date.
-    elapsed = triangle.elapsed
-    unfinished = elapsed < 1
-    ultimates = central.completed[:, -1] * tail
-    reserves = occurred(triangle, ultimates) - triangle.latest
-    share_kept = np.where(unfinished, np.nan_to_num(ratio(reserves, ultimates - triangle.latest)), 1)
-    latest = triangle.latest[:, None]
-    cut_back = latest + (central.completed - latest) * share_kept[:, None]
-    completed = np.where(triangle.future & unfinished[:, None], cut_back, central.completed)
-
-    # Its process variance goes with the amount to come, and its other errors with the ultimate.
-    process = central.process_variance * np.clip(share_kept, elapsed**2, 1)
-    sensitivities = central.sensitivities * elapsed[:, None]
-    settlement = tail * (above.completed - below.completed)[:, -1] / 2 * elapsed
-
-    factor_variance = np.nan_to_num(ratio(steps.sigma_squared, steps.volumes))
-    parameter = sensitivities**2 @ factor_variance
-    variance = tail**2 * (process + parameter) + settlement**2 + (systemic * reserves) ** 2
-
-    # Origins share their factors, the drift and the systemic error, so those are added before squaring.
-    total_parameter = sensitivities.sum(axis=ORIGIN) ** 2 @ factor_variance
-    random_se = tail * np.sqrt(process.sum() + total_parameter)
-    settlement_se = abs(settlement.sum())
-    systemic_se = systemic * abs(reserves.sum())
-    return RangeEstimate(
-        completed=completed,
-        reserves=reserves,
-        se_by_origin=np.sqrt(variance),
-        total_se=float(np.sqrt(random_se**2 + settlement_se**2 + systemic_se**2)),
-        random_se=random_se,
-        settlement_se=settlement_se,
-        systemic_se=systemic_se,
-        drift=drift.mean,
-        has_additive_steps=bool(steps.mean_increment.any()),
-    )
+def outstanding(triangle: Triangle, ultimates: Array) -> Array:
+    """Ultimate less paid, or less the latest amount where paid is not known."""
+    paid = triangle.companions.get("paid", triangle)
+    return np.asarray(ultimates - np.where(np.isnan(paid.latest), triangle.latest, paid.latest))
 
 
-def _estimate_steps(development: Development) -> _Steps:
-    earlier = development.ratios.earlier
-    increments = development.triangle.increments[:, 1:]
-    from_positive = development.used & (earlier > 0)
-    from_nothing = development.used & ~from_positive
-    any_from_nothing = from_nothing.any(axis=ORIGIN)
-    volumes = sum_where(from_positive, earlier)
-
-    # A selected factor stands if it was picked, or if all the ratios in it start above zero.
-    picked = np.isin(np.arange(len(volumes)), list(development.choices.picks))
-    growth_from_positive = ratio(sum_where(from_positive, increments), volumes)
-    growth = np.where(picked | ~any_from_nothing, development.factors - 1, growth_from_positive)
-
-    # Where sigma cannot be estimated, the factor's standard error is taken to be as large as its growth.
-    sigma_squared = estimate_sigma_squared(development, "mack")
-    sigma_squared = np.where(np.isnan(sigma_squared), np.nan_to_num(growth) ** 2 * volumes, sigma_squared)
-
-    additive = np.where(any_from_nothing | ~np.isnan(growth), from_nothing, development.used)
-    additive_count = additive.sum(axis=ORIGIN)
-    return _Steps(
-        from_positive=from_positive,
-        growth=growth,
-        sigma_squared=sigma_squared,
-        volumes=volumes,
-        mean_increment=np.nan_to_num(ratio(sum_where(additive, increments), additive_count)),
-        mean_square_increment=np.nan_to_num(ratio(sum_where(additive, increments**2), additive_count)),
-    )
+def systemic_share(random_se: float, unpaid: float) -> float:
+    """c. A triangle that shows no error at all is too short or too smooth to tell its size, and gets the most."""
+    if not random_se > NO_ERROR * unpaid > 0:
+        return MOST_SYSTEMIC
+    return min(SYSTEMIC_SCALE * float(np.sqrt(random_se / unpaid)), MOST_SYSTEMIC)
 
 
-def _estimate_drift(development: Development, steps: _Steps) -> _Drift:
-    """To first order, F[i, k] - f[k] = drift * x[i, k] + noise, with x = d * g and weights w = C[i, k] / sigma[k]^2.
+def estimate_range(
+    developments: list[Development], premium: Array | None, decay: float = DECAY, paired_weight: float | None = None
+) -> RangeEstimate:
+    """`developments` are the main triangle's and then any paired one's. `premium` is earned to the valuation date."""
+    main_development = developments[0]
+    main = _measure_estimate(main_development, premium, decay, scale=1)
+    usable = [paired for paired in developments[1:] if _adds_to(paired.triangle, main_development.triangle)]
+    if not usable or paired_weight == 0:
+        return RangeEstimate(measures=[main], weights=np.ones(1))
 
-    Under a normal prior with mean zero:
+    paired = _measure_estimate(usable[0], premium, decay, _scale_to_main(usable[0], main_development))
+    if usable[0].tail.factor == 1:
+        # At the last age, the main triangle's amount is known and needs no estimate.
+        at_last_age = ~main_development.triangle.future[:, -1]
+        paired.ultimates[at_last_age] = main.ultimates[at_last_age]
+    if paired_weight is None:
+        paired_weight = _weight_by_precision(main, paired)
+    return RangeEstimate(measures=[main, paired], weights=np.array([1 - paired_weight, paired_weight]))
 
-        precision      = sum of w * x^2 + 1 / prior variance
-        posterior mean = sum of w * x * (F - f) / precision
+
+def _adds_to(paired: Triangle, main: Triangle) -> bool:
+    """Whether the paired triangle has every origin, and is neither empty nor the main one over again."""
+    is_a_copy = np.array_equal(paired.cumulative, main.cumulative, equal_nan=True)
+    return bool(np.isfinite(paired.latest).all() and paired.latest.any() and not is_a_copy)
+
+
+def _scale_to_main(paired: Development, main: Development) -> float:
+    """Without a tail of its own, a paired triangle ends where the main one does:
+
+    scale = the main triangle's tail * its amounts at the last age / the paired triangle's
     """
-    starts = development.triangle.starts
-    growth = np.nan_to_num(steps.growth)
-    earlier = np.where(steps.from_positive, development.ratios.earlier, 0)
-    years = (starts - starts[0])[:, None] / 12
-    mean_year = np.nan_to_num(ratio((earlier * years).sum(axis=ORIGIN), earlier.sum(axis=ORIGIN)))
-    distances = years - mean_year
-    # A factor that the analyst picked is taken as it stands.
-    distances[:, list(development.choices.picks)] = 0
-
-    x = distances * growth
-    weights = earlier * np.nan_to_num(ratio(1, steps.sigma_squared))
-    deviations = np.where(steps.from_positive, development.ratios.values - 1 - growth, 0)
-    precision = (weights * x**2).sum() + DRIFT_PRIOR_SD**-2
-    return _Drift(mean=float((weights * x * deviations).sum() / precision), sd=precision**-0.5, distances=distances)
+    if paired.tail.factor != 1:
+        return 1.0
+    main_amounts = main.triangle.cumulative[:, -1]
+    paired_amounts = paired.triangle.cumulative[:, -1]
+    known = (main_amounts > 0) & (paired_amounts > 0)
+    if not known.any():
+        return main.tail.factor
+    return float(main.tail.factor * main_amounts[known].sum() / paired_amounts[known].sum())
 
 
-def _project(triangle: Triangle, steps: _Steps, distances: Array, drift: float) -> _Projected:
-    """Complete the triangle, with Mack's (1999) recursion: var(C[k+1]) = var(C[k]) * f[k]^2 + sigma[k]^2 * C[k]."""
-    completed = triangle.cumulative.copy()
-    process_variance = np.zeros(len(completed))
-    sensitivities = np.zeros(distances.shape)
-    for step, growth in enumerate(steps.growth):
-        amounts = completed[:, step]
-        future = triangle.future[:, step + 1]
-        multiplies = future & (amounts > 0) & ~np.isnan(growth)
-        speed = np.exp(np.clip(drift * distances[:, step], -MOST_DRIFT, MOST_DRIFT))
-        factors = np.where(multiplies, 1 + np.nan_to_num(growth) * speed, 1)
-        next_amounts = np.where(multiplies, amounts * factors, amounts + steps.mean_increment[step])
-        completed[future, step + 1] = next_amounts[future]
-
-        additive_variance = np.where(future, steps.mean_square_increment[step], 0)
-        step_variance = np.where(multiplies, steps.sigma_squared[step] * amounts, additive_variance)
-        process_variance = process_variance * factors**2 + step_variance
-        sensitivities *= factors[:, None]
-        sensitivities[:, step] = np.where(multiplies, amounts, 0)
-    return _Projected(completed=completed, process_variance=process_variance, sensitivities=sensitivities)
+def _weight_by_precision(main: MeasureEstimate, paired: MeasureEstimate) -> float:
+    """w[paired]. An error of zero says that there were too few ratios to measure it, so the two then count alike."""
+    if min(main.random_se, paired.random_se) <= NO_ERROR * abs(main.ultimates.sum()):
+        return 0.5
+    return main.random_se**2 / (main.random_se**2 + paired.random_se**2)
 
 
-def lognormal_outcomes(mean: Array, se: Array) -> Array:
-    """Evenly spaced quantiles, along a new last axis, of a lognormal with this mean and about this standard error.
+def _measure_estimate(development: Development, premium: Array | None, decay: float, scale: float) -> MeasureEstimate:
+    drifted = with_drift(development)
+    cape_cod = None
+    if premium is not None and decay > 0:
+        cape_cod = _cape_cod(drifted, premium, decay)
+    ultimates = drifted.ultimates if cape_cod is None else cape_cod
+    return MeasureEstimate(drifted=drifted, by_cape_cod=cape_cod is not None, scale=scale, ultimates=ultimates * scale)
 
-    With s = se / |mean|, capped, and L = exp(s * Z): outcome = mean + se * (L / E(L) - 1) / s.
-    """
-    variation = np.nan_to_num(ratio(se, np.abs(mean)), nan=MOST_SKEW)
-    skew = np.clip(variation, LEAST_SKEW, MOST_SKEW)[..., None]
-    lognormal = np.exp(skew * NORMAL_QUANTILES)
-    centred = lognormal / lognormal.mean(axis=-1, keepdims=True) - 1
-    return np.asarray(mean[..., None] + se[..., None] * centred / skew)
+
+def _cape_cod(drifted: Drifted, premium: Array, decay: float) -> Array | None:
+    """U = C + (1 - p) * loss ratio * premium. None where a premium or a factor rules it out."""
+    triangle = drifted.development.triangle
+    has_premium = (premium > 0) | ((premium == 0) & (triangle.latest == 0))
+    if not (has_premium.all() and (drifted.to_ultimate > 0).all()):
+        return None
+    factors = drifted.to_ultimate * triangle.elapsed
+    if triangle.basis != "reported":
+        # What has been paid has occurred.
+        factors = np.maximum(factors, np.minimum(drifted.to_ultimate, 1))
+    developed = ratio(1, factors)
+    loss_ratios = cape_cod_ratios(triangle.latest, premium * developed, Adjustments.plain(triangle.starts, decay))
+    ultimates = triangle.latest + (1 - developed) * loss_ratios * premium
+    return ultimates if np.isfinite(ultimates).all() else None

@@ -22,7 +22,7 @@ def distribution(outcomes: Array, title: str) -> Findings:
         column("var", "VaR", "money", measures.value_at_risk),
         column("tvar", "TVaR", "money", measures.tail_value_at_risk),
     ]
-    tables = [_histogram(outcomes, title), Table(key="percentiles", title="Percentiles", columns=percentiles)]
+    tables = [histogram(outcomes, title), Table(key="percentiles", title="Percentiles", columns=percentiles)]
     at_level = dict(zip(LEVELS, measures.value_at_risk, strict=True))
     chart = Chart(
         title=f"Distribution of the total: 90% lies from {at_level[0.05]:,.0f} to {at_level[0.95]:,.0f}",
@@ -37,7 +37,8 @@ def distribution(outcomes: Array, title: str) -> Findings:
     return Findings(metrics=metrics, pages=[Page(tab="Range", name="Distribution", chart=chart, tables=tables)])
 
 
-def _histogram(outcomes: Array, title: str) -> Table:
+def histogram(outcomes: Array, title: str) -> Table:
+    """The share of the outcomes in each of equal bars."""
     counts, edges = np.histogram(outcomes, BARS, range=tuple(np.quantile(outcomes, HISTOGRAM_RANGE)))
     columns = [
         column("reserve", title, "money", (edges[1:] + edges[:-1]) / 2),

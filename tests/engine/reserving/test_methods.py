@@ -200,8 +200,11 @@ def test_messy_triangles_give_figures_or_a_reason(model):
 
 @needs_shared
 def test_the_reserve_range_holds_on_the_back_test():
-    inside, distance, score = back_test()
-    assert 0.85 <= inside <= 0.95 and distance < 9.8 and score < 0.9 * 0.281
+    figures = back_test()
+    assert 0.85 <= figures["inside"] <= 0.95 and figures["worst_quarter"] >= 0.8 and figures["distance"] < 9.8
+    assert figures["score"] <= 0.145 and figures["nearer"] >= 0.2
+    paid_alone = back_test(beside=())
+    assert 0.85 <= paid_alone["inside"] <= 0.95 and paid_alone["distance"] < 9.8 and paid_alone["score"] < 0.9 * 0.281
 
 
 @pytest.mark.parametrize(
