@@ -25,10 +25,12 @@ from engine.reserving.models.berquist_sherman import BerquistSherman
 from engine.reserving.models.booking import Booking
 from engine.reserving.models.bornhuetter_ferguson import BornhuetterFerguson
 from engine.reserving.models.cape_cod import CapeCod
+from engine.reserving.models.case_outstanding import CaseOutstanding
 from engine.reserving.models.chain_ladder import ChainLadder
 from engine.reserving.models.clark import Clark
 from engine.reserving.models.de_vylder import DeVylder
 from engine.reserving.models.expected_loss_ratio import ExpectedLossRatio
+from engine.reserving.models.frequency_severity import FrequencySeverity
 from engine.reserving.models.log_normal import LogNormal
 from engine.reserving.models.mack import Mack
 from engine.reserving.models.munich import Munich
@@ -49,6 +51,8 @@ MODELS: dict[str, type[Model]] = {
     "cape_cod": CapeCod,
     "munich": Munich,
     "berquist_sherman": BerquistSherman,
+    "frequency_severity": FrequencySeverity,
+    "case_outstanding": CaseOutstanding,
     "clark": Clark,
     "reserving_glm": ReservingGlm,
     "log_normal": LogNormal,

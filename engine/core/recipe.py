@@ -190,6 +190,9 @@ class Roles(Value):
     count: str | None = Field(None, title="Claim count", description="The number of claims reported.")
     closed: str | None = Field(None, title="Closed count", description="The number of claims closed.")
     open: str | None = Field(None, title="Open count", description="The number of claims still open.")
+    recoveries: str | None = Field(
+        None, title="Recoveries", description="Salvage and subrogation received, beside claims that are gross of them."
+    )
     premium: str | None = Field(None, title="Premium", description="The premium of each origin.")
     segment: Names = Field((), title="Segments", description="Each combination is a triangle of its own.")
 

@@ -74,6 +74,7 @@ def guess_claim(dataset: Dataset, roles: Roles) -> str | None:
         roles.count,
         roles.closed,
         roles.open,
+        roles.recoveries,
         *roles.segment,
     }
     for name in dataset.names:

@@ -13,8 +13,8 @@ from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.selection import Selection
 
 PATTERN_SOURCE = "chain_ladder"
-# Berquist-Sherman restates the triangle, so the chain ladder's selections are not meant for it.
-OWN_PATTERN = (PATTERN_SOURCE, "berquist_sherman")
+# The others develop restated amounts, counts or severities, so the chain ladder's selections are not meant for them.
+OWN_PATTERN = (PATTERN_SOURCE, "berquist_sherman", "frequency_severity")
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,16 @@ def can_follow_a_pattern(recipe: Recipe) -> bool:
 
 
 def _selections(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in Selection.model_fields}
+    return {name: value for name, value in options.items() if name in Selection.model_fields and value is not None}
 
 
 def _with_selections(options: dict[str, Any], source: dict[str, Any]) -> dict[str, Any]:
     others = {name: value for name, value in options.items() if name not in Selection.model_fields}
-    return others | _selections(source)
+    taken = _selections(source)
+    if taken.get("tail") == "none" and options.get("tail") != "none":
+        # The chain ladder has no tail by default, which is no reason to take away the one that a booking proposes.
+        del taken["tail"]
+    return others | taken
 
 
 def pattern_of(recipe: Recipe) -> dict[str, Any]:

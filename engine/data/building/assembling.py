@@ -29,6 +29,7 @@ COMPANION_BASES: dict[str, Basis] = {
     "count": "count",
     "closed": "count",
     "open": "count",
+    "recoveries": "paid",
 }
 
 
@@ -156,7 +157,7 @@ def _companions(
     cumulator = columns.cumulator
     claims = columns.claims
     companions = {}
-    for name in ("reported", "count", "closed", "open"):
+    for name in ("reported", "count", "closed", "open", "recoveries"):
         if getattr(roles, name):
             check_pairing(name, basis)
             companions[name] = columns.figures(dataset.numbers(getattr(roles, name), name))

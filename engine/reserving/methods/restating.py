@@ -86,7 +86,18 @@ def _paid_at(wanted: Array, closed: Array, paid: Array, interpolation: Interpola
 
 
 def _counts(triangle: Triangle, kind: Literal["count", "closed", "open"]) -> Array:
-    """Reported ("count"), closed or open counts. Any one follows from the other two."""
+    """Reported ("count"), closed or open counts, or an error that says how to supply them."""
+    counts = known_counts(triangle, kind)
+    if counts is None:
+        wanted = "open, or both reported and closed," if kind == "open" else "two of reported, closed and open"
+        raise InputError(
+            f"This method needs {wanted} claim counts. Choose their columns, or use Data > Pair with other data.", kind
+        )
+    return counts
+
+
+def known_counts(triangle: Triangle, kind: Literal["count", "closed", "open"]) -> Array | None:
+    """Any one of the three follows from the other two."""
     reported = triangle.cells_of("count")
     closed = triangle.cells_of("closed")
     still_open = triangle.cells_of("open")
@@ -96,13 +107,7 @@ def _counts(triangle: Triangle, kind: Literal["count", "closed", "open"]) -> Arr
         closed = reported - still_open
     if still_open is None and reported is not None and closed is not None:
         still_open = reported - closed
-    counts = {"count": reported, "closed": closed, "open": still_open}[kind]
-    if counts is None:
-        wanted = "open, or both reported and closed," if kind == "open" else "two of reported, closed and open"
-        raise InputError(
-            f"This method needs {wanted} claim counts. Choose their columns, or use Data > Pair with other data.", kind
-        )
-    return counts
+    return {"count": reported, "closed": closed, "open": still_open}[kind]
 
 
 def _newest_rows(triangle: Triangle) -> Array:
