@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
@@ -23,7 +24,7 @@ class Condition(Enum):
     OUT_OF_DATE = auto()
     NEEDS_ATTENTION = auto()
     SOUND = auto()
-    # Data that is up to date, and a draft that is not being fitted.
+    # Nothing is claimed, as for data that is up to date or a draft that is not being fitted.
     UNJUDGED = auto()
 
 
@@ -58,6 +59,10 @@ class Line:
     # Of a segment, whether it is the one that its run is showing.
     is_shown: bool = False
     children: tuple["Line", ...] = ()
+
+
+# A book may have a thousand segments, and the tree is listed again whenever a job begins or ends.
+_SEGMENT_LINES: WeakKeyDictionary[Run, tuple[Line, ...]] = WeakKeyDictionary()
 
 
 def key_of(entry: Dataset | Run | RunDraft) -> Key:
@@ -114,9 +119,13 @@ def _draft_line(draft: RunDraft, is_fitting: bool) -> Line:
 
 
 def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
-    findings = run.result.findings
-    titles = [check.title for check in findings.checks]
-    if warnings := sum(note.level == "warning" for note in findings.notes):
+    if run not in _SEGMENT_LINES:
+        _SEGMENT_LINES[run] = _segment_lines(run)
+    segments = _SEGMENT_LINES[run]
+    if project.is_stale(run):
+        segments = tuple(replace(segment, condition=Condition.UNJUDGED, remark="") for segment in segments)
+    titles = [check.title for check in run.result.findings.checks]
+    if warnings := _warning_count(run):
         titles.append(f"{counted(warnings, 'warning')} on the Summary")
     condition = _judged(titles)
     remark = _remark_on(titles)
@@ -133,7 +142,7 @@ def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
         remark=remark,
         origin=run.dataset.name,
         colour=run.colour,
-        children=_segment_lines(run, is_judged=not project.is_stale(run)),
+        children=segments,
     )
 
 
@@ -148,7 +157,7 @@ def _segments_of(run: Run) -> dict[str, bool]:
     return {}
 
 
-def _segment_lines(run: Run, is_judged: bool) -> tuple[Line, ...]:
+def _segment_lines(run: Run) -> tuple[Line, ...]:
     segments = _segments_of(run)
     if not segments:
         return ()
@@ -163,8 +172,11 @@ def _segment_lines(run: Run, is_judged: bool) -> tuple[Line, ...]:
         is_shown=shown == WHOLE_BOOK,
     )
     lines = [whole_book]
+    # A warning does not say which segment it is about, so while there is one no segment is called sound.
+    may_be_sound = not _warning_count(run)
     for label, is_projected in segments.items():
         titles = titles_by_segment.get(label, []) if is_projected else ["It could not be projected"]
+        is_judged = bool(titles) or may_be_sound
         lines.append(
             Line(
                 key=Key("run", run.id, label),
@@ -175,6 +187,10 @@ def _segment_lines(run: Run, is_judged: bool) -> tuple[Line, ...]:
             )
         )
     return tuple(lines)
+
+
+def _warning_count(run: Run) -> int:
+    return sum(note.level == "warning" for note in run.result.findings.notes)
 
 
 def _judged(check_titles: list[str]) -> Condition:

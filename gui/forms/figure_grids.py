@@ -72,7 +72,7 @@ class RatiosByOrigin(SmallGrid):
         by_origin = self.rows[1:]
         first = "All others" if _with_ratios(by_origin) else "All origins"
         inputs = [
-            Input(address={"row": position, "part": "label"}, changed=bool(row.label))
+            Input(address={"row": position, "part": "label"}, changed=row.figure is not None)
             for position, row in enumerate(by_origin, 1)
         ]
         labels = [first, *(row.label or None for row in by_origin)]

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from engine.pricing.models import boosting
-from engine.registry import ANALYSES
+from engine.registry import ANALYSES, without_defaults
 from gui.views.result_view import ResultView
 from tests.support import values, write
 
@@ -42,7 +42,7 @@ def test_a_tuned_setting_starts_a_run(analyst, fraud):
     analyst.fit("Assess", "Tune")
     analyst.space.view.tabs.setCurrentIndex(1)
     analyst.pick(analyst.space.view.page_view, 1)
-    assert analyst.use("apply").recipe.options == {"max_depth": 2}
+    assert without_defaults(analyst.use("apply").recipe).options == {"max_depth": 2}
 
 
 @pytest.mark.parametrize(("study", "added"), [("Clusters", "Cluster"), ("Principal components", "PC2")])

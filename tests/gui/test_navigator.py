@@ -60,6 +60,7 @@ def test_a_segment_that_cannot_be_projected_needs_attention(analyst):
     analyst.fit("Reserving", "Cape Cod")
     assert None in values(analyst.space.run.result, "segments", "ultimate")
     assert line(analyst, "Unpriced").condition is line(analyst, "Cape Cod").condition is Condition.NEEDS_ATTENTION
+    assert line(analyst, "Motor").condition is Condition.UNJUDGED
 
 
 def strike(analyst, row):
