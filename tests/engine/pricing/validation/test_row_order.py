@@ -106,7 +106,7 @@ def test_shuffling_changes_no_subsample(model, module, monkeypatch):
     monkeypatch.setattr("engine.pricing.learners.neighbours.PROTOTYPES", 30)
     monkeypatch.setattr("engine.pricing.models.svm.LANDMARKS", 20)
     monkeypatch.setattr("engine.pricing.models.svm.MOST_ROWS", 200)
-    monkeypatch.setattr("engine.pricing.validation.importance.MOST_ROWS", 100)
+    monkeypatch.setattr("engine.pricing.validation.permutation.MOST_ROWS", 100)
     frame = book("none")
     assert_same(fit(model, frame, ROLES, steps=STEPS), fit(model, shuffled(frame), ROLES, steps=STEPS))
 
