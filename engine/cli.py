@@ -5,6 +5,7 @@ import io
 import json
 import sys
 import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from engine.core.recipe import Recipe
     from engine.data.dataset import Dataset
     from engine.project.contents import Project
+    from engine.run import Result
+
+    ReportWriter = Callable[[Sequence[Result], Path, Progress], None]
 
 READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
@@ -35,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("recipes", nargs="+", type=Path, metavar="RECIPE")
     run.add_argument("--json", action="store_true", help="print one line of JSON for each recipe")
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
-    run.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of all the runs")
+    run.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of all the runs, or OUT.pdf")
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
     run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
     run.add_argument("--cluster", metavar="ADDRESS", help="send tuning trials and segments to this Dask scheduler")
@@ -62,8 +66,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], write_pdf: "ReportWriter | None" = None) -> int:
+    """Carry out a command. The engine cannot draw a PDF, so whoever starts it gives it `write_pdf`."""
     options = _parser().parse_args(arguments)
+    options.write_pdf = write_pdf
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -158,7 +164,8 @@ def _write_outputs(options: argparse.Namespace, project: "Project", progress: Pr
     if options.report:
         from engine.export.report import write_report
 
-        write_report([run.result for run in project.runs], options.report, progress)
+        write = options.write_pdf if options.report.suffix.lower() == ".pdf" else write_report
+        write([run.result for run in project.runs], options.report, progress)
     if options.project:
         from engine.project.archive import save_project
         from engine.project.links import link_copies
@@ -202,8 +209,10 @@ def _score(options: argparse.Namespace) -> None:
 
 def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     taken = {path.resolve() for path in inputs}
-    if (report := getattr(options, "report", None)) and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is HTML, so name it {report.stem}.html. A browser can print that as PDF.")
+    report = getattr(options, "report", None)
+    kinds = (".html", ".htm", ".pdf") if options.write_pdf else (".html", ".htm")
+    if report and report.suffix.lower() not in kinds:
+        raise InputError(f"A report is a web page or a PDF, so name it {report.stem}.html or {report.stem}.pdf.")
     for name in ("excel", "report", "predictions", "project"):
         if path := getattr(options, name, None):
             if path.resolve() in taken:

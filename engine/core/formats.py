@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from engine.core.results import Cell, Column, Findings, Input, Meaning
+from engine.core.results import Cell, Column, Figure, Findings, Input, Meaning, Note, warning
 
 # Okabe and Ito's colour-blind-safe set, followed by four of Paul Tol's muted colours.
 PALETTE = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999933", "#882255", "#44AA99", "#8877CC",
 )  # fmt: skip
 BACKDROP = "#B9C0C9"
+TRAINING = "Training"
+HELD_OUT = "Held out"
 COOL = PALETTE[0]
 WARM = PALETTE[1]
 # Backgrounds, as the level of each of red, green and blue.
@@ -78,6 +80,20 @@ def shown_metrics(findings: Findings) -> list[tuple[str, str]]:
     return [
         (metric.title, shown(metric.meaning, metric.value)) for metric in findings.metrics if metric.value is not None
     ]
+
+
+def figure_texts(figure: Figure) -> dict[str, str]:
+    """A headline's values by their captions. One that stands alone has none."""
+    metric = figure.metric
+    if figure.held_out is None:
+        return {"": shown(metric.meaning, metric.value)}
+    style = format_for(metric.meaning, [metric.value, figure.held_out.value])
+    return {TRAINING: style.text(metric.value), HELD_OUT: style.text(figure.held_out.value)}
+
+
+def notes_with_checks(findings: Findings) -> list[Note]:
+    """Its checks as warnings, and then its notes."""
+    return [warning(f"{check.heading}. {check.evidence}") for check in findings.checks] + findings.notes
 
 
 def change_note(column: Column, field: Input) -> str:

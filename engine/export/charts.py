@@ -24,8 +24,10 @@ ROWS_BETWEEN_TABLES = 3
 GUIDE_DASHES = ("dash", "round_dot", "solid")
 
 
-def native_chart(book: Any, chart: Chart, placed: Placed) -> Any:
+def native_chart(book: Any, chart: Chart, placed: Placed, context: str) -> Any:
     """A chart of the workbook `book`. It has a layer for each of Excel's chart types that its marks need."""
+    if context:
+        chart = chart.model_copy(update={"title": f"{chart.title}\n{context}"})
     if chart.marks[0].kind == "waterfall":
         return _waterfall_chart(book, chart, placed)
     layers: dict[str, Any] = {}

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.utility import quote_sheetname
 
 from engine.core.files import replacing
 from engine.core.progress import Progress
@@ -19,6 +20,21 @@ LONGEST_SHEET_NAME = 31
 ROWS_BETWEEN_REPORTS = 2_000
 HEADING = {"bold": True, "font_size": 12, "font_color": "#1F3A56"}
 HEADER = {"bold": True, "bg_color": "#1F3A56", "font_color": "white", "text_wrap": True, "valign": "bottom"}
+QUIET = {"font_color": "#5F6B78"}
+LINK = {"font_color": "#0067A2", "underline": 1}
+A4 = 9
+# Excel allows a page's header 255 letters, in which each ampersand is doubled.
+LONGEST_SUBJECT = 100
+
+
+def _set_up_printing(sheet: Any, subject: str) -> None:
+    """One page wide, under its subject and its own name."""
+    sheet.set_paper(A4)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.set_margins(left=0.5, right=0.5)
+    sheet.set_header(f"&L {subject[:LONGEST_SUBJECT].replace('&', '&&')}&R&A")
+    sheet.set_footer("&L&F&RPage &P of &N")
 
 
 class Workbook:
@@ -63,7 +79,7 @@ class Workbook:
             self._styles[key] = self.book.add_format(properties)
         return self._styles[key]
 
-    def sheet(self, title: str, streamed: bool = False) -> Any:
+    def sheet(self, title: str, streamed: bool = False, subject: str = "") -> Any:
         """A streamed sheet takes no memory, but holds a file open, is filled from the top and can feed no chart."""
         base = re.sub(r"[\[\]:*?/\\']", " ", title).strip()
         taken = {name.casefold() for name in self.book.sheetnames}
@@ -76,9 +92,14 @@ class Workbook:
         sheet = self.book.add_worksheet(name)
         self.book.constant_memory = False
         sheet.hide_gridlines(2)
-        sheet.set_landscape()
-        sheet.fit_to_pages(1, 0)
+        _set_up_printing(sheet, subject)
         return sheet
+
+    def link(self, sheet: Any, row: int, position: int, text: str, to: str, to_row: int, look: dict[str, Any]) -> None:
+        """A text that leads to a row of the sheet named `to`."""
+        style = self.style(**look | LINK)
+        sheet.write_url(row, position, f"internal:{quote_sheetname(to)}!A{to_row + 1}", style)
+        self.put(sheet, row, position, text, style)
 
     def put(self, sheet: Any, row: int, position: int, value: Cell, style: Any = None) -> None:
         """Text is always written as text, so a level named =1+1 is never a formula."""
@@ -95,6 +116,7 @@ class Workbook:
         for start in range(0, len(frame), rows_per_sheet):
             sheet = self.sheet(title, streamed=True)
             sheet.freeze_panes(1, 0)
+            sheet.repeat_rows(0)
             sheet.set_column(0, len(frame.columns) - 1, 14)
             for position, name in enumerate(frame.columns):
                 self.put(sheet, 0, position, name, self.style(**HEADER))

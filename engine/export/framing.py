@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.results import Chart, Mark, Table
-from engine.export.series import STYLES
+from engine.export.series import STYLES, Series
 from engine.export.waterfall import waterfall_of
 
 MOST_IN_LEGEND = 5
@@ -87,6 +87,24 @@ def _extremes(chart: Chart, table: Table) -> Span:
             low = max(lowest_end, values.min() - reach)
             high = min(highest_end, values.max() + reach)
     return low, high
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Stands at the `edge` of the y axis for a point that lies beyond it."""
+
+    x: float
+    edge: float
+    upwards: bool
+
+
+def pointers(chart: Chart, series: Series, table: Table, span: Span) -> list[Pointer]:
+    """For the points that a chart does not make room for. A line shows for itself where it leaves."""
+    if series.style.shape != "symbols" or series.mark.framed or chart.horizontal:
+        return []
+    low, high = span
+    points = zip(positions(chart, table).tolist(), numbers(table, series.mark.y).tolist(), strict=True)
+    return [Pointer(x, high if y > high else low, upwards=y > high) for x, y in points if y > high or y < low]
 
 
 def backdrop_span(mark: Mark, table: Table) -> Span:

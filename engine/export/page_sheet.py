@@ -1,11 +1,13 @@
 """The worksheet of one tab: its charts, and its tables with their formulas."""
 
+import math
 from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.formats import change_note, format_for, heat_colour, over
-from engine.core.results import Column, Page, Table
+from engine.core.results import Column, Findings, Page, Table
 from engine.export.charts import ROWS_BETWEEN_TABLES, drawing_table, native_chart
+from engine.export.contents_sheet import Listed
 from engine.export.excel_file import HEADER, HEADING, Workbook
 from engine.export.formulas import Placed, resolved
 
@@ -18,7 +20,7 @@ INPUT: Look = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
 CHANGED: Look = {"bold": True}
 STRUCK: Look = {"font_strikeout": True, "font_color": "#888888"}
 TOTAL: Look = {"bold": True, "top": 1}
-UNSEEN_WHEN_BLANK = {"align", "num_format"}
+UNSEEN_WHEN_BLANK = {"align", "indent", "num_format"}
 # Widths are in letters, and heights in points.
 NARROWEST = 12
 WIDEST = 70
@@ -26,17 +28,22 @@ HEADER_LETTERS = 18
 MOST_HEADER_LINES = 3
 LINE_HEIGHT = 15
 MEASURED_ROWS = 500
+# Beyond this the print would be too small to read.
+LETTERS_ACROSS_A_PAGE = 240
 
 
 class PageSheet:
     """`places` says where each table of the run stands. All its sheets share it, for formulas to refer to."""
 
-    def __init__(self, workbook: Workbook, title: str, places: dict[str, Placed]) -> None:
+    def __init__(self, workbook: Workbook, title: str, places: dict[str, Placed], subject: str = "") -> None:
         self.workbook = workbook
-        self.sheet = workbook.sheet(title)
+        self.sheet = workbook.sheet(title, subject=subject)
         self.name: str = self.sheet.name
         self.places = places
         self.tables: list[Placed] = []
+        # Its pages, for the contents.
+        self.listed: list[Listed] = []
+        self._has_charts = False
 
     def place(self, table: Table, row: int) -> int:
         """Keep room for a table whose title is in `row`. Returns the row for the next one."""
@@ -45,15 +52,20 @@ class PageSheet:
         self.places[table.key] = placed
         return row + table.rows_with_total + ROWS_BETWEEN_TABLES
 
-    def lay_out(self, pages: list[Page]) -> None:
+    def lay_out(self, pages: list[Page], findings: Findings) -> None:
         """Each chart stands above the table that it is drawn from."""
         row = 0
         chart_rows = []
         for page in pages:
-            tables = [table.for_export() for table in page.tables]
+            context = findings.context_of(page)
+            tables = [_naming(table.for_export(), context) for table in page.tables]
+            self.listed.append(
+                Listed(self.name, page.chart.title if page.chart else page.tables[0].title, context, row)
+            )
             if page.chart and page.chart.marks:
                 drawn = Placed(tables[0], self.name, top=row + CHART_ROWS + 1)
-                self.sheet.insert_chart(row, 0, native_chart(self.workbook.book, page.chart, drawn), FIXED_IN_PLACE)
+                chart = native_chart(self.workbook.book, page.chart, drawn, context)
+                self.sheet.insert_chart(row, 0, chart, FIXED_IN_PLACE)
                 chart_rows.append(row)
                 row += CHART_ROWS
                 if further := drawing_table(page.chart, tables[0]):
@@ -63,6 +75,7 @@ class PageSheet:
             row += 1
         # In print, a chart that starts a page is never cut in two.
         self.sheet.set_h_pagebreaks(chart_rows)
+        self._has_charts = bool(chart_rows)
         if row > self.sheet.xls_rowmax:
             raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
 
@@ -75,16 +88,30 @@ class PageSheet:
                 widths[position] = max(widths.get(position, NARROWEST), _width(column))
         for position, width in widths.items():
             self.sheet.set_column(position, position, width)
+        self._keep_labels_in_sight(sum(widths.values()))
+
+    def _keep_labels_in_sight(self, width: int) -> None:
+        """On screen and in print. A header is frozen only if it is true of every table under it."""
+        pages_wide = math.ceil(width / LETTERS_ACROSS_A_PAGE)
+        if pages_wide > 1:
+            self.sheet.fit_to_pages(pages_wide, 0)
+            self.sheet.repeat_columns(0)
+        is_one_table = len(self.tables) == 1
+        if is_one_table:
+            self.sheet.repeat_rows(self.tables[0].top)
+        # A frozen pane would cut through a chart.
+        if not self._has_charts:
+            self.sheet.freeze_panes(2 if is_one_table else 0, 1)
 
     def _write_table(self, placed: Placed) -> None:
         workbook = self.workbook
         table = placed.table
-        looks = [_column_look(column) for column in table.columns]
+        looks = [_column_look(column, position) for position, column in enumerate(table.columns)]
         workbook.put(self.sheet, placed.top - 1, 0, table.title, workbook.style(**HEADING))
         header_lines = max(len(column.title) for column in table.columns) // HEADER_LETTERS + 1
         self.sheet.set_row(placed.top, LINE_HEIGHT * min(header_lines, MOST_HEADER_LINES) + 2)
         for position, column in enumerate(table.columns):
-            style = workbook.style(**HEADER, align=looks[position]["align"])
+            style = workbook.style(**HEADER, align=looks[position]["align"], indent=looks[position].get("indent", 0))
             workbook.put(self.sheet, placed.top, position, column.title, style)
         for row in range(table.rows_with_total):
             workbook.progress.check()
@@ -128,9 +155,15 @@ class PageSheet:
             self.sheet.data_validation(sheet_row, position, sheet_row, position, rule)
 
 
-def _column_look(column: Column) -> Look:
+def _naming(table: Table, context: str) -> Table:
+    """With its segment, measure and date in its title."""
+    return table.model_copy(update={"title": f"{table.title} ({context})"}) if context else table
+
+
+def _column_look(column: Column, position: int) -> Look:
     if column.meaning == "text":
-        return {"align": "left"}
+        # The indent keeps a word clear of the right-aligned figure before it.
+        return {"align": "left", "indent": min(position, 1)}
     return {"align": "right", "num_format": format_for(column.meaning, column.values).excel}
 
 
@@ -149,4 +182,4 @@ def _cell_look(table: Table, row: int, position: int) -> Look:
 def _width(column: Column) -> int:
     style = format_for(column.meaning, column.values)
     longest = max(len(style.text(value)) for value in [*column.values[:MEASURED_ROWS], column.total])
-    return max(min(longest + 3, WIDEST), min(len(column.title), HEADER_LETTERS - 1) + 2)
+    return max(min(longest + 4, WIDEST), min(len(column.title), HEADER_LETTERS - 1) + 2)

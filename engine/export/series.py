@@ -1,10 +1,12 @@
 """What each kind of mark looks like, said once for the window, the report and the workbook."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 from engine.core.formats import BACKDROP, PALETTE
-from engine.core.results import Cell, Chart, Mark, Table
+from engine.core.results import Cell, Chart, Findings, Mark, Table
 
 # On paper and in Excel. The window takes these three from its theme.
 INK = "#1C2530"
@@ -73,6 +75,7 @@ class Series:
 def series_of(chart: Chart, table: Table) -> list[Series]:
     """The chart's marks, in the order that they are drawn."""
     palette_places: dict[int | str, int] = {}
+    places_of_runs = {mark.palette_place for mark in chart.marks}
     series = []
     for mark in chart.marks:
         style = STYLES[mark.kind]
@@ -81,7 +84,9 @@ def series_of(chart: Chart, table: Table) -> list[Series]:
         if mark.backdrop:
             colour = BACKDROP
         else:
-            place = palette_places.setdefault(group, len(palette_places))
+            taken = {*palette_places.values(), *places_of_runs}
+            free = next(place for place in count() if place not in taken)
+            place = palette_places.setdefault(group, free if mark.palette_place is None else mark.palette_place)
             colour = PALETTE[place % len(PALETTE)]
         series.append(
             Series(
@@ -110,6 +115,17 @@ def _symbol_size(mark: Mark, style: MarkStyle, points: int) -> float:
     if style.tiny:
         return 3
     return 8 if points < MANY_POINTS else 5
+
+
+def in_run_colours(findings: Findings, places: Mapping[str, int]) -> Findings:
+    """With each mark that stands for a run in that run's colour. `places` in the palette are by the runs' names."""
+    pages = []
+    for page in findings.pages:
+        if page.chart and any(mark.run for mark in page.chart.marks):
+            marks = [mark.model_copy(update={"palette_place": places.get(mark.run)}) for mark in page.chart.marks]
+            page = page.model_copy(update={"chart": page.chart.model_copy(update={"marks": marks})})
+        pages.append(page)
+    return findings.model_copy(update={"pages": pages})
 
 
 def backdrop_of(chart: Chart) -> Mark | None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from engine.core.formats import format_for, shown_metrics
+from engine.core.formats import format_for, notes_with_checks, shown_metrics
 from engine.core.model import Model
 from engine.core.results import Cell, Table
 from engine.registry import ANALYSES, MODELS
@@ -18,7 +18,7 @@ def as_json(result: Result) -> str:
     findings = result.findings
     tables = {table.key: _records(table.for_export()) for page in findings.pages for table in page.tables}
     metrics = {metric.key: metric.value for metric in findings.metrics}
-    notes = [note.model_dump() for note in findings.notes]
+    notes = [note.model_dump() for note in notes_with_checks(findings)]
     return json.dumps({"metrics": metrics, "tables": tables, "notes": notes}, allow_nan=False)
 
 
@@ -35,7 +35,7 @@ def as_text(result: Result) -> str:
     width = max(len(label) for label, _ in pairs)
     parts = [result.name, "\n".join(f"{label:{width}}  {text}" for label, text in pairs)]
     parts += [_table(table) for page in findings.pages for table in page.tables if table.key in HEADLINE_TABLES]
-    parts += [f"{note.level.capitalize()}: {note.text}" for note in findings.notes]
+    parts += [f"{note.level.capitalize()}: {note.text}" for note in notes_with_checks(findings)]
     return "\n\n".join(parts) + "\n"
 
 

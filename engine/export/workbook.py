@@ -1,4 +1,4 @@
-"""The Excel workbook: a summary, a sheet for each tab, and optionally the scored rows."""
+"""The Excel workbook: a summary, the contents, a sheet for each tab, and optionally the scored rows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 from engine.core.progress import Progress
 from engine.core.results import Table
 from engine.data.dataset import Dataset
+from engine.export.contents_sheet import Listed, write_contents
 from engine.export.excel_file import Workbook
 from engine.export.formulas import Placed
 from engine.export.page_sheet import PageSheet
-from engine.export.summary_sheet import write_summary
+from engine.export.summary_sheet import SummarySheet
 from engine.run import Result
 from engine.score import beside
 
@@ -17,31 +18,38 @@ from engine.score import beside
 def write_workbook(
     runs: Sequence[tuple[Dataset, Result]], path: Path, progress: Progress, with_rows: bool = False
 ) -> None:
-    """A summary and a sheet for each tab of each run."""
+    """One run opens on its summary, with the contents next. Several open on the contents."""
     with Workbook(path, progress) as workbook:
+        contents = workbook.sheet("Contents") if len(runs) > 1 else None
+        listed: list[Listed] = []
         for number, (dataset, result) in enumerate(runs, 1):
             prefix = f"{number} " if len(runs) > 1 else ""
-            summary = workbook.sheet(f"{prefix}Summary")
-            sheets_before = len(workbook.book.sheetnames)
-            places = _write_tabs(workbook, result, prefix, share_done=(number - 1) / len(runs))
+            summary = SummarySheet(workbook, f"{prefix}Summary", result)
+            contents = contents or workbook.sheet("Contents", subject=result.name)
+            listed.append(Listed(summary.name, result.name, result.findings.context_of()))
+            places: dict[str, Placed] = {}
+            # Formulas refer to later sheets too, so all are laid out before any is filled.
+            for sheet in _lay_out_tabs(workbook, result, prefix, places):
+                progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
+                sheet.fill()
+                listed += sheet.listed
             if with_rows and result.fitted and result.predictions is not None:
+                sheets_before = len(workbook.book.sheetnames)
                 workbook.rows(f"{prefix}Scored rows", beside(dataset, result.predictions, result.fitted).frame)
-            write_summary(workbook, summary, result, places, list(workbook.book.sheetnames)[sheets_before:])
+                added = list(workbook.book.sheetnames)[sheets_before:]
+                listed += [Listed(name, "The rows with their predictions") for name in added]
+            summary.fill(places)
+        if contents:
+            write_contents(workbook, contents, listed)
 
 
-def _write_tabs(workbook: Workbook, result: Result, prefix: str, share_done: float) -> dict[str, Placed]:
-    """Returns where each table stands, by its key."""
+def _lay_out_tabs(workbook: Workbook, result: Result, prefix: str, places: dict[str, Placed]) -> list[PageSheet]:
     sheets = []
-    places: dict[str, Placed] = {}
-    # Formulas refer to later sheets too, so all are laid out before any is filled.
     for tab, pages in result.findings.tabs().items():
-        sheet = PageSheet(workbook, prefix + tab, places)
-        sheet.lay_out(pages)
+        sheet = PageSheet(workbook, prefix + tab, places, subject=result.name)
+        sheet.lay_out(pages, result.findings)
         sheets.append(sheet)
-    for sheet in sheets:
-        workbook.progress.report(f"Writing {result.name}: {sheet.name}", share_done)
-        sheet.fill()
-    return places
+    return sheets
 
 
 def write_rows(dataset: Dataset, path: Path, progress: Progress) -> None:

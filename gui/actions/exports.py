@@ -13,20 +13,24 @@ from engine.core.results import Table
 from engine.data.dataset import Dataset
 from engine.export.report import write_report
 from engine.export.rows import write_csv
+from engine.export.series import in_run_colours
 from engine.export.workbook import write_rows, write_table, write_workbook
 from engine.project.contents import Project, Run
 from engine.project.links import following, linked_runs, links_for
 from engine.project.refresh import current_runs, require_current, require_current_data
+from engine.run import Result
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import attached_to
 from gui.dialogs import ask_save
 from gui.engine_thread import Engine, Work
 from gui.forms.report_dialog import ReportDialog
+from gui.printing.pdf import write_pdf
 from gui.state import State
 
 WORKBOOK = {".xlsx": "Excel workbook"}
 CSV = {".csv": "CSV"}
-REPORT = {".html": "Web page"}
+PDF = {".pdf": "PDF"}
+REPORT = {".html": "Web page"} | PDF
 RECIPE = {".toml": "Recipe"}
 Writer = Callable[[Path, Project, Progress], None]
 
@@ -100,7 +104,7 @@ class Exports:
 
     def _workbook(self, chosen: Sequence[Run], name: str, with_rows: bool) -> None:
         def write(path: Path, project: Project, progress: Progress) -> None:
-            results_with_data = [(run.dataset, run.result) for run in current_runs(project, chosen)]
+            results_with_data = [(run.dataset, _coloured(project, run)) for run in current_runs(project, chosen)]
             write_workbook(results_with_data, path, progress, with_rows)
 
         if self._refreshing.agreed_first(chosen):
@@ -108,7 +112,8 @@ class Exports:
 
     def _report(self, chosen: Sequence[Run]) -> None:
         def write(path: Path, project: Project, progress: Progress) -> None:
-            write_report([run.result for run in current_runs(project, chosen)], path, progress)
+            write_as = write_pdf if path.suffix.lower() in PDF else write_report
+            write_as([_coloured(project, run) for run in current_runs(project, chosen)], path, progress)
 
         if self._refreshing.agreed_first(chosen):
             name = chosen[0].name if len(chosen) == 1 else "Report"
@@ -144,6 +149,12 @@ class Exports:
             self._engine.remarked.emit(f"Wrote {path}")
 
         self._engine.submit_in_turn(f"Writing {path.name}", begin, done)
+
+
+def _coloured(project: Project, run: Run) -> Result:
+    """With the runs on its charts in the colours that they have in the window."""
+    findings = in_run_colours(run.result.findings, {listed.name: listed.colour for listed in project.runs})
+    return run.result.model_copy(update={"findings": findings})
 
 
 def _refuse_source_file(project: Project, path: Path) -> None:

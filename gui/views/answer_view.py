@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from engine.core.formats import format_for
+from engine.core.formats import figure_texts
 from engine.core.results import Chart, Check, Figure, Findings, Guide, Page, Table
-from gui.preferences import figure
+from gui.preferences import local
 from gui.views.chart_view import ChartView
 from gui.views.summary_view import note_list, scrolling
 from gui.views.table_pane import pane_for
-from gui.widgets import across, button, down, holding, label
+from gui.widgets import across, button, down, label
 
 ATTENTION_WIDTH = 290
 # A longer figure is written smaller, so that a row of them fits.
@@ -102,14 +102,13 @@ def _still(chart: Chart, table: Table) -> Chart:
 
 
 def _card(headline: Figure) -> QFrame:
-    metric = headline.metric
-    if headline.held_out is None:
-        values = down(_large(figure(format_for(metric.meaning, [metric.value]), metric.value)))
-    else:
-        style = format_for(metric.meaning, [metric.value, headline.held_out.value])
-        training = down(_large(figure(style, metric.value)), label("Training", "quiet"))
-        held_out = down(_large(figure(style, headline.held_out.value)), label("Held out", "quiet"))
-        values = down(across(holding(training), holding(held_out)))
+    values = across()
+    for caption, text in figure_texts(headline).items():
+        shown = text if isinstance(headline.metric.value, str) else local(text)
+        column = down(_large(shown))
+        if caption:
+            column.addWidget(label(caption, "quiet"))
+        values.addLayout(column)
     title = label(headline.title, "quiet", wrap=True)
     return _framed("card", down(title, values, None, margin=8))
 

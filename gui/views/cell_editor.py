@@ -29,8 +29,8 @@ class CellEditor(QLineEdit):
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QKeyEvent):
             return super().event(event)
-        if event.type() == QEvent.Type.ShortcutOverride and event.key() in (*ENTER, Key.Key_Escape):
-            # Or the window would take these for Fit and Cancel.
+        if event.type() == QEvent.Type.ShortcutOverride and event.key() in (*ENTER, Key.Key_Escape, Key.Key_F2):
+            # Or the window would take these for Fit, Cancel and Rename.
             event.accept()
             return True
         if event.type() == QEvent.Type.KeyPress and self._takes(event):

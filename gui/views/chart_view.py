@@ -19,6 +19,7 @@ from gui.views.axes import CurveNames, LabelAxis, NumberAxis
 from gui.views.edges import EdgeLines, look_draggable
 from gui.views.marks import colour_of, draw
 
+POINTER = 10
 HIGHLIGHT = (0, 114, 178, 40)
 
 
@@ -57,6 +58,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self._highlights: list[Any] = []
         self.scene().sigMouseClicked.connect(self._clicked)
         self.scene().sigMouseMoved.connect(self.read_at)
+        self._add_pointers()
         self.reset_zoom()
 
     def _axes(self) -> dict[str, Any]:
@@ -107,6 +109,26 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             self._name_curves(named)
         elif len(named) > 1:
             self._add_legend([self.table[series.mark.y].title for series in named], samples)
+
+    def _add_pointers(self) -> None:
+        """Triangles at the edges stand for points that lie beyond them, however the chart is zoomed."""
+        self._unframed = [series for series in series_of(self.chart, self.table) if not series.mark.framed]
+        self.pointers = pg.ScatterPlotItem(pen=None, size=POINTER)
+        if self._unframed:
+            self.box.addItem(self.pointers, ignoreBounds=True)
+            self.box.sigRangeChanged.connect(self._place_pointers)
+            self.box.sigResized.connect(self._place_pointers)
+
+    def _place_pointers(self, *_: object) -> None:
+        low, high = self.box.viewRange()[1]
+        inset = (high - low) * 0.6 * POINTER / max(self.box.height(), 1)
+        spots = []
+        for series in self._unframed:
+            brush = pg.mkBrush(colour_of(series))
+            for pointer in framing.pointers(self.chart, series, self.table, (low, high)):
+                y = pointer.edge - inset if pointer.upwards else pointer.edge + inset
+                spots.append({"pos": (pointer.x, y), "symbol": "t1" if pointer.upwards else "t", "brush": brush})
+        self.pointers.setData(spots)
 
     def _name_curves(self, named: list[Series]) -> None:
         names = []

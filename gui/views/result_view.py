@@ -1,5 +1,6 @@
 """A result as tabs: its answer, its pages, and its details. Each is built when it is opened."""
 
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QLoggingCategory, QtMsgType, Signal, qCDebug
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from engine.core.errors import listing
 from engine.core.model import CURE, TYPED
 from engine.core.results import Check, Entry, Findings, Page, warning
+from engine.export.series import in_run_colours
 from engine.pricing.pages.roc import at_threshold
 from engine.run import Result
 from gui.views.answer_view import AnswerView
@@ -39,6 +41,9 @@ class ResultView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.result: Result | None = None
+        # Each run's place in the palette, by its name.
+        self.run_colours: Callable[[], dict[str, int]] = dict
+        self._findings = Findings()
         # The tabs of the result's own pages, which stand between the summary and the details.
         self._pages: dict[str, list[Page]] = {}
         self._page_names: dict[str, str] = {}
@@ -159,14 +164,10 @@ class ResultView(QWidget):
         if event.type() == QEvent.Type.PaletteChange:
             self.redraw()
 
-    @property
-    def _findings(self) -> Findings:
-        assert self.result is not None
-        return self.result.findings
-
     def _take(self, result: Result) -> None:
         self.result = result
-        self._pages = result.findings.tabs()
+        self._findings = in_run_colours(result.findings, self.run_colours())
+        self._pages = self._findings.tabs()
         self.name.setText(result.name)
         say(self.change, result.change)
         self.mark_stale()

@@ -243,7 +243,8 @@ class TypedGrid(InputView):
         """The window has its own uses for these keys, which give way while the grid has the focus."""
         keys = QKeySequence(event.keyCombination())
         dismisses = event.key() == Key.Key_Escape and self.problem() is not None
-        return dismisses or any(command.shortcut() == keys for command in self._commands)
+        amends = event.key() == Key.Key_F2 and self.current is not None
+        return dismisses or amends or any(command.shortcut() == keys for command in self._commands)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()

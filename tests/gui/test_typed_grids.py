@@ -313,6 +313,15 @@ def test_quick_entries_are_undone_one_by_one_and_a_refused_one_spoils_no_other(a
     assert desk.plan("premium") == [1000, 1_000_000, 3000, 1_000_000]
 
 
+def test_f2_opens_a_cell_though_the_window_has_its_own_use_for_it(analyst, in_window):
+    desk = in_window
+    desk.click(0, PREMIUM)
+    desk.press(Key.Key_F2)
+    desk.type("0\n")
+    analyst.wait()
+    assert desk.plan("premium")[0] == 10_000_000
+
+
 def test_a_cure_is_applied_from_the_summary(analyst, in_window):
     desk = in_window
     desk.click(0, RATIO)

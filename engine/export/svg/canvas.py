@@ -1,6 +1,7 @@
 """The room that a chart has, the way from its values to pixels, and SVG's own elements."""
 
 import math
+import re
 from html import escape
 from itertools import groupby
 
@@ -20,6 +21,7 @@ LINE = 15
 LONGEST_LABEL = 26
 # A wild value is drawn no further off the chart than this many times its height.
 FURTHEST = 50
+_UNPRINTABLE = re.compile(r"[\x00-\x1f]")
 
 
 def tag(name: str, content: str = "", /, **attributes: object) -> str:
@@ -34,7 +36,7 @@ def tag(name: str, content: str = "", /, **attributes: object) -> str:
 
 def text(words: str, x: float, y: float, anchor: str = "middle", **look: object) -> str:
     """A line of text whose middle is at the height `y`."""
-    return tag("text", escape(words), x=x, y=y + 4, text_anchor=anchor, **look)
+    return tag("text", escape(_UNPRINTABLE.sub(" ", words)), x=x, y=y + 4, text_anchor=anchor, **look)
 
 
 def short(label: object) -> str:
@@ -69,6 +71,11 @@ class Canvas:
             self.height = max(HEIGHT, 44 * round(self.y_span[1] - self.y_span[0]))
             self.left = 4.0
             self.bottom = float(self.height)
+
+    @property
+    def plot(self) -> tuple[float, float, float, float]:
+        """Its left, top, width and height."""
+        return self.left, self.top, self.right - self.left, self.bottom - self.top
 
     def _letters_on_left(self) -> int:
         if self.chart.horizontal:

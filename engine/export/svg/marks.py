@@ -13,13 +13,25 @@ from engine.export.svg.canvas import LETTER, LINE, Canvas, tag, text
 from engine.export.waterfall import waterfall_of
 
 BOX_LINE = 12
+POINTER = 8
 
 
 def draw_marks(canvas: Canvas) -> str:
-    """The marks and vertical lines, as an inner picture, which clips what runs off the chart."""
-    parts = [_series(canvas, series) for series in canvas.series] + _verticals(canvas)
-    box = {"x": canvas.left, "y": canvas.top, "width": canvas.right - canvas.left, "height": canvas.bottom - canvas.top}
-    return tag("svg", "".join(parts), viewBox=" ".join(f"{length:.1f}" for length in box.values()), **box)
+    """The marks and vertical lines. Some may run off the plot."""
+    parts = [_series(canvas, series) for series in canvas.series]
+    parts += [_pointers(canvas, series) for series in canvas.series]
+    return "".join(parts + _verticals(canvas))
+
+
+def _pointers(canvas: Canvas, series: Series) -> str:
+    """A triangle at the edge for each point that lies beyond it."""
+    parts = []
+    for pointer in framing.pointers(canvas.chart, series, canvas.table, canvas.y_span):
+        across, down = map(float, canvas.place(pointer.x, pointer.edge))
+        inwards = POINTER if pointer.upwards else -POINTER
+        outline = f"M{across:.1f},{down:.1f}l{-POINTER / 2},{inwards}h{POINTER}z"
+        parts.append(tag("path", d=outline, fill=series.colour))
+    return "".join(parts)
 
 
 def _series(canvas: Canvas, series: Series) -> str:

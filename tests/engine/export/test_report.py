@@ -21,7 +21,7 @@ def test_the_command_line_writes_one_file_in_which_the_users_text_stays_text():
 
 def test_another_kind_of_name_is_refused_before_anything_runs(capsys):
     write_recipe(recipe_for("glm", TABLE_T, T_ROLES), Path("t.toml"))
-    assert main(["run", "t.toml", "--report", "out.pdf"]) == 2
+    assert main(["run", "t.toml", "--report", "out.docx"]) == 2
     printed = capsys.readouterr()
     assert "out.html" in printed.err and not printed.out
 

@@ -59,7 +59,8 @@ def test_defaults_fit_and_every_block_renders_everywhere(model, motor, qtbot, tm
             assert view.page_view.tables[0].model().rowCount() >= page.tables[0].rows > 0
     write_report([result], tmp_path / "out.html", Progress())
     report = (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert report.count('role="img"') == sum(page.chart is not None for page in result.findings.pages)
+    charted = [page for page in [result.findings.answer_page(), *result.findings.pages] if page.chart]
+    assert report.count('role="img"') == len(charted)
     assert not re.search(r"\bnan\b", report)
     save_project(Project().with_run(dataset, result), tmp_path / "p.lossworks", Progress())
     assert open_project(tmp_path / "p.lossworks", Progress()).runs[0].result.findings == result.findings
