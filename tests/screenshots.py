@@ -84,7 +84,7 @@ def reserving():
     tour.change(segment="Motor")
     origin = tour.space.run.result.findings.table("origins")["origin"].values[3]
     tour.change(struck=[{"segment": "Motor", "origin": origin, "age": 12}])
-    tour.shoot("link_ratios", "Link ratios")
+    tour.shoot("link_ratios", "Development")
     tour.fit("Reserving", "Select and book ultimates")
     tour.shoot("booking", "Methods")
     tour.fit("Reserving", "Reserve range")

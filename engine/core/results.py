@@ -257,6 +257,14 @@ class Chart(Block):
     rising: bool = False
 
 
+class ColumnChart(Block):
+    """In the window, a chart of the current column of a page's one table: its first `rows`, and one row as a line."""
+
+    y_title: str
+    rows: int
+    line_row: int
+
+
 class Tool(Block):
     """A button over a page. The model's `revise` turns it, the selection and any answers into a new recipe."""
 
@@ -292,6 +300,7 @@ class Page(Block):
     tab: str
     name: str = ""
     chart: Chart | None = None
+    column_chart: ColumnChart | None = None
     tables: list[Table]
     tools: list[Tool] = []
     # The segment that its tools act on.

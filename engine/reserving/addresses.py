@@ -12,6 +12,7 @@ from engine.core.recipe import Basis, Value
 from engine.core.results import Page, Table, column
 from engine.data.triangle import Triangle
 from engine.reading.names import squashed
+from engine.reserving.methods.interpolation import overlapping_steps
 
 
 class BadAssumption(InputError):
@@ -32,6 +33,7 @@ class Place(Value):
     months: tuple[float, ...]
     # The month in which each origin begins.
     starts: tuple[float, ...]
+    origin_months: int = 12
 
     @classmethod
     def of(cls, triangle: Triangle) -> "Place":
@@ -45,6 +47,7 @@ class Place(Value):
             ages=triangle.ages.tolist(),
             months=triangle.months.tolist(),
             starts=triangle.starts.tolist(),
+            origin_months=triangle.origin_months,
         )
 
     @classmethod
@@ -136,12 +139,29 @@ class AtAge(Choice):
         steps = list(pairwise(place.months))
         return steps.index(self.months) if self.months in steps else None
 
+    def is_carried(self, place: Place) -> bool:
+        """Whether it was made at another month end: its step is as long as the triangle's, and lies across them."""
+        if self.months is None or len(place.months) < 2 or self.step(place) is not None:
+            return False
+        start, end = self.months
+        is_as_long = end - start == place.months[-1] - place.months[-2]
+        return is_as_long and bool(overlapping_steps(place.months, start, end))
+
+    def steps(self, place: Place) -> list[int]:
+        """Its own step, or those that it lies across."""
+        if self.months and self.is_carried(place):
+            return overlapping_steps(place.months, *self.months)
+        step = self.step(place)
+        return [] if step is None else [step]
+
     def is_in(self, place: Place) -> bool:
-        return self.is_for(place) and self.step(place) is not None
+        return self.is_for(place) and bool(self.steps(place))
 
     def pinned(self, place: Place, **more: Any) -> Self:
+        """One from another month end keeps its own ages, so it is exact again when they come round."""
         step = self.step(place)
-        assert step is not None
+        if step is None:
+            return super().pinned(place, **more)
         return super().pinned(place, age=place.ages[step], months=place.months[step : step + 2], **more)
 
     @property

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from engine.core.arrays import Array, chunks
+from engine.core.arrays import chunks
 from engine.core.errors import InputError
 from engine.core.model import Edit, option
 from engine.core.recipe import Recipe
@@ -16,19 +15,34 @@ from engine.core.results import Column, Findings, Page
 from engine.data.book import build_book
 from engine.data.triangle import Triangle, stacked
 from engine.reserving.addresses import AtAge, Place
-from engine.reserving.methods.choices import Choices, PickedFactor
+from engine.reserving.choosing import with_addressed
+from engine.reserving.methods.choices import Choices
 from engine.reserving.methods.development import Development, develop
+from engine.reserving.methods.interpolation import Pattern
 from engine.reserving.methods.tails import TailCurve
 from engine.reserving.model import ReservingModel
 from engine.reserving.pages.diagnostics import diagnostics
 from engine.reserving.pages.factors import factor_pages
-from engine.reserving.pages.link_ratios import ratio_page
-from engine.reserving.pattern_edits import edited_omits, edited_picks, edited_strikes, edited_tails
-from engine.reserving.selection import Pick, Selection, Struck, TypedTail, omitted_step
+from engine.reserving.pages.link_ratios import CLICK, DIAGONAL, RESTORE, ratio_page
+from engine.reserving.pages.selection_rows import BENCHMARK, SELECTED, WEIGHT, default_row
+from engine.reserving.pages.tail import OMIT_TOOL
+from engine.reserving.pattern_edits import (
+    edited_omits,
+    edited_strikes,
+    picks_after_click,
+    step_of,
+    tails_after_click,
+    typed_benchmarks,
+    typed_picks,
+    with_tail,
+)
+from engine.reserving.selection import Benchmark, Pick, Selection, Struck, TypedTail
 from engine.reserving.shares import TailFactor
 
 # Between stacks, Cancel is seen.
 MOST_STACKED = 400
+# Those on the pages of a project that an earlier release saved.
+RETIRED_TOOLS = ("pick", "type", "unpick", "type_tail")
 
 
 @dataclass(frozen=True)
@@ -43,7 +57,7 @@ class Stack:
 class PatternedModel(ReservingModel):
     """A method whose factors and tail the analyst selects."""
 
-    addressed: ClassVar[tuple[str, ...]] = ("struck", "picks", "tails", "tail_omits")
+    addressed: ClassVar[tuple[str, ...]] = ("struck", "picks", "benchmarks", "tails", "tail_omits")
     shared_options = (*ReservingModel.shared_options, *Selection.model_fields)
 
     average: Literal["volume", "simple"] = option("volume", "Average", "The default at every age.", advanced=False)
@@ -55,7 +69,7 @@ class PatternedModel(ReservingModel):
         "none", "Tail curve", "Fitted to the selected factors, and run on for 100 periods.", advanced=False
     )
     tail_factor: TailFactor | None = option(
-        None, "Or typed tail", "Overrides the curve, in every segment. Type one segment's on Factors.", advanced=False
+        None, "Or typed tail", "Overrides the curve, in every segment. Or type it on Development.", advanced=False
     )
     decimals: int | None = option(
         None, "Round factors to", "Decimals of each factor, and then of each factor to ultimate.", ge=1, le=8
@@ -68,6 +82,9 @@ class PatternedModel(ReservingModel):
     picks: tuple[Pick, ...] = option(
         (), "Picked factors", "An average or a typed factor for an age, with the reason.", picks="kept"
     )
+    benchmarks: tuple[Benchmark, ...] = option(
+        (), "Benchmark patterns", "Factors from elsewhere, and their weight against the average.", picks="kept"
+    )
 
     def overruled(self, given: dict[str, Any]) -> dict[str, Any]:
         """A segment's own curve comes before the tail that is typed for all."""
@@ -78,22 +95,9 @@ class PatternedModel(ReservingModel):
 
     def selection(self, triangle: Triangle) -> Choices:
         """The choices whose address is in this triangle."""
-        if not (self.struck or self.picks or self.tails or self.tail_omits):
+        if not (self.struck or self.picks or self.benchmarks or self.tails or self.tail_omits):
             return self._common_choices()
-        place = Place.of(triangle)
-        struck_cells = [struck.cell(place) for struck in self.struck if struck.is_in(place)]
-        picks = {}
-        for pick in self.picks:
-            step = pick.step(place)
-            if pick.is_for(place) and step is not None:
-                picks[step] = PickedFactor(average=pick.average, factor=pick.factor, reason=pick.reason)
-        omitted_steps = [omitted_step(omit, place) for omit in self.tail_omits]
-        tail_omits = [step for step in omitted_steps if step is not None]
-        choices = replace(self._common_choices(), struck=struck_cells, picks=picks, tail_omits=tail_omits)
-        for tail in self.tails:
-            if tail.is_in(place):
-                choices = replace(choices, tail_factor=tail.factor, tail_reason=tail.reason)
-        return choices
+        return with_addressed(self._common_choices(), self, triangle)
 
     def _common_choices(self) -> Choices:
         """Those that have no address, and so apply to every triangle."""
@@ -108,20 +112,29 @@ class PatternedModel(ReservingModel):
 
     def develop(self, triangle: Triangle, strict: bool = True) -> Development:
         """The triangle developed by the selected pattern. Unless `strict`, what cannot be projected is left as NaN."""
-        return develop(triangle, self.selection(triangle), self._last_quarters_factors(triangle), strict)
+        choices = self.selection(triangle)
+        prior = self.prior_pattern(triangle)
+        if prior is None:
+            return develop(triangle, choices, strict=strict)
+        to_ultimate = prior.at(triangle.months, triangle.origin_months)
+        # The last close said nothing of the steps that start at or after its last age.
+        prior_factors = np.where(triangle.months[:-1] < prior.months[-1], to_ultimate[:-1] / to_ultimate[1:], np.nan)
+        return replace(develop(triangle, choices, prior_factors, strict), prior_tail=float(to_ultimate[-1]))
 
-    def _last_quarters_factors(self, triangle: Triangle) -> Array | None:
-        """Those between the same two ages in months."""
+    def prior_pattern(self, triangle: Triangle) -> Pattern | None:
+        """What was selected for this measure at the last close, at that close's ages."""
         prior_triangle = triangle.companions.get("prior")
-        if prior_triangle is None:
+        if prior_triangle is None or len(prior_triangle.ages) < 2:
             return None
         prior_method = self.as_it_was(triangle.segment)
-        by_months = {}
-        if isinstance(prior_method, PatternedModel) and len(prior_triangle.ages) > 1:
-            without_curve = prior_method.model_copy(update={"tail": "none"})
-            factors = without_curve.develop(prior_triangle, strict=False).factors
-            by_months = dict(zip(pairwise(prior_triangle.months), factors, strict=True))
-        return np.array([by_months.get(months, np.nan) for months in pairwise(triangle.months)])
+        if not isinstance(prior_method, PatternedModel):
+            return None
+        try:
+            development = prior_method.develop(prior_triangle, strict=False)
+        except InputError:
+            # Its tail curve did not fit, so it had no result.
+            return None
+        return Pattern.of(prior_triangle.months, development.factors, development.tail.factor)
 
     def stacks(self, triangles: list[Triangle]) -> Iterator[Stack]:
         """The segments that have no tail and no choices of their own, stacked by shape."""
@@ -161,7 +174,7 @@ class PatternedModel(ReservingModel):
             if new is None or factor is None or factor != earlier.for_segment(old.segment).tail_factor:
                 continue
             tail = TypedTail(months=old.months[-1], factor=factor, reason="Typed in the form").pinned(Place.of(old))
-            if not tail.is_in(Place.of(new)):
+            if not tail.is_for(Place.of(new)) or tail.months != new.months[-1]:
                 left_behind.append(tail)
         for tail in left_behind:
             method = method.with_options(tail.segment, tail_factor=None)
@@ -170,17 +183,47 @@ class PatternedModel(ReservingModel):
         return method.but(tails=(*left_behind, *method.tails))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        if edit.tool in ("strike", "diagonal", "restore"):
+        if edit.tool in RETIRED_TOOLS:
+            raise InputError("This page was drawn by an earlier release. Press Fit, and then type into its grid.")
+        if any(entry.address["sets"] in (SELECTED, BENCHMARK, WEIGHT) for entry in edit.entries):
+            revised = self._after_entries(edit, self.place_of(recipe, edit))
+        elif edit.tool == CLICK.key:
+            revised = self._after_click(edit, self.place_of(recipe, edit))
+        elif edit.tool in (DIAGONAL.key, RESTORE.key):
             revised = self.but(struck=edited_strikes(self.struck, edit, self.place_of(recipe, edit)))
-        elif edit.tool in ("pick", "type", "unpick"):
-            revised = self.but(picks=edited_picks(self.picks, edit, self.place_of(recipe, edit)))
-        elif edit.tool == "type_tail":
-            revised = self.but(tails=edited_tails(self.tails, edit, self.place_of(recipe, edit)))
-        elif edit.tool == "omit":
+        elif edit.tool == OMIT_TOOL.key:
             revised = self.but(tail_omits=edited_omits(self.tail_omits, edit, self.place_of(recipe, edit)))
         else:
             return super().revise(recipe, edit)
         return recipe.but(options=revised.as_options())
+
+    def _after_click(self, edit: Edit, place: Place) -> Self:
+        default = default_row(self.for_segment(place.segment)._common_choices())
+        if any(benchmark.is_in(place) for benchmark in self.benchmarks):
+            # The default is then a blend, so every average is a pick.
+            default = ""
+        return self.but(
+            struck=edited_strikes(self.struck, edit, place),
+            picks=picks_after_click(self.picks, edit, place, default),
+            tails=tails_after_click(self.tails, edit, place),
+        )
+
+    def _after_entries(self, edit: Edit, place: Place) -> Self:
+        factors = []
+        of_benchmark = []
+        tails = list(self.tails)
+        for entry in edit.entries:
+            if entry.address["sets"] != SELECTED:
+                of_benchmark.append(entry)
+            elif step_of(entry, place) == len(place.months) - 1:
+                tails = with_tail(tails, place, entry.value, entry.reason)
+            else:
+                factors.append(entry)
+        return self.but(
+            picks=typed_picks(self.picks, factors, edit.page.tables[0], place),
+            benchmarks=typed_benchmarks(self.benchmarks, of_benchmark, place),
+            tails=tails,
+        )
 
     def place_of(self, recipe: Recipe, edit: Edit) -> Place:
         """The triangle that a tool was used on. A page from the first release does not say, so the data is read."""

@@ -1,14 +1,24 @@
 """The analyst's choices of development pattern, as a recipe stores them: each with its address."""
 
-from typing import Literal
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat
+import numpy as np
+from pydantic import Field, PositiveFloat, field_serializer, field_validator, model_validator
 
+from engine.core.arrays import Array
 from engine.core.recipe import Value
 from engine.reserving.addresses import AtAge, Choice, Place, row_of
-from engine.reserving.methods.choices import Average
+from engine.reserving.methods.choices import Average, BenchmarkBlend
+from engine.reserving.methods.interpolation import Pattern, overlapping_steps
 from engine.reserving.methods.tails import TailCurve
-from engine.reserving.shares import TailFactor
+from engine.reserving.shares import Share, TailFactor
+
+Weight = Annotated[Share, Field(ge=0, le=1)]
+
+
+def _with_reason(text: str, reason: str) -> str:
+    return f"{text} ({reason})" if reason else text
 
 
 class Struck(AtAge):
@@ -19,12 +29,12 @@ class Struck(AtAge):
     def is_in(self, place: Place) -> bool:
         return super().is_in(place) and row_of(self.origin, place.origins) is not None
 
-    def cell(self, place: Place) -> tuple[int, int]:
-        """Its row and step, in a place that it is in."""
+    def cells(self, place: Place) -> list[tuple[int, int]]:
+        """The row and step of each ratio that it strikes out there."""
         row = row_of(self.origin, place.origins)
-        step = self.step(place)
-        assert row is not None and step is not None
-        return row, step
+        if row is None or not self.is_for(place):
+            return []
+        return [(row, step) for step in self.steps(place)]
 
     def __str__(self) -> str:
         preposition = "at" if self.months else "from"
@@ -36,24 +46,86 @@ class Pick(AtAge):
 
     average: Average | None = None
     factor: PositiveFloat | None = None
-    reason: str = Field(min_length=1)
+    reason: str = ""
 
     def __str__(self) -> str:
-        return self.worded(f"{self.when}: {self.factor or self.average} ({self.reason})")
+        return self.worded(_with_reason(f"{self.when}: {self.factor or self.average}", self.reason))
 
 
 class TypedTail(Choice):
-    """The development beyond one triangle's last age, which is `months`."""
+    """The development beyond `months`, which was the triangle's last age when it was typed."""
 
     months: float
     factor: TailFactor
-    reason: str = Field(min_length=1)
+    reason: str = ""
 
     def is_in(self, place: Place) -> bool:
-        return self.is_for(place) and self.months == place.months[-1]
+        if not self.is_for(place) or len(place.months) < 2:
+            return False
+        next_age = 2 * place.months[-1] - place.months[-2]
+        return place.months[0] <= self.months < next_age
 
     def __str__(self) -> str:
-        return self.worded(f"tail from {self.months:g} months: {self.factor} ({self.reason})")
+        return self.worded(_with_reason(f"tail from {self.months:g} months: {self.factor}", self.reason))
+
+
+class Benchmark(Choice):
+    """A pattern from elsewhere, and its weight against the triangle's own average."""
+
+    months: tuple[PositiveFloat, ...] = Field(min_length=2)
+    # From each age to the next, and from the last to ultimate. None where there is none.
+    factors: tuple[PositiveFloat | None, ...]
+    # One for all ages, or one for each.
+    weights: tuple[Weight, ...] = (0,)
+    reason: str = ""
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _listed(cls, weights: Any) -> Any:
+        return (weights,) if isinstance(weights, float | int | str) else weights
+
+    @field_validator("factors", mode="before")
+    @classmethod
+    def _blank_is_none(cls, factors: Any) -> Any:
+        """TOML has no word for nothing, so a gap is written as an empty text."""
+        if not isinstance(factors, list | tuple):
+            return factors
+        return [None if factor == "" else factor for factor in factors]
+
+    @field_serializer("factors")
+    def _none_is_blank(self, factors: tuple[float | None, ...]) -> list[float | str]:
+        return ["" if factor is None else factor for factor in factors]
+
+    @model_validator(mode="after")
+    def _fits_its_ages(self) -> Self:
+        if any(earlier >= later for earlier, later in pairwise(self.months)):
+            raise ValueError("List a benchmark's months in rising order")
+        if len(self.factors) != len(self.months) or len(self.weights) not in (1, len(self.months)):
+            raise ValueError("Give a factor for each of its months, the last being the tail, and one weight or as many")
+        return self
+
+    def at(self, months: Array, origin_months: float) -> BenchmarkBlend:
+        """At a triangle's ages. A step has no factor if it starts before the first age, or overlaps a gap."""
+        factors = np.array(self.factors, float)
+        weights = np.broadcast_to(np.array(self.weights, float), len(factors)).copy()
+        if tuple(months) == self.months:
+            return BenchmarkBlend(factors=factors, weights=weights, reason=self.reason, is_interpolated=False)
+        pattern = Pattern.of(np.array(self.months), factors[:-1], self.factors[-1] or 1)
+        to_ultimate = pattern.at(months, origin_months)
+        at_months = to_ultimate / np.append(to_ultimate[1:], 1)
+        weights_at_months = np.zeros(len(months))
+        for step, (start, end) in enumerate(pairwise([*months, np.inf])):
+            sources = overlapping_steps([*self.months, np.inf], start, end)
+            if start < self.months[0] or np.isnan(factors[sources]).any():
+                at_months[step] = np.nan
+            else:
+                weights_at_months[step] = weights[sources].mean()
+        return BenchmarkBlend(factors=at_months, weights=weights_at_months, reason=self.reason, is_interpolated=True)
+
+    def __str__(self) -> str:
+        factors = ", ".join("none" if factor is None else f"{factor:g}" for factor in self.factors)
+        weights = ", ".join(f"{weight:.0%}" for weight in self.weights)
+        return self.worded(_with_reason(f"from {self.months[0]:g} months: {factors}, weighted {weights}", self.reason))
 
 
 class Selection(Value):
@@ -64,6 +136,7 @@ class Selection(Value):
     drop_high_low: bool = False
     struck: tuple[Struck, ...] = ()
     picks: tuple[Pick, ...] = ()
+    benchmarks: tuple[Benchmark, ...] = ()
     tail: TailCurve = "none"
     tail_factor: float | None = None
     decimals: int | None = None
@@ -71,8 +144,9 @@ class Selection(Value):
     tail_omits: tuple[float | AtAge, ...] = ()
 
 
-def omitted_step(omit: float | AtAge, place: Place) -> int | None:
-    """The step that an entry of `tail_omits` names here, if any. A bare age is left out of every segment's curve."""
-    if not isinstance(omit, AtAge):
-        return place.step_from(omit)
-    return omit.step(place) if omit.is_for(place) else None
+def omitted_steps(omit: float | AtAge, place: Place) -> list[int]:
+    """The steps that an entry of `tail_omits` names here. A bare age is left out of every segment's curve."""
+    if isinstance(omit, AtAge):
+        return omit.steps(place) if omit.is_for(place) else []
+    step = place.step_from(omit)
+    return [] if step is None else [step]

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from engine.core.results import Page, Table
 from gui.views.chart_view import ChartView
+from gui.views.column_chart import GridWithChart
 from gui.views.table_pane import GridPane, TablePane, pane_for
 from gui.widgets import Slot, across, down, holding
 
@@ -20,7 +21,7 @@ GRID_PRIORITY = 4
 
 def _outline(page: Page) -> object:
     """Pages with the same outline are arranged alike."""
-    return page.chart is None, [_identity(table) for table in page.tables]
+    return page.chart is None, page.column_chart is None, [_identity(table) for table in page.tables]
 
 
 def _identity(table: Table) -> tuple[str, bool]:
@@ -72,6 +73,8 @@ class PageBody(QSplitter):
 
     def draw_chart(self) -> None:
         """Draw the page's chart afresh, if it has one."""
+        if self.beside and self.page.column_chart:
+            self.beside.redraw(self.page.column_chart)
         if self.page.chart is None:
             self.chart = None
             return
@@ -106,7 +109,11 @@ class PageBody(QSplitter):
         self._chart_slot = Slot()
         # The panes that stand one over another.
         self._stacked: list[TablePane] = []
-        if chart is None:
+        self.beside: GridWithChart | None = None
+        if self.page.column_chart:
+            self.beside = GridWithChart(self.panes[0], self.page.column_chart)
+            self.addWidget(self.beside)
+        elif chart is None:
             self._stack(self.panes)
         elif self.grids:
             self._stack([*self.grids])

@@ -129,6 +129,6 @@ def main():
     step("Cancel an export of scored rows", lambda: space.tools.exports.run(with_rows=True), cancel_after=3)
     watch(window, lambda: window.open_paths([large_triangle()]))
     watch(window, lambda: space.tools.starting.model("mack", fit_as=lambda recipe: recipe))
-    strikes = [use_tool(window, "Link ratios", "Paid", "strike", (row, 1)) for row in range(5)]
+    strikes = [use_tool(window, "Development", "Paid", "strike", (row, 1)) for row in range(5)]
     print(f"| Strike out a ratio of a 40 x 40 triangle | {1000 * np.median(strikes):.0f} ms | |")
     window.engine.stop()

@@ -16,6 +16,7 @@ from gui.forms.preferences_dialog import PreferencesDialog
 from gui.forms.report_dialog import ReportDialog
 from gui.help import HelpWindow
 from gui.widgets import tab_stops
+from tests.gui.sheets import Sheet
 from tests.support import TABLE_T, grid, write
 
 TRIANGLE = grid("1000 1500 1650 1700 / 1100 1600 1800 / 1200 1900")
@@ -32,8 +33,7 @@ def test_a_report_holds_the_chosen_runs_and_their_reasons(analyst):
     analyst.open(write(TRIANGLE))
     analyst.fit("Reserving", "Chain ladder")
     analyst.fit("Reserving", "Mack")
-    analyst.tab("Factors").tables[0].selectRow(0)
-    result = analyst.use("type", "1.6", "Slower <settlement>")
+    result = Sheet(analyst, "Development").type("Selected", "12-24", "1.6", "Slower <settlement>")
     analyst.menu("File", "Write a report", "review.html")
     dialog = analyst.dialog(ReportDialog)
     dialog.runs.entries["Chain ladder"].setCheckState(0, Qt.CheckState.Unchecked)

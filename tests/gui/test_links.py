@@ -15,6 +15,7 @@ from engine.opening import read_data
 from engine.project.archive import open_project
 from engine.run import run
 from gui.outline import Condition
+from tests.gui.sheets import Sheet
 from tests.gui.test_lost_work import WORK, Gate, rename, start_refit
 from tests.support import grid, write
 
@@ -38,8 +39,7 @@ def untick(analyst, predictor):
 
 
 def type_first_factor(analyst, factor):
-    analyst.tab("Factors").tables[0].selectRow(0)
-    return analyst.use("type", factor, "Slower settlement")
+    return Sheet(analyst, "Development").type("Selected", "12-24", factor)
 
 
 @pytest.fixture

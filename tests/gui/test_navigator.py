@@ -44,7 +44,7 @@ def test_a_click_or_enter_shows_a_segment(book):
     assert book.space.run.recipe.options["segment"] == "Property"
     book.choose("All segments")
     book.wait()
-    assert "Link ratios" not in book.space.run.result.findings.tabs()
+    assert "Development" not in book.space.run.result.findings.tabs()
 
 
 def test_a_run_is_marked_while_it_is_fitted(book):
@@ -76,7 +76,7 @@ def struck(analyst):
 def ratios(analyst):
     analyst.open(write(TRIANGLE))
     analyst.fit("Reserving", "Chain ladder")
-    analyst.tab("Link ratios")
+    analyst.tab("Development")
     return analyst
 
 

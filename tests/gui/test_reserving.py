@@ -6,6 +6,7 @@ from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtWidgets import QInputDialog
 from pytest import approx
 
+from tests.gui.sheets import Sheet
 from tests.support import grid, notes, values, write, write_sheets
 
 PAID = grid("100 200 220 231 / 100 150 180 / 100 160 / 100")
@@ -33,7 +34,7 @@ def select(analyst, *cells):
 
 
 def test_ratios_rows_and_diagonals_are_struck_out_and_restored(analyst, paid):
-    analyst.tab("Link ratios")
+    analyst.tab("Development")
     assert click_cell(analyst, 0, 1)[0] == approx(1.55)
     assert analyst.space.view.page_view.tables[0].model().index(0, 1).data(Qt.ItemDataRole.FontRole).strikeOut()
     assert click_cell(analyst, 0, 1)[0] == approx(1.7)
@@ -46,11 +47,10 @@ def test_ratios_rows_and_diagonals_are_struck_out_and_restored(analyst, paid):
 
 
 def test_factors_and_a_tail_are_picked_and_carried_to_the_next_method(analyst, paid):
-    analyst.tab("Factors")
-    select(analyst, (1, 2))
-    analyst.use("pick", "Small book")
-    select(analyst, (0, 0))
-    assert values(analyst.use("type", "1.6", "Trend"), "factors", "factor") == approx([1.6, 1.15, 1.05])
+    sheet = Sheet(analyst, "Development")
+    sheet.click("Simple", "24-36")
+    sheet.explain("Selected", "24-36", "Small book")
+    assert values(sheet.type("Selected", "12-24", "1.6", "Trend"), "factors", "factor") == approx([1.6, 1.15, 1.05])
     before = analyst.fit(tail="Exponential").findings.value("tail")
     analyst.pick(analyst.tab("Tail"), 0)
     assert (
@@ -71,7 +71,7 @@ def test_paid_and_reported_to_a_booked_reserve(analyst, monkeypatch):
     paid, reported, selected = (values(result, "methods", key)[9] for key in ("bf_paid", "bf_reported", "selected"))
     assert selected == approx(0.25 * paid + 0.75 * reported)
     assert result.findings.value("case") + result.findings.value("ibnr") == approx(result.findings.value("reserve"))
-    analyst.page("Link ratios", "Reported")
+    analyst.page("Development", "Reported")
     assert click_cell(analyst, 0, 1) == values(result, "factors", "factor")
     assert analyst.space.run.result.findings.table("link_ratios:reported").struck == [(0, 1)]
     analyst.menu("File", "Export run to", "out.xlsx")
@@ -84,7 +84,7 @@ def test_a_segment_opens_and_keeps_its_own_selections(analyst):
     analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
-    analyst.tab("Link ratios")
+    analyst.tab("Development")
     click_cell(analyst, 3, 1)
     assert [
         old == new
@@ -93,7 +93,7 @@ def test_a_segment_opens_and_keeps_its_own_selections(analyst):
 
 
 def test_rolling_forward_keeps_selections_even_when_the_file_is_overwritten(analyst, paid):
-    analyst.tab("Link ratios")
+    analyst.tab("Development")
     click_cell(analyst, 0, 1)
     opening = analyst.space.run.result.findings.value("reserve")
     analyst.menu(
@@ -104,7 +104,7 @@ def test_rolling_forward_keeps_selections_even_when_the_file_is_overwritten(anal
     result = analyst.space.run.result
     assert values(result, "factors", "factor")[0] == approx(1.5)
     assert values(result, "roll_forward", "amount")[0] == approx(opening)
-    analyst.tab("Link ratios")
+    analyst.tab("Development")
     click_cell(analyst, 1, 1)
     assert values(analyst.space.run.result, "roll_forward", "amount")[0] == approx(opening)
 
@@ -175,10 +175,9 @@ def test_what_was_typed_for_paid_is_listed_when_the_value_is_reported(analyst):
     analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
-    analyst.tab("Factors")
-    select(analyst, (0, 0))
-    analyst.use("type", "9", "Slow")
-    assert analyst.use("type_tail", "1.2", "Benchmark").findings.value("segment_tail") == 1.2
+    sheet = Sheet(analyst, "Development")
+    sheet.type("Selected", "12-24", "9")
+    assert sheet.type("Selected", "Tail", "1.2").findings.value("segment_tail") == 1.2
     analyst.enter(analyst.space.form.advanced, reported="(none)")
     result = analyst.fit(value="Reported")
     assert values(result, "factors", "factor")[0] < 2 and result.findings.value("segment_tail") == 1

@@ -1,6 +1,6 @@
 """Stored pages must be ones that the window and the exports can draw."""
 
-from engine.core.results import Chart, Findings, Table
+from engine.core.results import Chart, ColumnChart, Findings, Table
 from engine.project.soundness.faults import require
 from engine.project.soundness.formulas import check_formula
 
@@ -16,6 +16,8 @@ def check_findings(findings: Findings) -> None:
                 formulas.update(filter(None, column.formulas + column.choices))
         if page.chart:
             _check_chart(page.chart, page.tables[0])
+        if page.column_chart:
+            _check_column_chart(page.column_chart, page.tables[0])
     for formula in formulas:
         check_formula(formula, tables)
 
@@ -26,6 +28,14 @@ def _check_table(table: Table) -> None:
     require(all(len(column.values) == table.rows for column in table.columns), fault)
     require(len(table.projected_from) in (0, table.rows), fault)
     require(all(len(row) == len(table.columns) for row in table.heat), fault)
+
+
+def _check_column_chart(chart: ColumnChart, table: Table) -> None:
+    fault = f"the chart of '{table.title}' does not match its table"
+    require(0 <= chart.rows <= chart.line_row < table.rows, fault)
+    for column in table.shown_columns[1:]:
+        drawn = [*column.values[: chart.rows], column.values[chart.line_row]]
+        require(not any(isinstance(value, str) for value in drawn), fault)
 
 
 def _check_chart(chart: Chart, table: Table) -> None:

@@ -19,6 +19,7 @@ from engine.core.arrays import Array, positions_along, ratio
 from engine.core.errors import InputError
 from engine.data.triangle import Triangle
 from engine.reserving.methods.choices import Average, Choices
+from engine.reserving.methods.interpolation import tail_at_last_age, with_spans
 from engine.reserving.methods.tails import Tail, fitted_tail
 
 ORIGIN = 0
@@ -113,6 +114,21 @@ class Development:
     completed: Array
     # The steps from which every origin stands at zero, so that no development is seen.
     silent: Array
+    # The form's average at each step, and the form's tail. That is NaN if its curve does not fit and is not needed.
+    averages: Array
+    unblended_tail: float
+    # Last quarter's tail, from this last age.
+    prior_tail: float = np.nan
+
+    @property
+    def default_factors(self) -> Array:
+        """The factors if none were picked or typed."""
+        return rounded(_blended_factors(self.averages, self.choices), self.choices.decimals)
+
+    @property
+    def default_tail(self) -> float:
+        """The tail if it were not typed."""
+        return float(rounded(np.array(_blended_tail(self.unblended_tail, self.choices)), self.choices.decimals))
 
     @property
     def triangle(self) -> Triangle:
@@ -159,6 +175,8 @@ class Development:
             tail=self.tail,
             completed=self.completed[..., layer],
             silent=self.silent[:, layer],
+            averages=self.averages[:, layer],
+            unblended_tail=self.unblended_tail,
         )
 
     def developed(self) -> Array:
@@ -209,20 +227,23 @@ def develop(
 
     used = ratios.used(choices.last, choices.drop_high_low)
     simple = np.full(struck.shape[1:], choices.average == "simple")
-    factors = ratios.average(used, simple=choices.average == "simple")
+    averages = ratios.average(used, simple=choices.average == "simple")
     silent = _silent_steps(ratios)
-    factors[silent] = 1
+    averages[silent] = 1
+    factors = _blended_factors(averages, choices)
+    if choices.spans:
+        factors = with_spans(triangle.months, factors, choices.spans, triangle.origin_months)
     for step, pick in choices.picks.items():
         picked = ratios.named_average(pick.average or "volume", choices.last, prior)
         factors[step] = pick.factor or picked.factors[step]
         used[:, step] = picked.used[:, step]
         simple[step] = pick.average == "simple"
     factors = rounded(factors, choices.decimals)
-    tail = _selected_tail(factors, choices)
 
     completed = _complete(triangle, factors)
     if strict:
         _check_complete(triangle, completed, used)
+    form_tail = _form_tail(factors, choices)
     return Development(
         ratios=ratios,
         choices=choices,
@@ -230,9 +251,11 @@ def develop(
         simple=simple,
         prior=prior,
         factors=factors,
-        tail=replace(tail, factor=float(rounded(np.array(tail.factor), choices.decimals))),
+        tail=replace(form_tail, factor=_selected_tail(triangle, factors, form_tail.factor, choices)),
         completed=completed,
         silent=silent,
+        averages=averages,
+        unblended_tail=form_tail.factor,
     )
 
 
@@ -266,11 +289,40 @@ def _check_complete(triangle: Triangle, completed: Array, used: Array) -> None:
     )
 
 
-def _selected_tail(factors: Array, choices: Choices) -> Tail:
-    """A typed tail comes before a curve."""
+def _blended_factors(averages: Array, choices: Choices) -> Array:
+    if choices.benchmark is None:
+        return averages.copy()
+    return choices.benchmark.blended(averages, slice(-1))
+
+
+def _blended_tail(tail: float, choices: Choices) -> float:
+    if choices.benchmark is None:
+        return tail
+    return float(choices.benchmark.blended(np.array([tail]), slice(-1, None))[0])
+
+
+def _form_tail(factors: Array, choices: Choices) -> Tail:
+    """A factor comes before a curve."""
     if choices.tail_factor:
         return Tail(factor=choices.tail_factor)
     if choices.tail == "none":
         return Tail()
     omitted = np.isin(np.arange(len(factors)), choices.tail_omits)
-    return fitted_tail(factors, omitted, choices.tail)
+    try:
+        return fitted_tail(factors, omitted, choices.tail)
+    except InputError:
+        if choices.typed_tail is None:
+            raise
+        return Tail(factor=np.nan)
+
+
+def _selected_tail(triangle: Triangle, factors: Array, form_tail: float, choices: Choices) -> float:
+    """A typed tail comes before the form's, which is blended with any benchmark."""
+    typed = choices.typed_tail
+    if typed is None:
+        tail = _blended_tail(form_tail, choices)
+    elif typed.months == triangle.months[-1]:
+        tail = typed.factor
+    else:
+        tail = tail_at_last_age(triangle.months, factors, typed.factor, typed.months, triangle.origin_months)
+    return float(rounded(np.array(tail), choices.decimals))

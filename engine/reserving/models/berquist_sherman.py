@@ -20,7 +20,7 @@ class BerquistSherman(PatternedModel):
     Use it when claims close faster or slower than they did, or case reserves have been strengthened. It needs open
     counts for case reserves, and any two of reported, closed and open counts for settlement.
 
-    Triangle and Link ratios show the restated history, whose ratios should no longer trend down each column.
+    Triangle and Development show the restated history, whose ratios should no longer trend down each column.
     """
 
     title = "Berquist-Sherman"

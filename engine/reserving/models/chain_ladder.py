@@ -15,7 +15,7 @@ class ChainLadder(PatternedModel):
 
     Use it for mature origins whose development has been stable. It is erratic for young ones.
 
-    Reserves shows each origin's reserve. Choose the pattern in Link ratios, Factors and Tail.
+    Reserves shows each origin's reserve. Choose the factors and the tail in Development.
     """
 
     title = "Chain ladder"

@@ -1,52 +1,20 @@
-"""The page on which factors are selected, and the chain ladder's projection with its formulas and notes."""
+"""The selected pattern as it is filed, and the chain ladder's projection with its formulas and notes."""
 
 from collections.abc import Callable
-from itertools import groupby
 
 import numpy as np
 
-from engine.core.arrays import Array
-from engine.core.results import Column, Findings, Note, Page, Table, Tool, column, info, ref, warning
-from engine.reserving.addresses import placed
-from engine.reserving.methods.choices import Average
-from engine.reserving.methods.development import ORIGIN, USUAL_WINDOW, Development, count_from_end
+from engine.core.arrays import Array, ratio
+from engine.core.errors import listing
+from engine.core.results import Column, Findings, Note, Page, Table, column, info, ref, warning
+from engine.reserving.methods.development import ORIGIN, Development, count_from_end
+from engine.reserving.pages.context import context_of
 from engine.reserving.pages.formulas import factor_ref, latest_ref, to_ultimate_ref
 from engine.reserving.pages.grids import cell_ref
-from engine.reserving.pages.link_ratios import page_name, step_labels
-from engine.reserving.pages.link_ratios import ratio_page as ratio_page
+from engine.reserving.pages.link_ratios import page_name, ratio_page, sheet_layout
+from engine.reserving.pages.selection_rows import SELECTED
 from engine.reserving.pages.tail import tail_pages, tail_table
 from engine.reserving.projection import Live, Projection
-
-AVERAGE_TITLES: dict[Average, str] = {
-    "volume": "Volume",
-    "simple": "Simple",
-    "last_n": "Last {}",
-    "without_high_low": "No high or low",
-    "last_quarter": "Last quarter's",
-}
-PICK_TOOLS = [
-    Tool(
-        key="pick",
-        label="Use this average…",
-        about="Select an average's cells, at the ages where it should be used.",
-        least_rows=1,
-        asks=("Reason",),
-    ),
-    Tool(
-        key="type",
-        label="Type…",
-        about="Type the factor of the selected ages.",
-        least_rows=1,
-        asks=("Factor", "Reason"),
-    ),
-    Tool(key="unpick", label="Default", about="Go back to the default average at the selected ages.", least_rows=1),
-    Tool(
-        key="type_tail",
-        label="Type the tail…",
-        about="Type the tail of this triangle alone.",
-        asks=("Tail factor (empty for the default)", "Reason"),
-    ),
-]
 
 
 def chain_ladder(
@@ -95,83 +63,79 @@ def cautions(development: Development) -> list[Note]:
         if struck_in_window.any():
             ages = ", ".join(f"{age:g}" for age in triangle.ages[:-1][struck_in_window.any(axis=ORIGIN)])
             notes.append(info(f"At age {ages}, the last {last} reaches back past a ratio that is struck out."))
+    return notes + carried_notes(development)
+
+
+def carried_notes(development: Development) -> list[Note]:
+    """Which selections were made at other ages, and so were interpolated."""
+    choices = development.choices
+    measure = context_of(development.triangle).measure
+    notes = []
+    if choices.carried_from:
+        subject = f"The {measure} selections" if measure else "The selections"
+        text = f"{subject} for {listing(choices.carried_from)} were made at another valuation date"
+        notes.append(info(f"{text}, and are interpolated to the ages of this one."))
+    if choices.benchmark and choices.benchmark.is_interpolated:
+        subject = f"The {measure} benchmark" if measure else "The benchmark"
+        notes.append(info(f"{subject} is interpolated from other ages, and has no weight at ages that it lacks."))
     return notes
 
 
 def factor_pages(development: Development, *more_columns: Column) -> list[Page]:
-    """Link ratios, Factors and any Tail. A method may add columns to the table of factors."""
+    """The development sheet, Factors and any Tail. A method may add columns to the table of factors."""
     triangle = development.triangle
-    tables = [_factor_table(development, more_columns), placed(tail_table(development), triangle)]
-    factors = Page(tab="Factors", name=page_name(triangle), tables=tables, tools=PICK_TOOLS)
+    tables = [_factor_table(development, more_columns), tail_table(development)]
+    factors = Page(tab="Factors", name=page_name(triangle), tables=tables, context=context_of(triangle))
     return [ratio_page(development), factors, *tail_pages(development)]
 
 
 def _factor_table(development: Development, more_columns: tuple[Column, ...]) -> Table:
+    """In the workbook it follows the development sheet's Selected row."""
     triangle = development.triangle
     key = f"factors{triangle.tag}"
     steps = range(len(development.factors))
-    tail_ref = to_ultimate_ref(triangle, len(steps))
-    factor_formulas = [_selected_formula(development, step) for step in steps]
-    to_ultimate_formulas = [f"PRODUCT({ref(key, 'factor', step, steps[-1])})*{tail_ref}" for step in steps]
+    layout = sheet_layout(development)
+    defined = ~np.isnan(development.factors)
+    factor_formulas = [layout.ref(SELECTED, step) if defined[step] else None for step in steps]
+    to_ultimate = development.to_ultimate[:-1]
+    to_ultimate_formulas = [_to_ultimate_formula(development, step) for step in steps]
+    developed_formulas = [f'IFERROR(1/{to_ultimate_ref(triangle, step)},"")' for step in steps]
     columns = [
         column("age", "From age", "number", triangle.ages[:-1]),
-        *_average_columns(development),
-        column("factor", "Selected", "factor", development.factors).live(factor_formulas).as_input(),
-        column("to_ultimate", "To ultimate", "factor", development.to_ultimate[:-1]).live(to_ultimate_formulas),
+        column("factor", "Selected", "factor", development.factors).live(factor_formulas),
+        column("to_ultimate", "To ultimate", "factor", to_ultimate).live(to_ultimate_formulas),
+        column("developed", "Developed", "percent", ratio(1, to_ultimate)).live(developed_formulas),
+    ]
+    if development.prior is not None:
+        columns.append(column("last_quarter", "Last close", "factor", development.prior))
+    columns += [
         *more_columns,
         column("reason", "Reason and exclusions", "text", [_reason(development, step) for step in steps]),
         column("months", "From month", "number", triangle.months[:-1]).hidden(),
     ]
-    return Table(key=key, title="Development factors", columns=columns)
+    return Table(key=key, title="Selected factors, which are chosen on Development", columns=columns)
 
 
-def _average_columns(development: Development) -> list[Column]:
-    last = development.choices.last
-    columns = []
-    for name, title in AVERAGE_TITLES.items():
-        if name == "last_quarter" and development.prior is None:
-            continue
-        average = development.ratios.named_average(name, last, development.prior)
-        columns.append(column(name, title.format(last or USUAL_WINDOW), "factor", average.factors))
-    return columns
+def _to_ultimate_formula(development: Development, step: int) -> str:
+    triangle = development.triangle
+    last_age = len(development.factors)
+    later_factors = ref(f"factors{triangle.tag}", "factor", step, last_age - 1)
+    product = f"PRODUCT({later_factors})*{to_ultimate_ref(triangle, last_age)}"
+    decimals = development.choices.decimals
+    return product if decimals is None else f"ROUND({product},{decimals})"
 
 
 def _reason(development: Development, step: int) -> str | None:
     """Why a factor was picked, and the origins that are struck out of it."""
+    choices = development.choices
     parts = []
-    if pick := development.choices.picks.get(step):
+    if pick := choices.picks.get(step):
         parts.append(pick.reason)
+    elif step in choices.span_reasons:
+        parts += [choices.span_reasons[step], "(interpolated from other ages)"]
+    elif choices.benchmark and choices.benchmark.counts[step]:
+        parts += [choices.benchmark.reason, f"({choices.benchmark.weights[step]:.0%} on the benchmark)"]
     struck_rows = np.flatnonzero(development.ratios.struck[:, step])
     if origins := ", ".join(development.triangle.origins[row] for row in struck_rows):
         parts.append(f"(without {origins})")
-    return " ".join(parts) or None
-
-
-def _selected_formula(development: Development, step: int) -> str | None:
-    """The workbook's formula for a factor, if it is an average of this triangle's ratios."""
-    triangle = development.triangle
-    pick = development.choices.picks.get(step)
-    if pick and (pick.factor or pick.average == "last_quarter"):
-        return None
-    if development.silent[step] or np.isnan(development.factors[step]):
-        return None
-    used = development.used[:, step]
-    if development.simple[step]:
-        label = step_labels(triangle)[step]
-        spans = _spans(used & ~np.isnan(development.ratios.values[:, step]))
-        ratios = ",".join(ref(f"link_ratios{triangle.tag}", label, first, last) for first, last in spans)
-        return f"AVERAGE({ratios})"
-    spans = _spans(used)
-    later = ",".join(cell_ref(triangle, first, step + 1, last) for first, last in spans)
-    earlier = ",".join(cell_ref(triangle, first, step, last) for first, last in spans)
-    return f"SUM({later})/SUM({earlier})"
-
-
-def _spans(used: Array) -> list[tuple[int, int]]:
-    """The first and last row of each unbroken run of rows that are used."""
-    spans = []
-    for is_used, run in groupby(range(len(used)), key=lambda row: used[row]):
-        if is_used:
-            rows = list(run)
-            spans.append((rows[0], rows[-1]))
-    return spans
+    return " ".join(filter(None, parts)) or None

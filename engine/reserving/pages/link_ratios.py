@@ -1,27 +1,27 @@
-"""The page on which link ratios are struck out."""
+"""The development sheet: one measure's link ratios, with the averages and the selected factors beneath them."""
 
 from itertools import pairwise
 
 import numpy as np
 
-from engine.core.results import Page, Table, Tool, column
+from engine.core.results import Column, ColumnChart, Page, Table, Tool, column
 from engine.data.triangle import Triangle
-from engine.reserving.addresses import placed
+from engine.reserving.addresses import Place
 from engine.reserving.methods.development import Development
-from engine.reserving.pages.formulas import factor_ref
-from engine.reserving.pages.grids import cell_ref, grid_columns, heat_by_age, with_formulas
+from engine.reserving.pages.context import context_of
+from engine.reserving.pages.grids import cell_ref, heat_by_age
+from engine.reserving.pages.selection_rows import SELECTED, Row, SheetLayout, selection_rows
 
-STRIKE_TOOLS = [
-    Tool(
-        key="strike",
-        label="Strike out",
-        about="Click a ratio to strike it out or restore it, or an origin for its row.",
-        least_rows=1,
-        on_click=True,
-    ),
-    Tool(key="diagonal", label="Its diagonal", about="Strike out the whole diagonal of the ratio last struck out."),
-    Tool(key="restore", label="Restore all", about="Use every ratio again."),
-]
+TAB = "Development"
+CLICK = Tool(
+    key="strike",
+    label="Strike out or pick",
+    about="Click a ratio to strike it out or restore it, or an average to pick it. A row's name does the whole row.",
+    least_rows=1,
+    on_click=True,
+)
+DIAGONAL = Tool(key="diagonal", label="Its diagonal", about="Strike out the diagonal of the ratio last struck out.")
+RESTORE = Tool(key="restore", label="Restore all", about="Use every ratio again.")
 
 
 def step_labels(triangle: Triangle) -> list[str]:
@@ -34,42 +34,55 @@ def page_name(triangle: Triangle) -> str:
     return (triangle.paired or triangle.basis or "main").capitalize()
 
 
+def sheet_layout(development: Development) -> SheetLayout:
+    """Where the sheet's cells stand."""
+    return SheetLayout.of(development, [*step_labels(development.triangle), "tail"])
+
+
 def ratio_page(development: Development, formulas: bool = True) -> Page:
-    """The link ratios above the selected factors. `formulas` keeps them live in the workbook."""
+    """`formulas` keeps it live in the workbook."""
     triangle = development.triangle
-    tables = [_ratio_table(development, formulas), placed(_selected_table(development, formulas), triangle)]
-    return Page(tab="Link ratios", name=page_name(triangle), tables=tables, tools=STRIKE_TOOLS)
+    layout = sheet_layout(development)
+    rows = [_ratio_row(development, origin, formulas) for origin in range(layout.origins)]
+    rows += selection_rows(development, layout, formulas)
+    columns = [column("origin", "Origin", "text", [row.title for row in rows])]
+    for step, key in enumerate(layout.columns):
+        columns.append(_step_column(key, step, rows, formulas))
+    # What a click needs to know: the triangle, and what each row beneath the ratios is.
+    roles = [Place.of(triangle).model_dump_json(), *[None] * (layout.origins - 1), *layout.rows]
+    columns.append(column("recipe", "Recipe", "text", roles).hidden())
 
-
-def _ratio_table(development: Development, formulas: bool) -> Table:
-    triangle = development.triangle
     ratios = development.ratios
-
-    def ratio_formula(row: int, step: int) -> str:
-        return f"{cell_ref(triangle, row, step + 1)}/{cell_ref(triangle, row, step)}"
-
-    columns = grid_columns(triangle, ratios.values, "factor", step_labels(triangle))
-    if formulas:
-        columns = with_formulas(columns, ~np.isnan(ratios.values), ratio_formula)
-    # The table's first column holds the origins.
-    heat = heat_by_age(ratios.values)
-    heat[:, 1:][ratios.struck] = 0
-    struck_cells = [(row, step + 1) for row, step in np.argwhere(ratios.struck & ratios.known).tolist()]
-    return Table(
-        key=f"link_ratios{triangle.tag}",
+    heat = heat_by_age(ratios.values[: layout.origins])
+    heat[:, 1:][ratios.struck[: layout.origins]] = 0
+    table = Table(
+        key=layout.table,
         title="Link ratios: orange is high for its age, and blue is low",
         columns=columns,
-        heat=heat.tolist(),
-        struck=struck_cells,
+        heat=np.pad(heat, ((0, len(layout.rows)), (0, 2))).tolist(),
+        struck=[(row, step + 1) for row, step in np.argwhere(ratios.struck & ratios.known).tolist()],
+    )
+    return Page(
+        tab=TAB,
+        name=page_name(triangle),
+        tables=[table],
+        tools=[CLICK, DIAGONAL, RESTORE],
+        context=context_of(triangle),
+        column_chart=ColumnChart(y_title="Link ratio", rows=layout.origins, line_row=layout.row(SELECTED)),
     )
 
 
-def _selected_table(development: Development, formulas: bool) -> Table:
+def _ratio_row(development: Development, origin: int, with_formulas: bool) -> Row:
     triangle = development.triangle
-    columns = [column("origin", "Factor", "text", ["Selected"])]
-    for label, factor in zip(step_labels(triangle), development.factors, strict=True):
-        columns.append(column(label, label, "factor", [factor]))
-    if formulas:
-        defined = ~np.isnan(development.factors)
-        columns = with_formulas(columns, defined[None], lambda _row, step: factor_ref(triangle, step))
-    return Table(key=f"selected{triangle.tag}", title="Selected factors", columns=columns)
+    ratios = development.ratios.values[origin]
+    formulas = {}
+    if with_formulas:
+        for step in np.flatnonzero(~np.isnan(ratios)).tolist():
+            formulas[step] = f"{cell_ref(triangle, origin, step + 1)}/{cell_ref(triangle, origin, step)}"
+    return Row(title=triangle.origins[origin], values=[*ratios.tolist(), None], formulas=formulas)
+
+
+def _step_column(key: str, step: int, rows: list[Row], with_formulas: bool) -> Column:
+    plain = column(key, key.capitalize(), "factor", [row.values[step] for row in rows])
+    typed = plain.typed(row.inputs.get(step) for row in rows)
+    return typed.live(row.formulas.get(step) for row in rows) if with_formulas else typed

@@ -5,9 +5,10 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Chart, Mark, Page, Table, Tool, column
 from engine.reserving.addresses import placed
-from engine.reserving.methods.choices import Choices
 from engine.reserving.methods.development import Development
-from engine.reserving.pages.link_ratios import page_name
+from engine.reserving.pages.context import context_of
+from engine.reserving.pages.link_ratios import page_name, sheet_layout
+from engine.reserving.pages.selection_rows import SELECTED, tail_source
 
 OMIT_TOOL = Tool(
     key="omit", label="Leave out or restore", about="Leave the selected points out of the curve.", least_rows=1
@@ -19,11 +20,14 @@ TAIL_POINTS = 10
 def tail_table(development: Development) -> Table:
     """The tail factor and where it came from."""
     triangle = development.triangle
+    choices = development.choices
+    reason = choices.typed_tail.reason if choices.typed_tail else choices.tail_reason
+    formula = sheet_layout(development).ref(SELECTED, -1)
     columns = [
-        column("source", "Tail", "text", [_source(development.choices)]),
-        column("factor", "Factor", "factor", [development.tail.factor]).as_input(),
+        column("source", "Tail", "text", [tail_source(development)]),
+        column("factor", "Factor", "factor", [development.tail.factor]).live([formula]),
         column("months", "From month", "number", triangle.months[-1:]),
-        column("reason", "Reason", "text", [development.choices.tail_reason or None]),
+        column("reason", "Reason", "text", [reason or None]),
     ]
     return Table(key=f"tail{triangle.tag}", title="Tail", columns=columns)
 
@@ -46,20 +50,23 @@ def tail_pages(development: Development) -> list[Page]:
         column("omitted", "Left out", "number", np.where(used, np.nan, observed)),
         column("curve", "Curve", "number", _log_growth(curve)),
     ]
+    curve_name = development.choices.tail.replace("_", " ").capitalize()
     chart = Chart(
-        title=f"{_source(development.choices)} tail: {tail.factor:.5f}",
+        title=f"{curve_name} tail: {development.unblended_tail:.5f}",
         x="age",
         y_title="Factor less 1, as a power of ten",
         marks=[Mark(kind="points", y="used"), Mark(kind="crosses", y="omitted"), Mark(kind="line", y="curve")],
     )
     table = Table(key=f"tail_curve{triangle.tag}", title=chart.title, columns=columns)
-    return [
-        Page(tab="Tail", name=page_name(triangle), chart=chart, tables=[placed(table, triangle)], tools=[OMIT_TOOL])
-    ]
-
-
-def _source(choices: Choices) -> str:
-    return "Typed" if choices.tail_factor else choices.tail.replace("_", " ").capitalize()
+    page = Page(
+        tab="Tail",
+        name=page_name(triangle),
+        chart=chart,
+        tables=[placed(table, triangle)],
+        tools=[OMIT_TOOL],
+        context=context_of(triangle),
+    )
+    return [page]
 
 
 def _log_growth(factors: Array) -> Array:

@@ -7,10 +7,8 @@ from pytest import approx
 
 from engine.core.errors import InputError
 from engine.core.model import Edit
-from engine.core.progress import Progress
-from engine.opening import read_data
 from engine.registry import model_of
-from engine.run import run
+from tests.engine.reserving.editing import refit, typed, use
 from tests.support import fit, grid, notes, values
 
 ROLES = {"origin": "origin", "age": "age", "value": "paid", "premium": "premium", "segment": ["line"]}
@@ -35,24 +33,15 @@ def payments():
     )
 
 
-def refit(result, recipe):
-    return run(recipe, read_data(recipe, Progress()), Progress(), previous=result)
-
-
-def use(result, tab, tool, cells=(), answers=()):
-    edit = Edit(tool, result.findings.tabs()[tab][0], read_data(result.recipe, Progress()), cells, answers)
-    return refit(result, model_of(result.recipe).revise(result.recipe, edit))
-
-
 def switched(result, **roles):
     return refit(result, result.recipe.but(roles=result.recipe.roles.but(**roles)))
 
 
 def test_paid_selections_stay_with_paid():
     result = fit("chain_ladder", book(), ROLES, segment="Motor")
-    result = use(result, "Factors", "type", ((0, 0),), ("2", "Slow"))
-    result = use(result, "Factors", "type_tail", (), ("1.1", "Benchmark"))
-    result = use(result, "Link ratios", "strike", ((0, 1),))
+    result = typed(result, "link_ratios", "Selected", {"12-24": 2}, "Slow")
+    result = typed(result, "link_ratios", "Selected", {"tail": 1.1}, "Benchmark")
+    result = use(result, "Development", "strike", ((0, 1),))
     assert values(result, "segments", "ultimate") == approx([1.1 * (165 + 165 + 220), 495])
     reported = switched(result, value="reported")
     assert values(reported, "segments", "ultimate") == approx([3 * 176.4] * 2)
@@ -74,7 +63,7 @@ def test_a_recipe_without_addresses_is_given_them_and_its_tail_stays_behind():
 
 def test_an_annual_pick_is_not_a_quarterly_one():
     roles = {"origin": "LossDate", "age": "PaymentDate", "value": "Paid"}
-    result = use(fit("chain_ladder", payments(), roles), "Factors", "type", ((1, 0),), ("1.9", "Slow"))
+    result = typed(fit("chain_ladder", payments(), roles), "link_ratios", "Selected", {"24-36": 1.9}, "Slow")
     assert values(result, "factors", "factor")[1] == 1.9
     quarterly = refit(result, result.recipe.but(data=result.recipe.data.but(age_grain="quarter")))
     plain = fit("chain_ladder", payments(), roles, {"age_grain": "quarter"})
@@ -114,8 +103,8 @@ def test_loss_ratios_go_by_segment_and_origin():
 
 def test_the_diagonal_tool_follows_the_calendar_over_a_skipped_origin():
     text = "origin,12,24,36,48,60\n2020,10,20,30,33,34\n2021,10,21,31,35\n2023,10,22\n2024,10\n"
-    result = use(fit("chain_ladder", text), "Link ratios", "strike", ((2, 1),))
-    page = result.findings.tabs()["Link ratios"][0]
+    result = use(fit("chain_ladder", text), "Development", "strike", ((2, 1),))
+    page = result.findings.tabs()["Development"][0]
     revised = model_of(result.recipe).revise(result.recipe, Edit("diagonal", page, None))
     assert [(struck["origin"], struck["age"]) for struck in revised.options["struck"]] == [
         ("2023", 12),

@@ -1,0 +1,86 @@
+"""A tall grid, and beside it a chart of whichever column is current."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter
+
+from engine.core.results import Chart, ColumnChart, Mark, Table, column
+from gui.views.chart_view import ChartView
+from gui.views.table_pane import TablePane
+from gui.widgets import Slot
+
+# The shares of the width that they start with.
+GRID_BESIDE_CHART = [800, 300]
+LEAST_CHART_WIDTH = 220
+# In milliseconds. The grid is painted first, and a held arrow key draws one chart and not dozens.
+CHART_DELAY = 40
+
+
+def chart_of_column(described: ColumnChart, table: Table, position: int) -> tuple[Chart, Table]:
+    """A column's values as points, or as crosses where they are struck out, against one row's value as a line."""
+    labels = table.columns[0]
+    drawn = table.columns[position]
+    rows = [row for row in range(described.rows) if drawn.values[row] is not None]
+    struck_rows = {row for row, struck_position in table.struck if struck_position == position}
+    used = [None if row in struck_rows else drawn.values[row] for row in rows]
+    struck = [drawn.values[row] if row in struck_rows else None for row in rows]
+    line = [drawn.values[described.line_row]] * len(rows)
+    columns = [
+        column("label", labels.title, "text", [labels.values[row] for row in rows]),
+        column("used", "Used", drawn.meaning, used),
+        column("line", str(labels.values[described.line_row]), drawn.meaning, line),
+        column("struck", "Struck out", drawn.meaning, struck),
+    ]
+    # A line needs two points.
+    marks = [Mark(kind="points", y="used"), Mark(kind="line" if len(rows) > 1 else "rings", y="line")]
+    if struck_rows:
+        marks.append(Mark(kind="crosses", y="struck"))
+    chart = Chart(title=drawn.title, x="label", y_title=described.y_title, marks=marks)
+    return chart, Table(key="column", title=chart.title, columns=columns)
+
+
+class GridWithChart(QSplitter):
+    """A column with nothing to draw, such as the labels, leaves the chart on the one before."""
+
+    def __init__(self, pane: TablePane, described: ColumnChart) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.pane = pane
+        self.described = described
+        self.chart: ChartView | None = None
+        self._position = 1
+        self._slot = Slot()
+        self._slot.setMinimumWidth(LEAST_CHART_WIDTH)
+        self.addWidget(pane)
+        self.addWidget(self._slot)
+        self.setCollapsible(0, False)
+        self.setSizes(GRID_BESIDE_CHART)
+        self._timer = QTimer(self, singleShot=True, interval=CHART_DELAY)
+        self._timer.timeout.connect(self._draw)
+        pane.view.selectionModel().currentColumnChanged.connect(self._follow_column)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """What is typed into stands at the bottom of a grid that may not fit."""
+        if not event.spontaneous():
+            QTimer.singleShot(0, self, self.pane.view.scrollToBottom)
+
+    def redraw(self, described: ColumnChart) -> None:
+        """After a refit or a change of theme."""
+        self.described = described
+        self._timer.start()
+
+    def _has_points(self, position: int) -> bool:
+        columns = self.pane.view.cells.columns
+        if not 0 < position < len(columns):
+            return False
+        return any(value is not None for value in columns[position].values[: self.described.rows])
+
+    def _follow_column(self) -> None:
+        position = self.pane.view.currentIndex().column()
+        if position != self._position and self._has_points(position):
+            self._position = position
+            self._timer.start()
+
+    def _draw(self) -> None:
+        if self._has_points(self._position):
+            self.chart = ChartView(*chart_of_column(self.described, self.pane.view.cells.table, self._position))
+            self._slot.put(self.chart)
