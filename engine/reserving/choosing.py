@@ -52,7 +52,7 @@ def _with_picks(choices: Choices, picks: list[Pick], place: Place) -> Choices:
     """A pick at this triangle's own ages comes before one from another month end."""
     by_step: dict[int, PickedFactor] = {}
     spans = {}
-    span_reasons = {}
+    span_reasons: dict[int, str] = {}
     for pick in sorted(picks, key=lambda pick: not pick.is_carried(place)):
         if pick.factor and pick.months and pick.is_carried(place):
             spans[pick.months] = Span(*pick.months, factor=pick.factor)

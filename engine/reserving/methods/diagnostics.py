@@ -40,6 +40,29 @@ def standardised_residuals(development: Development) -> Array:
     return np.where(development.used.sum(axis=ORIGIN) > 1, residuals, np.nan)
 
 
+def calendar_trend(development: Development) -> float:
+    """The slope of the standardised residuals on the calendar period, in its own standard errors. NaN if too few.
+
+    Each step has a factor of its own, so both are measured from their means within the step.
+    """
+    residuals = np.where(development.used, standardised_residuals(development), np.nan)
+    known = ~np.isnan(residuals)
+    counts = known.sum(axis=ORIGIN)
+    df_residual = int(known.sum() - np.count_nonzero(counts) - 1)
+    if df_residual < 1:
+        return np.nan
+
+    def centred(values: Array) -> Array:
+        return np.asarray((values - ratio(np.where(known, values, 0).sum(axis=ORIGIN), counts))[known])
+
+    x = centred(development.triangle.diagonals[:, 1:])
+    y = centred(residuals)
+    with np.errstate(all="ignore"):
+        slope = x @ y / (x @ x)
+        variance = ((y - slope * x) ** 2).sum() / df_residual
+        return float(slope / np.sqrt(variance / (x @ x)))
+
+
 def calendar_year_test(link_ratios: Array, diagonals: Array) -> MackTest:
     """On each diagonal, L ratios are larger than the median of their age and S are smaller.
 

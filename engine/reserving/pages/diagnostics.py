@@ -1,15 +1,20 @@
 """The pages that show whether a triangle behaves as the chain ladder assumes, and what its companions say about it."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from engine.core.arrays import Array, ratio
 from engine.core.results import Chart, Findings, Mark, Meaning, Page, Table, column, info, metric
+from engine.data.calendar import last_day
 from engine.data.triangle import Triangle
 from engine.reserving.methods.development import Development
 from engine.reserving.methods.diagnostics import MackTest, calendar_year_test, correlation_test, standardised_residuals
 from engine.reserving.pages.grids import grid_columns, heat_by_age
+from engine.reserving.pages.link_ratios import step_labels
 
 TAB = "Diagnostics"
+BY_CALENDAR = "Residuals by calendar period"
 
 
 def diagnostics(development: Development) -> Findings:
@@ -34,28 +39,38 @@ def _residual_pages(development: Development) -> list[Page]:
     if not len(rows):
         return []
     residuals = by_cell[rows, steps]
-    origins = (triangle.starts[rows] - triangle.starts[0]) // triangle.origin_months + 1
-    periods = triangle.diagonals[rows, steps + 1] + 1
+    valuations = triangle.cell_valuations[rows, steps + 1].astype(int)
+    periods = {valuation: _period_name(triangle, valuation) for valuation in np.unique(valuations).tolist()}
+    origins = dict(enumerate(triangle.origins))
+    ages = dict(enumerate(step_labels(triangle)))
     return [
-        _residual_page("residuals_by_origin", "Residuals by origin", "Origin, oldest first", origins, residuals),
-        _residual_page("residuals_by_age", "Residuals by age", "From age", triangle.ages[steps], residuals),
-        _residual_page(
-            "residuals_by_calendar", "Residuals by calendar period", "Calendar period, oldest first", periods, residuals
-        ),
+        _residual_page("residuals_by_origin", "Residuals by origin", "Origin", origins, rows, residuals),
+        _residual_page("residuals_by_age", "Residuals by age", "Ages", ages, steps, residuals),
+        _residual_page("residuals_by_calendar", BY_CALENDAR, "Period ending", periods, valuations, residuals),
     ]
 
 
-def _residual_page(key: str, title: str, x_title: str, x: Array, residuals: Array) -> Page:
-    """The residuals as points, with a line through their mean at each x."""
-    _, groups = np.unique(x, return_inverse=True)
-    group_means = np.bincount(groups, residuals) / np.bincount(groups)
-    order = np.argsort(x, kind="stable")
+def _period_name(triangle: Triangle, valuation: int) -> str:
+    """Dec 2025, or the diagonal's number where the origins are merely numbered."""
+    if triangle.dated:
+        return f"{last_day(valuation):%b %Y}"
+    return str(triangle.diagonals[triangle.cell_valuations == valuation][0] + 1)
+
+
+def _residual_page(key: str, title: str, x_title: str, names: dict[int, str], groups: Array, residuals: Array) -> Page:
+    """The residuals of each group as points over its name, with a line through their means."""
+    present = np.unique(groups).tolist()
+    by_group = [np.sort(residuals[groups == group]).tolist() for group in present]
     columns = [
-        column("x", x_title, "count", x[order]),
-        column("residual", "Standardised residual", "factor", residuals[order]),
-        column("mean", "Mean", "factor", group_means[groups[order]]),
+        column("x", x_title, "text", [names[group] for group in present]),
+        column("mean", "Mean", "factor", [np.mean(members) for members in by_group]),
+        column("count", "Ratios", "count", map(len, by_group)),
     ]
-    marks = [Mark(kind="points", y="residual"), Mark(kind="line", y="mean")]
+    marks = [Mark(kind="line", y="mean", colour=1)]
+    # A chart has one row for each name, so a group's points stand side by side in the table.
+    for rank, points in enumerate(zip_longest(*by_group)):
+        columns.append(column(f"residual_{rank}", "Residual", "factor", points).hidden())
+        marks.append(Mark(kind="points", y=f"residual_{rank}", colour=0))
     chart = Chart(title=title, x="x", y_title="Standardised residual", marks=marks)
     return Page(tab=TAB, name=title, chart=chart, tables=[Table(key=key, title=title, columns=columns)])
 
