@@ -3,6 +3,8 @@
 from typing import Any
 
 from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.behind import Pointed, rows_behind
 from engine.data.dataset import Dataset
 from engine.project.contents import Run
 from engine.run import Result
@@ -15,6 +17,7 @@ from gui.state import RunDraft, State, StepDraft
 from gui.views.data_view import DataView
 from gui.views.page_view import PageView
 from gui.views.result_view import ResultView
+from gui.views.rows_dialog import RowsDialog
 from gui.widgets import Slot
 
 
@@ -98,12 +101,33 @@ class ViewPane(Slot):
         view.edited.connect(self._tools.fitting.edit)
         view.replaced.connect(self._tools.fitting.keep)
         view.export_asked.connect(self._tools.exports.shown)
+        view.rows_asked.connect(self._find_rows)
+        view.run_colours = self._run_colours
         view.refresh_asked.connect(self._refresh_run)
         view.settings_button.clicked.connect(self._forms.set_open)
         view.setting_asked.connect(self._forms.show_setting)
         self.put(view)
         self._mark_settings_button()
         return view
+
+    def _run_colours(self) -> dict[str, int]:
+        return {run.name: run.colour for run in self._state.project.runs}
+
+    def _find_rows(self, pointed: Pointed) -> None:
+        """In the data as the run saw it."""
+        run = self._state.run
+        if run is None:
+            return
+
+        def work(_: Progress) -> Dataset:
+            return rows_behind(run.dataset, run.recipe, pointed)
+
+        self._engine.submit("Finding the rows", work, self._show_rows, key="rows behind")
+
+    def _show_rows(self, rows: Dataset) -> None:
+        dialog = RowsDialog(self.window(), rows)
+        dialog.table.export_asked.connect(self._tools.exports.shown)
+        dialog.show()
 
     def _mark_settings_button(self) -> None:
         if view := self.result_view:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from engine.core.formats import figure_texts
 from engine.core.results import Chart, Check, Figure, Findings, Guide, Page, Table
+from engine.data.behind import pointed_on_chart
 from gui.preferences import local
 from gui.views.chart_view import ChartView
 from gui.views.summary_view import note_list, scrolling
@@ -27,6 +28,8 @@ class AnswerView(QWidget):
     check_followed = Signal(object)
     cure_asked = Signal(object)
     export_asked = Signal(object)
+    # What was Pointed at.
+    rows_asked = Signal(object)
 
     def __init__(self, findings: Findings) -> None:
         super().__init__()
@@ -52,6 +55,7 @@ class AnswerView(QWidget):
         shown: QWidget
         if page.chart and page.chart.marks:
             self.chart = ChartView(_still(page.chart, table), table)
+            self.chart.opened.connect(partial(self._open_category, page))
             shown = self.chart
         else:
             pane = pane_for(table.without_inputs())
@@ -65,6 +69,10 @@ class AnswerView(QWidget):
             box.insertWidget(0, label(findings.context_of(page), "section", wrap=True))
         box.setSpacing(0)
         return box
+
+    def _open_category(self, page: Page, row: int) -> None:
+        if pointed := pointed_on_chart(page, row):
+            self.rows_asked.emit(pointed)
 
     def _attention(self, findings: Findings) -> QWidget | None:
         warnings = [note for note in findings.notes if note.level == "warning"]

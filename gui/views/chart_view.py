@@ -20,6 +20,7 @@ from gui.views.edges import EdgeLines, look_draggable
 from gui.views.marks import colour_of, draw
 
 POINTER = 10
+ZOOMED_CATEGORIES = 15
 HIGHLIGHT = (0, 114, 178, 40)
 
 
@@ -31,6 +32,8 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
     dropped = Signal(int)
     # A click on a category.
     picked = Signal(int)
+    # A double-click on one.
+    opened = Signal(int)
 
     def __init__(self, chart: Chart, table: Table) -> None:
         self.chart = chart
@@ -199,18 +202,37 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
 
     def _clicked(self, event: Any) -> None:
         inside = self.box.sceneBoundingRect().contains(event.scenePos())
-        if inside and event.button() == Qt.MouseButton.LeftButton and not event.double():
-            x = self.box.mapSceneToView(event.scenePos()).x()
-            self.picked.emit(int(np.abs(self.xs - x).argmin()))
+        if not inside or event.button() != Qt.MouseButton.LeftButton:
+            return
+        point = self.box.mapSceneToView(event.scenePos())
+        row = int(np.abs(self.xs - (point.y() if self.chart.horizontal else point.x())).argmin())
+        if not event.double():
+            self.picked.emit(row)
+        elif self.edges is None:
+            self.opened.emit(row)
+
+    def zoom_to(self, row: int | None) -> None:
+        """Show one category among its neighbours, or with None all of them."""
+        self.reset_zoom()
+        if row is None or self.table[self.chart.x].meaning != "text":
+            return
+        first = max(min(row - ZOOMED_CATEGORIES // 2, len(self.xs) - ZOOMED_CATEGORIES), 0)
+        span = (first - 0.5, first + ZOOMED_CATEGORIES - 0.5)
+        if self.chart.horizontal:
+            self.box.setYRange(*span, padding=0)
+        else:
+            self.box.setXRange(*span, padding=0)
 
     def highlight(self, rows: list[int]) -> None:
         """Shade the categories of these rows, and no others."""
         for region in self._highlights:
             self.box.removeItem(region)
+        across = "horizontal" if self.chart.horizontal else "vertical"
         half = framing.row_spacing(self.xs) / 2
         spans = [(self.xs[row] - half, self.xs[row] + half) for row in rows if row < len(self.xs)]
         self._highlights = [
-            pg.LinearRegionItem(span, movable=False, brush=HIGHLIGHT, pen=pg.mkPen(None)) for span in spans
+            pg.LinearRegionItem(span, orientation=across, movable=False, brush=HIGHLIGHT, pen=pg.mkPen(None))
+            for span in spans
         ]
         for region in self._highlights:
             self.box.addItem(region, ignoreBounds=True)

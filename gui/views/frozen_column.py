@@ -25,6 +25,7 @@ class FrozenColumn(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(table.verticalHeader().defaultSectionSize())
         self.clicked.connect(table.clicked)
+        self.doubleClicked.connect(table.doubleClicked)
 
     def follow(self) -> None:
         """Take the table's size and scroll."""

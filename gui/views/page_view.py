@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
+from weakref import WeakSet
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog, QMessageBox, QPushButton, QToolButton, QWidget
 
 from engine.core.errors import InputError
-from engine.core.results import Entry, Page, Tool
+from engine.core.results import Entry, Page, Table, Tool
+from engine.data.behind import Pointed, pointed_on_chart
 from gui.dialogs import ask_save
 from gui.preferences import typed
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
+from gui.views.finder import Finder
 from gui.views.page_body import PageBody
 from gui.views.pictures import KINDS, image_of, save_picture
 from gui.views.table_view import BlockView
@@ -35,6 +38,8 @@ class PageView(QWidget):
     entered = Signal(object, object)
     # A table.
     export_asked = Signal(object)
+    # What was Pointed at.
+    rows_asked = Signal(object)
 
     def __init__(self, pages: list[Page], name: str) -> None:
         super().__init__()
@@ -50,7 +55,10 @@ class PageView(QWidget):
         self._tool_was_used = False
         self._toolbar = Slot()
         self._body = Slot()
-        bar = across(self.chooser, self._toolbar, None)
+        self.finder = Finder()
+        self.finder.found.connect(self._show_found)
+        self._connected: WeakSet[BlockView] = WeakSet()
+        bar = across(self.chooser, self._toolbar, self.finder, None)
         bar.setContentsMargins(0, 4, 0, 0)
         layout = down(bar, self.hint, self._body)
         layout.setStretch(2, 1)
@@ -134,6 +142,8 @@ class PageView(QWidget):
     def _fit_chart_buttons(self) -> None:
         """On a narrow screen they give way, as the chart's right-click menu has them too."""
         needed = sum(widget.sizeHint().width() + 4 for widget in (self.chooser, self._toolbar, *self._chart_buttons))
+        if not self.finder.isHidden():
+            needed += self.finder.width()
         has_charts = any(page.chart for page in self.pages)
         for chart_button in self._chart_buttons:
             chart_button.setVisible(has_charts and needed <= self.width())
@@ -174,8 +184,32 @@ class PageView(QWidget):
         chart.dragged.connect(lambda row: self.dragged.emit(self.page, row))
         chart.dropped.connect(lambda row: self.dropped.emit(self.page, row))
         chart.picked.connect(self._toggle)
+        chart.opened.connect(self._open_category)
         if chart.edges:
             chart.edges.changed.connect(lambda edges: self.edges_changed.emit(self.page, edges))
+
+    def _connect_tables(self) -> None:
+        """A refit may have added one."""
+        for table in self.tables:
+            if table not in self._connected:
+                self._connected.add(table)
+                table.rows_asked.connect(self._ask_rows)
+        self.tables[0].opens_on_double_click = not any(tool.on_click for tool in self.page.tools)
+        self.finder.search_in(self.tables[0])
+
+    def _ask_rows(self, table: Table, row: int, column: str) -> None:
+        self.rows_asked.emit(Pointed(self.page, table, row, column))
+
+    def _open_category(self, row: int) -> None:
+        if pointed := pointed_on_chart(self.page, row):
+            self.rows_asked.emit(pointed)
+
+    def _show_found(self, row: int | None) -> None:
+        if self.chart is None:
+            return
+        self.chart.zoom_to(row)
+        if not self._selects_rows:
+            self.chart.highlight([] if row is None else [row])
 
     def _enter(self, entries: tuple[Entry, ...]) -> None:
         self.entered.emit(self.page, entries)
@@ -199,6 +233,7 @@ class PageView(QWidget):
             hints.insert(0, HINT)
         if page.chart and self._selects_rows:
             hints.append("Click on the chart to select.")
+        self._connect_tables()
         say(self.hint, " ".join(hints))
         self._fit_chart_buttons()
         self._show_selection()

@@ -37,6 +37,8 @@ class ResultView(QWidget):
     setting_asked = Signal(str)
     # A table.
     export_asked = Signal(object)
+    # What was Pointed at, to see the rows behind it.
+    rows_asked = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -204,6 +206,7 @@ class ResultView(QWidget):
         view.check_followed.connect(self._follow)
         view.cure_asked.connect(self._cure)
         view.export_asked.connect(self.export_asked)
+        view.rows_asked.connect(self.rows_asked)
         return view
 
     def _new_page_view(self) -> PageView:
@@ -215,6 +218,7 @@ class ResultView(QWidget):
         view.entered.connect(self._enter)
         view.edges_changed.connect(self._move_edges)
         view.export_asked.connect(self.export_asked)
+        view.rows_asked.connect(self.rows_asked)
         return view
 
     def _follow(self, check: Check) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QMessageBox, QTableView
 
 from engine.core.formats import format_for, heat_colour
 from engine.core.results import Cell, Table
+from engine.data.behind import has_rows_behind
 from gui import theme
 from gui.preferences import figure
 from gui.views.clipboard import copy_rows
@@ -255,8 +256,28 @@ class BlockView(TableView):
     """A result's table, which takes a refit's figures without losing the user's place."""
 
     cells: BlockModel
+    # Not where a single click already does something.
+    opens_on_double_click = True
     # Made when the table is first scrolled sideways.
     frozen: FrozenColumn | None = None
+    # The table, a row, and the key of a column.
+    rows_asked = Signal(object, int, str)
+
+    def __init__(self, cells: BlockModel) -> None:
+        super().__init__(cells)
+        if has_rows_behind(cells.table):
+            self.offer("Show the rows behind", self._ask_rows)
+            self.doubleClicked.connect(self._open_cell)
+
+    def _open_cell(self, index: QModelIndex) -> None:
+        """A double-click on an input is for typing."""
+        if index.row() not in self.cells.columns[index.column()].inputs and self.opens_on_double_click:
+            self._ask_rows()
+
+    def _ask_rows(self) -> None:
+        current = self.currentIndex()
+        if 0 <= current.row() < self.cells.table.rows:
+            self.rows_asked.emit(self.cells.table, current.row(), self.cells.columns[current.column()].key)
 
     def show_table(self, table: Table) -> None:
         """Keep the scroll and the current cell, and the selection too if the rows are the same ones."""
