@@ -21,6 +21,7 @@ Grain = Literal["year", "half", "quarter", "month"]
 ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 FILE_ENDINGS = "csv|tsv|txt|dat|gz|zip|xls[xmb]?|ods|parquet|toml|lossworks"
+REINSURANCE_ROLES = ("ceded", "ceded_case", "ceded_reported", "net", "net_case", "net_reported")
 PLACE = {"path", "sheet", "block"}
 
 
@@ -155,6 +156,15 @@ class Data(Source):
         title="Nothing is missing",
         description="Whether movements that start late or skip a period are the whole history.",
     )
+    large_claim: float | None = Field(
+        None, gt=0, title="Large claim threshold", description="Splits each segment into attritional and large claims."
+    )
+    retention: float | None = Field(
+        None, gt=0, title="Retention per claim", description="Reinsurers pay what each claim costs above this."
+    )
+    limit: float | None = Field(
+        None, gt=0, title="Limit per claim", description="The most that they pay on one claim. Blank is unlimited."
+    )
 
     def source(self) -> Source:
         return Source(**{name: getattr(self, name) for name in Source.model_fields})
@@ -193,6 +203,12 @@ class Roles(Value):
     recoveries: str | None = Field(
         None, title="Recoveries", description="Salvage and subrogation received, beside claims that are gross of them."
     )
+    ceded: str | None = Field(None, title="Ceded value", description="The reinsurers' part of the value.")
+    ceded_case: str | None = Field(None, title="Ceded case", description="Their part of the case reserves.")
+    ceded_reported: str | None = Field(None, title="Ceded reported", description="Their part of the reported amounts.")
+    net: str | None = Field(None, title="Net value", description="The value net of reinsurance, in place of ceded.")
+    net_case: str | None = Field(None, title="Net case", description="The case reserves net of reinsurance.")
+    net_reported: str | None = Field(None, title="Net reported", description="The reported amounts net of reinsurance.")
     premium: str | None = Field(None, title="Premium", description="The premium of each origin.")
     segment: Names = Field((), title="Segments", description="Each combination is a triangle of its own.")
 
@@ -260,9 +276,14 @@ def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
         else step
         for step in recipe.steps
     ]
-    return recipe.but(
-        steps=steps, data=recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
-    )
+    options = dict(recipe.options)
+    # A close names the project that holds the last one.
+    if isinstance(options.get("prior"), str) and options["prior"]:
+        options["prior"] = move(options["prior"])
+        if isinstance(copy := options.get("prior_copy"), dict) and isinstance(copy.get("path"), str):
+            options["prior_copy"] = copy | {"path": move(copy["path"])}
+    data = recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
+    return recipe.but(steps=steps, data=data, options=options)
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:

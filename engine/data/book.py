@@ -9,6 +9,8 @@ from engine.core.results import Note
 from engine.data.building.account import Account
 from engine.data.building.assembling import Assembly, assemble
 from engine.data.building.basis import MEASURES, held_basis, named_basis, on_basis, paired_role, without_repeats
+from engine.data.building.large_claims import SIZE_COLUMN, split_by_size
+from engine.data.building.ledger import Ledger
 from engine.data.building.measures import basis_named
 from engine.data.building.pairing import counterparts, with_companion, with_prior
 from engine.data.building.premium_table import (
@@ -34,6 +36,7 @@ class Book:
     notes: list[Note]
     # How the file was read, as (label, text).
     understood: list[tuple[str, str]]
+    ledger: Ledger
 
     @property
     def valuation(self) -> date | None:
@@ -57,6 +60,8 @@ class _Pairing:
 
 def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
     """Raises an InputError that names the setting to give, where the file can be read in two ways."""
+    if data.limit is not None and data.retention is None:
+        raise InputError("A limit needs the retention above which it applies. Give that too.", "retention")
     account = Account()
     pairings = _pairings(dataset, roles, account)
     held = held_basis(dataset, roles, data.basis, [pairing.role for pairing in pairings])
@@ -77,6 +82,8 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
             settings = data.but(
                 basis="case" if pairing.role == "case" else None,
                 cumulative=pairing.cumulative,
+                large_claim=None,
+                retention=None,
                 valuation=assembly.valuation if assembly.are_transactions else data.valuation,
             )
             paired_roles = _paired_roles(pairing.dataset, pairing.role, roles, segment_names, triangles)
@@ -91,6 +98,10 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
             prior = _prior(pairing.dataset, data, roles, held)
             triangles = _joined(triangles, "prior", prior, pairing.dataset, account)
 
+    if data.large_claim is not None:
+        triangles = split_by_size(triangles)
+        segment_names = [*segment_names, SIZE_COLUMN]
+
     if held is None:
         # A companion may have shown what it is.
         account.chose("Basis", next(iter(triangles.values())).basis or "not stated")
@@ -100,6 +111,7 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
         was_cumulative=assembly.was_cumulative,
         notes=account.notes,
         understood=[("Valuation date", str(assembly.valuation or "not known")), *account.understood.items()],
+        ledger=assembly.ledger,
     )
 
 

@@ -1,6 +1,6 @@
 """The triangles of one data set, with the companions that its other columns hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import compress
 from typing import Any
@@ -14,23 +14,17 @@ from engine.data.building import claims as by_claim
 from engine.data.building.account import Account
 from engine.data.building.basis import clues_of
 from engine.data.building.cells import AGE, ORIGIN
+from engine.data.building.columns import COMPANION_BASES, NET, Columns, companions_of
 from engine.data.building.cumulating import Cumulator, cumulator_for, dated_like_transactions, is_cumulative
-from engine.data.building.measures import basis_named, carried_forward, case_is_balance, cumulative_named
+from engine.data.building.large_claims import AMOUNTS, followed_claims, parts_by_size
+from engine.data.building.ledger import Ledger
+from engine.data.building.measures import basis_named, case_is_balance, cumulative_named
 from engine.data.building.placing import Placed, place_rows, unstacked
 from engine.data.building.premium_column import column_premiums
 from engine.data.calendar import last_day, period_name
 from engine.data.dataset import Dataset
 from engine.data.triangle import Triangle
 from engine.data.triangle_roles import guess_claim
-
-COMPANION_BASES: dict[str, Basis] = {
-    "paid": "paid",
-    "reported": "reported",
-    "count": "count",
-    "closed": "count",
-    "open": "count",
-    "recoveries": "paid",
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +36,7 @@ class Assembly:
     # Whether the file leaves out whatever did not move.
     omits_zeros: bool
     are_transactions: bool
+    ledger: Ledger
 
 
 def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> Assembly:
@@ -61,8 +56,9 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
     if not claim_name and not dataset.is_grid:
         claim_name = guess_claim(dataset, roles)
     plain_payments = not cumulative and placed.days is not None and dated_like_transactions(placed)
+    by_size = data.large_claim is not None or data.retention is not None
     claims = None
-    if claim_name and (roles.claim or roles.case or not plain_payments):
+    if claim_name and (roles.claim or roles.case or by_size or not plain_payments):
         claims = by_claim.claim_codes(dataset, claim_name)
     if cumulative is None:
         cumulative = is_cumulative(placed, claims, data, dataset.name)
@@ -75,9 +71,11 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
         account.chose("Claims", f"followed by '{claim_name}': one that drops out keeps its last amount")
     _describe(cumulator, cumulative, snapshots, basis, account)
 
-    columns = _Columns(dataset, cumulator, cumulative, claims)
+    columns = Columns(dataset, cumulator, cumulative, claims)
     main = columns.figures(placed.values, is_case=basis == "case")
-    companions = _companions(columns, roles, main, basis, account)
+    companions = companions_of(columns, roles, main, basis, account)
+    if by_size:
+        companions |= _by_size(columns, roles, basis, data, account)
     finished = {name: cumulator.finished(figures) for name, figures in companions.items()}
     premiums = _premiums(dataset, roles, cumulator, claims is not None, account)
     main = cumulator.finished(main, balance=basis == "case")
@@ -90,6 +88,7 @@ def assemble(dataset: Dataset, data: Data, roles: Roles, account: Account) -> As
         was_cumulative=cumulative,
         omits_zeros=cumulator.omits_zeros,
         are_transactions=cumulator.are_transactions,
+        ledger=Ledger(columns, roles, basis),
     )
 
 
@@ -122,82 +121,39 @@ def _describe(cumulator: Cumulator, cumulative: bool, snapshots: bool, basis: Ba
         account.tell(f"{counted(shared, 'row')} share an origin and age with another row, and were added up.")
 
 
-@dataclass(frozen=True)
-class _Columns:
-    """Reads further columns in the way that the main one was read."""
-
-    dataset: Dataset
-    cumulator: Cumulator
-    cumulative: bool
-    claims: Array | None
-
-    def figures(self, values: Array, is_case: bool = False) -> Array:
-        if self.cumulative:
-            return self.balances(values, is_case)
-        return self.cumulator.of_movements(values)
-
-    def balances(self, values: Array, is_case: bool) -> Array:
-        cumulator = self.cumulator
-        if self.claims is not None:
-            return cumulator.of_balances(np.nan_to_num(values) if is_case else values, self.claims, lapse=is_case)
-        if cumulator.are_transactions:
-            raise InputError(
-                "The case reserves are balances, which are added up claim by claim. Choose the claim id column.",
-                "claim",
-            )
-        figures = cumulator.of_balances(values, None)
-        # A row is left out when nothing moved, so the balance before it stands.
-        return np.nan_to_num(carried_forward(figures)) if cumulator.omits_zeros else figures
-
-
-def _companions(
-    columns: _Columns, roles: Roles, main: Array, basis: Basis | None, account: Account
-) -> dict[str, Array]:
+def _by_size(columns: Columns, roles: Roles, basis: Basis | None, data: Data, account: Account) -> dict[str, Array]:
+    """The companions that need each claim's own size."""
     dataset = columns.dataset
     cumulator = columns.cumulator
-    claims = columns.claims
-    companions = {}
-    for name in ("reported", "count", "closed", "open", "recoveries"):
-        if getattr(roles, name):
-            check_pairing(name, basis)
-            companions[name] = columns.figures(dataset.numbers(getattr(roles, name), name))
-    open_claims = None
-    if roles.case:
-        values = dataset.numbers(roles.case, "case")
-        is_balance = case_is_balance(roles.case, values, columns.cumulative)
-        account.chose("Case reserves", f"'{roles.case}', as {'balances' if is_balance else 'movements'}")
-        case = columns.balances(values, is_case=True) if is_balance else cumulator.of_movements(values)
-        name, figures = with_case(main, by_claim.without_dust(case, case), basis)
-        companions.setdefault(name, figures)
-        if roles.claim and claims is not None:
-            if is_balance:
-                open_claims = columns.balances((np.abs(values) > by_claim.NIL).astype(float), is_case=True)
-            else:
-                open_claims = by_claim.open_counts(cumulator.cells, claims, np.nan_to_num(values))
-    if roles.claim and claims is not None and not roles.count and basis != "count":
-        companions["count"] = by_claim.reported_counts(cumulator.cells, claims)
-        if open_claims is not None and not roles.closed:
-            companions["closed"] = np.maximum(companions["count"] - open_claims, 0)
-    return companions
-
-
-def check_pairing(name: str, basis: Basis | None) -> None:
-    """Refuse a companion that is the same measure as the main triangle."""
-    if name == basis:
+    setting = "retention" if data.large_claim is None else "large_claim"
+    if columns.claims is None:
         raise InputError(
-            f"The triangle is itself {name}, so it cannot be paired with a {name} one. "
-            "Leave out the second, or choose another value column.",
-            "value",
+            f"{Data.model_fields[setting].title} needs each claim's own figures. Choose the claim id column, or "
+            "leave it blank.",
+            setting,
         )
-
-
-def with_case(main: Array, case: Array, basis: Basis | None) -> tuple[str, Array]:
-    """Reported = paid + case. Gives whichever of paid and reported the main triangle is not."""
-    if basis == "paid":
-        return "reported", main + case
-    if basis == "reported":
-        return "paid", main - case
-    raise InputError("Case reserves go with paid or reported amounts. Check the value column and the basis.", "basis")
+    if basis not in AMOUNTS:
+        raise InputError("A claim's size is its paid or reported amount. Say which the value is.", "basis")
+    by_claim.need_ids(dataset, roles.claim or guess_claim(dataset, roles) or "", columns.claims)
+    amounts = [dataset.numbers(name) for name in (roles.value, roles.reported, roles.case) if name]
+    followed = followed_claims(cumulator.cells, columns.claims, np.nansum(np.abs(amounts), axis=0), data)
+    each_claim = replace(columns, cumulator=replace(cumulator, cells=followed.cells))
+    main = each_claim.figures(cumulator.placed.values)
+    measures = {str(basis): main} | companions_of(each_claim, roles, main, basis, Account())
+    if data.large_claim is not None:
+        size = "reported" if "reported" in measures else "paid"
+        account.chose("Large claims", f"those {size} at {data.large_claim:,.0f} or more, at each valuation")
+    if data.retention is not None:
+        if any(name.startswith(NET) for name in measures):
+            raise InputError(
+                "The data has its own ceded or net figures, so a stated excess would be counted twice. "
+                "Leave out one or the other.",
+                "retention",
+            )
+        limit = "unlimited" if data.limit is None else f"{data.limit:,.0f}"
+        account.chose("Excess of loss", f"{limit} in excess of {data.retention:,.0f}, on each claim")
+    parts = parts_by_size(measures, data)
+    return {name: followed.added_up(figures, cumulator.cells.shape) for name, figures in parts.items()}
 
 
 def _premiums(dataset: Dataset, roles: Roles, cumulator: Cumulator, by_claims: bool, account: Account) -> Array | None:
@@ -250,7 +206,8 @@ def _triangles(
         paired = {
             name: Triangle(
                 cumulative=figures[segment, rows, :width],
-                basis=COMPANION_BASES[name],
+                # Such as net_paid, which is on the basis of paid.
+                basis=COMPANION_BASES[name.rpartition("_")[2]],
                 paired=name,
                 column=column_names[name],
                 **shared,

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
-from engine.data.building.assembling import COMPANION_BASES, check_pairing, with_case
+from engine.data.building.columns import COMPANION_BASES, check_pairing, with_case
 from engine.data.building.measures import carried_forward
 from engine.data.building.premium_table import Triangles
 from engine.data.triangle import Triangle
