@@ -75,7 +75,7 @@ def parts_by_size(by_claim: dict[str, Array], data: Data) -> dict[str, Array]:
             if name in by_claim:
                 parts[EXCESS + name] = np.clip(by_claim[name] - data.retention, 0, data.limit)
     if data.large_claim is not None:
-        is_large = by_claim.get("reported", by_claim.get("paid")) >= np.float64(data.large_claim)
+        is_large = by_claim["reported" if "reported" in by_claim else "paid"] >= data.large_claim
         parts |= {LARGE + name: figures * is_large for name, figures in (by_claim | parts).items()}
     return parts
 
