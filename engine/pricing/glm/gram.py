@@ -40,6 +40,16 @@ class Gram:
             diagonal=np.zeros(wide_count),
         )
 
+    @classmethod
+    def of(cls, matrix: Array, wide: Array) -> "Gram":
+        """From one matrix, whose block for the wide factor is diagonal."""
+        return cls(
+            wide=wide,
+            core=matrix[np.ix_(~wide, ~wide)],
+            cross=matrix[np.ix_(wide, ~wide)],
+            diagonal=matrix.diagonal()[wide],
+        )
+
     @property
     def total(self) -> float:
         """The sum of the weights, which is the intercept's entry."""

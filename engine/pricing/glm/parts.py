@@ -9,14 +9,17 @@ from engine.core.arrays import Array, tally
 from engine.core.errors import InputError, unknown
 from engine.data.predictors import MISSING, Predictor, equal_edges
 from engine.pricing.glm import curves
+from engine.pricing.glm.graduation import Scale, graduation_penalty, membership
 from engine.pricing.glm.shapes import TermOptions
-from engine.pricing.glm.terms import Coding, Curve, Levels, Predictors, Surface, Term
+from engine.pricing.glm.terms import NEW_LEVEL, Coding, Curve, Levels, Predictors, Surface, Term
 
 # The number of bands or knots, or the degree, where the user gives none.
-SIZES = {"bands": 8, "polynomial": 2, "piecewise": 5, "spline": 5, "smooth": 10}
+SIZES = {"bands": 8, "graduated": 40, "polynomial": 2, "piecewise": 5, "spline": 5, "smooth": 10}
 HIGHEST_DEGREE = 8
 SURFACE_KNOTS = 50
 MONOTONE_POINTS = 60
+# A graduated term's penalty is a full matrix, which the solver has no room for in a wider factor.
+MOST_GRADUATED = 299
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Part:
     # Each row times the coefficients must not be negative.
     constraints: Array | None = None
     fixed: dict[str, float] = field(default_factory=dict)
+    # The penalty's weight, where it is given and not estimated.
+    strength: float | None = None
+    # If its direction holds on every policy: for each band but the last, the sign of the step from it, or 0 if free.
+    directions: dict[str, int] = field(default_factory=dict)
 
     @property
     def is_plain(self) -> bool:
@@ -84,6 +91,8 @@ def levels_term(
             "be measured against it. Choose another base level.",
             "predictors",
         )
+    if options.shape == "graduated" and predictor.values is None and NEW_LEVEL not in levels:
+        return Levels(coding=coding, levels=[*levels, NEW_LEVEL], base=base, takes_new_levels=True)
     return Levels(coding=coding, levels=levels, base=base)
 
 
@@ -115,16 +124,67 @@ def level_part(term: Levels, options: TermOptions) -> Part:
         ordered = [level for level in term.levels if level != MISSING]
         indicators = (np.array(ordered)[:, None] == np.array(term.labels)).astype(float)
         constraints = _monotone(indicators, options)
-        given = [options.fixed.get(level, 1.0) for level in ordered if level in options.fixed or level == term.base]
-        if options.monotone == "decreasing":
-            given.reverse()
-        if any(earlier > later for earlier, later in pairwise(given)):
-            raise InputError(
-                f"The fixed relativities of '{term.name}' are not {options.monotone}. Change one or the other.",
-                "predictors",
-            )
+        _check_fixed_order(term, ordered, options)
     penalty = np.ones(len(term.labels)) if term.base is None else None
-    return Part(term, penalty=penalty, constraints=constraints, fixed=options.fixed)
+    return Part(term, penalty=penalty, constraints=constraints, fixed=options.fixed, strength=options.strength)
+
+
+def _check_fixed_order(term: Levels, ordered: list[str], options: TermOptions) -> None:
+    """Refuse fixed relativities that go against the direction, over some levels in order."""
+    given = [options.fixed.get(level, 1.0) for level in ordered if level in options.fixed or level == term.base]
+    if options.monotone == "decreasing":
+        given.reverse()
+    if any(earlier > later for earlier, later in pairwise(given)):
+        raise InputError(
+            f"The fixed relativities of '{term.name}' are not {options.monotone}. Change one or the other.",
+            "predictors",
+        )
+
+
+def step_signs(scale: Scale, options: TermOptions) -> Array:
+    """For each step from a band or level to the next: 1 if it must not fall, -1 if it must not rise, or else 0."""
+    signs = np.full(max(scale.ordered - 1, 0), 1 if options.monotone == "increasing" else -1)
+    turns = np.unique(np.searchsorted(scale.edges, options.turns))
+    for at in turns[turns < len(scale.edges)]:
+        signs[at] = 0
+        signs[at + 1 :] *= -1
+    return signs
+
+
+def graduated_part(term: Levels, scale: Scale, options: TermOptions) -> Part:
+    """Bands or levels that are drawn towards their neighbours, as `graduation` describes."""
+    if len(term.labels) > MOST_GRADUATED:
+        raise InputError(
+            f"'{term.name}' has too many levels to graduate. Merge some, or shrink it by credibility.", "predictors"
+        )
+    constraints = None
+    directions = {}
+    if options.monotone:
+        ordered = scale.names[: scale.ordered]
+        signs = step_signs(scale, options)
+        rises = signs[:, None] * np.diff(membership(term, ordered), axis=0)
+        constraints = rises[rises.any(axis=1)]
+        _check_fixed_runs(term, ordered, signs, options)
+        if options.every_policy:
+            directions = dict(zip(ordered, signs.tolist(), strict=False))
+    return Part(
+        term,
+        penalty=graduation_penalty(term, scale, options.correlation, options.jumps),
+        constraints=constraints,
+        fixed=options.fixed,
+        strength=options.strength,
+        directions=directions,
+    )
+
+
+def _check_fixed_runs(term: Levels, ordered: list[str], signs: Array, options: TermOptions) -> None:
+    """Check the fixed relativities between each turn and the next."""
+    group_of = {level: group for group, members in term.coding.groups.items() for level in members}
+    for places in np.split(np.arange(len(ordered)), np.flatnonzero(signs == 0) + 1):
+        if len(places) > 1:
+            direction = "increasing" if signs[places[0]] > 0 else "decreasing"
+            run = [group_of.get(ordered[at], ordered[at]) for at in places]
+            _check_fixed_order(term, run, options.but(monotone=direction))
 
 
 def curve_part(predictor: Predictor, volume: Array, options: TermOptions) -> Part:
@@ -156,7 +216,7 @@ def curve_part(predictor: Predictor, volume: Array, options: TermOptions) -> Par
         if len(values) > MONOTONE_POINTS:
             grid = np.union1d(np.linspace(values[0], values[-1], MONOTONE_POINTS), knots)
         constraints = _monotone(term.basis(grid), options)
-    return Part(term, penalty=penalty, constraints=constraints)
+    return Part(term, penalty=penalty, constraints=constraints, strength=options.strength)
 
 
 def _knots(predictor: Predictor, volume: Array, values: Array, size: int, options: TermOptions) -> Array:

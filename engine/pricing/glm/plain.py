@@ -255,7 +255,8 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
     )
     if estimate_power:
         fit = _with_best_power(fit, tolerance)
-    if strengths or problem.family.name == "negative_binomial":
+    estimates_a_strength = any(problem.parts[at].strength is None for at in strengths)
+    if estimates_a_strength or problem.family.name == "negative_binomial":
         fit = _tuned(fit, tolerance)
     return fit
 
@@ -296,7 +297,7 @@ def _tuned(fit: GlmFit, tolerance: float) -> GlmFit:
 
 
 def _next_strength(fit: GlmFit, at: int) -> float:
-    return next_strength(
+    return fit.problem.parts[at].strength or next_strength(
         strength=fit.strengths[at],
         penalty=term_penalty(fit.problem, at),
         beta=fit.solution.beta[fit.problem.design.spans[at]],

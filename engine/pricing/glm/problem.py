@@ -10,6 +10,7 @@ from engine.core.progress import Progress
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.cells import Cells, Load, merge
 from engine.pricing.glm.design import Design, build_design
+from engine.pricing.glm.directions import HeldDirection, held_directions
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram
 from engine.pricing.glm.links import LINKS
@@ -83,7 +84,7 @@ class Problem:
     def extremes(self, load: Load) -> Array:
         """For each column of levels, -1 if it has no claims and 1 if every answer is yes."""
         signs = np.zeros(self.design.width, int)
-        eventful = _eventful(self.family, load)
+        eventful = eventful_of(self.family, load)
         for placed, span in zip(self.placed, self.design.spans, strict=True):
             if placed.columns is None:
                 continue
@@ -144,6 +145,11 @@ class Problem:
                 blocks.append(block)
         return np.concatenate(blocks) if blocks else None
 
+    @cached_property
+    def directions(self) -> list[HeldDirection]:
+        """The terms whose direction must also hold through their two-way tables."""
+        return held_directions(self.parts, self.design.spans, self.design.scale)
+
 
 class HeldOut:
     """The deviance of the `held` rows under any coefficients, worked out on their cells."""
@@ -168,7 +174,8 @@ class HeldOut:
         return min(self.constant + 2 * float(loss), LARGEST_DEVIANCE)
 
 
-def _eventful(family: Family, load: Load) -> Eventful:
+def eventful_of(family: Family, load: Load) -> Eventful:
+    """What tells which levels can be estimated."""
     return Eventful(
         actual=load.actual, weight=load.weight if family.is_binary else None, applies=family.link != "identity"
     )
@@ -179,7 +186,7 @@ def pose(portfolio: Portfolio, family: Family, structure: Structure, progress: P
     codings = structure.codings(portfolio.by_name, portfolio.volume)
     cells = merge(portfolio, family, codings)
     load = cells.load()
-    parts = structure.parts(codings, cells.predictors, load.volume, _eventful(family, load), progress)
+    parts = structure.parts(codings, cells.predictors, load.volume, eventful_of(family, load), progress)
     return lay_out(cells, load, parts, progress)
 
 

@@ -12,7 +12,7 @@ from engine.core.progress import Progress
 from engine.core.stored import Stored
 from engine.data.predictors import Predictor
 from engine.pricing.glm.links import LINKS, LinkName
-from engine.pricing.glm.terms import Levels, Term
+from engine.pricing.glm.terms import Interaction, Levels, Patterns, Term
 
 # Keeps the exponential of a member's prediction finite, and above zero.
 LARGEST_LOG = 600
@@ -87,9 +87,13 @@ class LinearScorer(Scorer):
         return eta if self.ceiling is None else np.minimum(eta, self.ceiling)
 
     def is_open(self, predictor: str) -> bool:
-        return all(
-            isinstance(term, Levels) and term.base is None for term in self.terms if predictor in term.predictors
-        )
+        return all(_prices_new_levels(term) for term in self.terms if predictor in term.predictors)
+
+
+def _prices_new_levels(term: Term) -> bool:
+    if isinstance(term, Interaction):
+        return all(isinstance(side, Patterns) for side in term.sides)
+    return isinstance(term, Levels) and (term.base is None or term.takes_new_levels)
 
 
 class BlendScorer(Scorer):

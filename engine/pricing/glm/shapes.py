@@ -4,11 +4,23 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
+from engine.core.errors import listing
 from engine.core.recipe import Names, Value
 
-Shape = Literal["categories", "credibility", "bands", "line", "log", "polynomial", "piecewise", "spline", "smooth"]
-LEVEL_SHAPES = ("categories", "credibility", "bands")
+Shape = Literal[
+    "categories", "credibility", "bands", "graduated", "line", "log", "polynomial", "piecewise", "spline", "smooth"
+]
+LEVEL_SHAPES = ("categories", "credibility", "bands", "graduated")
 Groups = dict[str, tuple[str, ...]]
+# A group of more levels than this is named for the first few.
+MOST_SPELLED_OUT = 4
+
+
+def named_groups(runs: list[list[str]]) -> Groups:
+    """A group for each run of several levels."""
+    return {
+        " + ".join(run) if len(run) <= MOST_SPELLED_OUT else listing(run, 3): tuple(run) for run in runs if len(run) > 1
+    }
 
 
 class TermOptions(Value):
@@ -23,7 +35,19 @@ class TermOptions(Value):
     size: int | None = Field(None, ge=1, le=100)
     groups: Groups = {}
     fixed: dict[str, PositiveFloat] = {}
+    # Why each fixed level was fixed.
+    reasons: dict[str, str] = {}
     monotone: Literal["increasing", "decreasing"] | None = None
+    # The weight of the term's penalty, if it has one. With none it is estimated. A map's is on its first coordinate.
+    strength: PositiveFloat | None = None
+    # The rest are for a graduated term. How alike neighbouring levels are, or the slopes of a number.
+    correlation: float | None = Field(None, ge=0, le=0.999)
+    # Edges at which the step is not smoothed.
+    jumps: tuple[float, ...] = ()
+    # Edges at which the `monotone` direction reverses. The step at a turn may go either way.
+    turns: tuple[float, ...] = ()
+    # Whether the direction also holds on every policy once the smooth two-way tables are added.
+    every_policy: bool = False
 
     def __str__(self) -> str:
         parts: list[str] = [word for word in (self.shape, self.monotone) if word]
@@ -31,8 +55,14 @@ class TermOptions(Value):
             parts.append(f"size {self.size}")
         if self.edges:
             parts.append("at " + " ".join(f"{edge:.10g}" for edge in self.edges))
+        parts += [f"turning at {edge:.10g}" for edge in self.turns]
+        parts += [f"jumping at {edge:.10g}" for edge in self.jumps]
+        if self.strength:
+            parts.append(f"strength {self.strength:.4g}")
         parts += [f"{' '.join(levels)} merged" for levels in self.groups.values()]
-        parts += [f"{level} fixed at {value:g}" for level, value in self.fixed.items()]
+        for level, value in self.fixed.items():
+            reason = f" ({self.reasons[level]})" if self.reasons.get(level) else ""
+            parts.append(f"{level} fixed at {value:g}{reason}")
         return ", ".join(parts)
 
 
@@ -44,7 +74,13 @@ class InteractionOptions(Value):
     groups: dict[str, Groups] = {}
     # Every cell gets an effect, shrunk by its credibility.
     credibility: bool = False
+    # A few smooth patterns along each side, shrunk towards nothing. It takes no groups.
+    smooth: bool = False
+    # The weight of either penalty. With none it is estimated.
+    strength: PositiveFloat | None = None
 
     def __str__(self) -> str:
         name = " by ".join(self.between)
+        if self.smooth:
+            return f"{name}, smooth"
         return f"{name} with credibility" if self.credibility else name

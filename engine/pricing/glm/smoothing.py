@@ -37,6 +37,7 @@ def smoothed_solver(problem: Problem, load: Load, strengths: dict[int, float]) -
     """A solver with the problem's constraints, and its penalties at these strengths."""
     solver = problem.solver(load)
     solver.constraints = problem.constraints()
+    solver.directions = problem.directions
     if strengths:
         solver.smoothing = Gram.zero(problem.design.wide)
         for at, strength in strengths.items():
@@ -45,13 +46,15 @@ def smoothed_solver(problem: Problem, load: Load, strengths: dict[int, float]) -
 
 
 def first_strengths(problem: Problem, beta: Array) -> dict[int, float]:
-    """Light penalties to start from: a hundredth of the information that falls to each of a term's columns."""
+    """Those given, and light ones to start from: a hundredth of the information in each of a term's columns."""
     strengths = {}
     for at, part in enumerate(problem.parts):
         if part.penalty is None:
             continue
         size = np.abs(term_penalty(problem, at)).max(initial=0)
-        if size:
+        if size and part.strength:
+            strengths[at] = part.strength
+        elif size:
             strengths[at] = problem.solver().at(beta).fisher.sum() / 100 / len(part.penalty) / size
     return strengths
 

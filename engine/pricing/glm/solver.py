@@ -17,6 +17,7 @@ from engine.core.progress import Progress
 from engine.pricing.glm import quadratic
 from engine.pricing.glm.cells import Load
 from engine.pricing.glm.design import Design
+from engine.pricing.glm.directions import HeldDirection
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.links import LINKS
@@ -25,6 +26,7 @@ from engine.pricing.glm.quadratic import ElasticNet
 from engine.pricing.glm.step_control import downhill_share
 
 MOST_STEPS = 200
+MOST_CUTTING_ROUNDS = 100
 MANY_DENSE = 50
 # Tolerances are the root-mean-square error left in the linear predictor.
 EXACT = 1e-11
@@ -59,6 +61,9 @@ class Solver:
         # A quadratic penalty, and rows whose product with the coefficients must not be negative.
         self.smoothing: Gram | None = None
         self.constraints: Array | None = None
+        # These give more such rows, as they are found to be needed.
+        self.directions: list[HeldDirection] = []
+        self._cuts = np.empty((0, design.width))
         self.gram: Gram | None = None
         self._inverse: Inverse | None = None
         self._penalised: quadratic.Penalised | None = None
@@ -166,6 +171,8 @@ class Solver:
         """The penalised loss, with room for rounding. Any step will do from where a constraint is broken."""
         if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
             return np.inf
+        if (self._cuts @ beta).min(initial=0) < -1e-9:
+            return np.inf
         loss = point.loss + self._charge(beta, penalty)
         return loss + 1e-11 * (abs(loss) + gram.total)
 
@@ -219,8 +226,20 @@ class Solver:
         step = self._inverse.times(score)
         if self.constraints is None:
             return step
-        shortfalls = -self.constraints @ (beta + step)
-        if shortfalls.max() > 0:
-            responses = self._inverse.times(self.constraints.T)
-            step += responses @ quadratic.pushback(shortfalls, self.constraints @ responses)
+        for _ in range(MOST_CUTTING_ROUNDS):
+            self.progress.check()
+            held_step = _within(np.concatenate([self.constraints, self._cuts]), self._inverse, beta, step)
+            broken = [direction.broken(beta + held_step) for direction in self.directions]
+            if not any(len(rows) for rows in broken):
+                break
+            self._cuts = np.concatenate([self._cuts, *broken])
+        return held_step
+
+
+def _within(constraints: Array, inverse: Inverse, beta: Array, step: Array) -> Array:
+    """The nearest step to the free one after which no constraint is broken."""
+    shortfalls = -constraints @ (beta + step)
+    if shortfalls.max() <= 0:
         return step
+    responses = inverse.times(constraints.T)
+    return np.asarray(step + responses @ quadratic.pushback(shortfalls, constraints @ responses))

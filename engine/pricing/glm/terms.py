@@ -19,6 +19,8 @@ from engine.data.predictors import MISSING, Predictor, band_labels
 from engine.pricing.glm import curves
 
 Predictors = Mapping[str, Predictor]
+# The level that stands for any that was not fitted.
+NEW_LEVEL = "(new level)"
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Levels(Stored):
     coding: Coding
     levels: list[str]
     base: str | None
+    # Whether `levels` ends with NEW_LEVEL, which has no rows and so is priced by the prior alone.
+    takes_new_levels: bool = False
 
     @property
     def name(self) -> str:
@@ -95,11 +99,14 @@ class Levels(Stored):
         return [level for level in self.levels if level != self.base]
 
     def place(self, predictors: Predictors) -> Placed:
-        """The base, and any level that was not fitted, switch on no column."""
+        """The base switches on no column. Nor does a level that was not fitted, unless the term takes new ones."""
         predictor = predictors[self.name]
         column_of = {label: at for at, label in enumerate(self.labels)}
         level_of_code, levels = self.coding.by_code(predictor)
-        column_of_level = np.array([column_of.get(level, -1) for level in levels], int)
+        unfitted = column_of[NEW_LEVEL] if self.takes_new_levels else -1
+        column_of_level = np.array(
+            [-1 if level == self.base else column_of.get(level, unfitted) for level in levels], int
+        )
         return Placed(predictor.codes, width=len(column_of), columns=column_of_level[level_of_code])
 
 
@@ -184,6 +191,35 @@ class Steps(Stored):
         return Placed(codes[predictors[self.name].codes], len(self.labels), values=basis)
 
 
+class Patterns(Stored):
+    """A side of a smooth table: a few patterns over some levels or bands. Any other level has none of them."""
+
+    kind: Literal["patterns"] = "patterns"
+    coding: Coding
+    levels: list[str]
+    # A row for each level, and a column for each pattern.
+    basis: StoredArray
+
+    @property
+    def name(self) -> str:
+        return self.coding.predictor
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"pattern {at + 1}" for at in range(self.basis.shape[1])]
+
+    def place(self, predictors: Predictors) -> Placed:
+        predictor = predictors[self.name]
+        level_of_code, levels = self.coding.by_code(predictor)
+        # A level that was not fitted is at -1, and reads the row of zeros at the end.
+        rows = np.pad(self.basis, ((0, 1), (0, 0)))[pd.Index(self.levels).get_indexer(pd.Index(levels))]
+        return Placed(level_of_code.take(predictor.codes), len(self.labels), values=rows)
+
+
 def _pairs(first: Array, second: Array, size: int) -> tuple[Array, Array, Array]:
     """Each row's pair of codes, numbered, and the two codes of each pair."""
     codes, pairs = pd.factorize(first.astype(np.int64) * size + second)
@@ -194,7 +230,7 @@ class Interaction(Stored):
     """Every product of a column of one side and a column of the other."""
 
     kind: Literal["interaction"] = "interaction"
-    sides: tuple[Levels | Curve, Levels | Curve]
+    sides: tuple[Levels | Curve | Patterns, Levels | Curve | Patterns]
 
     @property
     def predictors(self) -> tuple[str, ...]:

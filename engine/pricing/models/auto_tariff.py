@@ -1,69 +1,110 @@
 """Models > Automatic tariff."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from engine.core.model import option
+from engine.core.errors import InputError, unknown
+from engine.core.model import Edit, Model, option
+from engine.core.recipe import Names, Recipe
 from engine.core.results import Findings
-from engine.pricing.glm.families import Family, FamilyName, family_of
-from engine.pricing.model import Expected, Fit, PortfolioModel, Task
+from engine.pricing.glm.families import Family, FamilyName
+from engine.pricing.linear_model import LinearModel
+from engine.pricing.model import Expected, Fit, Task
 from engine.pricing.models.glm import Glm, as_fit, solve
-from engine.pricing.pages.auto_tariff import tariff_findings
+
+if TYPE_CHECKING:
+    from engine.pricing.tariff.automatic.search import Brief, Search, Tariff
+    from engine.pricing.tariff.automatic.turning import Forced
 
 
-class AutoTariff(PortfolioModel):
-    """From raw predictors to a compact multiplicative tariff, with bands and tables chosen by cross-validation.
+class AutoTariff(LinearModel):
+    """From raw predictors to a smooth, shrunk multiplicative tariff, no larger than the data supports.
 
-    Use it for a first tariff from raw columns, or to challenge bands made by hand.
+    Use it for a first tariff from raw columns, or to challenge bands made by hand. Any term that you shape is kept.
 
-    Relativities shows the bands and groups that it chose, and Tables the size of each table. Open it as a GLM to
-    edit it.
+    Simplicity shows what each further table gains in cross-validation: click a point to take that tariff. Relativities
+    shows the bands and groups, and Tables what was done with each predictor. Open it as a GLM to edit it.
     """
 
     title = "Automatic tariff"
     complexity = ("tables", (0, 1, 2, 4, 8))
 
-    tables: int = option(
-        8, "Most two-way tables", "Each is added only if it gains in cross-validation.", advanced=False, ge=0, le=30
+    tables: int = option(8, "Most two-way tables", "Each is added only on clear evidence.", advanced=False, ge=0, le=30)
+    rising: Names = option((), "Must rise", "Predictors along which no price may fall.", picks="columns")
+    falling: Names = option((), "Must fall", "Predictors along which no price may rise.", picks="columns")
+    one_turn: Names = option((), "One turn at most", "Numbers with a single peak or trough.", picks="columns")
+    size: int | None = option(
+        None, "Tables kept", "Overrides the one-standard-error choice. Clicking the chart sets it.", ge=0
     )
-    relativities: int = option(400, "Most relativities", "Two-way tables stop being added at this many in all.", ge=2)
+    relativities: int = option(
+        1000, "Most relativities", "Two-way tables stop being added once this many are estimated in all.", ge=2
+    )
     folds: int = option(5, "Folds", "How many parts the training rows are split into.", ge=2, le=20)
 
-    def prepare(self) -> None:
-        Glm().prepare()
-
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
-        family = super().distribution(name, has_exposure)
-        if name == "binomial" and has_exposure:
-            return family_of(family.name, "cloglog", self.power)
-        return family_of(family.name, None, self.power)
+        """The search allows for over-dispersion itself, so it treats every count as Poisson."""
+        return super().distribution("poisson" if name == "negative_binomial" else name, has_exposure)
+
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        """Its relativities are edited as a GLM's, once it is opened as one."""
+        return Model.revise(self, recipe, edit)
+
+    def search(self, task: Task) -> "Search":
+        """The fitted candidates and their cross-validation. A change of `size` alone reuses them."""
+        from engine.pricing.tariff.automatic.search import search
+
+        def searched() -> "Search":
+            folds = task.folds(self.folds)
+            return search(task.portfolio, task.family, self._brief(task), task.groups(), folds, task.progress)
+
+        return task.remembered(searched, "size")
 
     def fit(self, task: Task) -> Fit:
-        from engine.pricing.tariff.choosing import DropOne
-        from engine.pricing.tariff.fusing import fused_structure
-        from engine.pricing.tariff.table_search import with_best_tables
+        from engine.pricing.pages.auto_tariff import tariff_findings
 
-        portfolio = task.portfolio
-        folds = task.folds(self.folds)
-        learned_from = task.learned_from if task.relearns else None
-        structure = fused_structure(portfolio, task.family, folds, task.progress, learned_from)
-        structure = with_best_tables(
-            portfolio, task.family, structure, folds, self.tables, self.relativities, task.progress
-        )
-        structure = replace(structure, base_levels=task.recipe.data.base_levels)
+        search = self.search(task)
+        size = search.ladder.choice if self.size is None else min(self.size, len(search.ladder.rungs))
+        tariff = search.tariff(size)
         task.progress.report("Fitting the tariff")
-        fit = solve(task, structure)
-        fitted = as_fit(task, fit, always_balance=True)
+        kept_task = replace(task, portfolio=tariff.rows(task.portfolio))
+        fit = solve(kept_task, tariff.structure)
+        fitted = as_fit(kept_task, fit, always_balance=True)
+
+        def describe(expected: Expected) -> Findings:
+            recipe = self.glm_recipe(task, tariff)
+            return tariff_findings(fitted.describe(expected), search, size, tariff, fit, recipe)
+
+        return replace(fitted, describe=describe, gains=lambda: search.gains(size))
+
+    def glm_recipe(self, task: Task, tariff: "Tariff") -> dict[str, Any]:
+        """The changes that turn this run's recipe into that of the same tariff as an ordinary GLM."""
+        structure = tariff.structure
         glm = Glm(
             family=task.family.name,
             power=self.power,
             link=task.family.link,
             terms=structure.terms,
             interactions=structure.interactions,
+            surface=structure.surface,
         )
-        recipe = {"model": "glm", "name": "", "options": glm.model_dump(mode="json", exclude_defaults=True)}
+        options = glm.model_dump(mode="json", exclude_defaults=True)
+        return {"model": "glm", "name": "", "roles": {"predictors": list(tariff.predictors)}, "options": options}
 
-        def describe(expected: Expected) -> Findings:
-            terms = [part.term for part in fit.problem.parts]
-            return tariff_findings(fitted.describe(expected), terms, len(structure.interactions), recipe)
+    def _brief(self, task: Task) -> "Brief":
+        from engine.pricing.tariff.automatic.search import Brief
 
-        return replace(fitted, describe=describe, gains=DropOne(fit).by_predictor)
+        given = self.structure(task)
+        forced: dict[str, Forced] = {name: term.monotone for name, term in given.terms.items() if term.monotone}
+        shapes: dict[str, Forced] = {"rising": "increasing", "falling": "decreasing", "one_turn": "one_turn"}
+        for setting, shape in shapes.items():
+            for name in getattr(self, setting):
+                if name not in task.portfolio.by_name:
+                    raise unknown("predictor", name, task.portfolio.by_name, setting)
+                if forced.setdefault(name, shape) != shape:
+                    raise InputError(f"'{name}' is forced into two different shapes. Keep one of them.", setting)
+        return Brief(
+            given=given,
+            forced={name: shape for name, shape in forced.items() if name in task.portfolio.by_name},
+            most_tables=self.tables,
+            most_relativities=self.relativities,
+        )

@@ -14,7 +14,7 @@ from engine.data.predictors import Predictor, band_starts, banded, largest_level
 from engine.pricing.glm.contrasts import contrast_effects, level_contrasts, reference_level
 from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.parts import coordinates
-from engine.pricing.glm.terms import Curve, Interaction, Levels, Surface, Term
+from engine.pricing.glm.terms import Curve, Interaction, Levels, Patterns, Surface, Term
 from engine.pricing.model import Task
 
 if TYPE_CHECKING:
@@ -120,7 +120,11 @@ class LinearPages:
             elif isinstance(term, Interaction):
                 first, second = term.sides
                 if isinstance(first, Levels) and isinstance(second, Levels):
-                    pages.append(self._two_way(term, first, second, self.estimates[span]))
+                    effects = _cell_effects(first, second, self.estimates[span])
+                    pages.append(self._two_way(term, first, second, effects))
+                elif isinstance(first, Patterns) and isinstance(second, Patterns):
+                    weights = np.nan_to_num(self.estimates[span]).reshape(len(first.labels), len(second.labels))
+                    pages.append(self._two_way(term, first, second, first.basis @ weights @ second.basis.T))
         return pages
 
     def _factor(self, predictor: Predictor, volume: Array, actual: Array, expected: Array) -> Page:
@@ -184,10 +188,7 @@ class LinearPages:
                 column("fitted", "Fitted", "factor", self.read(fitted - fitted[reference] + effects[reference])),
             ]
 
-    def _two_way(self, term: Interaction, first: Levels, second: Levels, estimates: Array) -> Page:
-        estimate_of = dict(zip(product(first.labels, second.labels), estimates, strict=True))
-        effects = np.array([estimate_of.get(pair, 0) for pair in product(first.levels, second.levels)])
-        effects = effects.reshape(len(first.levels), -1)
+    def _two_way(self, term: Interaction, first: Levels | Patterns, second: Levels | Patterns, effects: Array) -> Page:
         columns = [column("level", first.name, "text", first.levels)]
         for at, level in enumerate(second.levels):
             columns.append(column(f"level_{at}", level, "factor", self.read(effects[:, at])))
@@ -219,6 +220,13 @@ class LinearPages:
         mark = Mark(kind="points", y="y", heat="heat", text="relativity")
         chart = Chart(title=title, x="x", y_title=up, marks=[mark], rising=True)
         return Page(tab="Map", chart=chart, tables=[Table(key="map", title=title, columns=columns)])
+
+
+def _cell_effects(first: Levels, second: Levels, estimates: Array) -> Array:
+    """With a row for each level of the first side. A base level's cells have no effect."""
+    estimate_of = dict(zip(product(first.labels, second.labels), estimates, strict=True))
+    effects = np.array([estimate_of.get(pair, 0) for pair in product(first.levels, second.levels)])
+    return effects.reshape(len(first.levels), -1)
 
 
 def _shades(effects: Array) -> Array:

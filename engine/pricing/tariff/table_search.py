@@ -1,28 +1,30 @@
 """What a GLM missed: one round of boosting from its predictions, with small tables as the learners."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.progress import Progress
-from engine.data.portfolio import Portfolio
-from engine.data.predictors import Predictor, band_labels, largest_levels
-from engine.pricing.glm.families import Family
-from engine.pricing.glm.plain import ROUGH, GlmFit, fit_plain
-from engine.pricing.glm.problem import pose
-from engine.pricing.glm.shapes import InteractionOptions
-from engine.pricing.glm.structure import Structure
-from engine.pricing.tariff.choosing import DropOne
-from engine.pricing.tariff.fusing import fine_coding, named_groups
+from engine.data.predictors import Predictor, band_labels, equal_edges, largest_levels
+from engine.pricing.glm.plain import GlmFit
+from engine.pricing.glm.shapes import InteractionOptions, named_groups
+from engine.pricing.glm.terms import Coding
 from engine.pricing.tariff.table_cuts import PRIOR, best_places
 
 MOST_LEVELS = 150
 MOST_PAIRED = 14
-# A table's cuts were searched for, so its degrees of freedom are charged at twice AIC's price.
-FREEDOM_PRICE = 4
+FINE_BANDS = 100
+
+
+def fine_coding(predictor: Predictor, volume: Array) -> Coding:
+    """Every value if there are few, and otherwise narrow bands of equal exposure."""
+    if predictor.values is None:
+        return Coding(predictor=predictor.name)
+    seen = predictor.values[(predictor.totals(volume) > 0) & ~np.isnan(predictor.values)]
+    edges = seen[1:] if len(seen) <= 1.5 * FINE_BANDS else equal_edges(predictor, volume, FINE_BANDS // 2)
+    return Coding(predictor=predictor.name, edges=tuple(edges.tolist()))
 
 
 @dataclass(frozen=True)
@@ -150,38 +152,6 @@ def _pairs(fit: GlmFit) -> list[tuple[Side, ...]]:
     strongest = sorted(portfolio.by_name, key=lambda name: -strength.get(name, 0))[:MOST_PAIRED]
     sides = [Side.of(predictor, portfolio.volume) for predictor in portfolio.predictors if predictor.name in strongest]
     return list(combinations(sides, 2))
-
-
-def with_best_tables(
-    portfolio: Portfolio, family: Family, structure: Structure, folds: Array, most: int, budget: int, progress: Progress
-) -> Structure:
-    """Tables that only pay together are missed one at a time, so too many are added and the weakest then dropped."""
-
-    def fitted(tables: list[InteractionOptions]) -> GlmFit:
-        progress.report(f"Fitting with {len(tables)} two-way tables")
-        return fit_plain(
-            pose(portfolio, family, replace(structure, interactions=tuple(tables)), progress), tolerance=ROUGH
-        )
-
-    tables: list[InteractionOptions] = []
-    fit = fitted(tables)
-    pairs = _pairs(fit)
-    while len(tables) < 2 * most:
-        found = candidates(fit, pairs, folds)
-        if not found or not found[0].gains.sum() > 0:
-            break
-        pairs = [pair for pair in pairs if pair is not found[0].sides]
-        tables.append(found[0].options())
-        fit = fitted(tables)
-    while tables:
-        tests = DropOne(fit).of([":".join(table.between) for table in tables])
-        dispersion = np.nan_to_num(fit.dispersion, nan=1) or 1
-        worths = [test.rise / dispersion - FREEDOM_PRICE * test.freedom for test in tests]
-        if len(tables) <= most and min(worths) > 0 and fit.problem.design.width + len(portfolio.predictors) <= budget:
-            break
-        del tables[int(np.argmin(worths))]
-        fit = fitted(tables)
-    return replace(structure, interactions=tuple(tables))
 
 
 def clear_candidates(fit: GlmFit, others: list[Predictor], folds: Array) -> list[Candidate]:

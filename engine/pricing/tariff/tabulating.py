@@ -15,7 +15,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.data.predictors import Predictor, equal_edges
 from engine.pricing.glm.scoring import LinearScorer
-from engine.pricing.glm.terms import Coding, Curve, Interaction, Levels, Predictors, Surface
+from engine.pricing.glm.terms import Coding, Curve, Interaction, Levels, Patterns, Predictors, Surface
 from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 
 # A curve is tabulated at each value if it has no more than this, and otherwise in this many bands.
@@ -24,14 +24,14 @@ TWO_WAY_CURVE_BANDS = 15
 MOST_CELLS = 60_000
 # The relativities that were given to a model, by predictor and level.
 FixedLevels = Mapping[str, Mapping[str, float]]
-Side = Levels | Curve | Surface
+Side = Levels | Curve | Patterns | Surface
 
 
 @dataclass(frozen=True)
 class _FittedTerm:
     # The position of its model among those multiplied.
     model: int
-    term: Side | Interaction
+    term: Levels | Curve | Surface | Interaction
     coefficients: Array
 
 
@@ -45,7 +45,7 @@ def tabulate(
     by_predictors: dict[frozenset[str], list[_FittedTerm]] = {}
     for number, model in enumerate(models):
         for term, coefficients in zip(model.terms, model.parts(), strict=True):
-            assert isinstance(term, Side | Interaction)
+            assert isinstance(term, Levels | Curve | Surface | Interaction)
             fitted = _FittedTerm(model=number, term=term, coefficients=coefficients)
             by_predictors.setdefault(frozenset(term.predictors), []).append(fitted)
 
@@ -137,7 +137,7 @@ def _number_axis(predictor: Predictor, sides: list[Side], volume: Array, most_ba
     values = predictor.values[known]
     edges: set[float] = set()
     for side in sides:
-        if isinstance(side, Levels):
+        if isinstance(side, Levels | Patterns):
             edges.update(side.coding.edges or ())
         elif len(values) <= most_bands:
             edges.update(values[1:].tolist())

@@ -1,0 +1,1 @@
+"""The search for an automatic tariff. `search.search` is the way in."""

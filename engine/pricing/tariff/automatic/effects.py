@@ -1,0 +1,141 @@
+"""The candidate terms of an automatic tariff, and how each one's prior is chosen from its evidence."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.pricing.glm.graduation import Scale, graduation_penalty, membership
+from engine.pricing.glm.parts import Part
+from engine.pricing.glm.terms import Levels
+from engine.pricing.tariff.automatic.evidence import Likelihood, Support
+
+# A term with less evidence than this is left out.
+LEAST_EVIDENCE = 0.5
+# From a curve that may bend often to one that is all but straight.
+SLOPE_CORRELATIONS = (0.3, 0.6, 0.9, 0.99)
+LEVEL_CORRELATIONS = (0.6, 0.9)
+# The evidence that it takes to treat levels as being in order, and the fewest levels for which that is tried.
+ORDER_PRICE = 0.5
+LEAST_ORDERED = 4
+# A jump must gain this much, and this share of the term's evidence, so that a large book does not get one everywhere.
+JUMP_PRICE = 10.0
+JUMP_SHARE = 0.15
+MOST_JUMPS = 2
+# A jump is not shrunk, so it needs the information of about this many claims.
+LEAST_JUMP_INFORMATION = 10.0
+
+
+@dataclass
+class Effect:
+    """A term in the search. Its penalty on half the deviance is `strength` times `penalty`."""
+
+    part: Part
+    penalty: Array
+    strength: float
+    # The user set its shape, so it is neither tuned nor dropped.
+    is_given: bool = False
+    # The user forced its direction or named it in a table, so it is tuned but not dropped.
+    is_required: bool = False
+    is_active: bool = True
+    evidence: float = 0.0
+    least_evidence: float = LEAST_EVIDENCE
+    # For a graduated term.
+    scale: Scale | None = None
+    correlation: float | None = None
+    jumps: tuple[float, ...] = ()
+    _penalties: dict[float, Array] = field(default_factory=dict)
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """Those that its term reads."""
+        return self.part.term.predictors
+
+    @property
+    def members(self) -> Array:
+        """For a graduated term, what turns its coefficients into an effect for each band or level."""
+        assert isinstance(self.part.term, Levels) and self.scale is not None
+        return membership(self.part.term, self.scale.names)
+
+    def tune(self, likelihood: Likelihood, dispersion: float, with_shape: bool) -> None:
+        """Take the strength with most evidence and, `with_shape`, the correlation and jumps too."""
+        if self.scale is None:
+            support = likelihood.support(self.penalty)
+        elif with_shape:
+            support = self._reshape(likelihood)
+        else:
+            support = self._support(likelihood, self.correlation or 0.0, self.jumps)
+        self.strength = support.precision * dispersion
+        self.evidence = support.evidence
+        self.is_active = self.is_required or self.evidence > self.least_evidence
+
+    def _smooth_penalty(self, correlation: float) -> Array:
+        assert isinstance(self.part.term, Levels) and self.scale is not None
+        if correlation not in self._penalties:
+            self._penalties[correlation] = graduation_penalty(self.part.term, self.scale, correlation)
+        return self._penalties[correlation]
+
+    def _step(self, edge: float) -> Array:
+        """The coefficients of an effect that rises by 1 at an edge, and is otherwise level."""
+        assert self.scale is not None
+        members = self.members
+        above = self.scale.step_at(edge).astype(float)
+        at_base = above[~members.any(axis=1)][0]
+        return np.asarray((above - at_base) @ members)
+
+    def _support(self, likelihood: Likelihood, correlation: float, jumps: tuple[float, ...]) -> Support:
+        """With the jumps' gains counted, less their price."""
+        gained = 0.0
+        for edge in jumps:
+            likelihood, gain = likelihood.freed(self._step(edge))
+            gained += gain - JUMP_PRICE
+        support = likelihood.support(self._smooth_penalty(correlation))
+        return Support(precision=support.precision, evidence=support.evidence + gained)
+
+    def _best_correlation(self, likelihood: Likelihood, jumps: tuple[float, ...]) -> tuple[float, Support]:
+        assert self.scale is not None
+        if self.scale.means is not None:
+            prices = dict.fromkeys(SLOPE_CORRELATIONS, 0.0)
+        elif self.scale.ordered >= LEAST_ORDERED:
+            prices = {0.0: 0.0} | dict.fromkeys(LEVEL_CORRELATIONS, ORDER_PRICE)
+        else:
+            prices = {0.0: 0.0}
+        supports = {}
+        for correlation, price in prices.items():
+            support = self._support(likelihood, correlation, jumps)
+            supports[correlation] = Support(precision=support.precision, evidence=support.evidence - price)
+        return max(supports.items(), key=lambda tried: tried[1].evidence)
+
+    def _reshape(self, likelihood: Likelihood) -> Support:
+        assert isinstance(self.part.term, Levels) and self.scale is not None
+        jumps: tuple[float, ...] = ()
+        correlation, support = self._best_correlation(likelihood, jumps)
+        while len(jumps) < MOST_JUMPS and len(self.scale.edges) > len(jumps) + 2 and support.evidence > 0:
+            edge = self._likeliest_jump(likelihood, support.precision * self._smooth_penalty(correlation), jumps)
+            if edge is None:
+                break
+            its_correlation, its_support = self._best_correlation(likelihood, (*jumps, edge))
+            if its_support.evidence - support.evidence <= max(JUMP_SHARE * its_support.evidence - JUMP_PRICE, 0):
+                break
+            jumps = (*jumps, edge)
+            correlation = its_correlation
+            support = its_support
+        self.correlation = correlation
+        self.jumps = tuple(sorted(jumps))
+        self.penalty = graduation_penalty(self.part.term, self.scale, correlation, self.jumps)
+        return support
+
+    def _likeliest_jump(self, likelihood: Likelihood, precision: Array, jumps: tuple[float, ...]) -> float | None:
+        """The edge with the largest score test for a free step, beside the smooth curve."""
+        assert self.scale is not None
+        for edge in jumps:
+            likelihood, _ = likelihood.freed(self._step(edge))
+        steps = np.column_stack([self._step(edge) for edge in self.scale.edges])
+        shared = likelihood.information @ steps
+        # What the smooth curve would make of each step.
+        smoothed = np.linalg.solve(likelihood.information + precision, shared)
+        scores = likelihood.score @ (steps - smoothed)
+        variances = (shared * (steps - smoothed)).sum(axis=0)
+        is_informed = (shared * steps).sum(axis=0) >= LEAST_JUMP_INFORMATION
+        tests = np.where(is_informed, scores**2 / np.maximum(variances, 1e-12), 0)
+        return self.scale.edges[int(tests.argmax())] if tests.max() > JUMP_PRICE / 2 else None
