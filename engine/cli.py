@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
     run.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of all the runs, or OUT.pdf")
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
-    run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the data and runs as a project")
+    run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the runs, and book any close")
     run.add_argument("--cluster", metavar="ADDRESS", help="send tuning trials and segments to this Dask scheduler")
     run.set_defaults(command=_run)
     score = commands.add_parser("score", help="price a file with a model saved in a project")
@@ -129,7 +129,10 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _files_of(recipe: "Recipe") -> list[Path]:
-    return [Path(recipe.data.path), *(Path(str(step["path"])) for step in recipe.steps if "path" in step)]
+    files = [Path(recipe.data.path), *(Path(str(step["path"])) for step in recipe.steps if "path" in step)]
+    if prior := recipe.options.get("prior"):
+        files.append(Path(str(prior)))
+    return files
 
 
 def _data_of(recipe: "Recipe", already_read: "dict[str, Dataset]", progress: Progress) -> "Dataset":
@@ -168,9 +171,10 @@ def _write_outputs(options: argparse.Namespace, project: "Project", progress: Pr
         write([run.result for run in project.runs], options.report, progress)
     if options.project:
         from engine.project.archive import save_project
+        from engine.project.closes import with_all_booked
         from engine.project.links import link_copies
 
-        save_project(link_copies(project), options.project, progress)
+        save_project(with_all_booked(link_copies(project)), options.project, progress)
 
 
 def _score(options: argparse.Namespace) -> None:

@@ -25,6 +25,7 @@ from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 from engine.registry import ANALYSES, model_of, written_out
+from engine.reserving.close.record import BookedClose
 from engine.reserving.model import ReservingModel
 from engine.reserving.runner import run_reserving
 
@@ -37,6 +38,8 @@ class Result(Outcome):
     change: str = ""
     # What was made of the settings that can be left automatic, as a recipe would write it.
     inferred: dict[str, str] = {}
+    # A close, as it would be booked.
+    close: BookedClose | None = None
 
     @property
     def name(self) -> str:
@@ -105,20 +108,23 @@ def run(
             outcome = run_portfolio(model, recipe, dataset, progress, memory, preview, Relearner(recipe, dataset))
         return _result(outcome, recipe, dataset, previous, _inferred_family(outcome))
     if isinstance(model, ReservingModel):
-        reserved = run_reserving(model, recipe, dataset, progress, preview, previous.recipe if previous else None)
+        earlier = previous.recipe if previous else None
+        reserved = run_reserving(model, recipe, dataset, progress, preview, earlier, memory)
+        close = reserved.close
         recipe = reserved.recipe
         inferred = reserved.inferred
         outcome = Outcome(findings=reserved.findings)
     else:
         assert isinstance(model, Study)
         inferred = {}
+        close = None
         held = _HeldRuns(recipe, dataset, progress, known)
         with one_blas_thread():
             outcome = model.study(Inquiry(recipe, dataset, progress, held.consult, held.complete))
     if not dataset.is_grid:
         account = Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
         outcome = outcome.model_copy(update={"findings": outcome.findings + account})
-    return _result(outcome, recipe, dataset, previous, inferred)
+    return _result(outcome, recipe, dataset, previous, inferred).model_copy(update={"close": close})
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from engine.prepare.replay import STEPS
 from engine.presets import PRESETS
+from engine.project.closes import is_a_close
 from engine.registry import ANALYSES
 from engine.run import is_reserving
 from gui.commands import Command, has_data
@@ -18,6 +19,10 @@ def _has_table(state: State) -> bool:
 
 def _has_reserve(state: State) -> bool:
     return state.run is not None and state.run.result.findings.has("reserve")
+
+
+def _is_a_close(state: State) -> bool:
+    return state.run is not None and is_a_close(state.run.recipe)
 
 
 def _can_find_missed(state: State) -> bool:
@@ -54,6 +59,9 @@ def engine_commands() -> list[Command]:
     fit_all = Command(
         menu="Assess", text="Fit all and compare", run=lambda space: space.tools.starting.fit_all(), needs=_has_table
     )
+    book = Command(
+        menu="Reserving", text="&Book this close…", run=lambda space: space.tools.booking.book(), needs=_is_a_close
+    )
     roll_forward = Command(
         menu="Reserving",
         text="Roll &forward to a new file…",
@@ -67,4 +75,12 @@ def engine_commands() -> list[Command]:
         needs=_can_find_missed,
         starts_group=True,
     )
-    return [*map(_step, STEPS), *map(_preset, PRESETS), fit_all, *map(_analysis, ANALYSES), roll_forward, find_missed]
+    return [
+        *map(_step, STEPS),
+        *map(_preset, PRESETS),
+        fit_all,
+        *map(_analysis, ANALYSES),
+        book,
+        roll_forward,
+        find_missed,
+    ]

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,10 @@ from engine.project.soundness.faults import Unsound, require
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
 from engine.registry import written_out
+from engine.reserving.close.prior import CHECKSUMS, CLOSES, closes_as_json, closes_in
 from engine.run import Result
 
 MANIFEST = "project.json"
-CHECKSUMS = "checksums.json"
 MOST_BYTES = 16 << 30
 MOST_MANIFEST_BYTES = 256 << 20
 # Parsed JSON takes about this many times its length in memory.
@@ -59,6 +60,8 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
             progress.check()
             with package.open(f"arrays/{number}.npy", "w", force_zip64=True) as part:
                 np.save(part, array, allow_pickle=False)
+        if project.closes:
+            package.writestr(CLOSES, closes_as_json(project.closes))
         package.writestr(CHECKSUMS, json.dumps(_checksums(package)))
 
 
@@ -141,7 +144,7 @@ def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
                 # Options that are newer than the file take their defaults.
                 result = result.model_copy(update={"recipe": written_out(result.recipe)})
         results.append(result)
-    project = project_of(manifest, tables, results)
+    project = replace(project_of(manifest, tables, results), closes=closes_in(package))
     keys = {dataset.key for dataset in project.datasets}
     require(len(keys) == len(project.datasets), "a data set is listed twice")
     require(all(scoring.dataset in keys for scoring in project.scorings), "a scored file is missing")

@@ -10,6 +10,7 @@ from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.project.copies import Copy, copies_in, measure_of, pattern_of, unnamed, with_copy
 from engine.project.scorings import Scoring, version_of
+from engine.reserving.close.record import BookedClose
 from engine.run import Result, embedded
 from engine.score import Unseen
 
@@ -87,6 +88,8 @@ class Project:
     scorings: tuple[Scoring, ...] = ()
     # By a data set's key, the analyst's answers on how its triangles are to be understood.
     triangle_choices: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # In the order of booking. They outlast their runs and data.
+    closes: tuple[BookedClose, ...] = ()
 
     @property
     def latest(self) -> Dataset | Run | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
+from engine.project.closes import with_closes
 from engine.project.contents import PATTERN, Link, Project, Run
 from engine.project.copies import (
     PATTERN_SOURCE,
@@ -43,7 +44,7 @@ def linked_runs(project: Project, links: tuple[Link, ...]) -> list[Run]:
 
 
 def following(project: Project, recipe: Recipe, links: tuple[Link, ...]) -> Recipe:
-    """The recipe with its copies taken afresh from the runs that it is linked to."""
+    """The recipe with its copies taken afresh from the runs that it is linked to, and from the booked closes."""
     sources = {(link.option, link.position): project.run(link.source) for link in links}
     for copy in copies_in(recipe):
         if source := sources.get((copy.option, copy.position)):
@@ -51,7 +52,7 @@ def following(project: Project, recipe: Recipe, links: tuple[Link, ...]) -> Reci
     chain_ladder = sources.get((PATTERN, 0))
     if chain_ladder and measure_of(chain_ladder.recipe) == measure_of(recipe):
         recipe = with_pattern(recipe, chain_ladder.recipe)
-    return recipe
+    return with_closes(project, recipe)
 
 
 def _same_pattern(one: Recipe, other: Recipe) -> bool:

@@ -96,6 +96,19 @@ class ReservingModel(Model):
         except InputError as error:
             raise InputError(str(error), "segments") from None
 
+    def options_by_segment(self, labels: list[str]) -> list[dict[str, Any]]:
+        """For each segment, all that its projection depends on. Where that is the same, so is the projection."""
+        common = {name: value for name, value in self if name not in (*self.of_the_totals, "segments")}
+        common["method"] = type(self)
+        by_segment = []
+        for label in labels:
+            given = self.segments.get(label, {})
+            options = common | {"segments": {name: given[name] for name in given if name not in self.of_the_totals}}
+            for name in self.addressed:
+                options[name] = [entry for entry in common[name] if getattr(entry, "segment", "") in (label, "")]
+            by_segment.append(options)
+        return by_segment
+
     def foreign_options(self) -> list[str]:
         """What the segments hold for other methods."""
         fields = type(self).model_fields

@@ -3,25 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 from engine.core.errors import InputError, unknown
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe, checked
-from engine.core.results import Findings, metric, warning
+from engine.core.results import Findings, metric
 from engine.data.book import Book, build_book
 from engine.data.dataset import Dataset
 from engine.data.triangle import Triangle
-from engine.reserving.addresses import BadAssumption
-from engine.reserving.checks import check_finite, check_size, remarks
-from engine.reserving.close.movement import held_back
+from engine.reserving.close.company_options import CompanyOptions
+from engine.reserving.close.prior import with_earlier_closes
+from engine.reserving.close.record import BookedClose
+from engine.reserving.closing import Closing
 from engine.reserving.model import ReservingModel
-from engine.reserving.pages.cash_flows import cash_flow_findings
-from engine.reserving.pages.distribution import distribution
-from engine.reserving.pages.movement import back_test_findings, roll_forward_findings
-from engine.reserving.pages.projection import curves_page, reserves_page, triangle_pages
+from engine.reserving.pages.links import Links
 from engine.reserving.pages.run import as_one_of_many, foreign_findings, heading, scoped, stray_findings
 from engine.reserving.pages.totals import segment_findings, totals
-from engine.reserving.projection import Projection, Refusal, projected
+from engine.reserving.projecting import Outcome, Projector
+from engine.reserving.projection import Refusal, projected
+from engine.reserving.workings import Workings
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class ReservingRun:
     findings: Findings
     # The data settings as they were worked out, in a recipe's words. What is unknown is left out.
     inferred: dict[str, str]
+    # A close, as it would be booked.
+    close: BookedClose | None = None
 
 
 def run_reserving(
@@ -42,33 +45,60 @@ def run_reserving(
     progress: Progress,
     preview: Callable[[Findings], None],
     previous: Recipe | None = None,
+    memory: dict[str, Any] | None = None,
+    every_line: bool = False,
 ) -> ReservingRun:
-    """Read the data set as a book, and run the method on it. `previous` is the recipe of the fit that this replaces."""
+    """Read the data set as a book, and run the method on it.
+
+    `previous` is the recipe of the fit that this replaces, and `memory` keeps what that fit need not repeat.
+    With `every_line`, the findings hold every segment's pages, and totals that a workbook computes from them.
+    """
     started = perf_counter()
-    book = build_book(dataset, recipe.data, recipe.roles)
+    projector = Projector.of(dataset, recipe, {} if memory is None else memory)
+    book = projector.book
     triangles = list(book.triangles.values())
     addressed = _moved_on(model, recipe, previous, dataset, triangles).pinned(triangles)
+    if isinstance(addressed, CompanyOptions):
+        addressed = with_earlier_closes(addressed, book, recipe.name)
     if addressed != model:
         model = addressed
         recipe = recipe.but(options=model.as_options())
 
     # From here on there is only the book.
     shown = _shown_position(model, triangles)
-    outcomes = _project_all(model, book, recipe.seed, progress)
+    outcomes = projector.project_all(model, progress)
+    first = outcomes[0]
+    if isinstance(first, Refusal) and not projected(outcomes):
+        raise InputError(f"No segment could be projected. In {first.triangle.segment}: {first.reason}")
     seconds = perf_counter() - started
+    if shown is not None and progress.preview and not isinstance(outcomes[shown], Refusal):
+        _preview(model, triangles[shown], preview)
 
-    findings = _book_findings(book, outcomes)
-    if shown is not None:
-        triangle = triangles[shown]
-        detail = _shown_findings(model, triangle, outcomes[shown], recipe.seed, progress, preview)
-        findings += as_one_of_many(detail, triangle.segment) if len(triangles) > 1 else detail
+    has_all = every_line or len(triangles) == 1
+    links = Links.to_all([triangle.segment for triangle in triangles]) if has_all else Links({})
+    closing = None
+    if isinstance(model, CompanyOptions):
+        closing = Closing.of(model, projector, outcomes, recipe.name, progress)
+    findings = Findings(notes=[heading(book, projected(outcomes)[0].triangle), *book.notes])
+    findings += closing.findings(links) if closing else _book_findings(book, outcomes, links)
+
+    workings = Workings(model, closing, recipe.seed, progress)
+    if len(triangles) == 1:
+        findings = _with_single(findings, workings.of(triangles[0], first))
+    elif every_line:
+        for triangle, outcome in zip(triangles, outcomes, strict=True):
+            progress.report(f"Setting out {triangle.segment}")
+            findings += links.workings(workings.of(triangle, outcome), triangle.segment)
+    elif shown is not None:
+        findings += as_one_of_many(workings.of(triangles[shown], outcomes[shown]), triangles[shown].segment)
     findings += stray_findings(model, triangles)
     findings += foreign_findings(model)
     findings += Findings(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         assumptions=[*book.understood, *model.assumptions()],
     )
-    return ReservingRun(recipe=recipe, findings=findings, inferred=_inferred(book))
+    close = closing.record if closing else None
+    return ReservingRun(recipe=recipe, findings=findings, inferred=_inferred(book), close=close)
 
 
 def _moved_on(
@@ -108,102 +138,21 @@ def _shown_position(model: ReservingModel, triangles: list[Triangle]) -> int | N
     return labels.index(model.segment)
 
 
-def _project(method: ReservingModel, triangle: Triangle, seed: int, progress: Progress) -> Projection:
-    check_size(triangle)
-    projection = method.project(triangle, seed, progress)
-    check_finite(projection)
-    return projection
+def _preview(model: ReservingModel, triangle: Triangle, preview: Callable[[Findings], None]) -> None:
+    first_pages = model.for_segment(triangle.segment).first_pages(triangle)
+    if first_pages:
+        preview(scoped(Findings(pages=first_pages), triangle.segment))
 
 
-def _project_all(model: ReservingModel, book: Book, seed: int, progress: Progress) -> list[Projection | Refusal]:
-    """In the book's order. Bad data costs a book one segment, but a bad assumption stops the run."""
-    triangles = list(book.triangles.values())
-
-    def attempt(triangle: Triangle) -> Projection | Refusal:
-        try:
-            return _project(model.for_segment(triangle.segment), triangle, seed, progress)
-        except BadAssumption as error:
-            if not triangle.segment:
-                raise
-            raise BadAssumption(f"In {triangle.segment}: {error}", error.field) from None
-        except InputError as error:
-            if not book.segment_names:
-                raise
-            return Refusal(triangle=triangle, reason=str(error))
-
-    by_position: dict[int, Projection | Refusal] = {}
-    if len(triangles) > 1:
-        for position, projection in model.project_together(triangles):
-            progress.check()
-            by_position[position] = projection
-    remaining = [position for position in range(len(triangles)) if position not in by_position]
-    attempts = progress.share(attempt, [triangles[position] for position in remaining], "Triangle")
-    by_position.update(zip(remaining, attempts, strict=True))
-    outcomes = [by_position[position] for position in range(len(triangles))]
-    for projection in projected(outcomes):
-        projection.notes.extend(remarks(projection))
-    return outcomes
-
-
-def _book_findings(book: Book, outcomes: list[Projection | Refusal]) -> Findings:
+def _book_findings(book: Book, outcomes: list[Outcome], links: Links) -> Findings:
     """The totals, and the table of segments if there are any."""
-    projections = projected(outcomes)
-    first = outcomes[0]
-    if isinstance(first, Refusal) and not projections:
-        raise InputError(f"No segment could be projected. In {first.triangle.segment}: {first.reason}")
-    notes = [heading(book, projections[0].triangle), *book.notes]
-    findings = Findings(metrics=totals(projections, len(outcomes)), notes=notes)
+    findings = Findings(metrics=totals(outcomes, links))
     if book.segment_names:
-        findings += segment_findings(book, outcomes)
+        findings += segment_findings(book, outcomes, links)
     return findings
 
 
-def _shown_findings(
-    model: ReservingModel,
-    triangle: Triangle,
-    outcome: Projection | Refusal,
-    seed: int,
-    progress: Progress,
-    preview: Callable[[Findings], None],
-) -> Findings:
-    """The pages of one segment. `triangle` is as it was read, which a method may have restated."""
-    if isinstance(outcome, Refusal):
-        return Findings(notes=[warning(outcome.reason)])
-    method = model.for_segment(triangle.segment)
-    if progress.preview:
-        first_pages = method.first_pages(triangle)
-        if first_pages:
-            preview(scoped(Findings(pages=first_pages), triangle.segment))
-
-    pages = [reserves_page(outcome), *triangle_pages(outcome), curves_page(outcome)]
-    findings = Findings(pages=pages, notes=outcome.notes)
-    if outcome.outcomes is not None:
-        findings = distribution(outcome.outcomes, outcome.triangle.reserve_title) + findings
-    findings += outcome.describe()
-    findings += cash_flow_findings(outcome, method.discount)
-    if "prior" in triangle.companions:
-        findings += _roll_forward(method, triangle, outcome, seed, progress)
-    if method.hold_out:
-        findings += _back_test(method, triangle, outcome, seed, progress)
-    return scoped(findings, triangle.segment)
-
-
-def _roll_forward(
-    method: ReservingModel, triangle: Triangle, projection: Projection, seed: int, progress: Progress
-) -> Findings:
-    try:
-        last_quarters = _project(method.as_it_was(triangle.segment), triangle.companions["prior"], seed, progress)
-    except InputError as error:
-        text = f"Last quarter's triangle could not be projected, so nothing is rolled forward. {error}"
-        return Findings(notes=[warning(text)])
-    return roll_forward_findings(last_quarters, projection)
-
-
-def _back_test(
-    method: ReservingModel, triangle: Triangle, projection: Projection, seed: int, progress: Progress
-) -> Findings:
-    try:
-        earlier = _project(method, held_back(triangle, method.hold_out), seed, progress)
-    except InputError as error:
-        raise InputError(f"Without its last {method.hold_out} diagonals: {error}", "hold_out") from None
-    return back_test_findings(earlier, projection, method.hold_out)
+def _with_single(of_book: Findings, of_line: Findings) -> Findings:
+    """A line that stands alone states no figure that the book already has."""
+    metrics = [figure for figure in of_line.metrics if not of_book.has(figure.key)]
+    return of_book + of_line.model_copy(update={"metrics": metrics})

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from gui.actions.autosaving import Autosaving
+from gui.actions.booking import Booking
 from gui.actions.editing import Editing
 from gui.actions.exports import Exports
 from gui.actions.files import Files
@@ -29,6 +30,7 @@ class Toolbox:
         self.importing = Importing(state, engine, parent, self.refreshing)
         self.scoring = Scoring(state, engine, parent, self.refreshing)
         self.exports = Exports(state, engine, parent, self.refreshing)
+        self.booking = Booking(state, engine, parent, self.refreshing)
         self.saving = Saving(state, engine, parent)
         self.autosaving = Autosaving(state, engine)
         self.files = Files(

@@ -12,6 +12,7 @@ from engine.run import Result, embedded
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import NONE, Field, choice
 from gui.forms.pair_editor import PairEditor
+from gui.forms.project_field import project_field
 from gui.forms.schema import Setting
 from gui.forms.typed_fields import field_for
 
@@ -29,6 +30,8 @@ def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[
         return _run_field(value, runs)
     if setting.picks == "runs":
         return _runs_field(setting, value or (), runs)
+    if setting.picks == "project":
+        return project_field(setting, value)
     return field_for(setting, value, dataset.names)
 
 

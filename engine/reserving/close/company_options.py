@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from engine.core.model import Edit, option
-from engine.core.recipe import Recipe, Value
+from engine.core.recipe import Recipe, Value, checked
 from engine.core.results import Entry
+from engine.reserving.close.range_options import RangeOptions
 from engine.reserving.close.record import BookedClose
-from engine.reserving.model import ReservingModel
 from engine.reserving.shares import Rate, Share
 
 # What the address of a typed cell sets.
@@ -26,14 +26,16 @@ class PriorCopy(Value):
     closes: tuple[BookedClose, ...]
 
 
-class CompanyOptions(ReservingModel):
+class CompanyOptions(RangeOptions):
     """A method whose lines add up to a company's close."""
 
     # No line's projection depends on these.
     of_the_totals: ClassVar[tuple[str, ...]] = (
-        *ReservingModel.of_the_totals,
+        *RangeOptions.of_the_totals,
+        *("correlation", "correlations", "line_errors", "risk_level"),
         *("ulae_method", "ulae_ratio", "ulae_known", "paid_ulae", "ulae_paid_claims", "ulae_incurred_claims"),
         "between_ages",
+        *HELD_CLOSES,
     )
 
     prior: str | None = option(
@@ -66,13 +68,30 @@ class CompanyOptions(ReservingModel):
 
     def selections(self) -> dict[str, Any]:
         """Every option that a booked close keeps, defaults included."""
-        return self.model_dump(mode="json", exclude={*HELD_CLOSES, "segment", "last_quarter"}, exclude_none=True)
+        return self.model_dump(mode="json", exclude={*HELD_CLOSES, "segment", "last_quarter"})
 
     def earlier_closes(self) -> list[BookedClose]:
         """Oldest first, and one for each date: the one that was booked last."""
         held = [*(self.prior_copy.closes if self.prior_copy else ()), *self.closes]
         by_month = {close.valuation_month: close for close in held}
         return [by_month[month] for month in sorted(by_month)]
+
+    def last_close(self) -> BookedClose | None:
+        """The one that this close is compared with."""
+        closes = self.earlier_closes()
+        return closes[-1] if closes else None
+
+    def as_last_booked(self, close: BookedClose) -> "CompanyOptions":
+        """With that close's selections in place of today's."""
+        held = {name: getattr(self, name) for name in (*HELD_CLOSES, "last_quarter")}
+        return checked(type(self), close.selections | held, "prior")
+
+    def options_by_segment(self, labels: list[str]) -> list[dict[str, Any]]:
+        """A line may pick the last close's factors, so it depends on its own part of that close."""
+        close = self.last_close()
+        booked = {line.segment: line for line in close.lines} if close else {}
+        by_segment = zip(labels, super().options_by_segment(labels), strict=True)
+        return [options | {"booked_line": booked.get(label)} for label, options in by_segment]
 
     def assumptions(self) -> list[tuple[str, str]]:
         """The earlier closes are named, and not spelled out."""
