@@ -134,10 +134,8 @@ Part = Heading | Paragraph | Links | Cards | Picture | Figures | Pairs | Listing
 def outline(title: str, results: Sequence[Result]) -> list[Part]:
     """A section for each run, and the versions of what made them."""
     parts: list[Part] = [Heading(title, 1), Paragraph(f"Written on {datetime.now():%Y-%m-%d at %H:%M}")]
-    if len(results) == 1:
-        headings = [Heading(results[0].name, 2, "run1")]
-    else:
-        headings = [Heading(f"{number}. {result.name}", 2, f"run{number}") for number, result in enumerate(results, 1)]
+    headings = [Heading(f"{number}. {result.name}", 2, f"run{number}") for number, result in enumerate(results, 1)]
+    if len(results) > 1:
         parts.append(Links(headings))
     for heading, result in zip(headings, results, strict=True):
         parts += _run(heading, result)
