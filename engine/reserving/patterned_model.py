@@ -42,7 +42,7 @@ from engine.reserving.shares import TailFactor
 # Between stacks, Cancel is seen.
 MOST_STACKED = 400
 # Those on the pages of a project that an earlier release saved.
-RETIRED_TOOLS = ("pick", "type", "unpick", "type_tail")
+RETIRED_TOOLS = ("pick", "type", "unpick", "type_tail", "loss_ratio")
 
 
 @dataclass(frozen=True)

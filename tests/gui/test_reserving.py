@@ -161,9 +161,7 @@ def test_a_segment_is_given_settings_of_its_own(analyst):
     analyst.tab("Segments")
     select(analyst, (1, 0))
     analyst.use("apply")
-    analyst.tab("Expected")
-    select(analyst, (0, 1))
-    ratios = values(analyst.use("loss_ratio", "55%"), "priors", "loss_ratio")
+    ratios = values(Sheet(analyst, "A priori").type(0, "Loss ratio", "55%"), "priors", "loss_ratio")
     assert [ratios[0], *ratios[-2:]] == approx([0.55, 0.7, 0.72])
     assert values(analyst.fit("Reserving", "Benktander"), "priors", "loss_ratio") == ratios
     analyst.menu("File", "Export run to", "out.xlsx")

@@ -7,7 +7,7 @@ In Mack's notation an origin has the latest amount C, the share developed p = 1 
 to come q = 1 - p, and the a priori ultimate U_0 = loss ratio * premium.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from engine.core.arrays import Array, ratio
 from engine.core.errors import InputError
 from engine.data.triangle import Triangle
+from engine.reserving.methods.cape_cod import Adjustments, cape_cod_ratios
 
 # How many times each method updates the a priori ultimate by the claims: m in `Maturity.updated`.
 EXPECTED_LOSS_RATIO_UPDATES = 0
@@ -80,13 +81,6 @@ class Maturity:
         """U = C / p. An origin at zero stays there, even with no factor."""
         return np.where(self.triangle.latest == 0, 0, self.triangle.latest * self.factors)
 
-    def cape_cod_ratio(self, premium: Array) -> float:
-        """Stanard and Bühlmann's loss ratio: the sum of C / the sum of premium * p."""
-        used_up_premium = premium @ self.developed
-        if not used_up_premium > 0:
-            raise InputError("The premium is all zero, so there is no loss ratio. Correct it.", "premium")
-        return float(self.triangle.latest.sum() / used_up_premium)
-
     def updated(self, a_priori: Array, times: int) -> Array:
         """U_m, where U_(m+1) = C + q * U_m.
 
@@ -109,6 +103,19 @@ class APriori:
     loss_ratios: Array
     # The origins that have the Cape Cod's loss ratio, and not a typed one.
     from_cape_cod: Array
+    adjustments: Adjustments
+    # At today's level, for each origin. NaN if there is none, and every origin's is typed.
+    todays_ratios: Array
+
+    @property
+    def automatic_ratios(self) -> Array:
+        """Each origin's, were it not typed."""
+        return self.adjustments.at_own_level(self.todays_ratios)
+
+    @property
+    def used_up_premium(self) -> Array:
+        """on-level premium * p"""
+        return np.asarray(self.premium * self.adjustments.on_level * self.maturity.developed)
 
     @cached_property
     def ultimates(self) -> Array:
@@ -121,10 +128,36 @@ class APriori:
         return float(self.ultimates.sum() / (self.premium.sum() or np.nan))
 
 
-def expected_losses(maturity: Maturity, premium: Array, typed_ratios: Array) -> APriori:
-    """The typed loss ratios, and the Cape Cod's where one is NaN. `premium` covers what the maturity does."""
+def expected_losses(
+    maturity: Maturity, premium: Array, typed_ratios: Array, adjustments: Adjustments, todays_ratio: float | None = None
+) -> APriori:
+    """The typed loss ratios. Where one is NaN, it is restated from `todays_ratio`, or else from the Cape Cod's.
+
+    `premium` covers what the maturity does.
+    """
+    if todays_ratio is None:
+        todays_ratios = _cape_cod_ratios(maturity, premium, adjustments)
+    else:
+        todays_ratios = np.full(len(premium), todays_ratio)
     from_cape_cod = np.isnan(typed_ratios)
-    loss_ratios = typed_ratios
-    if from_cape_cod.any():
-        loss_ratios = np.where(from_cape_cod, maturity.cape_cod_ratio(premium), typed_ratios)
-    return APriori(maturity=maturity, premium=premium, loss_ratios=loss_ratios, from_cape_cod=from_cape_cod)
+    loss_ratios = np.where(from_cape_cod, adjustments.at_own_level(todays_ratios), typed_ratios)
+    if np.isnan(loss_ratios).any():
+        raise InputError("The premium is all zero, so there is no loss ratio. Correct it.", "premium")
+    return APriori(
+        maturity=maturity,
+        premium=premium,
+        loss_ratios=loss_ratios,
+        from_cape_cod=from_cape_cod,
+        adjustments=adjustments,
+        todays_ratios=todays_ratios,
+    )
+
+
+def _cape_cod_ratios(maturity: Maturity, premium: Array, adjustments: Adjustments) -> Array:
+    """With a decay of 0, an origin without premium has no ratio of its own, and takes that of all origins."""
+    latest = maturity.triangle.latest
+    used_up_premium = premium * maturity.developed
+    ratios = cape_cod_ratios(latest, used_up_premium, adjustments)
+    if not np.isnan(ratios).any():
+        return ratios
+    return np.where(np.isnan(ratios), cape_cod_ratios(latest, used_up_premium, replace(adjustments, decay=1)), ratios)

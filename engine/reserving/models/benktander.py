@@ -9,7 +9,7 @@ class Benktander(WithLossRatio):
 
     Use it for origins that are partly developed: it lies between Bornhuetter-Ferguson and the chain ladder.
 
-    Expected shows each origin's loss ratio and expected ultimate.
+    A priori shows each origin's loss ratio and expected ultimate.
     """
 
     title = "Benktander"

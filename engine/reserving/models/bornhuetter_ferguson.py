@@ -9,7 +9,7 @@ class BornhuetterFerguson(WithLossRatio):
 
     Use it for young or volatile origins, where the chain ladder would magnify a few claims.
 
-    Expected shows each origin's loss ratio and expected ultimate.
+    A priori shows each origin's loss ratio and expected ultimate.
     """
 
     title = "Bornhuetter-Ferguson"

@@ -7,9 +7,9 @@ from engine.reserving.premium_model import PremiumBased
 class CapeCod(PremiumBased):
     """Bornhuetter-Ferguson with the loss ratio taken from the triangle itself.
 
-    Use it when there is no trusted loss ratio. Premium should be at one rate level.
+    Use it with no trusted loss ratio. Give it the rate changes and a trend, and a decay to favour nearby years.
 
-    Expected shows the loss ratio that the triangle implies, and each origin's expected losses.
+    A priori shows the loss ratio that the triangle implies, and each origin's expected losses.
     """
 
     title = "Cape Cod"

@@ -9,7 +9,7 @@ class ExpectedLossRatio(WithLossRatio):
 
     Use it for new business or the youngest origins, whose claims say almost nothing yet.
 
-    Expected shows each origin's premium and loss ratio. A negative reserve means that claims have already passed it.
+    A priori shows each origin's premium and loss ratio. A negative reserve means that claims have already passed it.
     """
 
     title = "Expected loss ratio"

@@ -10,6 +10,7 @@ from engine.data.calendar import last_day
 from engine.data.triangle import Triangle
 from engine.reserving.methods.development import Development
 from engine.reserving.methods.diagnostics import MackTest, calendar_year_test, correlation_test, standardised_residuals
+from engine.reserving.methods.restating import known_counts
 from engine.reserving.pages.grids import grid_columns, heat_by_age
 from engine.reserving.pages.link_ratios import step_labels
 
@@ -93,12 +94,14 @@ def _companion_pages(triangle: Triangle) -> list[Page]:
     """A shaded grid for each ratio whose two triangles are both there."""
     paid = triangle.cells_of("paid")
     reported = triangle.cells_of("reported")
-    counts = triangle.cells_of("count")
-    closed = triangle.cells_of("closed")
+    counts = known_counts(triangle, "count")
+    closed = known_counts(triangle, "closed")
+    case = None if paid is None or reported is None else reported - paid
     comparisons: list[tuple[str, str, Array | None, Array | None, Meaning]] = [
         ("paid_to_reported", "Paid to reported", paid, reported, "percent"),
         ("average_reported_cost", "Average reported cost", reported, counts, "money"),
         ("average_paid_per_closed_claim", "Average paid per closed claim", paid, closed, "money"),
+        ("average_case", "Average case reserve per open claim", case, known_counts(triangle, "open"), "money"),
         ("closure_rate", "Closure rate", closed, counts, "percent"),
     ]
     pages = []

@@ -33,7 +33,7 @@ def expected_page(a_priori: APriori, can_type: bool) -> Page:
         column("source", "Source", "text", np.where(a_priori.from_cape_cod, "Cape Cod", "Typed")),
     ]
     table = placed(Table(key="priors", title="Expected losses", columns=columns), triangle)
-    return Page(tab="Expected", tables=[table], tools=[TYPE_RATIO] if can_type else [])
+    return Page(tab="Expected", tables=[table], tools=[])
 
 
 def untyped_notes(a_priori: APriori) -> list[Note]:

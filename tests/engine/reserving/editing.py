@@ -17,8 +17,8 @@ def edited(result, tool, page, **parts):
     return refit(result, revised(model_of(result.recipe), result.recipe, edit))
 
 
-def use(result, tab, tool, cells=(), answers=()):
-    return edited(result, tool, result.findings.tabs()[tab][0], cells=cells, answers=answers)
+def use(result, tab, tool, cells=()):
+    return edited(result, tool, result.findings.tabs()[tab][0], cells=cells)
 
 
 def row_number(table, row):

@@ -91,9 +91,7 @@ def test_loss_ratios_go_by_segment_and_origin():
     result = fit("expected_loss_ratio", book(), ROLES, loss_ratio=0.6, segments=segments, segment="Property")
     assert values(result, "segments", "ultimate") == approx([500, 450])
     assert values(result, "not_applied", "assumption") == ["Motor loss ratio of 2031: 0.9"]
-    assert values(use(result, "Expected", "loss_ratio", ((0, 1),), ("1",)), "segments", "ultimate") == approx(
-        [500, 550]
-    )
+    assert values(typed(result, "priors", 0, {"loss_ratio": 1}), "segments", "ultimate") == approx([500, 550])
     assert values(
         fit("expected_loss_ratio", book(), ROLES, loss_ratio={"2025": 0.8}), "segments", "ultimate"
     ) == approx([165 + 165 + 200] * 2)
