@@ -1,10 +1,11 @@
 """The arithmetic of booking: the methods side by side, the weights on them, and the split of what is unpaid.
 
 booked ultimate = the sum over the methods of weight * ultimate, or a typed amount
+
+Where the weights are the default ones, it is at least the floor of `case_floor`.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -12,20 +13,21 @@ from engine.core.arrays import Array
 from engine.data.triangle import Triangle
 from engine.reserving.methods.loss_ratios import BENKTANDER_UPDATES, BORNHUETTER_FERGUSON_UPDATES, APriori, Maturity
 
-Method = Literal["chain_ladder", "bf", "benktander", "expected"]
-
-UPDATES: dict[Method, int] = {"bf": BORNHUETTER_FERGUSON_UPDATES, "benktander": BENKTANDER_UPDATES}
+UPDATES = {"bf": BORNHUETTER_FERGUSON_UPDATES, "benktander": BENKTANDER_UPDATES}
 
 
 @dataclass(frozen=True)
 class Candidate:
     """One method's ultimates, with NaN where it has none."""
 
-    method: Method
+    # chain_ladder, bf, benktander, expected, or one of `other_methods`.
+    method: str
     # The basis of its triangle, where the method is applied to more than one.
     basis: str
     maturity: Maturity
     ultimates: Array
+    # Of a method with a pattern of its own: what it projects at the last age, before the tail.
+    at_last_age: Array | None = None
 
     @property
     def key(self) -> str:
@@ -37,15 +39,19 @@ class Candidate:
         """The amounts that it projects from."""
         return self.maturity.triangle.latest
 
+    def projects(self, row: int) -> bool:
+        """Whether it is a chain ladder with something to say. Factors can only scale what is there."""
+        return bool(self.method == "chain_ladder" and self.latest[row] > 0 and self.ultimates[row] > 0)
+
 
 @dataclass(frozen=True)
 class Weighting:
     """How one origin's ultimate is settled."""
 
-    # By the key of a candidate. They add up to 1, unless the ultimate is typed.
+    # By the key of a candidate. They add up to 1.
     weights: dict[str, float]
-    typed_ultimate: float = 0
-    # Why it is not the plain average of the chain ladders.
+    typed_ultimate: float | None = None
+    # The analyst's reason, or why the default leaves a method out.
     reason: str | None = None
 
 
@@ -54,10 +60,29 @@ class Blend:
     """The booked ultimates, and what they are made of."""
 
     candidates: list[Candidate]
-    # A row for each origin and a column for each candidate. A row is all zero where the ultimate is typed.
+    weightings: list[Weighting]
+    # A row for each origin and a column for each candidate.
     weights: Array
-    reasons: list[str | None]
-    ultimates: Array
+    # NaN where an origin has no floor.
+    floors: Array
+    # The sum of weight * ultimate.
+    weighted: Array
+
+    @property
+    def is_raised(self) -> Array:
+        """Where the floor holds, by more than rounding error."""
+        return np.asarray((self.floors > self.weighted) & ~np.isclose(self.floors, self.weighted))
+
+    @property
+    def untyped(self) -> Array:
+        """What is booked unless an ultimate is typed."""
+        return np.where(self.floors > self.weighted, self.floors, self.weighted)
+
+    @property
+    def ultimates(self) -> Array:
+        """What is booked."""
+        typed = np.array([weighting.typed_ultimate for weighting in self.weightings], dtype=float)
+        return np.where(np.isnan(typed), self.untyped, typed)
 
 
 def candidates_of(maturities: list[Maturity], a_priori: APriori | None) -> list[Candidate]:
@@ -82,19 +107,16 @@ def maturity_for_cape_cod(maturities: list[Maturity]) -> Maturity:
     return maturities[0]
 
 
-def default_weighting(candidates: list[Candidate], row: int) -> Weighting:
+def equal_weighting(candidates: list[Candidate], row: int) -> Weighting:
     """Equal weights on the chain ladders that have something to say of an origin, with the reason if one has not."""
     ladders = {candidate.basis: candidate for candidate in candidates if candidate.method == "chain_ladder"}
-    # Factors can only scale what is there, so a chain ladder from zero or less says nothing.
-    usable = {
-        basis: ladder for basis, ladder in ladders.items() if ladder.latest[row] > 0 and ladder.ultimates[row] > 0
-    }
+    usable = {basis: ladder for basis, ladder in ladders.items() if ladder.projects(row)}
     if not usable:
         return _without_chain_ladder(candidates, row) or _equally(list(ladders.values()))
     if "paid" in usable and "reported" in usable:
         paid = usable["paid"]
         if usable["reported"].ultimates[row] < min(paid.latest[row], paid.ultimates[row]):
-            reason = "the reported chain ladder ends below what is already paid, so the paid one is booked"
+            reason = "the reported chain ladder ends below what is already paid, so only paid is used"
             return _equally([paid], reason)
     elif len(usable) < len(ladders):
         left_out = " and ".join(basis for basis in ladders if basis not in usable)
@@ -121,7 +143,18 @@ def _equally(candidates: list[Candidate], reason: str | None = None) -> Weightin
     return Weighting(weights={candidate.key: 1 / len(candidates) for candidate in candidates}, reason=reason)
 
 
-def blend(candidates: list[Candidate], weightings: list[Weighting]) -> Blend:
+def case_floor(candidates: list[Candidate]) -> Array:
+    """The lower of reported and its chain ladder: case reserves are released only as their own history shows.
+
+    NaN if there is no reported triangle beside a paid one, or it has no chain ladder.
+    """
+    for candidate in candidates:
+        if candidate.key == "chain_ladder_reported":
+            return np.asarray(np.minimum(candidate.latest, candidate.ultimates))
+    return np.full(len(candidates[0].ultimates), np.nan)
+
+
+def blend(candidates: list[Candidate], weightings: list[Weighting], floors: Array) -> Blend:
     """Each origin's booked ultimate. A method with no weight counts for nothing, even where it has no ultimate."""
     keys = [candidate.key for candidate in candidates]
     weights = np.zeros((len(weightings), len(candidates)))
@@ -130,9 +163,7 @@ def blend(candidates: list[Candidate], weightings: list[Weighting]) -> Blend:
             weights[row, keys.index(key)] = weight
     by_method = np.column_stack([candidate.ultimates for candidate in candidates])
     weighted = np.where(weights > 0, weights * by_method, 0).sum(axis=1)
-    typed = np.array([weighting.typed_ultimate for weighting in weightings])
-    reasons = [weighting.reason for weighting in weightings]
-    return Blend(candidates=candidates, weights=weights, reasons=reasons, ultimates=typed + weighted)
+    return Blend(candidates=candidates, weightings=weightings, weights=weights, floors=floors, weighted=weighted)
 
 
 def split_of(triangle: Triangle, ultimates: Array) -> dict[str, Array]:

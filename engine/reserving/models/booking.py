@@ -1,123 +1,168 @@
 """The menu entry for selecting and booking ultimates."""
 
+from typing import Literal
+
 import numpy as np
+from pydantic import field_validator
 
 from engine.core.arrays import Array, ratio
-from engine.core.errors import InputError
+from engine.core.errors import InputError, listing
 from engine.core.model import Edit, option
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
-from engine.core.results import Findings, Note, Page, info, ref, warning
+from engine.core.results import Findings, Note, info, ref, warning
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import BadAssumption, Place
-from engine.reserving.close.booked import Booked, rebooked
+from engine.reserving.close.booked import ULTIMATE, WEIGHT, Booked, rebooked
 from engine.reserving.close.booking import (
     Blend,
     Candidate,
     Weighting,
     blend,
     candidates_of,
-    default_weighting,
+    case_floor,
+    equal_weighting,
     maturity_for_cape_cod,
     split_of,
 )
+from engine.reserving.close.company_options import CompanyOptions
+from engine.reserving.close.evidence import evidence_of, evidence_weightings
+from engine.reserving.close.line import Line
+from engine.reserving.close.line_patterns import LinePatterns
+from engine.reserving.close.other_methods import ADDABLE, OTHER_METHODS, other_candidate
+from engine.reserving.close.range_options import RangeOptions
+from engine.reserving.close.salvage_options import SalvageOptions
 from engine.reserving.methods.completing import spread
-from engine.reserving.methods.development import Development
 from engine.reserving.methods.loss_ratios import APriori, Maturity, premium_of
-from engine.reserving.pages.booking import TOOLS, departure_notes, methods_page, split_findings
+from engine.reserving.methods.occurrence import occurred_shares
+from engine.reserving.pages.booking import line_notes, split_findings, ultimates_page
+from engine.reserving.pages.evidence import SHOW_METHOD, method_list_page, why_page
 from engine.reserving.pages.expected import expected_page
 from engine.reserving.pages.factors import cautions, chain_ladder, factor_pages
 from engine.reserving.pages.formulas import spread_formula
-from engine.reserving.pages.link_ratios import ratio_page
+from engine.reserving.pages.line_diagnostics import origin_diagnostics
 from engine.reserving.pages.projection import triangle_pages
 from engine.reserving.part_premium import premium_cover
-from engine.reserving.premium_model import WithLossRatio
 from engine.reserving.projection import Live, Projection
-from engine.reserving.shares import TailFactor
+from engine.reserving.shares import Rate
 
 
-class Booking(WithLossRatio):
+class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
     """The methods side by side. Select or weight each origin's ultimate, and split unpaid into case and IBNR.
 
-    Use it last, to settle the figure that is booked.
+    Use it last, to settle the figure that is booked. By default it weights the methods by maturity and by how well
+    each has predicted the triangle's past diagonals, and proposes a tail.
 
-    In Methods, select cells and press a button to book them for their origins. With paid and reported, Booked splits
-    the result into case reserves and IBNR.
+    On Ultimates, type a weight or a selected ultimate where it stands. Its other pages say why the default is what it
+    is, and add any other method as a column.
     """
 
     title = "Select and book ultimates"
     starts_group = True
 
-    addressed = (*WithLossRatio.addressed, "booked")
+    addressed = (*LinePatterns.addressed, "booked", "salvage_ratios")
 
-    paired_tail: TailFactor = option(
-        1.0, "Paired triangle's tail", "The tail above applies only to the main triangle.", advanced=False
+    weighting: Literal["evidence", "equal"] = option(
+        "evidence", "Default weights", "By maturity and past diagonals, or equally on the chain ladders."
     )
+    case_trend: Rate = option(0.05, "Case reserves' trend", "A year, for the Berquist-Sherman reported column.")
+    methods: tuple[str, ...] = option((), "Added methods", "Further columns of the ultimates sheet.", picks="kept")
     booked: tuple[Booked, ...] = option(
         (), "Booked", "Each origin's weights or typed ultimate, with the reason.", picks="kept"
     )
 
-    def patterns(self, triangle: Triangle) -> list[Triangle]:
-        paired = [companion for role, companion in triangle.companions.items() if role in ("paid", "reported")]
-        return [triangle, *paired]
-
-    def first_pages(self, triangle: Triangle) -> list[Page]:
-        return [ratio_page(development, formulas=False) for development in self._developments(triangle)]
+    @field_validator("methods")
+    @classmethod
+    def _known_methods(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
+        if strays := [method for method in methods if method not in ADDABLE]:
+            raise ValueError(f"No method is named {listing(strays)}. Choose from {', '.join(ADDABLE)}")
+        return methods
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         """Every figure is for the losses that had occurred by the valuation date."""
-        developments = self._developments(triangle)
-        main = developments[0]
-        maturities = [
-            Maturity(development.triangle, development.to_ultimate, triangle.elapsed) for development in developments
-        ]
-        cover = premium_cover(triangle, self.part_premium)
-        earned_premium = None if triangle.premium is None else triangle.premium * triangle.elapsed / cover.shares
-        a_priori, a_priori_notes = self._a_priori_if_any(maturities, earned_premium)
-
-        candidates = candidates_of(maturities, a_priori)
-        chosen = self._chosen(triangle, candidates)
-        rows = range(len(triangle.origins))
-        booked = blend(candidates, [chosen.get(row) or default_weighting(candidates, row) for row in rows])
-        if not np.isfinite(booked.ultimates).all():
+        line, notes = self.line(triangle, progress)
+        main = line.developments[0]
+        ultimates = line.blend.ultimates
+        if not np.isfinite(ultimates).all():
             # This raises the error that names the missing factor.
             self.develop(triangle).developed()
 
         developed = np.nan_to_num(ratio(1, main.to_ultimate))
-        split = split_of(triangle, booked.ultimates)
+        split = split_of(triangle, ultimates)
+        errors = self.errors_about(ultimates, line.developments, line.earned_premium)
         return Projection(
             triangle=triangle,
-            completed=spread(triangle, booked.ultimates, developed),
-            ultimates=booked.ultimates,
+            completed=spread(triangle, ultimates, developed),
+            ultimates=ultimates,
             follows_latest=True,
             covered=triangle.elapsed,
-            premium=earned_premium,
+            premium=line.earned_premium,
             developed=developed,
+            patterns={development.triangle.basis or "": development.to_ultimate for development in line.developments},
             split=split,
-            describe=lambda: self._findings(developments, booked, split, a_priori),
-            notes=[*cautions(main), *departure_notes(triangle, booked, set(chosen)), *cover.notes, *a_priori_notes],
+            errors=errors.by_origin,
+            total_error=errors.parts.total,
+            describe=lambda: self._findings(line, split),
+            notes=[*cautions(main), *line_notes(line), *notes],
             live=Live(
                 ultimate=lambda row: ref("methods", "selected", row),
                 cell=lambda row, age: spread_formula(triangle, row, age),
             ),
         )
 
-    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
-        if edit.tool not in (tool.key for tool in TOOLS):
-            return super().revise(recipe, edit)
-        booked = rebooked(self.booked, edit, self.place_of(recipe, edit))
-        return recipe.but(options=self.but(booked=booked).as_options())
+    def line(self, triangle: Triangle, progress: Progress) -> tuple[Line, list[Note]]:
+        """One line worked out, and the notes on its premium."""
+        cover = premium_cover(triangle, self.part_premium)
+        whole_premium = None if triangle.premium is None else triangle.premium / cover.shares
+        earned_premium = None if whole_premium is None else whole_premium * triangle.elapsed
+        evidence = evidence_of(self.patterns(triangle), whole_premium, self.ends_at_last_age)
+        developments = self.developments(triangle, evidence)
+        occurred = occurred_shares(triangle, earned_premium)
+        maturities = [Maturity(development.triangle, development.to_ultimate, occurred) for development in developments]
+        a_priori, a_priori_notes = self._a_priori_if_any(maturities, earned_premium)
 
-    def _developments(self, triangle: Triangle) -> list[Development]:
-        """The main one first. An undefined factor stops nothing yet, as another method may serve its origins."""
-        main, *paired = self.patterns(triangle)
-        with_paired_tail = self.model_copy(update={"tail": "none", "tail_factor": self.paired_tail})
-        return [self.develop(main, strict=False), *(with_paired_tail.develop(other, strict=False) for other in paired)]
+        chosen = self._chosen(triangle)
+        candidates = candidates_of(maturities, a_priori)
+        if self.weighting == "evidence":
+            defaults = evidence_weightings(candidates, evidence, earned_premium)
+        else:
+            defaults = [equal_weighting(candidates, row) for row in range(len(triangle.origins))]
+        others, refusals = self._other_candidates(triangle, maturities, chosen, progress)
+        line = Line(
+            developments=developments,
+            evidence=evidence,
+            earned_premium=earned_premium,
+            occurred=occurred,
+            a_priori=a_priori,
+            weighs_evidence=self.weighting == "evidence",
+            defaults=defaults,
+            chosen=chosen,
+            blend=self._blend([*candidates, *others], defaults, chosen),
+            added=self.methods,
+            refusals=refusals,
+        )
+        return line, [*cover.notes, *a_priori_notes]
+
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        entries = [entry for entry in edit.entries if entry.address.get("sets") in (WEIGHT, ULTIMATE)]
+        if entries:
+            revised = self.but(booked=rebooked(self.booked, entries, self.place_of(recipe, edit)))
+        elif edit.tool == SHOW_METHOD.key:
+            segment = self.place_of(recipe, edit).segment
+            selected = {edit.page.tables[0]["key"].values[row] for row in edit.rows}
+            toggled = selected.symmetric_difference(self.for_segment(segment).methods)
+            revised = self.with_options(segment, methods=[key for key in ADDABLE if key in toggled])
+        else:
+            return super().revise(recipe, edit)
+        return recipe.but(options=revised.as_options())
 
     def _a_priori_if_any(self, maturities: list[Maturity], premium: Array | None) -> tuple[APriori | None, list[Note]]:
         """Faulty premium takes away the methods that need it, with a note of why, and leaves the chain ladders."""
         if premium is None:
             return None, []
+        if self.weighting == "evidence":
+            # Reported amounts are further on, so they tell the loss ratio better.
+            maturities = sorted(maturities, key=lambda maturity: maturity.triangle.basis != "reported")
         maturity = maturity_for_cape_cod(maturities)
         if np.isnan(maturity.developed).any() and np.isnan(self.typed_ratios(maturity.triangle)).any():
             return None, [info("A factor is undefined, so there is no Cape Cod loss ratio. Type a loss ratio.")]
@@ -130,28 +175,58 @@ class Booking(WithLossRatio):
         except InputError as error:
             return None, [warning(f"The loss-ratio methods are left out. {error}")]
 
-    def _chosen(self, triangle: Triangle, candidates: list[Candidate]) -> dict[int, Weighting]:
+    def _chosen(self, triangle: Triangle) -> dict[int, Booked]:
         """The analyst's choices by row. They hold whether paid or reported is the main triangle."""
-        if not self.booked:
-            return {}
-        places = [Place.of(pattern) for pattern in self.patterns(triangle)]
+        choices = [choice for choice in self.booked if choice.segment == triangle.segment]
+        places = [Place.of(pattern) for pattern in self.patterns(triangle)] if choices else []
         by_row = {}
-        for choice in self.booked:
+        for choice in choices:
             for place in places:
                 row = choice.row(place)
                 if row is not None:
                     by_row[row] = choice
-        return {row: choice.weighting(candidates, row) for row, choice in by_row.items()}
+        return by_row
 
-    def _findings(
-        self, developments: list[Development], booked: Blend, split: dict[str, Array], a_priori: APriori | None
-    ) -> Findings:
-        main, *paired = developments
-        findings = Findings(pages=[methods_page(main.triangle, booked)])
+    def _other_candidates(
+        self, triangle: Triangle, maturities: list[Maturity], chosen: dict[int, Booked], progress: Progress
+    ) -> tuple[list[Candidate], dict[str, str]]:
+        """Those that were added or weighted, and the reasons of any that cannot apply."""
+        weighted = {key for choice in chosen.values() for key, weight in choice.weights.items() if weight}
+        settings = self.model_dump(include={"average", "last", "drop_high_low"}) | {"trend": self.case_trend}
+        candidates = []
+        refusals = {}
+        for key in OTHER_METHODS:
+            if key not in weighted and key not in self.methods:
+                continue
+            try:
+                candidates.append(other_candidate(key, triangle, maturities, settings, progress))
+            except InputError as error:
+                if key in weighted:
+                    text = f"{OTHER_METHODS[key].title} has a weight, but cannot apply. {error}"
+                    raise BadAssumption(text, "booked") from None
+                refusals[key] = str(error)
+        return candidates, refusals
+
+    def _blend(self, candidates: list[Candidate], defaults: list[Weighting], chosen: dict[int, Booked]) -> Blend:
+        """The floor is part of the default, so the analyst's own weights are booked as they stand."""
+        has_floor = self.weighting == "evidence" and not self.ends_at_last_age
+        floors = case_floor(candidates) if has_floor else np.full(len(defaults), np.nan)
+        weightings = list(defaults)
+        for row, choice in chosen.items():
+            weightings[row] = choice.weighting(candidates, row, defaults[row])
+            if choice.weights:
+                floors[row] = np.nan
+        return blend(candidates, weightings, floors)
+
+    def _findings(self, line: Line, split: dict[str, Array]) -> Findings:
+        main, *paired = line.developments
+        findings = Findings(pages=[ultimates_page(line), why_page(line), method_list_page(line)])
         findings += split_findings(main.triangle, split)
+        findings += self.salvage_findings(main.triangle, line.blend.ultimates)
+        findings += Findings(pages=origin_diagnostics(line))
         findings += self.pattern_findings(main)
         for development in paired:
             findings += Findings(pages=[*factor_pages(development), *triangle_pages(chain_ladder(development))])
-        if a_priori is not None:
-            findings += Findings(pages=[expected_page(a_priori, self.takes_typed_ratios)])
+        if line.a_priori is not None:
+            findings += Findings(pages=[expected_page(line.a_priori, self.takes_typed_ratios)])
         return findings

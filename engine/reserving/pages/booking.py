@@ -1,107 +1,204 @@
-"""The pages on which ultimates are selected, and split into case reserves and IBNR."""
+"""The ultimates sheet, on which weights and ultimates are typed, and the split into case reserves and IBNR."""
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import listing
-from engine.core.results import Chart, Column, Findings, Mark, Note, Page, Table, Tool, column, metric, ref, warning
+from engine.core.results import (
+    Chart,
+    Column,
+    Findings,
+    Input,
+    Mark,
+    Note,
+    Page,
+    Table,
+    cell,
+    column,
+    metric,
+    ref,
+    warning,
+)
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import placed
+from engine.reserving.close.booked import ULTIMATE, WEIGHT
 from engine.reserving.close.booking import UPDATES, Blend, Candidate
-from engine.reserving.pages.formulas import factor_formula, latest_ref, updated_formula
+from engine.reserving.close.line import Line
+from engine.reserving.close.other_methods import OTHER_METHODS
+from engine.reserving.pages.formulas import factor_formula, latest_ref, to_ultimate_ref, updated_formula
 from engine.reserving.pages.grids import total_of
 
-WEIGH = Tool(
-    key="weigh",
-    label="Use these…",
-    about="Select one or more methods' cells for each origin.",
-    least_rows=1,
-    asks=("Weights, left to right (empty for equal)", "Reason"),
-)
-TYPE_ULTIMATE = Tool(
-    key="typed",
-    label="Type…",
-    about="Type the ultimate of the selected origins.",
-    least_rows=1,
-    asks=("Ultimate", "Reason"),
-)
-BOOK_DEFAULT = Tool(
-    key="default",
-    label="Default",
-    about="Go back to the chain ladder, or the average of the paid and reported ones.",
-    least_rows=1,
-)
-TOOLS = [WEIGH, TYPE_ULTIMATE, BOOK_DEFAULT]
-# The columns of the Methods table that are no method.
-NOT_METHODS = ("origin", "selected", "reason")
-METHOD_TITLES = {"chain_ladder": "Chain ladder", "bf": "BF", "benktander": "Benktander", "expected": "Loss ratio"}
+TAB = "Ultimates"
+KEY = "methods"
+# The methods that have a column without being asked for.
+USUAL_METHODS = ("chain_ladder", "bf")
+METHOD_TITLES = {"chain_ladder": "CL", "bf": "BF", "benktander": "Benktander", "expected": "Loss ratio"}
 SPLIT_TITLES = {"case": "Case reserves", "ibnr": "IBNR", "unpaid": "Unpaid"}
 BOOKED_TITLES = {"case": "Booked case reserves", "ibnr": "Booked IBNR", "unpaid": "Booked unpaid"}
 
 
-def methods_page(triangle: Triangle, blend: Blend) -> Page:
-    """Every method's ultimates, shaded by their weights, and the ones selected."""
-    selected = column("selected", "Selected", "money", blend.ultimates, blend.ultimates.sum())
-    formulas = [_selected_formula(blend, row) for row in range(len(triangle.origins))]
+def method_title(candidate: Candidate) -> str:
+    """Short, for the head of a column."""
+    if candidate.method in OTHER_METHODS:
+        return OTHER_METHODS[candidate.method].title
+    return f"{METHOD_TITLES[candidate.method]} {candidate.basis}".strip()
+
+
+def shown_candidates(line: Line) -> list[Candidate]:
+    """The usual ones, those that were asked for, and any that has a weight."""
+    has_weight = line.blend.weights.any(axis=0)
+    return [
+        candidate
+        for candidate, is_weighted in zip(line.blend.candidates, has_weight, strict=True)
+        if is_weighted or candidate.method in USUAL_METHODS or candidate.key in line.added
+    ]
+
+
+def ultimates_page(line: Line) -> Page:
+    """The methods' ultimates, their weights, and the ultimates that are booked."""
+    triangle = line.triangle
+    blend = line.blend
+    shown = shown_candidates(line)
+    shown_keys = [candidate.key for candidate in shown]
+    rows = range(len(triangle.origins))
+    reserves = blend.ultimates - triangle.latest
+    reserve_formulas = [f"{ref(KEY, 'selected', row)}-{latest_ref(triangle, row)}" for row in rows]
+    reserve = column("reserve", triangle.reserve_title, "money", reserves, reserves.sum())
     columns = [
         column("origin", "Origin", "text", triangle.origins),
-        *(_method_column(candidate) for candidate in blend.candidates),
-        selected.live([*formulas, total_of("selected", "methods")]).as_input(),
-        column("reason", "Reason", "text", blend.reasons),
+        *(_method_column(candidate) for candidate in shown),
+        *(_weight_column(line, candidate) for candidate in shown),
+        _selected_column(line, shown),
+        reserve.live([*reserve_formulas, total_of("reserve", KEY)]),
+        column("reason", "Reason", "text", [_reason(line, row) for row in rows]),
+        *(_method_column(other).hidden() for other in blend.candidates if other.key not in shown_keys),
     ]
-    crosses = [Mark(kind="crosses", y=candidate.key) for candidate in blend.candidates]
-    chart = Chart(
-        title="Ultimates by method", x="origin", y_title="Ultimate", marks=[Mark(kind="line", y="selected"), *crosses]
-    )
-    # Only the methods' columns are shaded.
-    heat = np.pad(-blend.weights, ((0, 0), (1, 3))).tolist()
-    table = Table(key="methods", title="Ultimates by method: the shaded ones are used", columns=columns, heat=heat)
-    return Page(tab="Methods", chart=chart, tables=[placed(table, triangle)], tools=TOOLS)
+    marks = [Mark(kind="line", y="selected"), *(Mark(kind="crosses", y=key) for key in shown_keys)]
+    chart = Chart(title="Ultimates by method", x="origin", y_title="Ultimate", marks=marks)
+    title = "Ultimates by chain ladder (CL), Bornhuetter-Ferguson (BF) and others. Type a weight or a selected ultimate"
+    table = Table(key=KEY, title=title, columns=columns)
+    return Page(tab=TAB, name="Selection", chart=chart, tables=[placed(table, triangle)])
 
 
 def _method_column(candidate: Candidate) -> Column:
-    title = f"{METHOD_TITLES[candidate.method]} {candidate.basis}".strip()
     known = np.isfinite(candidate.ultimates)
     formulas = [_method_formula(candidate, row) if is_known else None for row, is_known in enumerate(known)]
-    total = total_of(candidate.key, "methods") if known.all() else None
-    plain = column(candidate.key, title, "money", candidate.ultimates, candidate.ultimates.sum())
+    total = total_of(candidate.key, KEY) if known.all() else None
+    plain = column(candidate.key, method_title(candidate), "money", candidate.ultimates, candidate.ultimates.sum())
     return plain.live([*formulas, total])
 
 
 def _method_formula(candidate: Candidate, row: int) -> str:
     maturity = candidate.maturity
+    triangle = maturity.triangle
+    if candidate.at_last_age is not None:
+        to_date = float(candidate.at_last_age[row] * maturity.covered[row])
+        with_tail = f"{to_date!r}*{to_ultimate_ref(triangle, len(triangle.ages) - 1)}"
+        return f"MAX({with_tail},{latest_ref(triangle, row)})" if maturity.floored[row] else with_tail
     if candidate.method == "chain_ladder":
-        return f"{latest_ref(maturity.triangle, row)}*{factor_formula(maturity, row)}"
+        return f"{latest_ref(triangle, row)}*{factor_formula(maturity, row)}"
     a_priori = ref("priors", "prior", row)
     if candidate.method == "expected":
         return a_priori
     return updated_formula(maturity, row, a_priori, UPDATES[candidate.method])
 
 
-def _selected_formula(blend: Blend, row: int) -> str | None:
-    """None where the ultimate is typed."""
-    weighted = zip(blend.weights[row].tolist(), blend.candidates, strict=True)
-    terms = [f"{weight!r}*{ref('methods', candidate.key, row)}" for weight, candidate in weighted if weight]
-    return "+".join(terms) or None
+def _weight_key(candidate: Candidate) -> str:
+    return f"weight_{candidate.key}"
 
 
-def departure_notes(triangle: Triangle, blend: Blend, chosen_rows: set[int]) -> list[Note]:
-    """Where the default is not the average of the chain ladders. The analyst's own choices need no warning."""
+def _weight_column(line: Line, candidate: Candidate) -> Column:
+    """A method with no ultimate for an origin takes no weight there."""
+    triangle = line.triangle
+    weights: list[float | None] = []
+    inputs: list[Input | None] = []
+    for row, origin in enumerate(triangle.origins):
+        if not np.isfinite(candidate.ultimates[row]):
+            weights.append(None)
+            inputs.append(None)
+            continue
+        choice = line.chosen.get(row)
+        weights.append(line.blend.weightings[row].weights.get(candidate.key, 0.0))
+        field = Input(
+            address={"sets": WEIGHT, "segment": triangle.segment, "origin": origin, "method": candidate.key},
+            changed=choice is not None and candidate.key in choice.weights,
+            old=line.defaults[row].weights.get(candidate.key, 0.0),
+            reason=choice.reason if choice else "",
+            at_least=0,
+            at_most=1,
+        )
+        inputs.append(field)
+    return column(_weight_key(candidate), f"Weight, {method_title(candidate)}", "percent", weights).typed(inputs)
+
+
+def _selected_column(line: Line, shown: list[Candidate]) -> Column:
+    triangle = line.triangle
+    blend = line.blend
+    untyped = blend.untyped
+    inputs = []
+    formulas = []
+    for row, origin in enumerate(triangle.origins):
+        is_typed = blend.weightings[row].typed_ultimate is not None
+        field = Input(
+            address={"sets": ULTIMATE, "segment": triangle.segment, "origin": origin},
+            changed=is_typed,
+            old=cell(untyped[row]),
+            reason=line.chosen[row].reason if row in line.chosen else "",
+        )
+        inputs.append(field)
+        formulas.append(None if is_typed else _selected_formula(triangle, blend, shown, row))
+    selected = column("selected", "Selected", "money", blend.ultimates, blend.ultimates.sum())
+    return selected.live([*formulas, total_of("selected", KEY)]).typed(inputs)
+
+
+def _selected_formula(triangle: Triangle, blend: Blend, shown: list[Candidate], row: int) -> str:
+    """It divides by the sum of the weights, so that one can be changed in the workbook."""
+    known = [candidate for candidate in shown if np.isfinite(candidate.ultimates[row])]
+    weights = [ref(KEY, _weight_key(candidate), row) for candidate in known]
+    terms = [f"{weight}*{ref(KEY, candidate.key, row)}" for weight, candidate in zip(weights, known, strict=True)]
+    weighted = f"({'+'.join(terms)})/({'+'.join(weights)})"
+    if np.isnan(blend.floors[row]):
+        return weighted
+    reported = latest_ref(triangle.need("reported"), row)
+    return f"MAX({weighted},MIN({reported},{ref(KEY, 'chain_ladder_reported', row)}))"
+
+
+def _reason(line: Line, row: int) -> str | None:
+    """The analyst's, or else the default's in a few words."""
+    blend = line.blend
+    reason = blend.weightings[row].reason
+    if row in line.chosen:
+        return reason or None
+    if reason:
+        return reason[0].upper() + reason[1:]
+    if blend.is_raised[row]:
+        return "Raised to keep case reserves"
+    if not line.weighs_evidence:
+        return None
+    heaviest = blend.candidates[int(blend.weights[row].argmax())].maturity.triangle
+    return f"{line.evidence.of(heaviest).developed[row]:.0%} {heaviest.basis or 'developed'}"
+
+
+def line_notes(line: Line) -> list[Note]:
+    """The methods that are left out, of one origin or of the sheet. The analyst's own choices need no warning."""
     origins_by_reason: dict[str, list[str]] = {}
-    for row, reason in enumerate(blend.reasons):
-        if reason and row not in chosen_rows:
-            origins_by_reason.setdefault(reason, []).append(triangle.origins[row])
-    return [warning(f"For origin {listing(origins)} {reason}.") for reason, origins in origins_by_reason.items()]
+    for row, default in enumerate(line.defaults):
+        if default.reason and row not in line.chosen:
+            origins_by_reason.setdefault(default.reason, []).append(line.triangle.origins[row])
+    notes = [warning(f"For origin {listing(origins)} {reason}.") for reason, origins in origins_by_reason.items()]
+    for key, refusal in line.refusals.items():
+        notes.append(warning(f"{OTHER_METHODS[key].title} has no column. {refusal}"))
+    return notes
 
 
 def split_findings(triangle: Triangle, split: dict[str, Array]) -> Findings:
-    """The Booked tab and its totals, where there is a split."""
+    """Its page and its totals, where there is a split."""
     if not split:
         return Findings()
     rows = range(len(triangle.origins))
     paid = [latest_ref(triangle.need("paid"), row) for row in rows]
     reported = [latest_ref(triangle.need("reported"), row) for row in rows]
-    selected = [ref("methods", "selected", row) for row in rows]
+    selected = [ref(KEY, "selected", row) for row in rows]
     formulas = {
         "case": [f"{reported[row]}-{paid[row]}" for row in rows],
         "ibnr": [f"{selected[row]}-{reported[row]}" for row in rows],
@@ -121,4 +218,4 @@ def split_findings(triangle: Triangle, split: dict[str, Array]) -> Findings:
         marks=[Mark(kind="bars", y="case"), Mark(kind="bars", y="ibnr")],
     )
     table = Table(key="booked", title=chart.title, columns=columns)
-    return Findings(metrics=metrics, pages=[Page(tab="Booked", chart=chart, tables=[table])])
+    return Findings(metrics=metrics, pages=[Page(tab=TAB, name="Case and IBNR", chart=chart, tables=[table])])

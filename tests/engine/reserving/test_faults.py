@@ -37,8 +37,8 @@ def june(last_premium=500):
 @pytest.mark.parametrize("last_premium", [500, 1000])
 def test_only_losses_to_the_valuation_date_are_booked(last_premium):
     result = fit("booking", june(last_premium), BOTH)
-    methods = result.findings.table("methods").shown_columns[1:-1]
-    assert [method.values[-1] for method in methods] == approx([350] * 8)
+    methods = [f"{method}_{basis}" for method in ("chain_ladder", "bf", "benktander") for basis in ("paid", "reported")]
+    assert [values(result, "methods", key)[-1] for key in (*methods, "expected", "selected")] == approx([350] * 8)
     assert result.findings.value("unpaid") == approx(35 + 140 + 210)
     assert values(result, "origins", "loss_ratio") == approx([0.7] * 4)
     assert sum(values(result, "cash_flows", "flow")) == approx(385)

@@ -164,7 +164,7 @@ def test_the_loss_ratio_methods_as_in_chainladder():
 
 def test_booking_weights_the_same_figures():
     booked = [{"origin": "2010", "weights": {"bf": 1, "benktander": 3}, "reason": "Young"}]
-    result = fit("booking", taylor_ashe(), loss_ratio=0.5, booked=booked)
+    result = fit("booking", taylor_ashe(), loss_ratio=0.5, booked=booked, tail="none")
     latest = np.array([row[-1] for row in TAYLOR_ASHE])
     assert values(result, "methods", "bf") == approx(latest + BF_RESERVES, abs=0.5)
     assert values(result, "methods", "expected") == approx(0.5 * taylor_ashe().Premium.to_numpy())
