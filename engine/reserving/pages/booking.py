@@ -46,7 +46,7 @@ def method_title(candidate: Candidate) -> str:
 
 def shown_candidates(line: Line) -> list[Candidate]:
     """The usual ones, those that were asked for, and any that has a weight."""
-    has_weight = line.blend.weights.any(axis=0)
+    has_weight = np.asarray(line.blend.weights.any(axis=0))
     return [
         candidate
         for candidate, is_weighted in zip(line.blend.candidates, has_weight, strict=True)
