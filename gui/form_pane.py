@@ -11,7 +11,9 @@ from shiboken6 import isValid
 
 from engine.core.errors import InputError
 from engine.core.recipe import Recipe
+from engine.core.results import Findings
 from engine.data.dataset import Dataset
+from engine.pricing.term_edits import with_base
 from engine.project.contents import Run
 from engine.project.links import possible_sources
 from engine.run import on_data
@@ -163,9 +165,23 @@ class FormPane(Slot):
         form.predictors_changed.connect(self._fitting.refit_if_quick)
         form.edited.connect(self.edited)
         form.predictor_shaped.connect(self.predictor_shaped)
+        form.rebase_asked.connect(self._rebase)
         form.problem_shown.connect(partial(self.set_open, True))
         self._hold(form)
         return form
+
+    def _rebase(self, name: str, level: str | None) -> None:
+        """Fixed relativities are restated against a new base from the run's estimates, so that no price moves."""
+        recipe = self._state.typed_recipe()
+        run = self._state.run
+        if recipe is None:
+            return
+        try:
+            rebased = with_base(recipe, run.result.findings if run else Findings(), name, level)
+        except InputError as error:
+            self._show_problem(error)
+            return
+        self._fitting.revise(rebased)
 
     def _step_form(self, draft: StepDraft) -> StepForm:
         patterns = {run.name: run.result.pattern() for run in self._state.project.runs if run.result.pattern()}

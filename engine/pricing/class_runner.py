@@ -5,9 +5,11 @@ from time import perf_counter
 import numpy as np
 
 from engine.core.results import Findings
+from engine.pricing.checks import Examined, model_checks
 from engine.pricing.glm.families import family_of
 from engine.pricing.glm.scoring import BlendScorer
 from engine.pricing.model import PortfolioModel
+from engine.pricing.pages.answer import model_answer
 from engine.pricing.pages.classes import class_metrics, class_pages
 from engine.pricing.pages.fit_account import fit_account
 from engine.pricing.validation.classes import class_deviances, class_shares
@@ -43,8 +45,9 @@ def run_classes(model: PortfolioModel, setup: Setup, started: float) -> Outcome:
         rows_name = "held-out rows"
         metrics = class_metrics(judged, chances[judged.rows], flat_chances, held_out=True) + metrics
     pages = class_pages(judged, chances[judged.rows], setup.classes, rows_name)
-    findings = Findings(metrics=metrics, pages=pages) + findings
+    findings = model_answer(setup) + Findings(metrics=metrics, pages=pages) + findings
     if training.predictors:
         findings += importance(stored, task, judged, chances[judged.rows], rows_name, class_deviances, None)
     findings += fit_account(model, setup, task.family, unpriced, seconds) + Findings(notes=notes)
+    findings += Findings(checks=model_checks(Examined(model, setup, stored, findings)))
     return Outcome(findings=findings, fitted=stored, predictions=np.where(unpriced[:, None], np.nan, chances))

@@ -172,6 +172,8 @@ class PortfolioModel(Model):
     )
     # Whether it can be fitted with no predictor at all.
     fits_a_constant: ClassVar[bool] = False
+    # Whether a penalty or an early stop holds in the estimate of every level.
+    shrinks: ClassVar[bool] = False
     # About how much memory a run takes for each row, and more for each predictor.
     row_bytes: ClassVar[tuple[int, int]] = (160 + 50 * THREADS, 14)
     # The option that Tune varies, and its values from the simplest model to the most complex.

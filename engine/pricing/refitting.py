@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError
+from engine.core.errors import InputError, counted
 from engine.core.model import Embedded, option
 from engine.core.results import Findings, info
 from engine.data.portfolio import Portfolio
 from engine.pricing.learners.fold_errors import FoldError
 from engine.pricing.model import Fit, PortfolioModel, Task
+from engine.pricing.pages.answer import run_context
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 
@@ -40,7 +41,10 @@ class Refitting(Study):
             is_drawn = np.random.default_rng(inquiry.recipe.seed).random(groups.max() + 1) < self.most_rows / rows
             task = task.on(task.portfolio.take(is_drawn[groups]))
             notes.append(info(f"This uses a sample of {len(task.portfolio):,} of the {rows:,} training rows."))
-        findings = Findings(notes=notes, assumptions=self.assumptions()) + self.examine(inquiry, model, task)
+        rows_used = counted(len(task.portfolio), "training row")
+        context = run_context(task.recipe.name or model.title, task, rows_used)
+        findings = Findings(notes=notes, assumptions=self.assumptions(), context=context)
+        findings += self.examine(inquiry, model, task)
         return Outcome(findings=findings)
 
     @abstractmethod

@@ -15,9 +15,11 @@ from engine.core.recipe import Recipe
 from engine.core.results import Findings
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
+from engine.pricing.checks import Examined, model_checks
 from engine.pricing.class_runner import run_classes
 from engine.pricing.model import Fit, PortfolioModel, Relearning, Task
 from engine.pricing.pages.actual_expected import common_pages, row_metrics
+from engine.pricing.pages.answer import model_answer, model_context
 from engine.pricing.pages.fit_account import fit_account
 from engine.pricing.validation.diagnostics import Scored, flat_linear_predictor
 from engine.pricing.validation.fitted import FittedModel, Input
@@ -71,7 +73,7 @@ def run_portfolio(
     all_fitted = Scored(fit.family, as_read, every_eta, held_out=False)
     model_findings = fit.describe(lambda: all_fitted.expected)
     if model_findings.pages:
-        preview(model_findings)
+        preview(model_findings + Findings(context=model_context(setup)))
 
     eta = every_eta()
     stored = stored.with_rate_limits(training, eta[training.rows])
@@ -84,7 +86,7 @@ def run_portfolio(
     sets = _priced_sets(setup, all_fitted, unpriced)
     flat_eta = flat_linear_predictor(training, fit.family)
     metrics = progress.map(lambda scored: row_metrics(scored, flat_eta), sets)
-    findings = Findings(metrics=list(chain.from_iterable(metrics))) + model_findings
+    findings = model_answer(setup) + Findings(metrics=list(chain.from_iterable(metrics))) + model_findings
     findings += Findings(pages=common_pages(task, sets))
     if fit.more:
         findings += fit.more(all_fitted.expected)
@@ -95,6 +97,7 @@ def run_portfolio(
             stored, task, judged.portfolio, judged.expected, judged.name, fit.family.deviances, gains
         )
     findings += fit_account(model, setup, fit.family, unpriced, seconds) + Findings(notes=notes)
+    findings += Findings(checks=model_checks(Examined(model, setup, stored, findings, sets[0])))
     return Outcome(findings=findings, fitted=stored, predictions=predictions_of(stored, everything, eta, unpriced))
 
 

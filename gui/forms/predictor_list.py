@@ -36,6 +36,8 @@ class PredictorList(ColumnList):
 
     # With the name of the predictor whose shape was chosen.
     shaped = Signal(str)
+    # A predictor with fixed relativities, and the base that they are to be restated against.
+    rebase_asked = Signal(str, object)
 
     def __init__(self, dataset: Dataset, recipe: Recipe, has_terms: bool) -> None:
         super().__init__(dataset.names, recipe.roles.predictors or (), "Predictors")
@@ -144,6 +146,9 @@ class PredictorList(ColumnList):
         self.edited.emit()
 
     def _set_base(self, name: str, level: str | None) -> None:
+        if self.terms.get(name, {}).get("fixed"):
+            self.rebase_asked.emit(name, level)
+            return
         self.base_levels.pop(name, None)
         if level is not None:
             self.base_levels[name] = level

@@ -41,6 +41,8 @@ class RecipeForm(Pane):
     predictors_changed = Signal()
     # With the name of the predictor whose shape was chosen.
     predictor_shaped = Signal(str)
+    # A predictor with fixed relativities, and its new base.
+    rebase_asked = Signal(str, object)
 
     # Forms come and go with the selection, and Advanced should stay as the user left it.
     shows_advanced = False
@@ -152,6 +154,7 @@ class RecipeForm(Pane):
             predictors = PredictorList(self.dataset, recipe, has_terms="terms" in self._options)
             add_role_list(self.basic, "predictors", predictors)
             predictors.shaped.connect(self.predictor_shaped)
+            predictors.rebase_asked.connect(self.rebase_asked)
             predictors.edited.connect(self.predictors_changed)
             self.columns = predictors
         if "holdout" in roles:
@@ -159,8 +162,7 @@ class RecipeForm(Pane):
             self._add_roles(self.advanced, SPLITTING_ROLES)
             add_typed(self.advanced, settings_in(Split)["stratified"], recipe.split.stratified)
         if "trusted" in roles:
-            numbers = [name for name in self.dataset.names if self.dataset.is_number(name)]
-            trusted = ColumnList(numbers, recipe.roles.trusted, "Known in advance", most_rows=3)
+            trusted = ColumnList(self.dataset.names, recipe.roles.trusted, "Known in advance", most_rows=3)
             add_role_list(self.advanced, "trusted", trusted)
 
     def _add_options(self, runs: Sequence[Result]) -> None:

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from pytest import approx
 
+from tests.gui.pricing_sheet import Sheet
 from tests.support import coefficients, values, write
 
 
@@ -13,7 +14,7 @@ def frequency(analyst, motor):
     return analyst.fit("Models", "Claim frequency")
 
 
-def test_levels_are_merged_based_fixed_and_split_on_the_chart(analyst, frequency):
+def test_levels_are_merged_based_and_split_on_the_chart(analyst, frequency):
     analyst.pick(analyst.page("Relativities", "Area"), 2, 3)
     merged = analyst.use("merge")
     relativities = values(merged, "relativities:Area", "relativity")
@@ -22,8 +23,6 @@ def test_levels_are_merged_based_fixed_and_split_on_the_chart(analyst, frequency
     assert all(word in analyst.space.view.change.text() for word in ("deviance +", "AIC", "cross-validated"))
     analyst.pick(analyst.space.view.page_view, 1)
     assert values(analyst.use("base"), "relativities:Area", "relativity")[1] == 1
-    analyst.pick(analyst.space.view.page_view, 0)
-    assert values(analyst.use("fix", "1.5"), "relativities:Area", "relativity")[0] == approx(1.5)
     analyst.pick(analyst.space.view.page_view, 3)
     assert "Area[Town]" in coefficients(analyst.use("split"))
 
@@ -109,10 +108,9 @@ def test_from_a_dragged_cap_to_a_tariff_workbook(analyst, frequency, motor):
     assert values(tariff, "base_rate", "value")[1] == approx(
         motor.ClaimAmount.sum() / motor.ClaimAmount.clip(upper=cap).sum()
     )
-    analyst.pick(analyst.page("Factor tables", "Area"), 0)
-    analyst.use("override", "1.3", "")
-    assert "reason" in analyst.space.form.basic.problem.text()
-    adjusted = analyst.use("override", "1.3", "Competitor review")
+    sheet = Sheet(analyst, "Factor tables", "Area")
+    sheet.enter(0, "relativity", "1.3\n")
+    adjusted = sheet.explain(0, "relativity", "Competitor review")
     assert values(adjusted, "factors:Area", "relativity")[0] == 1.3
     assert adjusted.findings.value("premium") == approx(tariff.findings.value("premium"))
     analyst.menu("File", "Export run to", "out.xlsx")

@@ -27,6 +27,7 @@ class Componentwise(PortfolioModel):
     """
 
     title = "Componentwise boosting"
+    shrinks = True
 
     learner: Literal["linear", "piecewise"] = option(
         "linear", "Learners", "Straight lines, or lines that can bend at five knots.", advanced=False

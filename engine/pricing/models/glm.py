@@ -28,7 +28,7 @@ FEW_VALUES = 8
 
 
 class Glm(LinearModel):
-    """A generalised linear model: the standard tariff model. Merge levels and drag bands on its charts.
+    """A generalised linear model: the standard tariff model. Merge levels, drag bands and type relativities.
 
     Start here for any tariff, and whenever a reviewer must be able to follow each factor.
 
@@ -122,7 +122,7 @@ class Glm(LinearModel):
             fit = solve(task, structure, self.estimate_power)
         drops = DropOne(fit)
         return replace(
-            as_fit(task, fit),
+            self.with_grids(as_fit(task, fit)),
             more=lambda expected: steps + self._checks(task, structure, drops),
             gains=drops.by_predictor,
         )

@@ -1,6 +1,7 @@
 """The menu entry of the LASSO, ridge and elastic net."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Lasso(LinearModel):
     """
 
     title = "LASSO and ridge"
+    shrinks = True
 
     alpha: float = option(
         1.0, "Alpha", "1 is the LASSO, 0 is ridge, and between is the elastic net.", advanced=False, ge=0, le=1
@@ -57,7 +59,8 @@ class Lasso(LinearModel):
             linear = LinearPages(task, fit.problem, scorer.coefficients)
             return Findings(notes=notes) + lasso_findings(fit, curve, chosen, linear, expected())
 
-        return Fit(scorer, fit.problem.family, describe, gains=lambda: fit.losses_without_predictors(chosen))
+        gains = partial(fit.losses_without_predictors, chosen)
+        return self.with_grids(Fit(scorer, fit.problem.family, describe, gains=gains))
 
     def _follow_path(self, task: Task) -> "PathFit":
         from engine.pricing.glm.path import fit_path

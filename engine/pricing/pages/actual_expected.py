@@ -8,10 +8,12 @@ from engine.core.arrays import Array, ratio
 from engine.core.results import Chart, Column, Mark, Metric, Page, Table, column, metric
 from engine.data.predictors import Predictor, banded, largest_levels
 from engine.pricing.model import Task
+from engine.pricing.pages.long_factors import MOST_LEVELS, finished
 from engine.pricing.pages.roc import roc_page
 from engine.pricing.validation.diagnostics import Scored
 
-MOST_LEVELS_SHOWN = 200
+FACTORS_TAB = "Factors"
+LIFT_TAB = "Lift"
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,24 @@ def row_metrics(scored: Scored, flat_eta: float) -> list[Metric]:
         metrics.append(metric(f"{key}rate", f"{rows} expected per unit of exposure", "rate", rate))
     metrics += [
         metric(f"{key}actual_over_expected", f"{rows} actual / expected", "factor", actual / (expected or np.nan)),
-        metric(f"{key}deviance", f"{rows} deviance", "number", scored.deviance()),
-        metric(f"{key}null_deviance", f"{rows} deviance of the flat model", "number", scored.null_deviance(flat_eta)),
+        *deviance_metrics(scored.deviance(), scored.null_deviance(flat_eta), scored.held_out),
         metric(f"{key}gini", f"{rows} Gini", "factor", scored.ranking.gini(is_binary)),
     ]
     if is_binary:
         metrics.append(metric(f"{key}auc", f"{rows} AUC", "factor", scored.ranking.auc()))
     return metrics
+
+
+def deviance_metrics(deviance: float, flat_deviance: float, held_out: bool) -> list[Metric]:
+    """The model's, the flat model's, and the share of that which the model explains."""
+    key = "holdout_" if held_out else ""
+    rows = "Held-out" if held_out else "Fitted"
+    explained = 1 - deviance / (flat_deviance or np.nan)
+    return [
+        metric(f"{key}deviance", f"{rows} deviance", "number", deviance),
+        metric(f"{key}null_deviance", f"{rows} deviance of the flat model", "number", flat_deviance),
+        metric(f"{key}deviance_explained", f"{rows} deviance explained", "percent", explained),
+    ]
 
 
 def common_pages(task: Task, sets: list[Scored]) -> list[Page]:
@@ -63,7 +76,13 @@ def common_pages(task: Task, sets: list[Scored]) -> list[Page]:
         pages.append(roc_page(judged.ranking, judged.name, threshold))
     factors = [(scored, predictor) for scored in reversed(sets) for predictor in scored.portfolio.predictors]
     pages += task.progress.map(lambda factor: _factor_page(task, *factor), factors)
-    return pages + [_lift_page(task, scored) for scored in reversed(sets)]
+    pages.append(_lift_page(task, judged).as_answer())
+    return pages + [_lift_page(task, scored) for scored in sets[:-1]]
+
+
+def factor_page_name(name: str, scored: Scored) -> str:
+    """The name of a predictor's page under Factors."""
+    return f"{name}, {scored.name}"
 
 
 def _factor_page(task: Task, scored: Scored, predictor: Predictor) -> Page:
@@ -71,7 +90,8 @@ def _factor_page(task: Task, scored: Scored, predictor: Predictor) -> Page:
     # Banding works on one row for each value that is present.
     present = np.flatnonzero(volume > 0)
     volume = volume[present]
-    shown = largest_levels(banded(replace(predictor, codes=present), volume), volume, MOST_LEVELS_SHOWN)
+    distinct = replace(predictor, codes=present)
+    shown = largest_levels(banded(distinct, volume), volume, MOST_LEVELS)
     totals = Totals(
         volume=shown.totals(volume),
         actual=shown.totals(predictor.totals(scored.portfolio.actual)[present]),
@@ -80,7 +100,8 @@ def _factor_page(task: Task, scored: Scored, predictor: Predictor) -> Page:
     name = predictor.name
     levels = column("level", name, "text", shown.levels)
     table = _table(task, scored, f"factor:{name}", f"Actual and expected by {name}", levels, totals)
-    return Page(tab="Factors", name=f"{name}, {scored.name}", chart=_chart(task, table), tables=[table])
+    table = finished(table, distinct, shown, sort_by="expected_rate")
+    return Page(tab=FACTORS_TAB, name=factor_page_name(name, scored), chart=_chart(task, table), tables=[table])
 
 
 def _lift_page(task: Task, scored: Scored) -> Page:
@@ -93,7 +114,7 @@ def _lift_page(task: Task, scored: Scored) -> Page:
     )
     levels = column("level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2)))
     table = _table(task, scored, "lift", "Lift", levels, totals)
-    return Page(tab="Lift", name=scored.name.capitalize(), chart=_chart(task, table), tables=[table])
+    return Page(tab=LIFT_TAB, name=scored.name.capitalize(), chart=_chart(task, table), tables=[table])
 
 
 def _ratio_column(key: str, title: str, top: Array, bottom: Array) -> Column:

@@ -3,115 +3,14 @@
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Cell, Chart, Column, Mark, Page, Table, Tool, column, ref
+from engine.core.results import Cell, Page, Table, column, ref
 from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.terms import Predictors
+from engine.pricing.pages.factor_tables import table_key
 from engine.pricing.rated_book import RatedBook
 from engine.pricing.tariff.rating import RatingTable, TariffScorer
-from engine.pricing.tariff.rebasing import interaction_bases
-
-MOST_CHARTED_LEVELS = 300
-# Starts the key of a column that holds an interaction's base level.
-BASE_KEY = "base:"
 
 SAMPLE_POLICIES = 200
-TOOLS = [
-    Tool(
-        key="override",
-        label="Override…",
-        about="Set the selected relativities.",
-        least_rows=1,
-        asks=("Relativity", "Reason"),
-    ),
-    Tool(
-        key="smooth",
-        label="Smooth…",
-        about="Average the selected levels, or all, with their neighbours.",
-        asks=("Reason",),
-    ),
-    Tool(
-        key="round",
-        label="Round…",
-        about="Round the selected levels, or all.",
-        asks=("Round to, such as 0.05", "Reason"),
-    ),
-    Tool(key="clear", label="Clear", about="Remove this table's adjustments."),
-]
-
-
-def _key(table: RatingTable) -> str:
-    return f"factors:{table.name}"
-
-
-def table_pages(tariff: TariffScorer, fitted: TariffScorer, exposures: list[Array]) -> list[Page]:
-    """Each factor table, before and after its adjustments."""
-    pages = []
-    for table, unadjusted, cell_exposures in zip(tariff.tables, fitted.tables, exposures, strict=True):
-        pages.append(_table_page(table, unadjusted, cell_exposures, interaction_bases(unadjusted, fitted.tables)))
-    return pages
-
-
-def _table_page(table: RatingTable, fitted: RatingTable, exposures: Array, bases: dict[str, str]) -> Page:
-    columns = [
-        *_level_columns(table),
-        column("exposure", "Exposure", "money", exposures, exposures.sum()),
-        column("fitted", "Fitted", "factor", fitted.relativities),
-        column("relativity", "Tariff", "factor", table.relativities).as_input(),
-    ]
-    for name, level in bases.items():
-        columns.append(column(f"{BASE_KEY}{name}", f"Base {name}", "text", [level] * len(exposures)).hidden())
-    title = f"Relativities by {table.name}"
-    chart = None
-    if len(table.axes) == 1 and len(exposures) <= MOST_CHARTED_LEVELS:
-        marks = [
-            Mark(kind="bars", y="exposure", backdrop=True),
-            Mark(kind="line", y="relativity"),
-            Mark(kind="crosses", y="fitted"),
-        ]
-        chart = Chart(title=title, x="level_0", y_title="Relativity", marks=marks)
-    return Page(
-        tab="Factor tables",
-        name=table.name,
-        chart=chart,
-        tables=[Table(key=_key(table), title=title, columns=columns)],
-        tools=TOOLS,
-    )
-
-
-def _level_columns(table: RatingTable) -> list[Column]:
-    """Each cell's levels, and for the formulas the edges of those that are bands."""
-    cells = table.cells
-    columns = []
-    for side, axis in enumerate(table.axes):
-        levels = [cell[side] for cell in cells]
-        columns.append(column(f"level_{side}", axis.name, "text", levels))
-        if axis.is_banded:
-            bounds = dict(zip(axis.levels, axis.bounds(), strict=True))
-            lower, upper = zip(*(bounds[level] for level in levels), strict=True)
-            columns.append(column(f"from_{side}", "From", "number", lower).hidden())
-            columns.append(column(f"below_{side}", "Below", "number", upper).hidden())
-    return columns
-
-
-def selected_cells(page: Page, rows: list[int]) -> list[str]:
-    """The names of the cells on some rows of a factor table's page."""
-    sides = [side.values for side in page.tables[0].columns if side.key.startswith("level_")]
-    return [" / ".join(str(levels[row]) for levels in sides) for row in rows]
-
-
-def shown_bases(page: Page) -> dict[str, str]:
-    """The base levels that the relativities on a factor table's page stand against."""
-    table = page.tables[0]
-    exposures = np.array(table["exposure"].values)
-    base_rows = np.flatnonzero(np.array(table["fitted"].values) == 1)
-    bases = {}
-    for side in table.columns:
-        if side.key.startswith("level_") and len(base_rows):
-            # Merged levels share the base, and the largest is the least likely to go.
-            bases[side.title] = str(side.values[base_rows[exposures[base_rows].argmax()]])
-        elif side.key.startswith(BASE_KEY):
-            bases[side.key.removeprefix(BASE_KEY)] = str(side.values[0])
-    return bases
 
 
 def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
@@ -119,7 +18,7 @@ def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
 
     MATCH would take * and < in a level for wildcards and a for A. An unknown level gives an error, never 0.
     """
-    key = _key(table)
+    key = table_key(table)
     tests = []
     for side, axis in enumerate(table.axes):
         value = inputs[axis.name]
@@ -169,7 +68,7 @@ def _quote_inputs(tariff: TariffScorer, predictors: Predictors, row: int) -> Tab
     for table in sorted(tariff.tables, key=lambda table: -len(table.axes)):
         for side, axis in enumerate(table.axes):
             if not axis.is_banded:
-                level_lists[axis.name] = ref(_key(table), f"level_{side}")
+                level_lists[axis.name] = ref(table_key(table), f"level_{side}")
     choices = [level_lists.get(name) for name in predictors]
     values = [_value(predictor, row) for predictor in predictors.values()]
     entered = column("value", "Enter here", "number", [*values, 1]).as_input()
@@ -198,11 +97,11 @@ def sample_page(tariff: TariffScorer, book: RatedBook, rows: Array, prices: Arra
     formula_prices = tariff.base_rate * exposure
     for table in tariff.tables:
         relativities = table.relativities[table.positions(policies)]
-        factor = column(_key(table), f"{table.name} factor", "factor", relativities)
+        factor = column(table_key(table), f"{table.name} factor", "factor", relativities)
         columns.append(factor.live([_lookup(table, cells) for cells in inputs]))
         formula_prices = formula_prices * relativities
 
-    multiplied = ["exposure", *map(_key, tariff.tables)]
+    multiplied = ["exposure", *map(table_key, tariff.tables)]
     products: list[str | None] = []
     checks: list[str | None] = []
     for line in lines:

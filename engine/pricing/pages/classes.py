@@ -5,6 +5,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Metric, Page, Table, column, metric
 from engine.data.portfolio import Portfolio
+from engine.pricing.pages.actual_expected import deviance_metrics
 from engine.pricing.pages.margins import margin_page
 from engine.pricing.validation.classes import class_deviances, class_margins, confusion_matrix
 from engine.pricing.validation.ranking import Ranking
@@ -19,8 +20,7 @@ def class_metrics(portfolio: Portfolio, chances: Array, flat_chances: Array, hel
     null_deviance = class_deviances(portfolio, np.broadcast_to(flat_chances, chances.shape)).sum()
     return [
         metric(f"{key}rows", f"{rows} rows", "count", len(portfolio)),
-        metric(f"{key}deviance", f"{rows} deviance", "number", class_deviances(portfolio, chances).sum()),
-        metric(f"{key}null_deviance", f"{rows} deviance of the flat model", "number", null_deviance),
+        *deviance_metrics(class_deviances(portfolio, chances).sum(), null_deviance, held_out),
         metric(f"{key}misclassification", f"{rows} misclassification rate", "percent", misclassified),
     ]
 
@@ -41,4 +41,5 @@ def class_pages(portfolio: Portfolio, chances: Array, classes: list[str], rows_n
         column("auc", "AUC against the rest", "factor", aucs),
     ]
     table = Table(key="confusion", title=f"Confusion matrix, {rows_name}", columns=columns)
-    return [margin_page(class_margins(portfolio, chances), rows_name), Page(tab="Confusion", tables=[table])]
+    confusion = Page(tab="Confusion", tables=[table]).as_answer()
+    return [margin_page(class_margins(portfolio, chances), rows_name), confusion]

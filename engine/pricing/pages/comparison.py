@@ -3,7 +3,21 @@
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Chart, Column, Findings, Mark, Page, Table, column, info, warning
+from engine.core.results import (
+    Chart,
+    Column,
+    Findings,
+    Headline,
+    Mark,
+    MarkKind,
+    Metric,
+    Page,
+    Table,
+    column,
+    info,
+    metric,
+    warning,
+)
 from engine.data.portfolio import Portfolio
 from engine.pricing.learners.comparing import (
     DECILES,
@@ -18,14 +32,13 @@ from engine.pricing.pages.impact import double_lift
 from engine.pricing.validation.ranking import Ranking
 
 FLAT = "Flat model"
-PERFECT = "Perfect"
 LONGEST_TITLE = 79
 
 
 def comparison(
     standings: Standings, expected: dict[str, Array], rows: Portfolio, is_binary: bool, held_out: bool
 ) -> Findings:
-    """`expected` is each run's prediction for the `rows` that all are judged on."""
+    """`expected` is each run's prediction for the `rows` that all are judged on. The flat model comes last."""
     volume = rows.prior if is_binary else rows.volume
     rankings = {}
     for name, predictions in expected.items():
@@ -45,17 +58,43 @@ def comparison(
     chart = Chart(title=title, x="model", y_title="Deviance above the lowest", marks=marks)
 
     curves = {name: RankCurves(ranking.rates, ranking.volume, ranking.actual) for name, ranking in rankings.items()}
-    pages = [Page(tab="Comparison", chart=chart, tables=[table]), *_ranking_pages(curves)]
+    pages = [Page(tab="Comparison", chart=chart, tables=[table]).as_answer(), *_ranking_pages(curves)]
     if is_binary:
         pages += _classifier_pages(curves)
     if all(predictions.min() > 0 for predictions in expected.values()):
         totals = {name: rows.prior * predictions for name, predictions in expected.items()}
         for other in others:
-            pages.append(double_lift((best, other), totals[best], totals[other], rows.actual, volume, "Double lift"))
+            page = double_lift((best, other), totals[best], totals[other], rows.actual, volume, "Double lift")
+            pages.append(_in_run_colours(page, list(expected), best, other))
     notes = [info(f"{verdict}.")]
     if not held_out:
         notes.append(warning("With no holdout, this judges the models on the rows they were fitted to. Hold some out."))
-    return Findings(pages=pages, notes=notes)
+    metrics = _leader_metrics(standings, rankings[best].gini(is_binary), list(expected)[-1])
+    return Findings(
+        metrics=metrics, headlines=[Headline(key=figure.key) for figure in metrics], pages=pages, notes=notes
+    )
+
+
+def _leader_metrics(standings: Standings, gini: float, flat_name: str) -> list[Metric]:
+    flat_deviance = standings.deviances[standings.names.index(flat_name)]
+    explained = 1 - standings.deviances[0] / (flat_deviance or np.nan)
+    return [
+        metric("leader", "Lowest deviance", "text", standings.names[0]),
+        metric("leader_deviance_explained", "Its deviance explained", "percent", explained),
+        metric("leader_gini", "Its Gini", "factor", gini),
+        metric("close_behind", "Others within chance of it", "count", len(standings.close)),
+    ]
+
+
+def _in_run_colours(page: Page, runs: list[str], first: str, second: str) -> Page:
+    """A double lift whose two lines have the colours that their runs have on the other pages."""
+    assert page.chart is not None
+    colours = {
+        "first": {"run": first, "palette_place": runs.index(first)},
+        "second": {"run": second, "palette_place": runs.index(second)},
+    }
+    marks = [mark.model_copy(update=colours.get(mark.y)) for mark in page.chart.marks]
+    return page.model_copy(update={"chart": page.chart.model_copy(update={"marks": marks})})
 
 
 def _standing_columns(standings: Standings) -> list[Column]:
@@ -94,7 +133,6 @@ def _ranking_pages(curves: dict[str, RankCurves]) -> list[Page]:
     percentiles = column("x", share, "percent", PERCENTILES)
     lift = {name: curve.lift() for name, curve in curves.items()}
     calibration = {name: curve.calibration() for name, curve in curves.items()}
-    calibration[PERFECT] = np.ones(len(DECILES) - 1)
     lorenz = {name: curve.lorenz() for name, curve in curves.items()}
     return [
         _overlay("lift", "Lift", "Lift: steeper is better", "Actual rate", deciles, lift),
@@ -105,6 +143,7 @@ def _ranking_pages(curves: dict[str, RankCurves]) -> list[Page]:
             "Actual / expected",
             deciles,
             calibration,
+            ideal=np.ones(len(DECILES) - 1),
         ),
         _overlay(
             "lorenz", "Lorenz", "Lorenz curves: lower is better", "Share of the actual total", percentiles, lorenz
@@ -123,11 +162,20 @@ def _classifier_pages(curves: dict[str, RankCurves]) -> list[Page]:
     ]
 
 
-def _overlay(key: str, tab: str, title: str, y_title: str, x: Column, series: dict[str, Array]) -> Page:
+def _overlay(
+    key: str, tab: str, title: str, y_title: str, x: Column, series: dict[str, Array], ideal: Array | None = None
+) -> Page:
+    """A line for each run, in its own colour. The yardsticks are dashed: the last run, which is flat, and any ideal."""
+    lines = list(series.items())
+    if ideal is not None:
+        lines.append(("Perfect", ideal))
     columns = [x]
     marks = []
-    for number, (name, values) in enumerate(series.items()):
+    for number, (name, values) in enumerate(lines):
         columns.append(column(f"model_{number}", name, "factor", values))
-        marks.append(Mark(kind="dashed" if name in (FLAT, PERFECT) else "line", y=f"model_{number}"))
+        kind: MarkKind = "line" if number < len(series) - 1 else "dashed"
+        marks.append(
+            Mark(kind=kind, y=f"model_{number}", run=name if number < len(series) else "", palette_place=number)
+        )
     chart = Chart(title=title, x=x.key, y_title=y_title, marks=marks)
     return Page(tab=tab, chart=chart, tables=[Table(key=key, title=title, columns=columns)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.core.results import Chart, Findings, Mark, Page, Table, column, metric
+from engine.core.results import Chart, Findings, Headline, Mark, Page, Table, column, metric
 from engine.data.predictors import MISSING, Predictor
 from engine.pricing.learners.explaining import Breakdown, Effect, PairStrength
 
@@ -64,6 +64,18 @@ def one_row(breakdown: Breakdown, predictors: list[Predictor], file_row: int, ra
     ]
     table = Table(key="breakdown", title=chart.title, columns=columns)
     return Findings(metrics=metrics, pages=[Page(tab="One row", chart=chart, tables=[table])])
+
+
+def opening_on_importance(importance: Findings) -> Findings:
+    """With the predictor that matters most as the first headline, and the ranking as the answer."""
+    (page,) = importance.pages
+    leading = metric("leading_predictor", "Matters most", "text", page.tables[0]["predictor"].values[0])
+    return Findings(
+        metrics=[leading],
+        headlines=[Headline(key=key) for key in (leading.key, "average", "row_rate")],
+        pages=[page.as_answer()],
+        notes=importance.notes,
+    )
 
 
 def _with_value(predictor: Predictor) -> str:

@@ -6,9 +6,10 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.progress import Progress
-from engine.core.results import Chart, Column, Mark, Meaning, Metric, Page, Table, column, metric
+from engine.core.results import Chart, Column, Headline, Mark, Meaning, Metric, Page, Table, column, metric
 from engine.data.predictors import Predictor
 from engine.pricing.learners.describing import cramers_v, histogram_of, rates_by_level
+from engine.pricing.pages.long_factors import finished
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,12 @@ class Experience:
             metrics.append(metric(rate.key, rate.title, rate.meaning, self._by_level(rate, one_level, 1)[0]))
         return metrics
 
-    def one_way(self, factor: Predictor) -> list[Page]:
-        """Each rate, and the exposure, by the factor's levels."""
+    def headlines(self) -> list[Headline]:
+        """The exposure, and each rate that the data gives."""
+        return [Headline(key="exposure"), *(Headline(key=rate.key) for rate in self._rates)]
+
+    def one_way(self, predictor: Predictor, factor: Predictor) -> list[Page]:
+        """Each rate, and the exposure, by the levels of the factor that shows a predictor."""
         pages = []
         for rate in self._rates:
             columns = [
@@ -71,10 +76,12 @@ class Experience:
                 column("rate", rate.title, rate.meaning, self._by_level(rate, factor.codes, factor.size)),
             ]
             marks = [Mark(kind="bars", y=rate.bottom, backdrop=True), Mark(kind="line", y="rate")]
-            pages.append(_one_way_page(rate.key, rate.title, factor, columns, marks))
+            pages.append(_one_way_page(rate.key, rate.title, predictor, factor, columns, marks))
         exposure = self.measures["exposure"]
         bars = [Mark(kind="bars", y=exposure.key)]
-        pages.append(_one_way_page(exposure.title.lower(), exposure.title, factor, [exposure.totals(factor)], bars))
+        pages.append(
+            _one_way_page(exposure.title.lower(), exposure.title, predictor, factor, [exposure.totals(factor)], bars)
+        )
         return pages
 
     def two_way(self, first: Predictor, second: Predictor) -> list[Page]:
@@ -97,10 +104,13 @@ class Experience:
         return rates_by_level(codes, levels, self.measures[rate.top].values, self.measures[rate.bottom].values)
 
 
-def _one_way_page(key: str, tab: str, factor: Predictor, columns: list[Column], marks: list[Mark]) -> Page:
+def _one_way_page(
+    key: str, tab: str, predictor: Predictor, factor: Predictor, columns: list[Column], marks: list[Mark]
+) -> Page:
     title = f"{tab} by {factor.name}"
     levels = column("level", factor.name, "text", factor.levels)
     table = Table(key=f"{key}:{factor.name}", title=title, columns=[levels, *columns])
+    table = finished(table, predictor, factor, sort_by=columns[-1].key)
     chart = Chart(title=title, x="level", y_title=tab, marks=marks)
     return Page(tab=tab, name=factor.name, chart=chart, tables=[table])
 

@@ -28,7 +28,9 @@ def _with_ghost(page: Page, earlier: Table) -> Page:
     ghost = column("previous", "Previous fit", "factor", _earlier_relativities(table, earlier))
     marks = [*page.chart.marks, Mark(kind="ghost", y="previous", framed=False)]
     table = table.model_copy(update={"columns": [*table.columns, ghost]})
-    return page.model_copy(update={"tables": [table], "chart": page.chart.model_copy(update={"marks": marks})})
+    return page.model_copy(
+        update={"tables": [table, *page.tables[1:]], "chart": page.chart.model_copy(update={"marks": marks})}
+    )
 
 
 def _earlier_relativities(table: Table, earlier: Table) -> Array:

@@ -5,9 +5,9 @@ import numpy as np
 from engine.core.arrays import Array, ratio
 from engine.core.results import Chart, Column, Findings, Mark, Page, Table, column, metric, warning
 from engine.data.predictors import Predictor, banded, largest_levels
+from engine.pricing.pages.long_factors import MOST_LEVELS, finished
 from engine.pricing.tariff.dislocation import Dislocation, double_lift_of
 
-MOST_LEVELS = 60
 # A rise of fewer per cent than this is rounding.
 LEAST_RISE = 1e-9
 EXPOSURE_BARS = Mark(kind="bars", y="exposure", backdrop=True)
@@ -73,7 +73,7 @@ def _change_pages(prices: Dislocation, old_name: str) -> list[Page]:
     loss_ratios = Table(key="loss_ratios", title="Loss ratio by change in premium", columns=columns)
     lines = [EXPOSURE_BARS, Mark(kind="line", y="old_loss_ratio"), Mark(kind="line", y="new_loss_ratio")]
     return [
-        _page("Who pays more", changes, "Rows", [Mark(kind="bars", y="rows")]),
+        _page("Who pays more", changes, "Rows", [Mark(kind="bars", y="rows")]).as_answer(),
         _page("Loss ratio by change", loss_ratios, "Loss ratio", lines),
     ]
 
@@ -82,6 +82,7 @@ def _factor_page(prices: Dislocation, old_name: str, predictor: Predictor) -> Pa
     factor = largest_levels(banded(predictor, prices.volume), prices.volume, MOST_LEVELS)
     title = f"Change by {factor.name}"
     table = Table(key=f"changes:{factor.name}", title=title, columns=_summary(prices, old_name, factor))
+    table = finished(table, predictor, factor, sort_by="change")
     return _page(title, table, "Change in premium", [EXPOSURE_BARS, Mark(kind="points", y="change")])
 
 

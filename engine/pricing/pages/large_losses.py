@@ -1,9 +1,8 @@
 """The pages of Large losses: three plots of the tail, each with the threshold to drag."""
 
-import numpy as np
-
 from engine.core.arrays import ratio
-from engine.core.results import Cell, Chart, Column, Findings, Handle, Mark, Page, Table, Tool, column, metric
+from engine.core.formats import shown
+from engine.core.results import Chart, Column, Findings, Handle, Headline, Mark, Page, Table, Tool, column, metric
 from engine.pricing.tariff.large_losses import Cap, Tail
 
 CAP = Tool(key="cap", label="Cap here", about="Cap losses at this threshold, and keep the excess as a loading.")
@@ -20,19 +19,20 @@ def tail_findings(tail: Tail, cap: Cap) -> Findings:
         metric("excess", "Excess over the threshold", "money", cap.excess),
         metric("loading", "Loading on the capped losses", "percent", cap.loading),
     ]
-    return Findings(metrics=metrics, pages=[_hill_page(tail), _pareto_page(tail), _mean_excess_page(tail)])
+    pages = [_hill_page(tail).as_answer(), _pareto_page(tail), _mean_excess_page(tail)]
+    headlines = [Headline(key=key) for key in ("threshold", "above", "loading", "xi")]
+    return Findings(metrics=metrics, pages=pages, headlines=headlines)
 
 
-def threshold_shown(page: Page) -> Cell:
+def threshold_shown(page: Page) -> float:
     """The threshold at which a page's handle stands."""
     assert page.chart is not None and page.chart.handle is not None
-    return page.tables[0]["threshold"].values[page.chart.handle.row]
+    return float(page.tables[0]["threshold"].values[page.chart.handle.row] or 0)
 
 
 def _hill_page(tail: Tail) -> Page:
-    log_above = np.log10(tail.losses_above)
     columns = [
-        column("log_above", "Losses above the threshold, as a power of ten", "number", log_above).hidden(),
+        _in_money(tail, "Threshold, highest first"),
         column("xi", "Tail index", "factor", tail.tail_index),
         column("se", "Standard error", "factor", tail.standard_error),
         column("alpha", "Pareto alpha", "factor", ratio(1, tail.tail_index)),
@@ -46,9 +46,11 @@ def _pareto_page(tail: Tail) -> Page:
         column("rarity", "Exponential quantile", "number", tail.exponential_quantiles),
         column("log_loss", "Log of the loss", "number", tail.log_thresholds),
         column("line", "Hill's line", "number", tail.hill_line()),
+        _in_money(tail, "Loss"),
     ]
     marks = [Mark(kind="points", y="log_loss"), Mark(kind="dashed", y="line")]
-    return _page(tail, "pareto_qq", "Pareto QQ", "Pareto QQ plot: a Pareto tail is straight", columns, marks)
+    title = "Pareto QQ plot: a Pareto tail is straight"
+    return _page(tail, "pareto_qq", "Pareto QQ", title, columns, marks, top="in_money")
 
 
 def _mean_excess_page(tail: Tail) -> Page:
@@ -61,10 +63,17 @@ def _mean_excess_page(tail: Tail) -> Page:
     return _page(tail, "mean_excess", "Mean excess", "Mean excess: a Pareto tail rises in a line", columns, marks)
 
 
-def _page(tail: Tail, key: str, tab: str, title: str, columns: list[Column], marks: list[Mark]) -> Page:
+def _in_money(tail: Tail, title: str) -> Column:
+    """The thresholds as labels for an axis, as on a scale of money all but the largest few would crowd together."""
+    return column("in_money", title, "text", [shown("money", threshold) for threshold in tail.thresholds]).hidden()
+
+
+def _page(tail: Tail, key: str, tab: str, title: str, columns: list[Column], marks: list[Mark], top: str = "") -> Page:
     """The first two columns are the chart's x and y."""
     handle = Handle(label="Threshold", row=tail.chosen, column="threshold", section="options", setting="threshold")
-    chart = Chart(title=title, x=columns[0].key, y_title=columns[1].title, marks=marks, handle=handle, rising=True)
+    chart = Chart(
+        title=title, x=columns[0].key, y_title=columns[1].title, marks=marks, handle=handle, top=top, rising=True
+    )
     thresholds = [
         column("above", "Losses above", "count", tail.losses_above),
         column("threshold", "Threshold", "money", tail.thresholds),

@@ -16,6 +16,7 @@ from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.parts import coordinates
 from engine.pricing.glm.terms import Curve, Interaction, Levels, Patterns, Surface, Term
 from engine.pricing.model import Task
+from engine.pricing.pages.long_factors import MOST_LEVELS, sorted_if_long
 
 if TYPE_CHECKING:
     from engine.pricing.glm.problem import Problem
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 Z95 = NormalDist().inv_cdf(0.975)
 MOST_BANDS = 100
-MOST_LEVELS = 200
 MAP_POINTS = 2_000
 # The most terms that a note lists.
 MOST_NAMED = 30
@@ -35,16 +35,7 @@ GROUP_TOOLS = [
     Tool(key="merge", label="Merge", about="Give the selected levels one relativity.", least_rows=2),
     Tool(key="split", label="Split", about="Undo the merging of the selected levels.", least_rows=1),
 ]
-BASE_TOOLS = [
-    Tool(key="base", label="Make base", about="Measure the other levels against this one.", least_rows=1),
-    Tool(
-        key="fix",
-        label="Fix…",
-        about="Hold a relativity, and refit the rest around it.",
-        least_rows=1,
-        asks=("Relativity (empty to free it)",),
-    ),
-]
+BASE_TOOLS = [Tool(key="base", label="Make base", about="Measure the other levels against this one.", least_rows=1)]
 
 
 def balance_notes(shrunk: "Shrunk") -> list[Note]:
@@ -174,6 +165,8 @@ class LinearPages:
             edges=edges,
         )
         table = Table(key=RELATIVITIES_KEY + name, title=heading, columns=columns)
+        if predictor.values is None:
+            table = sorted_if_long(table, "relativity")
         return Page(tab="Relativities", name=name, chart=chart, tables=[table], tools=_tools(term))
 
     def _one_way_columns(self, effects: Array, volumes: Array, actual: Array, expected: Array) -> list[Column]:

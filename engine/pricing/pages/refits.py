@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Chart, Findings, Mark, Page, Table, Tool, column, info, metric
+from engine.core.results import Chart, Findings, Headline, Mark, Page, Table, Tool, column, info, metric
 from engine.pricing.learners.fold_errors import FoldError
 from engine.pricing.learners.resampling import BiasAndVariance, Intervals
 from engine.pricing.learners.selection import Curve
 from engine.pricing.pages.cross_validation import CV_MARK, curve_columns
 
+# Its name among the resampled statistics.
+GINI = "Gini"
 FIT_WITH_THIS = Tool(key="apply", label="Fit with this", about="Start a run with the selected setting.", least_rows=1)
 
 
@@ -52,7 +54,11 @@ def learning_curve(errors: Sequence[FoldError]) -> Findings:
     chart = Chart(title="Learning curve", x="rows", y_title="Mean deviance", marks=marks)
     table = Table(key="learning_curve", title=chart.title, columns=columns)
     return Findings(
-        metrics=[metric("cv_error", "Mean held-out deviance with all the rows", "number", errors[-1].held_mean)],
+        metrics=[
+            metric("training_error", "Mean training deviance with all the rows", "number", errors[-1].training_mean),
+            metric("cv_error", "Mean held-out deviance with all the rows", "number", errors[-1].held_mean),
+        ],
+        headlines=[Headline(key="training_error", held_out="cv_error", title="Mean deviance with all the rows")],
         pages=[Page(tab="Learning curve", chart=chart, tables=[table])],
     )
 
@@ -60,13 +66,18 @@ def learning_curve(errors: Sequence[FoldError]) -> Findings:
 def variance_curves(setting: str, values: list[float], errors: BiasAndVariance) -> Findings:
     """Variance, and squared bias where it is known, at each value of a setting."""
     curves = [column("variance", "Variance", "number", errors.variance)]
-    metrics = []
+    metrics = [
+        metric("simplest_variance", "Variance of the simplest", "number", errors.variance[0]),
+        metric("fullest_variance", "Variance of the most complex", "number", errors.variance[-1]),
+    ]
     notes = []
     if errors.squared_bias is None:
         notes.append(info("Bias needs the true rates, which are known only for claim counts on the sample portfolio."))
     else:
         curves.append(column("bias", "Squared bias", "number", errors.squared_bias))
         curves.append(column("reducible", "Their sum", "number", errors.squared_bias + errors.variance))
+        best = values[int(np.argmin(errors.squared_bias + errors.variance))]
+        metrics.insert(0, metric("minimum", f"{setting} with the least error", "number", best))
         metrics.append(metric("bayes_error", "Irreducible (Bayes) squared error", "number", errors.bayes_error))
     labels = column("value", f"{setting}, from simple to complex", "text", [f"{value:.3g}" for value in values])
     chart = Chart(
@@ -93,4 +104,9 @@ def interval_table(names: Array, intervals: Intervals, method: str, resamples: i
     notes = [info("Measures are on the rows fitted, so their bias is the optimism of fitting.")]
     if relearns:
         notes.append(info("The steps are learned again for each resample's measures, but not its coefficients."))
-    return Findings(pages=[Page(tab="Intervals", tables=[table])], notes=notes)
+    metrics = [metric("resamples", "Resamples", "count", resamples)]
+    for row in np.flatnonzero(names == GINI):
+        metrics.append(metric("gini", GINI, "factor", intervals.estimate[row]))
+        metrics.append(metric("gini_lower", "Its lower 95% limit", "factor", intervals.lower[row]))
+        metrics.append(metric("gini_upper", "Its upper 95% limit", "factor", intervals.upper[row]))
+    return Findings(metrics=metrics, pages=[Page(tab="Intervals", tables=[table])], notes=notes)

@@ -7,7 +7,21 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import counted, listing
 from engine.core.formats import shown
-from engine.core.results import Metric, Note, Page, Table, Tool, column, info, metric, ref, warning
+from engine.core.results import (
+    Context,
+    Findings,
+    Headline,
+    Metric,
+    Note,
+    Page,
+    Table,
+    Tool,
+    column,
+    info,
+    metric,
+    ref,
+    warning,
+)
 from engine.pricing.rated_book import Part, RatedBook
 from engine.pricing.tariff.adjusting import Adjustment, Lapse
 from engine.pricing.tariff.level import Level, Losses
@@ -95,7 +109,7 @@ def lapse_warnings(adjustments: Sequence[Adjustment], lapses: dict[int, Lapse]) 
 
 
 def tariff_metrics(level: Level, total_premium: float, total_exposure: float) -> list[Metric]:
-    """The figures that a tariff opens on."""
+    """Its level and its totals."""
     return [
         metric("base_rate", "Base rate", "money", level.base_rate),
         metric("expected_cost", "Expected claims, unloaded", "money", level.expected_claims),
@@ -103,6 +117,15 @@ def tariff_metrics(level: Level, total_premium: float, total_exposure: float) ->
         metric("premium", "Total premium", "money", total_premium),
         metric("exposure", "Exposure", "money", total_exposure),
     ]
+
+
+def tariff_answer(parts: list[Part], book: RatedBook) -> Findings:
+    """What a tariff opens on. The change in premium is there only with something to compare."""
+    models = " times ".join(part.recipe.name or str(part.recipe.roles.response) for part in parts)
+    return Findings(
+        headlines=[Headline(key=key) for key in ("base_rate", "premium", "expected_cost", "premium_change")],
+        context=Context(measure=f"{models}, {counted(int((~book.unpriced).sum()), 'priced row')}"),
+    )
 
 
 def coverage_warnings(tariff: TariffScorer, exposures: list[Array], book: RatedBook) -> list[Note]:

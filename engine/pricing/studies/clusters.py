@@ -8,6 +8,7 @@ from engine.core.results import Findings, info, metric
 from engine.data.roles import measures
 from engine.prepare.segments import Method, cluster_centres, coordinates_of, nearest, points_of, sample_of
 from engine.pricing.learners.cluster_quality import mean_silhouette, profiles_of, share_within
+from engine.pricing.pages.answer import data_context
 from engine.pricing.pages.clusters import clusters_shown, counts_page, profiles_page
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
@@ -66,12 +67,14 @@ class Clusters(Study):
         metrics = [
             metric("clusters", "Clusters", "count", counts[chosen]),
             metric("silhouette", "Mean silhouette", "factor", silhouettes[chosen]),
+            metric("within", "Variance left within clusters", "percent", within[chosen]),
         ]
         notes = []
         if len(sample) < len(all_points):
             text = f"The clusters are found on a sample of {len(sample):,} rows, and every row joins the nearest."
             notes.append(info(text))
-        return Outcome(findings=Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions()))
+        findings = Findings(metrics=metrics, pages=pages, notes=notes, assumptions=self.assumptions())
+        return Outcome(findings=findings + Findings(context=data_context(dataset)))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Add the clusters on show as a step, in place of any earlier ones."""

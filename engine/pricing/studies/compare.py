@@ -12,6 +12,7 @@ from engine.core.results import Findings, warning
 from engine.pricing.catalogue import SINGLE_MODELS
 from engine.pricing.learners.comparing import standings_of
 from engine.pricing.model import PortfolioModel
+from engine.pricing.pages.answer import run_context
 from engine.pricing.pages.comparison import FLAT, comparison
 from engine.pricing.pages.linear import Z95
 from engine.pricing.study import Inquiry, Study
@@ -62,7 +63,9 @@ class Compare(Study):
         unpriced = int((wanted & ~judged).sum())
         if unpriced:
             notes.append(warning(f"The comparison leaves out {counted(unpriced, 'row')} that some run cannot price."))
-        return Outcome(findings=findings + Findings(notes=notes, assumptions=[("Runs", ", ".join(predictions))]))
+        context = run_context("", setup.task, counted(len(rows), "held-out row" if has_holdout else "fitted row"))
+        findings += Findings(notes=notes, assumptions=[("Runs", ", ".join(predictions))], context=context)
+        return Outcome(findings=findings)
 
     def _members(self, recipe: Recipe) -> list[Embedded]:
         """The runs, each with this comparison's shared roles, split and seed."""
@@ -89,7 +92,7 @@ def _predictions(inquiry: Inquiry, members: list[Embedded], setup: Setup) -> dic
     predictions: dict[str, Array] = {}
     for recipe, outcome in map(inquiry.consult, members):
         name = recipe.name or recipe.model
-        if name in predictions:
+        if name in predictions or name == FLAT:
             name = f"{name} {len(predictions) + 1}"
         assert outcome.predictions is not None
         predictions[name] = outcome.predictions

@@ -5,10 +5,13 @@ from engine.core.model import Edit, option
 from engine.core.recipe import Recipe
 from engine.core.results import Findings, info, metric
 from engine.prepare.segments import coordinates_of, points_of, principal_axes, sample_of
+from engine.pricing.pages.answer import data_context
 from engine.pricing.pages.components import biplot_page, loadings_page, scree_page
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.row_keys import all_in_order
+
+MOST_VARIANCE = 0.9
 
 
 class Components(Study):
@@ -47,7 +50,9 @@ class Components(Study):
         notes = []
         if len(sample) < len(dataset.frame):
             notes.append(info(f"The components are found on a sample of {len(sample):,} rows."))
-        return Outcome(findings=Findings(metrics=[explained], pages=pages, notes=notes))
+        needed = int((shares.cumsum() < MOST_VARIANCE).sum()) + 1
+        metrics = [explained, metric("needed", f"Components that hold {MOST_VARIANCE:.0%}", "count", needed)]
+        return Outcome(findings=Findings(metrics=metrics, pages=pages, notes=notes, context=data_context(dataset)))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Add the components as a step, in place of any earlier ones."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError
+from engine.core.errors import InputError, counted
 from engine.core.model import Embedded, option
 from engine.core.progress import Progress
 from engine.core.results import Findings, Page, info
@@ -16,7 +16,8 @@ from engine.pricing.glm.links import LINKS
 from engine.pricing.learners.describing import associated_groups
 from engine.pricing.learners.explaining import breakdown_of, effect_of, pair_strengths
 from engine.pricing.model import Task
-from engine.pricing.pages.explaining import effect_page, interaction_page, one_row
+from engine.pricing.pages.answer import run_context
+from engine.pricing.pages.explaining import effect_page, interaction_page, one_row, opening_on_importance
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.fitted import FittedModel
 from engine.pricing.validation.importance import importance
@@ -55,7 +56,7 @@ class Explain(Study):
 
     def study(self, inquiry: Inquiry) -> Outcome:
         """Probe the run's fitted model on a background of its training rows."""
-        _, setup = inquiry.set_up(self.run)
+        model, setup = inquiry.set_up(self.run)
         _, outcome = inquiry.consult(self.run or {})
         assert outcome.fitted is not None and outcome.predictions is not None
         task = setup.task
@@ -69,11 +70,13 @@ class Explain(Study):
         shares = training.volume / training.volume.sum()
         background = training.at(random.choice(len(training), BACKGROUND_ROWS, p=shares))
 
-        findings = Findings(pages=_effect_pages(probe, task, background))
+        context = run_context(task.recipe.name or model.title, task, counted(len(training), "training row"))
+        findings = Findings(pages=_effect_pages(probe, task, background), context=context)
         policy = setup.everything.at(np.array([row]))
         breakdown = breakdown_of(probe.rates, policy, background, random)
         findings += one_row(breakdown, policy.predictors, file_rows[row], task.rate_title)
-        findings += self._importance(outcome.fitted, outcome.predictions, setup)
+        ranking = self._importance(outcome.fitted, outcome.predictions, setup)
+        findings += opening_on_importance(ranking)
         note = info(
             f"Effects are averaged over {BACKGROUND_ROWS:,} training rows drawn by exposure, and "
             f"interactions over {PAIR_ROWS}."

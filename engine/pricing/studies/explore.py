@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.memory import require_memory
 from engine.core.model import option
 from engine.core.progress import THREADS
@@ -11,12 +12,15 @@ from engine.data.portfolio import read_predictors
 from engine.data.predictors import Predictor, banded, largest_levels
 from engine.data.roles import measures, policy_column
 from engine.data.summary import quality, summarise
+from engine.pricing.pages.answer import data_context
 from engine.pricing.pages.exploring import Experience, Measure, association_page, distribution_page
+from engine.pricing.pages.long_factors import MOST_LEVELS
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 
 BYTES_PER_ROW = 45 + 10 * THREADS
-MOST_LEVELS = 60
+# Association and the two-way charts take this many levels of a factor.
+MOST_CROSSED_LEVELS = 60
 MOST_BANDS = 20
 # Each level of the second factor is a series on the chart.
 MOST_SERIES = 6
@@ -56,16 +60,23 @@ class Explore(Study):
         experience, assumptions = self._experience(dataset, recipe.roles.exposure)
         weight = np.fmax(experience.measures["exposure"].values, 0)
 
-        def read_factor(name: str, most_levels: int = MOST_LEVELS) -> Predictor:
+        def read(name: str) -> Predictor:
             (predictor,) = read_predictors(dataset, (name,), recipe.data.categorical)
-            return largest_levels(banded(predictor, weight, min(most_levels, MOST_BANDS)), weight, most_levels)
+            return predictor
 
-        factors = progress.map(read_factor, recipe.roles.predictors or (), "Factor")
+        def one_way(name: str) -> tuple[list[Page], Predictor]:
+            """A predictor's pages, and the fewer levels by which it is crossed with others."""
+            predictor = read(name)
+            factor = largest_levels(banded(predictor, weight, MOST_BANDS), weight, MOST_LEVELS)
+            return experience.one_way(predictor, factor), _fewer_levels(factor, weight)
+
         pages = []
-        for one_way in progress.map(experience.one_way, factors):
-            pages += one_way
+        factors = []
+        for factor_pages, factor in progress.map(one_way, recipe.roles.predictors or (), "Factor"):
+            pages += factor_pages
+            factors.append(factor)
         if self.by:
-            second = read_factor(dataset.find(self.by, "by"), MOST_SERIES)
+            second = largest_levels(banded(read(dataset.find(self.by, "by")), weight, MOST_SERIES), weight, MOST_SERIES)
             for factor in factors:
                 if factor.name != second.name:
                     pages += experience.two_way(factor, second)
@@ -76,7 +87,14 @@ class Explore(Study):
         if len(factors) > 1:
             pages.append(association_page(factors[:MOST_ASSOCIATED], weight, progress))
         pages.append(Page(tab="Quality", tables=[quality(dataset, recipe.roles.exposure), summarise(dataset)]))
-        return Outcome(findings=Findings(metrics=experience.metrics(), pages=pages, assumptions=assumptions))
+        findings = Findings(
+            metrics=experience.metrics(),
+            headlines=experience.headlines(),
+            pages=pages,
+            assumptions=assumptions,
+            context=data_context(dataset),
+        )
+        return Outcome(findings=findings)
 
     def _experience(self, dataset: Dataset, exposure: str | None) -> tuple[Experience, list[tuple[str, str]]]:
         """The measures, and a statement of the column that each was read from."""
@@ -95,3 +113,9 @@ class Explore(Study):
                 found[key] = Measure(key, title, dataset.numbers(name, setting))
                 assumptions.append((f"{title} column", name))
         return Experience(found), assumptions
+
+
+def _fewer_levels(factor: Predictor, weight: Array) -> Predictor:
+    if factor.size <= MOST_CROSSED_LEVELS:
+        return factor
+    return largest_levels(factor, weight, MOST_CROSSED_LEVELS)

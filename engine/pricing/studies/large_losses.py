@@ -7,9 +7,10 @@ from engine.core.errors import InputError
 from engine.core.model import Edit, option
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
-from engine.core.results import Findings
+from engine.core.results import Context, Findings
 from engine.data.dataset import Dataset
 from engine.data.roles import measures, policy_column
+from engine.prepare.capping import join_position, steps_with_cap
 from engine.prepare.claims import Join, attached_file
 from engine.prepare.excess import without_caps
 from engine.prepare.listing import History, claim_column, claim_numbers, loss_date_column
@@ -18,7 +19,6 @@ from engine.pricing.pages.large_losses import tail_findings, threshold_shown
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.tariff.large_losses import cap_at, default_threshold, tail_of
 from engine.pricing.validation.outcome import Outcome
-from engine.reading.names import squashed
 
 LEAST_LOSSES = 5
 
@@ -54,38 +54,27 @@ class LargeLosses(Study):
             )
         threshold = self.threshold or default_threshold(losses)
         findings = tail_findings(tail_of(losses, threshold), cap_at(losses, threshold))
-        return Outcome(findings=findings + Findings(assumptions=[("Losses", source)]))
+        context = Context(measure=f"{source}, {len(losses):,} losses above zero")
+        return Outcome(findings=findings + Findings(assumptions=[("Losses", source)], context=context))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Cap at the threshold: in the join that brought the claims, or else in a step of its own."""
         cap = self.threshold or threshold_shown(edit.page)
-        steps = list(recipe.steps)
-        position = self._join_position(edit.dataset)
-        if position is not None:
-            steps[position] = steps[position] | {"cap": cap}
-        else:
-            name = self._column(edit.dataset)
-            steps = [step for step in steps if (step["kind"], step.get("column")) != ("large_losses", name)]
-            steps.append({"kind": "large_losses", "column": name, "cap": cap})
+        steps = steps_with_cap(edit.dataset, self._column(edit.dataset), cap)
         return recipe.but(steps=steps, options=recipe.options | {"threshold": cap})
 
     def _column(self, dataset: Dataset) -> str:
-        name = self.amount or measures(dataset).amount
+        """The column that holds the amounts, whether or not a join brought it."""
+        position = join_position(dataset, self.amount)
+        join = None if position is None else step_of(dataset.steps[position])
+        name = join.amount_name if isinstance(join, Join) else self.amount or measures(dataset).amount
         if not name:
             raise InputError("Choose the column of claim amounts.", "amount")
         return dataset.find(name, "amount")
 
-    def _join_position(self, dataset: Dataset) -> int | None:
-        """The position of the step that brought the amounts in: the last join, unless another's column is chosen."""
-        for position in reversed(range(len(dataset.steps))):
-            step = step_of(dataset.steps[position])
-            if isinstance(step, Join) and (not self.amount or squashed(self.amount) == squashed(step.amount_name)):
-                return position
-        return None
-
     def _amounts(self, dataset: Dataset, progress: Progress) -> tuple[Array, str]:
         """Each claim's whole amount, and where they come from."""
-        position = self._join_position(dataset)
+        position = join_position(dataset, self.amount)
         if position is None:
             name = self._column(dataset)
             policy = policy_column(dataset)

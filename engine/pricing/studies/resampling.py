@@ -19,7 +19,7 @@ from engine.pricing.learners.resampling import (
 )
 from engine.pricing.model import Fit, PortfolioModel, Task
 from engine.pricing.pages.linear import Z95
-from engine.pricing.pages.refits import interval_table
+from engine.pricing.pages.refits import GINI, interval_table
 from engine.pricing.refitting import Refitting, refit
 from engine.pricing.study import Inquiry
 from engine.pricing.validation.ranking import Ranking
@@ -96,7 +96,7 @@ def _measures(fit: Fit, rows: Portfolio, expected: Array) -> dict[str, float]:
     ranking = Ranking.of(rates, rows.prior if is_binary else rows.volume, rows.actual)
     measures = {
         "Mean deviance": fit.family.deviances(rows, expected).sum() / rows.volume.sum(),
-        "Gini": ranking.gini(is_binary),
+        GINI: ranking.gini(is_binary),
     }
     if is_binary:
         measures["AUC"] = ranking.auc()

@@ -5,15 +5,10 @@ from engine.core.errors import InputError
 from engine.core.model import Edit, Embedded, option
 from engine.core.recipe import Recipe
 from engine.core.results import Findings
+from engine.pricing.checks import tariff_checks
 from engine.pricing.glm.families import family_of
-from engine.pricing.pages.calculator import (
-    SAMPLE_POLICIES,
-    quote_page,
-    sample_page,
-    selected_cells,
-    shown_bases,
-    table_pages,
-)
+from engine.pricing.pages.calculator import SAMPLE_POLICIES, quote_page, sample_page
+from engine.pricing.pages.factor_tables import table_pages
 from engine.pricing.pages.impact import impact
 from engine.pricing.pages.tariff import (
     BASE_RATE_CELL,
@@ -24,6 +19,7 @@ from engine.pricing.pages.tariff import (
     lapse_warnings,
     model_assumptions,
     still_in_force,
+    tariff_answer,
     tariff_metrics,
 )
 from engine.pricing.rated_book import Part, RatedBook, current_premium
@@ -31,6 +27,7 @@ from engine.pricing.study import Inquiry, Study
 from engine.pricing.tariff.adjusting import Adjustment, adjust
 from engine.pricing.tariff.level import Level, set_level
 from engine.pricing.tariff.tabulating import tabulate
+from engine.pricing.tariff_edits import edited
 from engine.pricing.validation.fitted import FittedModel, Input
 from engine.pricing.validation.outcome import Outcome
 
@@ -40,7 +37,7 @@ class Tariff(Study):
 
     Use it once the frequency and severity GLMs are settled, to hand a rating table over.
 
-    Factor tables shows each factor; select levels to override, smooth or round them. Quote and Sample policies are
+    Factor tables shows each factor; type over a relativity, or smooth or round some. Quote and Sample policies are
     live in the exported workbook.
     """
 
@@ -104,11 +101,12 @@ class Tariff(Study):
         tariff = adjusted.tariff.model_copy(update={"base_rate": level.base_rate})
         prices = book.prices(tariff, progress)
 
+        factor_pages = table_pages(tariff, fitted, exposures, self.adjustments)
         sample = book.sample(SAMPLE_POLICIES, inquiry.recipe.seed)
         findings = Findings(
             metrics=tariff_metrics(level, book.expected([tariff], progress).sum(), book.volume.sum()),
             pages=[
-                *table_pages(tariff, fitted, exposures),
+                *factor_pages,
                 base_rate_page(level, book, self.adjustments, adjusted.lapses),
                 quote_page(tariff, book.predictors, int(sample[0]), BASE_RATE_CELL),
                 sample_page(tariff, book, sample, prices[sample], BASE_RATE_CELL),
@@ -120,7 +118,9 @@ class Tariff(Study):
                 *departure_notes(level, parts, tabulation_error=fitted_total / modelled.sum() - 1),
             ],
             assumptions=self.assumptions() + model_assumptions(parts),
+            checks=tariff_checks(factor_pages, book.predictors.values(), self.adjustments),
         )
+        findings += tariff_answer(parts, book)
         model = FittedModel(
             scorer=tariff,
             family=family_of("tweedie"),
@@ -179,24 +179,9 @@ class Tariff(Study):
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Add an adjustment to the table on show, or remove some."""
-        table = edit.page.name
-        if edit.tool == "clear":
-            adjustments = [adjustment for adjustment in self.adjustments if adjustment.table != table]
-        elif edit.tool == REMOVE_LAPSED.key:
+        if edit.tool == REMOVE_LAPSED.key:
             adjustments = still_in_force(edit.page, self.adjustments)
         else:
-            bases = shown_bases(edit.page)
-            if edit.tool == "smooth":
-                # An average on the log scale is the same against any of the table's own levels.
-                bases.pop(table, None)
-            # `but` checks what was typed, and words any refusal for the user.
-            added = Adjustment(table=table, action="smooth", reason="-").but(
-                action=edit.tool,
-                levels=selected_cells(edit.page, edit.rows),
-                value=None if edit.tool == "smooth" else edit.answers[0],
-                reason=edit.answers[-1],
-                base=bases,
-            )
-            adjustments = [*self.adjustments, added]
+            adjustments = edited(self.adjustments, edit)
         written = [adjustment.model_dump(mode="json", exclude_defaults=True) for adjustment in adjustments]
         return recipe.but(options=recipe.options | {"adjustments": written})

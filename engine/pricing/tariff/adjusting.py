@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing, unknown
@@ -26,7 +26,7 @@ class Adjustment(Value):
     levels: Names = ()
     # The relativity to set, or the step to round to.
     value: PositiveFloat | None = None
-    reason: str = Field(min_length=1)
+    reason: str = ""
     # The base level of each predictor that it was stated against. None means whichever are the bases now.
     base: dict[str, str] | None = None
 
@@ -35,7 +35,16 @@ class Adjustment(Value):
         action = wording[self.action]
         if self.base:
             action += f" against {self.stated_against}"
-        return f"{self.table} {listing(self.levels) or '(all levels)'} {action}: {self.reason}"
+        return f"{self.table} {listing(self.levels) or '(all levels)'} {action}: {self.reason or 'no reason given'}"
+
+    @property
+    def in_brief(self) -> str:
+        """Such as "Round all", or "Override North"."""
+        return f"{self.action.capitalize()} {listing(self.levels, 2) or 'all'}"
+
+    def reaches(self, table: str, cell: str) -> bool:
+        """Whether it applies to that cell of that table."""
+        return self.table == table and (not self.levels or cell in self.levels)
 
     @property
     def stated_against(self) -> str:

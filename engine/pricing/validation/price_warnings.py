@@ -20,7 +20,7 @@ def price_warnings(task: Task, family: Family, expected: Array) -> list[Note]:
     """`expected` is of the fitted rows."""
     portfolio = task.portfolio
     name = task.recipe.roles.response or ""
-    notes = [note for predictor in portfolio.predictors for note in _lone_outlier(task, predictor)]
+    notes = [note for predictor in portfolio.predictors for note in _outlier_warnings(task, predictor)]
     if family.power:
         balance = portfolio.prior @ expected / portfolio.actual.sum()
         if abs(balance - 1) > OFF_BALANCE:
@@ -41,16 +41,20 @@ def price_warnings(task: Task, family: Family, expected: Array) -> list[Note]:
     return notes
 
 
-def _lone_outlier(task: Task, predictor: Predictor) -> list[Note]:
-    """A fitted value far from all the others, which can decide a slope alone."""
+def lone_outliers(predictor: Predictor) -> Array:
+    """The codes of any lowest or highest value that is far from all the others, and can decide a slope alone."""
     if predictor.values is None or predictor.size < LEAST_VALUES:
-        return []
+        return np.zeros(0, int)
     codes = np.flatnonzero((predictor.totals() > 0) & ~np.isnan(predictor.values))
     if len(codes) < LEAST_VALUES:
-        return []
+        return np.zeros(0, int)
     ends = codes[[0, -1]]
-    far = ends[is_far(predictor.values[ends], predictor.values[codes[1]], predictor.values[codes[-2]])]
-    if not len(far):
+    return np.asarray(ends[is_far(predictor.values[ends], predictor.values[codes[1]], predictor.values[codes[-2]])])
+
+
+def _outlier_warnings(task: Task, predictor: Predictor) -> list[Note]:
+    far = lone_outliers(predictor)
+    if predictor.values is None or not len(far):
         return []
     rows = np.sort(task.file_rows[task.portfolio.rows[np.isin(predictor.codes, far)]])
     values = listing(f"{value:,.10g}" for value in predictor.values[far])

@@ -4,8 +4,9 @@ import pytest
 from pytest import approx
 
 from engine.core.errors import InputError
-from engine.core.model import Edit
+from engine.core.model import TYPED, Edit
 from engine.core.progress import Progress
+from engine.core.results import Entry
 from engine.opening import read_data
 from engine.pricing.studies.tariff import Tariff
 from engine.run import run
@@ -40,7 +41,16 @@ def adjusted(book, glm, *edits, **options):
     result = run(recipe, dataset, Progress())
     for table, tool, rows, *answers in edits:
         page = next(page for page in result.findings.pages if page.name == table)
-        edit = Edit(tool, page, dataset, tuple((row, 0) for row in rows), (*answers, "Judgement"))
+        edit = Edit(tool, page, dataset, tuple((row, 0) for row in rows))
+        if tool == "override":
+            inputs = page.tables[0]["relativity"].inputs
+            entries = tuple(Entry(inputs[row].address, float(answers[0]), "Judgement") for row in rows)
+            edit = Edit(TYPED, page, dataset, entries=entries)
+        elif tool == "round":
+            recipe = Tariff(**recipe.options).revise(recipe, edit)
+            page = next(page for page in run(recipe, dataset, Progress()).findings.pages if page.name == table)
+            step = page.tables[1]["value"].inputs[page.tables[1].rows - 1]
+            edit = Edit(TYPED, page, dataset, entries=(Entry(step.address, float(answers[0])),))
         recipe = Tariff(**recipe.options).revise(recipe, edit)
         result = run(recipe, dataset, Progress())
     return result
