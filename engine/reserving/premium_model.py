@@ -17,6 +17,7 @@ from engine.reserving.a_priori_choices import OriginFactor, RateChange, RateHist
 from engine.reserving.a_priori_edits import with_origin_factor, with_rate_change
 from engine.reserving.addresses import BadAssumption, row_of
 from engine.reserving.methods.cape_cod import Adjustments
+from engine.reserving.methods.choices import Choices
 from engine.reserving.methods.completing import spread
 from engine.reserving.methods.loss_ratios import APriori, Maturity, expected_losses, premium_of
 from engine.reserving.pages.a_priori import SETTINGS, a_priori_pages, unfinished_notes, untyped_notes
@@ -43,6 +44,7 @@ class PremiumBased(PatternedModel):
         *PatternedModel.shared_options,
         *LISTS,
         "part_premium",
+        "floored",
         "loss_trend",
         "decay",
         "policy_term",
@@ -53,6 +55,9 @@ class PremiumBased(PatternedModel):
     takes_typed_ratios: ClassVar[bool] = False
 
     part_premium: PartPremium = part_premium_option()
+    floored: bool = option(
+        False, "No factor to ultimate below 1", "Expected losses then never take an origin below its latest amount."
+    )
     loss_trend: Rate = option(0.0, "Loss ratio trend", "A year, of claims to premium at today's rates. 0.03 is 3%.")
     decay: Share = option(
         1.0,
@@ -74,6 +79,9 @@ class PremiumBased(PatternedModel):
     a_priori_reasons: dict[str, str] = option(
         {}, "Reasons for the a priori", "By the origin of a loss ratio, or the name of a setting.", picks="kept"
     )
+
+    def _common_choices(self) -> Choices:
+        return replace(super()._common_choices(), floored=self.floored)
 
     def typed_ratios(self, triangle: Triangle) -> Array:
         """Each origin's loss ratio, with NaN for the Cape Cod's."""

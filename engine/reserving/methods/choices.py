@@ -78,3 +78,10 @@ class Choices:
     tail_omits: list[int] = field(default_factory=list)
     # Each factor is rounded to so many, and then each factor to ultimate, as in a printed exhibit.
     decimals: int | None = None
+    # Whether a factor to ultimate that is below 1 is raised to 1. The tail stays as it is.
+    floored: bool = False
+
+    @property
+    def alters_products(self) -> bool:
+        """Whether a factor to ultimate may differ from the product of the factors."""
+        return self.floored or self.decimals is not None

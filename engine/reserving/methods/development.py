@@ -139,12 +139,15 @@ class Development:
     def to_ultimate(self) -> Array:
         """For each age, the product of the factors from there on, and the tail."""
         factors = with_tail(self.factors, self.tail.factor)
-        return rounded(np.cumprod(factors[::-1], axis=0)[::-1], self.choices.decimals)
+        products = rounded(np.cumprod(factors[::-1], axis=0)[::-1], self.choices.decimals)
+        if self.choices.floored:
+            products[:-1] = np.maximum(products[:-1], 1)
+        return products
 
     @property
     def ultimates(self) -> Array:
-        """Each origin's amount at the last age, times the tail. With rounding, its latest times the rounded factor."""
-        if self.choices.decimals is not None:
+        """Each origin's amount at the last age, times the tail. Or its latest, times a rounded or floored factor."""
+        if self.choices.alters_products:
             latest = self.triangle.latest
             return np.where(latest == 0, 0, latest * self.to_ultimate[self.triangle.latest_age])
         return np.asarray(self.completed[:, -1] * self.tail.factor)

@@ -28,7 +28,7 @@ def chain_ladder(
     last_age = len(triangle.ages) - 1
 
     def ultimate_formula(row: int) -> str:
-        if development.choices.decimals is not None:
+        if development.choices.alters_products:
             return f"{latest_ref(triangle, row)}*{to_ultimate_ref(triangle, triangle.latest_age[row])}"
         return f"{cell_ref(triangle, row, last_age)}*{to_ultimate_ref(triangle, last_age)}"
 
@@ -121,8 +121,10 @@ def _to_ultimate_formula(development: Development, step: int) -> str:
     last_age = len(development.factors)
     later_factors = ref(f"factors{triangle.tag}", "factor", step, last_age - 1)
     product = f"PRODUCT({later_factors})*{to_ultimate_ref(triangle, last_age)}"
-    decimals = development.choices.decimals
-    return product if decimals is None else f"ROUND({product},{decimals})"
+    choices = development.choices
+    if choices.decimals is not None:
+        product = f"ROUND({product},{choices.decimals})"
+    return f"MAX({product},1)" if choices.floored else product
 
 
 def _reason(development: Development, step: int) -> str | None:

@@ -21,8 +21,6 @@ from tests.engine.reserving.editing import typed
 from tests.support import SHARED, expected, fit, needs_shared, notes, read, recalculated, values
 
 XYZ_ROLES = {"origin": "accident_year", "age": "calendar_year", "premium": "earned_premium"}
-# Reported factors to ultimate are not allowed below 1.
-FLOORED = [{"age": 84, "factor": 1.003}, *({"age": age, "factor": 1} for age in (96, 108, 120))]
 SMALL = "origin,12,24,36,Premium\n2023,100,150,165,200\n2024,110,170,,210\n2025,130,,,260\n"
 
 
@@ -82,11 +80,11 @@ def test_expected_claims_are_as_printed():
 
 
 @needs_shared
-@pytest.mark.parametrize(("measure", "picks"), [("paid", []), ("reported", FLOORED)])
-def test_bornhuetter_ferguson_is_as_printed(measure, picks):
+@pytest.mark.parametrize("measure", ["paid", "reported"])
+def test_bornhuetter_ferguson_is_as_printed(measure):
     name = "xyz_bornhuetter_ferguson"
     loss_ratios = case(name)["assumptions"]["selected_loss_ratios"]
-    result = xyz("bornhuetter_ferguson", measure, picks=picks, loss_ratio=loss_ratios)
+    result = xyz("bornhuetter_ferguson", measure, floored=True, loss_ratio=loss_ratios)
     meets(name, f"{measure}_ultimate", ultimates(result))
     meets(name, f"{measure}_ultimate_total", result.findings.value("ultimate"))
 
@@ -96,7 +94,7 @@ def test_the_cape_cod_with_trend_rates_and_tort_reform_is_as_printed():
     name = "xyz_cape_cod"
     stated = case(name)["assumptions"]
     tort = [{"origin": 1998 + row, "factor": factor} for row, factor in enumerate(stated["tort_to_2008"])]
-    result = xyz("cape_cod", "reported", picks=FLOORED, loss_trend=0.03425, adjustments=tort, **rate_history(name))
+    result = xyz("cape_cod", "reported", floored=True, loss_trend=0.03425, adjustments=tort, **rate_history(name))
     for key, title in {"on_level": "on_level", "trend": "trend_factor", "loss_ratio": "ratio_by_origin"}.items():
         meets(name, title, values(result, "priors", key))
     meets(name, "adjusted_ratio", values(result, "priors", "today")[0])
@@ -110,7 +108,7 @@ def test_the_generalised_cape_cod_matches_chainladder_python(name):
     for label, run in case(name)["assumptions"]["runs"].items():
         options = {"loss_trend": run["trend"], "decay": run["decay"]}
         if name.startswith("xyz"):
-            result = xyz("cape_cod", "reported", picks=FLOORED, **options, **rate_history(name))
+            result = xyz("cape_cod", "reported", floored=True, **options, **rate_history(name))
         else:
             roles = XYZ_ROLES | {"value": "loss", "premium": "exposure"}
             result = fit(
