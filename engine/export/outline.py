@@ -20,6 +20,8 @@ from engine.core.formats import (
 )
 from engine.core.recipe import as_toml
 from engine.core.results import Chart, Findings, Page, Table
+from engine.export.company import for_committee
+from engine.export.series import in_run_colours
 from engine.run import Result
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "numba", "lightgbm", "scikit-learn")
@@ -138,7 +140,7 @@ def outline(title: str, results: Sequence[Result]) -> list[Part]:
     if len(results) > 1:
         parts.append(Links(headings))
     for heading, result in zip(headings, results, strict=True):
-        parts += _run(heading, result)
+        parts += _run(heading, for_committee(result))
     versions = [("Lossworks", VERSION), ("Python", platform.python_version())]
     versions += [(library, version(library)) for library in LIBRARIES]
     return [*parts, Pairs("What wrote this report", versions)]
@@ -146,7 +148,7 @@ def outline(title: str, results: Sequence[Result]) -> list[Part]:
 
 def _run(heading: Heading, result: Result) -> list[Part]:
     """Its answer, its pages, and then its details."""
-    findings = result.findings
+    findings = in_run_colours(result.findings, {})
     tabs = findings.tabs()
     *tab_headings, details = (
         Heading(tab, 3, f"{heading.anchor}-{index}") for index, tab in enumerate([*tabs, "Details"])

@@ -118,7 +118,15 @@ def _symbol_size(mark: Mark, style: MarkStyle, points: int) -> float:
 
 
 def in_run_colours(findings: Findings, places: Mapping[str, int]) -> Findings:
-    """With each mark that stands for a run in that run's colour. `places` in the palette are by the runs' names."""
+    """With each mark that stands for a run in that run's colour. `places` in the palette are by the runs' names.
+
+    A run that has no place yet takes the first that is free, and keeps it on every page.
+    """
+    of_runs = [mark for page in findings.pages if page.chart for mark in page.chart.marks if mark.run]
+    known = {mark.run: places.get(mark.run, mark.palette_place) for mark in of_runs}
+    taken = set(known.values())
+    free = (place for place in count() if place not in taken)
+    places = {run: next(free) if place is None else place for run, place in known.items()}
     pages = []
     for page in findings.pages:
         if page.chart and any(mark.run for mark in page.chart.marks):

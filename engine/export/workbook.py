@@ -6,10 +6,12 @@ from pathlib import Path
 from engine.core.progress import Progress
 from engine.core.results import Table
 from engine.data.dataset import Dataset
+from engine.export.company import with_workings
 from engine.export.contents_sheet import Listed, write_contents
 from engine.export.excel_file import Workbook
 from engine.export.formulas import Placed
 from engine.export.page_sheet import PageSheet
+from engine.export.series import in_run_colours
 from engine.export.summary_sheet import SummarySheet
 from engine.run import Result
 from engine.score import beside
@@ -23,6 +25,8 @@ def write_workbook(
         contents = workbook.sheet("Contents") if len(runs) > 1 else None
         listed: list[Listed] = []
         for number, (dataset, result) in enumerate(runs, 1):
+            result = with_workings(dataset, result, progress)
+            result = result.model_copy(update={"findings": in_run_colours(result.findings, {})})
             prefix = f"{number} " if len(runs) > 1 else ""
             summary = SummarySheet(workbook, f"{prefix}Summary", result)
             contents = contents or workbook.sheet("Contents", subject=result.name)

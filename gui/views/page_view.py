@@ -183,7 +183,7 @@ class PageView(QWidget):
         chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         chart.dragged.connect(lambda row: self.dragged.emit(self.page, row))
         chart.dropped.connect(lambda row: self.dropped.emit(self.page, row))
-        chart.picked.connect(self._toggle)
+        chart.picked.connect(self._click_chart)
         chart.opened.connect(self._open_category)
         if chart.edges:
             chart.edges.changed.connect(lambda edges: self.edges_changed.emit(self.page, edges))
@@ -218,6 +218,12 @@ class PageView(QWidget):
     def _selects_rows(self) -> bool:
         return any(tool.least_rows for tool in self.page.tools)
 
+    @property
+    def _click_chooses(self) -> bool:
+        """Whether a click on the chart moves its handle there."""
+        handle = self.page.chart.handle if self.page.chart else None
+        return handle is not None and handle.section == "options" and not self._selects_rows
+
     def _offer_tools(self) -> None:
         page = self.page
         for action in self.tools.values():
@@ -233,6 +239,8 @@ class PageView(QWidget):
             hints.insert(0, HINT)
         if page.chart and self._selects_rows:
             hints.append("Click on the chart to select.")
+        if self._click_chooses:
+            hints.append("Click on the chart, or drag the line, to choose.")
         self._connect_tables()
         say(self.hint, " ".join(hints))
         self._fit_chart_buttons()
@@ -246,8 +254,10 @@ class PageView(QWidget):
             if tool.on_click:
                 self._use(tool)
 
-    def _toggle(self, row: int) -> None:
-        if self._selects_rows:
+    def _click_chart(self, row: int) -> None:
+        if self._click_chooses:
+            self.dropped.emit(self.page, row)
+        elif self._selects_rows:
             how = QItemSelectionModel.SelectionFlag.Toggle | QItemSelectionModel.SelectionFlag.Rows
             self.tables[0].selectionModel().select(self.tables[0].model().index(row, 0), how)
 

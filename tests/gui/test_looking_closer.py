@@ -47,6 +47,15 @@ def test_a_double_click_on_a_bar_lists_its_rows(analyst, towns):
     assert analyst.dialog(RowsDialog).table.cells.text(0, 0) == towns.tables[0].cells.text(3, 0)
 
 
+def test_a_click_on_a_path_takes_that_model(analyst, motor):
+    analyst.open(write(motor[:2000]))
+    analyst.fit("Models", "LASSO")
+    view = analyst.tab("Path")
+    analyst.pick(view, 30)
+    analyst.wait()
+    assert view.page.chart.handle.row == 30
+
+
 def test_points_zoomed_out_of_sight_are_marked_at_the_edge(towns):
     observed = np.array(towns.page.tables[0]["observed"].values)
     low, high = np.quantile(observed, [0.2, 0.7]) + 1e-9

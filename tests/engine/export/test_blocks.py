@@ -114,6 +114,17 @@ def test_a_run_keeps_its_colour_and_no_other_mark_takes_it():
     assert [series.colour for series in series_of(coloured.chart, table)] == [PALETTE[1], PALETTE[4], PALETTE[0]]
 
 
+def test_a_run_outside_the_project_has_one_colour_on_every_page():
+    table = Table(key="t", title="", columns=[column(key, key, "number", [1, 2]) for key in "xab"])
+    tree = Mark(kind="line", y="a", run="Tree")
+    flat = Mark(kind="line", y="b", run="Flat")
+    charts = [Chart(title="", x="x", y_title="", marks=marks) for marks in ([tree, flat], [flat])]
+    findings = in_run_colours(
+        Findings(pages=[Page(tab="Lift", chart=chart, tables=[table]) for chart in charts]), {"Flat": 0}
+    )
+    assert [[mark.palette_place for mark in page.chart.marks] for page in findings.pages] == [[1, 0], [0]]
+
+
 def test_the_new_blocks_are_stored_whole():
     findings = CHOSEN.findings()
     assert Findings.model_validate_json(findings.model_dump_json()) == findings
