@@ -89,5 +89,5 @@ class LinePatterns(WithLossRatio):
 
     def _with_proposed_tail(self, triangle: Triangle, tail: ProposedTail) -> Development:
         development = self._with_tail_factor(triangle, tail.factor)
-        reason = development.choices.tail_reason or f"Proposed: {tail.reason}."
+        reason = f"{tail.reason[0].upper()}{tail.reason[1:]}."
         return replace(development, choices=replace(development.choices, tail_reason=reason))

@@ -35,16 +35,18 @@ from engine.reserving.close.salvage_options import SalvageOptions
 from engine.reserving.methods.completing import spread
 from engine.reserving.methods.loss_ratios import APriori, Maturity, premium_of
 from engine.reserving.methods.occurrence import occurred_shares
+from engine.reserving.methods.track_record import USUAL_DECAY
 from engine.reserving.pages.booking import line_notes, split_findings, ultimates_page
+from engine.reserving.pages.diagnostics import diagnostics
 from engine.reserving.pages.evidence import SHOW_METHOD, method_list_page, why_page
-from engine.reserving.pages.expected import expected_page
-from engine.reserving.pages.factors import cautions, chain_ladder, factor_pages
+from engine.reserving.pages.factors import carried_notes, cautions, chain_ladder
 from engine.reserving.pages.formulas import spread_formula
+from engine.reserving.pages.line_development import development_pages
 from engine.reserving.pages.line_diagnostics import origin_diagnostics
 from engine.reserving.pages.projection import triangle_pages
 from engine.reserving.part_premium import premium_cover
 from engine.reserving.projection import Live, Projection
-from engine.reserving.shares import Rate
+from engine.reserving.shares import Rate, Share
 
 
 class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
@@ -64,6 +66,9 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
 
     weighting: Literal["evidence", "equal"] = option(
         "evidence", "Default weights", "By maturity and past diagonals, or equally on the chain ladders."
+    )
+    decay: Share = option(
+        USUAL_DECAY, "Cape Cod decay", "The weight of an origin one year away. 1 weighs all alike.", ge=0, le=1
     )
     case_trend: Rate = option(0.05, "Case reserves' trend", "A year, for the Berquist-Sherman reported column.")
     methods: tuple[str, ...] = option((), "Added methods", "Further columns of the ultimates sheet.", picks="kept")
@@ -169,7 +174,8 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
         try:
             # This raises the error that names a faulty premium.
             premium_of(maturity.triangle)
-            return self.a_priori(maturity, premium), []
+            a_priori = self.a_priori(maturity, premium)
+            return a_priori, self.a_priori_notes(a_priori)
         except BadAssumption:
             raise
         except InputError as error:
@@ -220,13 +226,15 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
 
     def _findings(self, line: Line, split: dict[str, Array]) -> Findings:
         main, *paired = line.developments
-        findings = Findings(pages=[ultimates_page(line), why_page(line), method_list_page(line)])
+        following = self.following_tail(main.triangle, paired[0].triangle, line.evidence) if paired else None
+        pages = development_pages(line.developments, following)
+        if line.a_priori is not None:
+            pages += self.a_priori_pages(line.a_priori)
+        findings = Findings(pages=[*pages, ultimates_page(line), why_page(line), method_list_page(line)])
         findings += split_findings(main.triangle, split)
         findings += self.salvage_findings(main.triangle, line.blend.ultimates)
         findings += Findings(pages=origin_diagnostics(line))
-        findings += self.pattern_findings(main)
+        findings += diagnostics(main)
         for development in paired:
-            findings += Findings(pages=[*factor_pages(development), *triangle_pages(chain_ladder(development))])
-        if line.a_priori is not None:
-            findings += Findings(pages=[expected_page(line.a_priori, self.takes_typed_ratios)])
+            findings += Findings(pages=triangle_pages(chain_ladder(development)), notes=carried_notes(development))
         return findings

@@ -7,6 +7,7 @@ from engine.reserving.addresses import placed
 from engine.reserving.close.line import Line
 from engine.reserving.close.other_methods import OTHER_METHODS
 from engine.reserving.pages.booking import TAB, USUAL_METHODS, method_title, shown_candidates
+from engine.reserving.pages.selection_rows import tail_source
 
 SHOW_METHOD = Tool(
     key="show_method",
@@ -50,8 +51,10 @@ def _reasons(line: Line) -> dict[str, str]:
         reasons["Track record"] = "A method with twice the error on past diagonals gets a quarter of the weight."
     for development in line.developments:
         measure = development.triangle.basis
+        choices = development.choices
+        reason = choices.typed_tail.reason if choices.typed_tail else choices.tail_reason
         subject = f"{measure.capitalize()} tail" if measure else "Tail"
-        reasons[subject] = f"{development.tail.factor:.4f}. {development.choices.tail_reason or 'As selected.'}"
+        reasons[subject] = f"{development.tail.factor:.4f}, {tail_source(development).lower()}. {reason}".strip()
     if np.isfinite(line.blend.floors).any():
         reasons["Case reserves"] = "No origin is booked below reported, unless the reported factors themselves fall."
     if line.occurred[-1] < 1:
