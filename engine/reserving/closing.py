@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
-from engine.core.results import Findings, Page, warning
+from engine.core.results import Findings, Page, ref, warning
 from engine.reserving.close.company import Change, Company, Line
 from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.close.record import BookedClose
-from engine.reserving.pages.company import company_findings, line_cash_flow_page
+from engine.reserving.pages.company import company_findings, net_unpaid
+from engine.reserving.pages.company_flows import line_cash_flow_page
 from engine.reserving.pages.company_range import company_range_findings
 from engine.reserving.pages.grids import total_of
+from engine.reserving.pages.ledger import ledger_findings
 from engine.reserving.pages.links import Links
+from engine.reserving.pages.reinsurance import net_findings
 from engine.reserving.pages.since_booked import line_movement_pages, movement_findings
 from engine.reserving.pages.ulae import ulae_findings
 from engine.reserving.projecting import Outcome, Projector
@@ -48,7 +51,8 @@ class Closing:
         """The company's figures and pages."""
         company = self.company
         ulae = ulae_findings(company, links)
-        findings = company_findings(company, links, ulae.columns) + ulae.findings
+        net = self._net_findings(links)
+        findings = company_findings(company, links, ulae.columns, net_unpaid(net)) + ulae.findings + net
         if company.has_range:
             findings += self._range_findings(links)
         if self.changes:
@@ -56,7 +60,13 @@ class Closing:
         if self.uncarried:
             text = f"The last close's selections do not apply to today's data of {listing(self.uncarried)}"
             findings += Findings(notes=[warning(f"{text}, so all of its change is shown as experience.")])
-        return findings
+        return findings + ledger_findings(company.book)
+
+    def _net_findings(self, links: Links) -> Findings:
+        def ultimate_formula(projection: Projection, row: int) -> str | None:
+            return links.into(projection, ref("origins", "ultimate", row)) if links.is_live else None
+
+        return net_findings(self.company.model, [line.projection for line in self.company.lines], ultimate_formula)
 
     def _range_findings(self, links: Links) -> Findings:
         projections = [line.projection for line in self.company.lines]

@@ -12,6 +12,7 @@ from engine.core.results import Findings, metric
 from engine.data.book import Book, build_book
 from engine.data.dataset import Dataset
 from engine.data.triangle import Triangle
+from engine.reserving.answer import with_answer
 from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.close.prior import with_earlier_closes
 from engine.reserving.close.record import BookedClose
@@ -97,6 +98,9 @@ def run_reserving(
         metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
         assumptions=[*book.understood, *model.assumptions()],
     )
+    # The lines' checks are added only where there are none, and come before the company's.
+    without_checks = findings.model_copy(update={"checks": []})
+    findings = with_answer(without_checks, model, outcomes) + Findings(checks=findings.checks)
     close = closing.record if closing else None
     return ReservingRun(recipe=recipe, findings=findings, inferred=_inferred(book), close=close)
 

@@ -111,13 +111,6 @@ class Company:
         """One of `Line.amounts` by line, with NaN where a line has none."""
         return np.array([line.amounts[amount].sum() if amount in line.amounts else np.nan for line in self.lines])
 
-    def present_values(self) -> Array | None:
-        """Each line's flows at its own rates. A line with none is undiscounted. None if no line has any."""
-        if not any(method.discount for method in self.methods):
-            return None
-        by_line = zip(self.lines, self.methods, strict=True)
-        return np.array([line.flows.present_value(method.discount or (0,)) for line, method in by_line])
-
     def record(self, name: str) -> BookedClose:
         """The close as it would be booked."""
         return BookedClose(

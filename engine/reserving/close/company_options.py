@@ -1,15 +1,19 @@
 """The options of a close that are the company's: the earlier closes, and the expenses of settling claims."""
 
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import Field
 
 from engine.core.model import Edit, option
 from engine.core.recipe import Recipe, Value, checked
 from engine.core.results import Entry
+from engine.data.triangle import Triangle
+from engine.reserving.close.net_options import NetOptions
 from engine.reserving.close.range_options import RangeOptions
 from engine.reserving.close.record import BookedClose
+from engine.reserving.methods.interpolation import Pattern
+from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.shares import Rate, Share
 
 # What the address of a typed cell sets.
@@ -26,13 +30,13 @@ class PriorCopy(Value):
     closes: tuple[BookedClose, ...]
 
 
-class CompanyOptions(RangeOptions):
+class CompanyOptions(RangeOptions, NetOptions):
     """A method whose lines add up to a company's close."""
 
     # No line's projection depends on these.
     of_the_totals: ClassVar[tuple[str, ...]] = (
         *RangeOptions.of_the_totals,
-        *("correlation", "correlations", "line_errors", "risk_level"),
+        *("correlation", "correlations", "line_errors", "risk_level", "quota_share", "cessions"),
         *("ulae_method", "ulae_ratio", "ulae_known", "paid_ulae", "ulae_paid_claims", "ulae_incurred_claims"),
         "between_ages",
         *HELD_CLOSES,
@@ -85,6 +89,14 @@ class CompanyOptions(RangeOptions):
         """With that close's selections in place of today's."""
         held = {name: getattr(self, name) for name in (*HELD_CLOSES, "last_quarter")}
         return checked(type(self), close.selections | held, "prior")
+
+    def prior_pattern(self, triangle: Triangle) -> Pattern | None:
+        """The one that was booked, which is never worked out again. Without a close, that of a paired triangle."""
+        close = self.last_close()
+        if close is None:
+            return cast(PatternedModel, super()).prior_pattern(triangle)
+        line = close.line(triangle.segment)
+        return line.pattern(triangle.paired or triangle.basis or "") if line else None
 
     def options_by_segment(self, labels: list[str]) -> list[dict[str, Any]]:
         """A line may pick the last close's factors, so it depends on its own part of that close."""

@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from engine.core.arrays import ratio
 from engine.core.recipe import Value
 from engine.data.triangle import Triangle
+from engine.reserving.methods.interpolation import Pattern
 from engine.reserving.projection import Projection
 
 
@@ -46,6 +48,14 @@ class BookedLine(Value):
     def reserve(self) -> float:
         """What was booked: unpaid, where the payments are known."""
         return float(np.sum(self.ultimates) - np.sum(self.latest[self.measure]))
+
+    def pattern(self, measure: str) -> Pattern | None:
+        """The factors that were selected for a measure, if it had any."""
+        if measure not in self.developed or len(self.months) < 2:
+            return None
+        developed = np.array(self.developed[measure])
+        tail = 1 / developed[-1] if developed[-1] else 1
+        return Pattern.of(np.array(self.months), ratio(developed[1:], developed[:-1]), tail)
 
 
 class BookedClose(Value):

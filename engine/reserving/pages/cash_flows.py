@@ -16,6 +16,7 @@ from engine.reserving.projection import Projection
 PAYMENTS = "payments"
 # A formula names a cell of each origin, and Excel takes 8,192 letters.
 MOST_LIVE_ORIGINS = 180
+NOT_CASH = "Only a paid triangle's development is cash. Set the basis to paid, if it is."
 
 
 def cash_flow_findings(projection: Projection, spot_rates: tuple[float, ...]) -> Findings:
@@ -31,7 +32,7 @@ def cash_flow_findings(projection: Projection, spot_rates: tuple[float, ...]) ->
     discounted = metric("discounted_reserve", title, "money", flows.present_value(spot_rates), formula)
     notes = []
     if projection.triangle.basis != "paid":
-        notes.append(warning("Only a paid triangle's development is cash. Set the basis to paid, if it is."))
+        notes.append(warning(NOT_CASH))
     return Findings(metrics=[discounted], pages=[page], notes=notes)
 
 

@@ -1,30 +1,14 @@
-"""The Company tab: what is booked by line and by origin, and when it is to be paid."""
-
-from dataclasses import replace
+"""The Company tab: what is booked by line and by origin."""
 
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import (
-    Chart,
-    Column,
-    Findings,
-    Headline,
-    Mark,
-    Metric,
-    Page,
-    Table,
-    column,
-    metric,
-    ref,
-    warning,
-)
+from engine.core.results import Chart, Column, Findings, Headline, Mark, Metric, Page, Table, column, metric, ref
 from engine.reserving.close.company import Company, Line
-from engine.reserving.methods.cash_flows import CashFlows
-from engine.reserving.pages.cash_flows import cash_flow_page, flows_page
+from engine.reserving.pages.company_flows import COMPANY, company_flows
 from engine.reserving.pages.grids import total_of
 from engine.reserving.pages.links import Links
-from engine.reserving.pages.run_off_formulas import run_off_formula
+from engine.reserving.pages.reinsurance import BY_LINE as NET_LINES
 from engine.reserving.pages.totals import (
     LABEL,
     OPEN,
@@ -36,9 +20,8 @@ from engine.reserving.pages.totals import (
     segments_table,
     totals,
 )
-from engine.reserving.projection import Live, Projection
+from engine.reserving.projection import Projection
 
-COMPANY = "Company"
 TITLES = {"paid": "Paid", "case": "Case reserves", "ibnr": "IBNR", "unpaid": "Unpaid", "ultimate": "Ultimate"}
 METRIC_TITLES = {
     "paid": "Paid to date",
@@ -49,36 +32,44 @@ METRIC_TITLES = {
 RESERVES = ("case", "ibnr", "unpaid")
 
 
-def company_findings(company: Company, links: Links, more: list[Column]) -> Findings:
-    """The answer of a close. `more` holds further columns for the table of lines, with a row for each line."""
-    metrics = totals(company.outcomes, links, with_error=not company.has_range)
-    for key in ("paid", *RESERVES):
-        if company.has(key):
-            formula = total_of(key, "segments") if len(company.outcomes) > 1 else amount_formula(company.lines[0], key)
-            title = METRIC_TITLES[key] + coverage(company.outcomes)
-            metrics.append(metric(key, title, "money", company.totals(key).sum(), links.formula(formula)))
-    reserve = "unpaid" if company.has("unpaid") else "reserve"
-    parts = ["case", "ibnr"] if company.has("case") else ["ultimate"]
-    headlines = [
-        Headline(key=key, title=TITLES.get(key, "") if len(company.lines) == len(company.outcomes) else "")
-        for key in (reserve, *parts, "reserve_p75")
-    ]
-    findings = Findings(metrics=metrics, headlines=headlines)
-
-    discounted = _discounted_column(company, links)
+def company_findings(company: Company, links: Links, ulae: list[Column], net: Array | None) -> Findings:
+    """The answer of a close. `ulae` holds its column if there is any, and `net` each line's net unpaid."""
+    flows = company_flows(company, links, net)
+    figures = [*ulae, *flows.columns]
+    if net is not None:
+        cells = [ref(NET_LINES, "net_unpaid", row) for row in range(len(net))]
+        figures.append(linked_column("net_unpaid", "Net unpaid", net, cells, links))
+    findings = Findings(metrics=_metrics(company, links), headlines=_headlines(company, has_net=net is not None))
     if company.book.segment_names:
-        figures = [*more, discounted] if discounted else more
         findings += Findings(
             pages=[_lines_page(company, links, figures)], notes=segment_notes(company.outcomes, COMPANY)
         )
     if len(company.outcomes) > 1:
-        findings += Findings(pages=[_origins_page(company, links), _flows_page(company, links)])
-    if discounted:
-        findings += Findings(metrics=[_discounted_metric(company, discounted, links)])
-        if not company.has("paid"):
-            text = "Only a paid triangle's development is cash. Set the basis to paid, if it is."
-            findings += Findings(notes=[warning(text)])
-    return findings
+        findings += Findings(pages=[_origins_page(company, links)])
+    return findings + flows.findings
+
+
+def net_unpaid(net: Findings) -> Array | None:
+    """By line, from the Net tab's findings, where there is reinsurance."""
+    return np.array(net.table(NET_LINES)["net_unpaid"].values, float) if net.has("net_unpaid") else None
+
+
+def _metrics(company: Company, links: Links) -> list[Metric]:
+    metrics = totals(company.outcomes, links, with_error=not company.has_range)
+    for key, title in METRIC_TITLES.items():
+        if company.has(key):
+            formula = total_of(key, "segments") if len(company.outcomes) > 1 else amount_formula(company.lines[0], key)
+            total = company.totals(key).sum()
+            metrics.append(metric(key, title + coverage(company.outcomes), "money", total, links.formula(formula)))
+    return metrics
+
+
+def _headlines(company: Company, has_net: bool) -> list[Headline]:
+    keys = ["unpaid", "case", "ibnr"] if company.has("case") else ["reserve", "ultimate"]
+    # A metric's own title says when it leaves a line out.
+    is_whole = len(company.lines) == len(company.outcomes)
+    headlines = [Headline(key=key, title=TITLES.get(key, "") if is_whole else "") for key in keys]
+    return [*headlines, Headline(key="net_unpaid" if has_net else "reserve_p75")]
 
 
 def amount_formula(line: Line, key: str, row: int | None = None) -> str:
@@ -112,15 +103,6 @@ def line_names(company: Company) -> list[Column]:
     return label_columns(company.book.segment_names, [line.labels for line in company.lines])
 
 
-def line_cash_flow_page(line: Line, spot_rates: tuple[float, ...]) -> Page:
-    """Every period is listed, as an edit in the workbook may bring payments into one that has none."""
-    payments = line.payments
-    if payments.triangle.paired and line.projection.live:
-        cell = run_off_formula(payments.triangle, line.projection.cover)
-        payments = replace(payments, live=Live(ultimate=line.projection.live.ultimate, cell=cell))
-    return cash_flow_page(payments, line.flows, spot_rates)
-
-
 def _lines_page(company: Company, links: Links, more: list[Column]) -> Page:
     outcomes = company.outcomes
     latest, ultimate, reserve = reserve_columns(outcomes, links)
@@ -131,7 +113,9 @@ def _lines_page(company: Company, links: Links, more: list[Column]) -> Page:
         columns = [*amounts, *further, ultimate, latest.hidden(), reserve.hidden()]
     else:
         columns = [latest, *amounts, *further, ultimate, reserve.hidden() if amounts else reserve]
-    table = segments_table(company.book, outcomes, columns).model_copy(update={"title": "Booked, by line"})
+    table = segments_table(company.book, outcomes, columns, with_info=False).model_copy(
+        update={"title": "Booked, by line"}
+    )
     chart = _reserve_chart(company, "line", LABEL)
     page = Page(tab=COMPANY, name="By line", chart=chart, tables=[table], tools=[OPEN])
     return page.as_answer() if len(outcomes) > 1 else page
@@ -155,23 +139,6 @@ def _with_refusals(company: Company, by_line: Column) -> Column:
             if formulas:
                 formulas.insert(row, None)
     return by_line.model_copy(update={"values": values, "formulas": formulas})
-
-
-def _discounted_column(company: Company, links: Links) -> Column | None:
-    present_values = company.present_values()
-    if present_values is None:
-        return None
-    formulas = [
-        links.into(line.projection, total_of("discounted" if method.discount else "flow", "cash_flows"))
-        for line, method in zip(company.lines, company.methods, strict=True)
-    ]
-    return linked_column("discounted", "Discounted", present_values, formulas, links)
-
-
-def _discounted_metric(company: Company, discounted: Column, links: Links) -> Metric:
-    title = f"{company.lines[0].payments.triangle.reserve_title}, discounted{coverage(company.outcomes)}"
-    formula = total_of("discounted", "segments" if len(company.outcomes) > 1 else "cash_flows")
-    return metric("discounted_reserve", title, "money", discounted.total, links.formula(formula))
 
 
 def _origins_page(company: Company, links: Links) -> Page:
@@ -217,44 +184,3 @@ def _origin_formulas(company: Company, key: str, links: Links) -> list[str | Non
 def _sums_by_origin(key: str, count: int) -> list[str]:
     origins = ref("by_line", "origin")
     return [f"SUMPRODUCT(({origins}={ref('by_origin', 'origin', row)})*{ref('by_line', key)})" for row in range(count)]
-
-
-def _flows_page(company: Company, links: Links) -> Page:
-    """The lines' flows added period by period. Each is discounted at its own line's rates."""
-    longest = max(company.lines, key=lambda line: len(line.flows.amounts))
-    periods = len(longest.flows.amounts)
-    flows = np.zeros((len(company.lines), periods))
-    discounted = np.zeros_like(flows)
-    for row, (line, method) in enumerate(zip(company.lines, company.methods, strict=True)):
-        amounts = line.flows.amounts
-        flows[row, : len(amounts)] = amounts
-        discounted[row, : len(amounts)] = amounts * line.flows.discount_factors(method.discount or (0,))
-
-    def formulas(is_discounted: bool) -> list[str]:
-        if not links.is_live:
-            return []
-        return [_period_formula(company, period, is_discounted, links) for period in range(periods)]
-
-    in_all = CashFlows(amounts=flows.sum(axis=0), years=longest.flows.years)
-    page = flows_page("company_flows", longest.payments.triangle, in_all, (), formulas(is_discounted=False))
-    if any(method.discount for method in company.methods):
-        page = _with_discounted(page, discounted.sum(axis=0), formulas(is_discounted=True), links)
-    return page.model_copy(update={"tab": COMPANY, "name": "Cash flows"})
-
-
-def _period_formula(company: Company, period: int, is_discounted: bool, links: Links) -> str:
-    cells = []
-    for line, method in zip(company.lines, company.methods, strict=True):
-        if period < len(line.flows.amounts):
-            key = "discounted" if is_discounted and method.discount else "flow"
-            cells.append(links.into(line.projection, ref("cash_flows", key, period)))
-    return "+".join(filter(None, cells))
-
-
-def _with_discounted(page: Page, amounts: Array, formulas: list[str], links: Links) -> Page:
-    assert page.chart is not None
-    table = page.tables[0]
-    discounted = linked_column("discounted", "Discounted", amounts, formulas, links, table.key)
-    chart = page.chart.model_copy(update={"marks": [*page.chart.marks, Mark(kind="bars", y="discounted")]})
-    table = table.model_copy(update={"columns": [*table.columns, discounted]})
-    return page.model_copy(update={"chart": chart, "tables": [table]})

@@ -89,13 +89,15 @@ def segment_findings(book: Book, outcomes: list[Projection | Refusal], links: Li
     return Findings(pages=[page], notes=notes)
 
 
-def segments_table(book: Book, outcomes: list[Projection | Refusal], figures: list[Column]) -> Table:
-    """Each segment's labels, figures and notes, and the change of recipe that opens it."""
+def segments_table(
+    book: Book, outcomes: list[Projection | Refusal], figures: list[Column], with_info: bool = True
+) -> Table:
+    """Each segment's labels, figures and notes (or only its warnings), and the change of recipe that opens it."""
     openers = [json.dumps({"options": {"segment": triangle.segment}}) for triangle in book.triangles.values()]
     columns = [
         *label_columns(book.segment_names, list(book.triangles)),
         *(figure for figure in figures if not figure.for_drawing),
-        column("note", "Note", "text", [_remark(outcome) for outcome in outcomes]),
+        column("note", "Note", "text", [_remark(outcome, with_info) for outcome in outcomes]),
         *(figure for figure in figures if figure.for_drawing),
         column(LABEL, "Segment", "text", [outcome.triangle.segment for outcome in outcomes]).hidden(),
         column("recipe", "Recipe", "text", openers).hidden(),
@@ -141,10 +143,10 @@ def label_columns(names: Sequence[str], labels: Sequence[tuple[str, ...]]) -> li
     return [column(name, name, "text", [row[position] for row in labels]) for position, name in enumerate(names)]
 
 
-def _remark(outcome: Projection | Refusal) -> str | None:
+def _remark(outcome: Projection | Refusal, with_info: bool) -> str | None:
     if isinstance(outcome, Refusal):
         return outcome.reason
-    return " ".join(note.text for note in outcome.notes) or None
+    return " ".join(note.text for note in outcome.notes if with_info or note.level == "warning") or None
 
 
 def _range_columns(outcomes: list[Projection | Refusal]) -> list[Column]:

@@ -11,7 +11,8 @@ from engine.reserving.close.company import Company
 from engine.reserving.close.company_options import SETS_ULAE_RATIO, SETS_ULAE_YEAR
 from engine.reserving.close.prior import valuation_month
 from engine.reserving.methods.ulae import SPENT_AT_CLOSING, claims_basis, unpaid_ulae
-from engine.reserving.pages.company import COMPANY, amount_column, line_names
+from engine.reserving.pages.company import amount_column, line_names
+from engine.reserving.pages.company_flows import COMPANY
 from engine.reserving.pages.grids import total_of
 from engine.reserving.pages.links import Links
 from engine.reserving.pages.totals import linked_column
