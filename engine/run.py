@@ -25,6 +25,7 @@ from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 from engine.registry import ANALYSES, model_of, written_out
+from engine.reserving.close.company_options import HELD_CLOSES
 from engine.reserving.close.record import BookedClose
 from engine.reserving.model import ReservingModel
 from engine.reserving.runner import run_reserving
@@ -183,7 +184,8 @@ def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
     if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
-        last_quarter = {name: value for name, value in recipe.options.items() if name != "last_quarter"}
+        left_out = ("last_quarter", *HELD_CLOSES)
+        last_quarter = {name: value for name, value in recipe.options.items() if name not in left_out}
         recipe = recipe.but(options=recipe.options | {"last_quarter": last_quarter})
     dataset = prepared_for(recipe, dataset, progress)
     new = run(recipe, dataset, progress, known=known)

@@ -11,9 +11,10 @@ from engine.reserving.closing import Closing
 from engine.reserving.model import ReservingModel
 from engine.reserving.pages.cash_flows import cash_flow_findings
 from engine.reserving.pages.distribution import distribution
-from engine.reserving.pages.movement import back_test_findings, roll_forward_findings
+from engine.reserving.pages.movement import back_test_findings, restatement_findings, roll_forward_findings
 from engine.reserving.pages.projection import curves_page, reserves_page, triangle_pages
 from engine.reserving.pages.run import scoped
+from engine.reserving.pages.since_booked import MOVEMENT
 from engine.reserving.projecting import Outcome, project
 from engine.reserving.projection import Projection, Refusal
 
@@ -36,7 +37,10 @@ class Workings:
             return Findings(notes=[warning(outcome.reason)])
         method = self.model.for_segment(triangle.segment)
         findings = _line_findings(outcome, self.closing) if self.closing else _method_findings(outcome, method)
-        if "prior" in triangle.companions:
+        if "prior" in triangle.companions and self.closing and self.closing.changes:
+            # What was booked is the opening reserve, so last quarter's triangle is not projected again.
+            findings += restatement_findings(triangle.companions["prior"], triangle, MOVEMENT)
+        elif "prior" in triangle.companions:
             findings += self._roll_forward(method, triangle, outcome)
         if method.hold_out:
             findings += self._back_test(method, triangle, outcome)

@@ -170,17 +170,18 @@ def reserve_change(old: Estimate, new: Estimate, moved: Progression) -> ReserveC
     )
 
 
-def restatements(before: Triangle, now: Triangle, moved: Progression) -> Restatements | None:
+def restatements(before: Triangle, now: Triangle) -> Restatements | None:
     """None if the two triangles share no age, so that no cell can be compared."""
     _, old_ages, new_ages = np.intersect1d(before.months, now.months, return_indices=True)
     if not len(old_ages):
         return None
-    old_amounts = before.cumulative[np.ix_(moved.old_rows, old_ages)]
-    new_amounts = now.cumulative[np.ix_(moved.new_rows, new_ages)]
+    old_rows, new_rows = _shared_rows(before, now)
+    old_amounts = before.cumulative[np.ix_(old_rows, old_ages)]
+    new_amounts = now.cumulative[np.ix_(new_rows, new_ages)]
     restated = ~np.isnan(old_amounts) & ~np.isclose(old_amounts, new_amounts, rtol=RESTATEMENT_TOLERANCE)
     rows, ages = np.nonzero(restated)
     return Restatements(
-        origins=np.array(moved.origins)[rows],
+        origins=np.array(now.origins)[new_rows][rows],
         ages=now.ages[new_ages][ages],
         old_amounts=old_amounts[restated],
         new_amounts=new_amounts[restated],

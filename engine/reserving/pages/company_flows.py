@@ -75,11 +75,11 @@ def company_flows(company: Company, links: Links, net_unpaid: Array | None) -> C
 
     titles = {"discounted": f"{triangle.reserve_title}, discounted", "net_discounted": "Net unpaid, discounted"}
     metrics = []
-    for amounts in further:
-        if amounts.key in titles:
-            title = titles[amounts.key] + coverage(company.outcomes)
-            formula = links.formula(total_of(amounts.key, FLOWS))
-            metrics.append(metric(f"{amounts.key}_reserve", title, "money", amounts.total, formula))
+    for figures in further:
+        if figures.key in titles:
+            title = titles[figures.key] + coverage(company.outcomes)
+            formula = links.formula(total_of(figures.key, FLOWS))
+            metrics.append(metric(f"{figures.key}_reserve", title, "money", figures.total, formula))
     notes = [] if triangle.basis == "paid" else [warning(NOT_CASH)]
     by_line = _discounted_by_line(company, discounted.sum(axis=1), links)
     return CompanyFlows(Findings(metrics=metrics, pages=[page], notes=notes), columns=[by_line])

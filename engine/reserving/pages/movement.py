@@ -2,10 +2,10 @@
 
 from engine.core.arrays import ratio
 from engine.core.results import Chart, Findings, Mark, Page, Table, column, info, metric, warning
+from engine.data.triangle import Triangle
 from engine.reserving.close.movement import (
     Progression,
     ReserveChange,
-    Restatements,
     back_test,
     progression,
     reserve_change,
@@ -34,7 +34,7 @@ def roll_forward_findings(old: Estimate, new: Estimate) -> Findings:
         _change_page(reserve_change(old, new, moved), new.triangle.reserve_title),
         _actual_and_expected_page(moved, ROLL_FORWARD, "actual_and_expected", "Movement since last quarter"),
     ]
-    return Findings(pages=pages) + _restatement_findings(restatements(old.triangle, new.triangle, moved))
+    return Findings(pages=pages) + restatement_findings(old.triangle, new.triangle, ROLL_FORWARD)
 
 
 def _actual_and_expected_page(moved: Progression, tab: str, key: str, title: str) -> Page:
@@ -69,14 +69,15 @@ def _change_page(change: ReserveChange, reserve_title: str) -> Page:
         title="From last quarter's reserve to this one's",
         x="step",
         y_title=reserve_title,
-        marks=[Mark(kind="bars", y="amount")],
-        horizontal=True,
+        marks=[Mark(kind="waterfall", y="amount", levels=(0, len(steps) - 1))],
     )
     table = Table(key="roll_forward", title=chart.title, columns=columns)
     return Page(tab=ROLL_FORWARD, name="Change in reserve", chart=chart, tables=[table])
 
 
-def _restatement_findings(restated: Restatements | None) -> Findings:
+def restatement_findings(before: Triangle, now: Triangle, tab: str) -> Findings:
+    """The cells whose past has changed since last quarter's triangle."""
+    restated = restatements(before, now)
     if restated is None:
         text = "Last quarter's triangle shares no age with this one, so no cell could be checked for restatement."
         return Findings(notes=[info(text)])
@@ -91,6 +92,6 @@ def _restatement_findings(restated: Restatements | None) -> Findings:
     ]
     table = Table(key="restated", title="Restated cells", columns=columns)
     return Findings(
-        pages=[Page(tab=ROLL_FORWARD, name="Restated cells", tables=[table])],
-        notes=[warning(f"Cells restated since last quarter: {count:,}. Roll forward lists them.")],
+        pages=[Page(tab=tab, name="Restated cells", tables=[table])],
+        notes=[warning(f"Cells restated since last quarter: {count:,}. {tab} lists them.")],
     )
