@@ -11,7 +11,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from gui.app import configure
@@ -86,6 +87,24 @@ def large_triangle(size=40):
     return write(frame.reset_index(names="Origin"), "paid.csv")
 
 
+def type_factor(window, factor):
+    """From Enter in the Selected row, to the redrawn sheet."""
+    grid = window.workspace.view.page_view.tables[0]
+    grid.setCurrentIndex(grid.cells.index(grid.cells.columns[0].values.index("Selected"), 1))
+    QTest.keyClick(grid, "1")
+    QTest.keyClicks(grid.editor, factor[1:])
+    return until_drawn(window, lambda: QTest.keyClick(grid.editor, Qt.Key.Key_Return))[0]
+
+
+def time_the_sheet(window):
+    watch(window, lambda: window.open_paths([large_triangle()]))
+    watch(window, lambda: window.workspace.tools.starting.model("mack", fit_as=lambda recipe: recipe))
+    strikes = [use_tool(window, "Development", "Paid", "strike", (row, 1)) for row in range(9)]
+    print(f"| Strike out a ratio of a 40 x 40 triangle | {1000 * np.median(strikes):.0f} ms | |")
+    entries = [type_factor(window, f"1.9{digit}") for digit in range(1, 10)]
+    print(f"| Type one of its factors | {1000 * np.median(entries):.0f} ms | |")
+
+
 def main():
     print(f"| Launch to first paint | {min(launch_seconds() for _ in range(3)):.2f} s | |")
     path = write(shared_frame("fremtpl2_freq.csv.gz"), "french.csv")
@@ -127,8 +146,5 @@ def main():
             print(f"| Merge two levels, to the redrawn factor | {np.median(merges):.2f} s | |", flush=True)
     step("Export all runs", space.tools.exports.everything)
     step("Cancel an export of scored rows", lambda: space.tools.exports.run(with_rows=True), cancel_after=3)
-    watch(window, lambda: window.open_paths([large_triangle()]))
-    watch(window, lambda: space.tools.starting.model("mack", fit_as=lambda recipe: recipe))
-    strikes = [use_tool(window, "Development", "Paid", "strike", (row, 1)) for row in range(5)]
-    print(f"| Strike out a ratio of a 40 x 40 triangle | {1000 * np.median(strikes):.0f} ms | |")
+    time_the_sheet(window)
     window.engine.stop()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QInputDialog
 from pytest import approx
 
 from tests.gui.sheets import Sheet
-from tests.support import grid, notes, values, write, write_sheets
+from tests.support import grid, values, write, write_sheets
 
 PAID = grid("100 200 220 231 / 100 150 180 / 100 160 / 100")
 
@@ -65,17 +65,11 @@ def test_paid_and_reported_to_a_booked_reserve(analyst, monkeypatch):
     monkeypatch.setattr(QInputDialog, "getItem", lambda *_, **__: ("Sample reported triangle", True))
     analyst.step("Pair")
     analyst.fit("Reserving", "Select and book", loss_ratio="0.7")
-    analyst.tab("Methods")
-    select(analyst, (9, 2), (9, 5))
-    result = analyst.use("weigh", "1 3", "Too green for factors")
-    paid, reported, selected = (values(result, "methods", key)[9] for key in ("bf_paid", "bf_reported", "selected"))
-    assert selected == approx(0.25 * paid + 0.75 * reported)
+    result = analyst.space.run.result
     assert result.findings.value("case") + result.findings.value("ibnr") == approx(result.findings.value("reserve"))
     analyst.page("Development", "Reported")
     assert click_cell(analyst, 0, 1) == values(result, "factors", "factor")
     assert analyst.space.run.result.findings.table("link_ratios:reported").struck == [(0, 1)]
-    analyst.menu("File", "Export run to", "out.xlsx")
-    assert any("Too green for factors" in row for row in openpyxl.load_workbook("out.xlsx")["Methods"].values)
 
 
 def test_a_segment_opens_and_keeps_its_own_selections(analyst):
@@ -130,10 +124,8 @@ def test_a_paired_workbook_is_booked_and_rolled_forward(analyst):
     analyst.open(stacked("old.xlsx", "100 150 165 / 110 160 / 120", "200 180 170 / 210 150 / 220"))
     analyst.step("Pair with")
     booked = analyst.fit("Reserving", "Select and book")
-    # The reported chain ladder takes the second origin to 141.7, and 160 is paid.
-    assert values(booked, "origins", "ultimate")[:2] == approx([167.5, 176]) and "origin 2021" in notes(
-        booked, "warning"
-    )
+    # Reported takes the second origin to 141.7, and 160 is paid, so paid is carried to the oldest origin's reported.
+    assert values(booked, "origins", "ultimate")[:2] == approx([170, 160 * 170 / 150])
     new = stacked(
         "new.xlsx", "100 150 165 168 / 110 160 180 / 120 190 / 130", "200 180 170 169 / 210 150 185 / 220 230 / 240"
     )

@@ -8,7 +8,8 @@ ages G follows a Weibull curve:
 
     ln(-ln(1 - G)) is a straight line in ln(x)
 
-Where G is 1 or more, as reported amounts can be, ln(G) is the straight line.
+Claims start more slowly than that, so the line is bent to pass through the next age too. Where G is 1 or more, as
+reported amounts can be, ln(G) is the straight line.
 """
 
 from collections.abc import Sequence
@@ -42,9 +43,13 @@ class Pattern:
             developed = 1 / (self.to_ultimate * _occurred(self.months, origin_months))
             before = developed[step]
             after = developed[step + 1]
-            start = np.log(-np.log1p(-before))
-            rise = np.log(-np.log1p(-after)) - start
-            on_weibull = -np.expm1(-np.exp(start + rise * np.where(rise > 0, way, way_within)))
+            heights = np.log(-np.log1p(-developed))
+            rise = np.diff(heights)[step]
+            bend = _bends(log_ages, heights)[step]
+            # Before the first age, a curve that bends upwards would turn back.
+            bend = np.where(way < 0, np.maximum(bend, 0), bend)
+            share_of_rise = np.where(rise > 0, way + bend * way * (1 - way), way_within)
+            on_weibull = -np.expm1(-np.exp(heights[step] + rise * share_of_rise))
             on_line = before * (after / before) ** way_within
             developed_then = np.where((before < 1) & (after < 1), on_weibull, on_line)
             return np.asarray(1 / (developed_then * _occurred(months, origin_months)))
@@ -57,6 +62,17 @@ class Span:
     start: float
     end: float
     factor: float
+
+
+def _bends(x: Array, y: Array) -> Array:
+    """For each step, b such that y rises by the share u + b * u * (1 - u) at a share u of the way.
+
+    That is the parabola through its two ages and the next. Held within -1 and 1, it never turns back inside the step.
+    """
+    slopes = np.diff(y) / np.diff(x)
+    second_differences = np.diff(slopes) / (x[2:] - x[:-2])
+    bends = -second_differences * np.diff(x)[:-1] / slopes[:-1]
+    return np.append(np.clip(np.where(np.isfinite(bends), bends, 0), -1, 1), 0)
 
 
 def _occurred(months: Array, origin_months: float) -> Array:

@@ -8,6 +8,7 @@ from engine.core.arrays import Array, ratio
 from engine.core.results import Chart, Column, Mark, Page, Table, column, ref
 from engine.data.triangle import Triangle
 from engine.reserving.methods.loss_ratios import premium_is_to_date
+from engine.reserving.pages.context import context_of
 from engine.reserving.pages.grids import cell_ref, grid_columns, total_of, with_formulas
 from engine.reserving.projection import Projection
 
@@ -133,7 +134,7 @@ def _triangle_page(triangle: Triangle, key: str, name: str, columns: list[Column
         # The age after the latest, counting the column of origins.
         projected_from=(triangle.latest_age + 2).tolist(),
     )
-    return Page(tab="Triangle", name=f"{name} {triangle.paired}".strip(), tables=[table])
+    return Page(tab="Triangle", name=f"{name} {triangle.paired}".strip(), tables=[table], context=context_of(triangle))
 
 
 def curves_page(projection: Projection) -> Page:

@@ -80,7 +80,8 @@ def test_a_pick_in_months_finds_ages_that_are_counted():
 @pytest.mark.parametrize("model", ["chain_ladder", "mack", "booking"])
 def test_a_segments_options_change_it_alone(model):
     motor = {"tail_factor": 1.05, "picks": [{"age": 12, "factor": 2, "reason": "Slow"}]}
-    result = fit(model, book(), ROLES, segments={"Motor": motor, "Marine": {"last": 1}})
+    plain = {"tail": "none", "weighting": "equal"} if model == "booking" else {}
+    result = fit(model, book(), ROLES, **plain, segments={"Motor": motor, "Marine": {"last": 1}})
     assert values(result, "segments", "ultimate") == approx([1.05 * 550, 495])
     assert values(result, "not_applied", "assumption") == ["Marine: last"]
     assert ("Or typed tail, for Motor", "1.05") in result.findings.assumptions
