@@ -17,6 +17,7 @@ from engine.data.predictors import Predictor
 from engine.data.unknown_codes import as_answered
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
+from engine.pricing.pages.controls import held_notes
 from engine.pricing.runner import predictions_of
 from engine.pricing.validation.fitted import FittedModel
 from engine.reading.names import squashed
@@ -44,7 +45,7 @@ class Scores:
 
 def read_new_file(source: Source, result: Result, progress: Progress) -> Dataset:
     """The sheet that has most of the model's columns."""
-    wanted = {squashed(known.name) for known in result.fitted.inputs} if result.fitted else set()
+    wanted = {squashed(known.name) for known in result.fitted.held().inputs} if result.fitted else set()
     sheets = load(source, progress, triangles=False)
     shared = [len(wanted & set(map(squashed, sheet.names))) for sheet in sheets]
     if shared.count(max(shared)) > 1:
@@ -85,14 +86,14 @@ def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
 
 def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
     """Price a new file, replaying only the steps that derive the model's rating factors."""
-    model = result.fitted
-    if model is None:
+    if result.fitted is None:
         raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
+    model = result.fitted.held()
     if unknown := set(unseen.mapping) - {known.name for known in model.inputs}:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
     business = new_business(trained_on, result.recipe.roles, model, new)
     dataset = with_steps(business.dataset, business.steps, progress)
-    notes = [*business.notes, *new.notes]
+    notes = [*held_notes(result.fitted.controls), *business.notes, *new.notes]
     if dataset.preparation:
         notes += dataset.preparation.findings.notes
 

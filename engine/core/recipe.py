@@ -180,6 +180,9 @@ class Roles(Value):
         description="A known effect on the scale of the link: for a log link, the log of a factor.",
     )
     predictors: Names | None = Field(None, title="Predictors", description="The rating factors.")
+    controls: Names = Field(
+        (), title="Controls", description="Fitted, then held at one level and left out of the tariff, as a year is."
+    )
     policy: str | None = Field(
         None, title="Policy id", description="Rows of one policy stay together in every split and fold."
     )
@@ -282,6 +285,8 @@ def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
         options["prior"] = move(options["prior"])
         if isinstance(copy := options.get("prior_copy"), dict) and isinstance(copy.get("path"), str):
             options["prior_copy"] = copy | {"path": move(copy["path"])}
+    if isinstance(options.get("neighbours"), str):
+        options["neighbours"] = move(options["neighbours"])
     data = recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
     return recipe.but(steps=steps, data=data, options=options)
 

@@ -111,7 +111,9 @@ def build_portfolio(dataset: Dataset, data: Data, roles: Roles) -> Portfolio:
     """Every row of the data set, usable or not."""
     if not roles.response:
         raise InputError("Choose the response: the column that the model is to predict.", "response")
-    names = tuple(dict.fromkeys(roles.predictors or ()))
+    names = tuple(dict.fromkeys([*(roles.predictors or ()), *roles.controls]))
+    if dataset.find(roles.response, "response") in [dataset.find(name, "controls") for name in roles.controls]:
+        raise InputError(f"'{roles.response}' is the response, so remove it from the controls.", "controls")
     if dataset.find(roles.response, "response") in [dataset.find(name, "predictors") for name in names]:
         raise InputError(f"'{roles.response}' is the response, so remove it from the predictors.", "predictors")
     if roles.exposure and roles.exposure in (roles.weight, roles.response):

@@ -1,5 +1,6 @@
 """Guessing each column's role from its name and values."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
+from engine.data.predictors import MISSING
 from engine.reading.names import is_amount, is_count, is_id, says
 
 EXPOSURE = r"^expo|exposure|^(policy|vehicle|car|risk|earned) ?years?$|^holders$|^insured$"
@@ -16,6 +18,11 @@ HISTORY = (
     r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
 )
 SPLITS = r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
+COVER_YEAR = (
+    r"^((pol(icy)?|cal(endar)?|exposure|acc(ident)?|loss|cover|uw|underwriting|inception) ?)?(year|yr)$|^[acpu]y$"
+)
+# A period as a label that sorts in time order: 2026, 2026/27, 2026Q1, 2026-03 or 202603.
+PERIOD_LABEL = re.compile(r"[A-Za-z]{0,2} ?(19|20)\d\d([-/ ]?[QHM]?\d{1,4})?")
 # A cap on large losses adds a column with this before the name of the capped one.
 EXCESS_RATIO = "Large-loss ratio of "
 MOST_LEVELS = 200
@@ -65,6 +72,17 @@ def is_transaction_type(dataset: Dataset, name: str) -> bool:
     if not (says(name, r"^(trans(action)?|txn|movement|record)\b") and dataset.is_text(name)):
         return False
     return any(says(level, r"^(new|nb|renew|endors|mta|cancel)") for level in dataset.levels(name))
+
+
+def is_period(dataset: Dataset, name: str) -> bool:
+    """Whether a column says when its row was on risk, in values that sort from the earliest to the latest."""
+    if dataset.is_date(name):
+        return True
+    if not says(name, rf"{COVER_YEAR}|\b(years?|yr|period|quarter|month|jahr|ann[eé]e)\b"):
+        return False
+    if says(name, COVER_YEAR) and dataset.is_number(name):
+        return True
+    return all(PERIOD_LABEL.fullmatch(level) for level in dataset.levels(name) if level != MISSING)
 
 
 def policy_column(dataset: Dataset) -> str | None:
@@ -130,6 +148,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
         roles.fold,
         roles.offset,
         roles.time,
+        *roles.controls,
     )
     taken = {dataset.find(name) for name in others if name}
 

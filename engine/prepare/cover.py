@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.data.dataset import Dataset
+from engine.data.roles import COVER_YEAR
 from engine.reading.names import is_amount, says
 
 DAY = np.timedelta64(1, "D")
@@ -15,9 +16,6 @@ LONGEST_TERM = 50 * 365 * DAY
 START = r"^(?!.*\b(orig\w*|first|licen\w*)\b).*(start|incept|effective|\bfrom\b)"
 END = r"\bend(s|ing|date|dt)?\b|expir|\bto\b"
 END_COVERED = "Whether cover includes the end date. Automatic goes by whether policies end on their anniversary."
-COVER_YEAR = (
-    r"^((pol(icy)?|cal(endar)?|exposure|acc(ident)?|loss|cover|uw|underwriting|inception) ?)?(year|yr)$|^[acpu]y$"
-)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from engine.core.errors import counted
 from engine.core.recipe import Roles
 from engine.core.results import Note, info, warning
 from engine.data.dataset import Dataset
-from engine.data.roles import EXPOSURE, is_outcome, is_premium, is_transaction_type
+from engine.data.roles import COVER_YEAR, EXPOSURE, is_outcome, is_premium, is_transaction_type
 from engine.prepare.arithmetic import Filter
-from engine.prepare.cover import COVER_YEAR, year_of
+from engine.prepare.cover import year_of
 from engine.prepare.exposure import YEAR_COLUMN, Earn
 from engine.prepare.formula import Formula
 from engine.prepare.replay import settings_of, step_of
@@ -84,7 +84,7 @@ def _keys(names: list[str] | list[str | None]) -> set[str]:
 def _past_columns(trained_on: Dataset, roles: Roles, model: FittedModel, steps: list[Step]) -> set[str]:
     """Those that tell when a risk was covered and how it turned out, and not what it is."""
     factors = _keys([known.name for known in model.inputs])
-    past = _keys([roles.response, roles.weight, roles.exposure, roles.holdout, roles.fold, roles.time])
+    past = _keys([roles.response, roles.weight, roles.exposure, roles.holdout, roles.fold, roles.time, *roles.controls])
     for table in (trained_on.raw, trained_on):
         for name in table.names:
             is_record = is_outcome(name) or is_premium(name) or says(name, f"{EXPOSURE}|status")

@@ -56,7 +56,7 @@ def settings_of(step: Step) -> dict[str, Any]:
 
 def _basis(recipe: Recipe) -> str:
     """All that decides what a step learns."""
-    roles = recipe.roles.but(predictors=None, trusted=())
+    roles = recipe.roles.but(predictors=None, controls=(), trusted=())
     return f"{roles.model_dump_json()} {recipe.split.but(threshold=None).model_dump_json()} {recipe.seed}"
 
 

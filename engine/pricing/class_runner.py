@@ -31,6 +31,7 @@ def run_classes(model: PortfolioModel, setup: Setup, started: float) -> Outcome:
         family=family_of("binomial").unlinked(),
         inputs=[Input.with_range(predictor, training.volume) for predictor in training.predictors],
         classes=setup.classes,
+        controls=setup.controls,
     )
     chances = stored.expected(setup.everything, task.progress)
     unpriced, notes = stored.unpriced(setup.everything, task.file_rows)

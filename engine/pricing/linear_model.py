@@ -6,6 +6,7 @@ from typing import ClassVar
 from engine.core.errors import InputError
 from engine.core.model import Edit, option
 from engine.core.recipe import Recipe
+from engine.data.portfolio import Portfolio
 from engine.pricing.glm.families import Family, FamilyName, family_of
 from engine.pricing.glm.links import LinkName
 from engine.pricing.glm.shapes import InteractionOptions, TermOptions
@@ -13,6 +14,7 @@ from engine.pricing.glm.structure import Structure
 from engine.pricing.model import Fit, PortfolioModel, Task
 from engine.pricing.pages.linear import RELATIVITIES_KEY
 from engine.pricing.pages.term_grids import with_term_grids
+from engine.pricing.tariff.capping import Capped, capped
 from engine.pricing.term_edits import edited
 
 
@@ -26,7 +28,7 @@ def load_solver() -> None:
 class LinearModel(PortfolioModel):
     """A model whose terms the user shapes, and edits on its charts."""
 
-    roles: ClassVar[tuple[str, ...]] = (*PortfolioModel.roles, "offset")
+    roles: ClassVar[tuple[str, ...]] = (*PortfolioModel.roles, "offset", "controls")
     row_bytes = (70, 3)
 
     link: LinkName | None = option(
@@ -36,6 +38,17 @@ class LinearModel(PortfolioModel):
         {}, "Terms", "Each predictor's shape, edges, groups and fixed levels.", picks="terms"
     )
     interactions: tuple[InteractionOptions, ...] = option((), "Interactions", "Two-way tables.", picks="pairs")
+    cap_large_losses: bool = option(
+        False, "Cap large losses", "For amounts: fit to capped claims, with the excess spread as a loading."
+    )
+    large_loss_cap: float | None = option(None, "Cap at", "Automatic is ten times the mean claim, or more.", gt=0)
+
+    def with_large_losses(self, training: Portfolio, family: Family, is_capped: bool) -> Capped | None:
+        if family.power <= 1:
+            return None
+        if self.large_loss_cap is not None or (self.cap_large_losses and not is_capped):
+            return capped(training, self.large_loss_cap)
+        return None
 
     def prepare(self) -> None:
         load_solver()
@@ -58,6 +71,14 @@ class LinearModel(PortfolioModel):
         """Terms are kept for predictors that are ticked out, so that ticking one back in restores it."""
         in_model = set(task.portfolio.by_name)
         interactions = tuple(interaction for interaction in self.interactions if set(interaction.between) <= in_model)
+        controls = set(task.recipe.roles.controls)
+        for names in (surface, *(interaction.between for interaction in interactions)):
+            if controls.intersection(names) and not controls.issuperset(names):
+                raise InputError(
+                    f"A control cannot share a table or a map with a rating factor, as in {' by '.join(names)}. "
+                    "Remove that term, or make the control a predictor.",
+                    "controls",
+                )
         return Structure(self.terms, interactions, surface, task.recipe.data.base_levels)
 
     def with_grids(self, fit: Fit) -> Fit:

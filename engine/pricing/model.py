@@ -15,6 +15,7 @@ from engine.data.predictors import Predictor
 from engine.data.roles import is_outcome
 from engine.pricing.glm.families import Family, FamilyName, family_of
 from engine.pricing.glm.scoring import Scorer
+from engine.pricing.tariff.capping import Capped
 from engine.reading.names import is_count
 
 if TYPE_CHECKING:
@@ -187,6 +188,10 @@ class PortfolioModel(Model):
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
         """A model without a likelihood treats every count as Poisson."""
         return family_of("poisson" if name == "negative_binomial" else name, power=self.power)
+
+    def with_large_losses(self, training: Portfolio, family: Family, is_capped: bool) -> Capped | None:
+        """The rows to fit, if it caps their claims. `is_capped` says that a step has done so already."""
+        return None
 
     def columns_named(self) -> set[str]:
         """The columns that its options speak of, which must exist even if they are not predictors."""

@@ -17,8 +17,10 @@ from engine.prepare.excess import LOADING, capped_columns, uncapped
 from engine.prepare.exposure import earned_premiums
 from engine.pricing.glm.scoring import LinearScorer, Scorer
 from engine.pricing.glm.shapes import TermOptions
+from engine.pricing.pages.controls import held_notes
 from engine.pricing.tariff.level import Losses
 from engine.pricing.tariff.tabulating import FixedLevels
+from engine.pricing.validation.controls import Control, unfitted_as_held
 from engine.pricing.validation.fitted import FittedModel
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.row_keys import all_in_order
@@ -29,17 +31,36 @@ class Part:
     """One of the runs that a tariff multiplies: frequency (or pure premium), or severity."""
 
     recipe: Recipe
+    # With any controls held, and as it was fitted.
     model: FittedModel
+    as_fitted: FittedModel
     scorer: LinearScorer
     findings: Findings
 
     @classmethod
     def of(cls, recipe: Recipe, outcome: Outcome, role: str) -> "Part":
         """Refuses a run that is not multiplicative."""
-        model = outcome.fitted
+        model = outcome.fitted.held() if outcome.fitted else None
         if not model or not isinstance(model.scorer, LinearScorer) or model.family.link != "log" or recipe.roles.offset:
             raise InputError(f"The {role} must be a linear model with the log link and no offset column.", role)
-        return cls(recipe=recipe, model=model, scorer=model.scorer, findings=outcome.findings)
+        assert outcome.fitted is not None
+        return cls(recipe=recipe, model=model, as_fitted=outcome.fitted, scorer=model.scorer, findings=outcome.findings)
+
+    def control_factors(self, dataset: Dataset) -> Array:
+        """Each row's rate at its own levels of the controls, over its rate at the levels held."""
+        rows = len(dataset.frame)
+        fitted = self.as_fitted
+        if not fitted.controls:
+            return np.ones(rows)
+        inputs = {known.name: known for known in fitted.inputs}
+        categorical = tuple(name for name, known in inputs.items() if known.levels is not None)
+        predictors = {predictor.name: predictor for predictor in read_predictors(dataset, tuple(inputs), categorical)}
+        for control in fitted.controls:
+            as_read = predictors[control.name]
+            predictors[control.name] = unfitted_as_held(as_read, control, inputs[control.name].is_unseen(as_read))
+        eta = fitted.scorer.linear(list(predictors.values()), rows, Progress())
+        held_eta = self.scorer.linear(list(predictors.values()), rows, Progress())
+        return np.asarray(np.exp(eta - held_eta))
 
     @property
     def fixed_levels(self) -> FixedLevels:
@@ -47,7 +68,7 @@ class Part:
         fixed = {}
         for name, options in self.recipe.options.get("terms", {}).items():
             term = TermOptions.model_validate(options)
-            if term.fixed and name in (self.recipe.roles.predictors or ()):
+            if term.fixed and any(known.name == name for known in self.model.inputs):
                 fixed[name] = term.fixed
         return fixed
 
@@ -62,6 +83,8 @@ class RatedBook:
     volume: Array
     unpriced: Array
     losses: Losses
+    # What turns a rate with the controls held into that of the row's own experience.
+    control_factors: Array
     file_rows: Array
     # The rows in an order that does not depend on the file's.
     order: Array
@@ -87,9 +110,10 @@ class RatedBook:
             volume=volume,
             unpriced=unpriced,
             losses=_losses(dataset, roles, severity, is_cost),
+            control_factors=np.prod([part.control_factors(dataset) for part in parts], axis=0),
             file_rows=dataset.file_rows,
             order=all_in_order(dataset),
-            notes=notes,
+            notes=[*notes, *held_notes(_controls(parts))],
         )
 
     @property
@@ -118,6 +142,12 @@ class RatedBook:
 
     def _linear(self, scorer: Scorer, progress: Progress) -> Array:
         return scorer.linear(list(self.predictors.values()), len(self.volume), progress)
+
+
+def _controls(parts: list[Part]) -> list[Control]:
+    """Those of all the models, without repeats."""
+    held = {(control.name, control.level): control for part in parts for control in part.as_fitted.controls}
+    return list(held.values())
 
 
 def current_premium(dataset: Dataset, column: str, exposure: Array) -> tuple[Array, str]:

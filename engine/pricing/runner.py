@@ -17,7 +17,7 @@ from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio
 from engine.pricing.checks import Examined, model_checks
 from engine.pricing.class_runner import run_classes
-from engine.pricing.model import Fit, PortfolioModel, Relearning, Task
+from engine.pricing.model import Fit, PortfolioModel, Relearning
 from engine.pricing.pages.actual_expected import common_pages, row_metrics
 from engine.pricing.pages.answer import model_answer, model_context
 from engine.pricing.pages.fit_account import fit_account
@@ -66,7 +66,7 @@ def run_portfolio(
     seconds = perf_counter() - started
 
     progress.report("Scoring")
-    stored = _stored(fit, task)
+    stored = _stored(fit, setup)
     every_eta = cache(partial(stored.linear, everything, progress))
     # Diagnostics show the responses as read, before any recoveries were spread.
     as_read = replace(training, response=everything.response[training.rows]) if setup.notes else training
@@ -101,7 +101,8 @@ def run_portfolio(
     return Outcome(findings=findings, fitted=stored, predictions=predictions_of(stored, everything, eta, unpriced))
 
 
-def _stored(fit: Fit, task: Task) -> FittedModel:
+def _stored(fit: Fit, setup: Setup) -> FittedModel:
+    task = setup.task
     training = task.portfolio
     return FittedModel(
         scorer=fit.scorer,
@@ -109,6 +110,7 @@ def _stored(fit: Fit, task: Task) -> FittedModel:
         inputs=[Input.with_range(predictor, training.volume) for predictor in training.predictors],
         exposure=None if training.exposure is None else task.recipe.roles.exposure,
         offset=task.recipe.roles.offset,
+        controls=setup.controls,
     )
 
 

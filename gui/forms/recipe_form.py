@@ -157,6 +157,11 @@ class RecipeForm(Pane):
             predictors.rebase_asked.connect(self.rebase_asked)
             predictors.edited.connect(self.predictors_changed)
             self.columns = predictors
+        if "controls" in roles:
+            # It is in view while it holds any, as they change what the prices mean.
+            group = self.basic if recipe.roles.controls else self.advanced
+            names = sorted(self.dataset.names, key=lambda name: name not in recipe.roles.controls)
+            add_role_list(group, "controls", ColumnList(names, recipe.roles.controls, "Controls", most_rows=3))
         if "holdout" in roles:
             self.basic.add("share", "Holdout", ABOUT_HOLDOUT, choice(HOLDOUTS, recipe.split.holdout))
             self._add_roles(self.advanced, SPLITTING_ROLES)
@@ -192,7 +197,10 @@ class RecipeForm(Pane):
         fields = self.basic.fields | self.advanced.fields
         roles = [role for role in EXCLUSIVE_ROLES if role in self._analysis.roles and role in fields]
         if self.columns is not None:
-            self.columns.withhold(fields[role].value() for role in roles)
+            taken = [fields[role].value() for role in roles]
+            if "controls" in fields:
+                taken += fields["controls"].value()
+            self.columns.withhold(taken)
         if "share" in fields:
             fields["share"].widget.setEnabled(fields["holdout"].value() is None)
 

@@ -27,6 +27,7 @@ class Componentwise(PortfolioModel):
     """
 
     title = "Componentwise boosting"
+    roles = (*PortfolioModel.roles, "controls")
     shrinks = True
 
     learner: Literal["linear", "piecewise"] = option(

@@ -23,6 +23,7 @@ class MinimumBias(PortfolioModel):
     """
 
     title = "Minimum bias"
+    roles = (*PortfolioModel.roles, "controls")
     complexity = ("bands", (2, 3, 5, 8, 12, 20))
 
     method: Literal["multiplicative", "additive", "chi_square"] | None = option(

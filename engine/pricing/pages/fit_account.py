@@ -12,6 +12,7 @@ from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.families import Family
 from engine.pricing.model import PortfolioModel, Task
 from engine.pricing.pages.accounting import ledger
+from engine.pricing.pages.controls import control_findings
 from engine.pricing.validation.setup import Setup
 
 
@@ -22,8 +23,12 @@ def fit_account(model: PortfolioModel, setup: Setup, family: Family, unpriced: A
     set_aside["Held out"] = setup.held & ~unpriced
     set_aside["Held out, and unpriced"] = setup.held & unpriced
     left_out = [_left_out_note(setup.dataset, roles, reason, rows) for reason, rows in setup.left_out.items()]
-    return Findings(
-        metrics=[metric("fit_seconds", "Seconds to fit", "number", seconds)],
+    metrics = [metric("fit_seconds", "Seconds to fit", "number", seconds)]
+    if capped := setup.large_losses:
+        metrics.append(metric("large_loss_cap", "Large-loss cap in the fit", "money", capped.cap))
+        metrics.append(metric("excess_loading", "Excess spread as a loading", "percent", capped.loading))
+    return control_findings(setup.controls) + Findings(
+        metrics=metrics,
         pages=[ledger(setup.dataset, roles, set_aside, "Fitted")],
         notes=[*left_out, *setup.notes, *_notes(model, setup.task)],
         assumptions=_assumptions(model, setup, family),

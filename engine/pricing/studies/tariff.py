@@ -150,7 +150,9 @@ class Tariff(Study):
     def _level(self, book: RatedBook, modelled: Array, fitted_base_rate: float, tables_total: float) -> Level:
         rows = book.experienced
         # The models may have seen only some rows, and a gamma's fitted total is not the actual one.
-        claims_balance = book.losses.capped[rows].sum() / modelled[rows].sum() if self.balance else 1.0
+        # Claims arose at each row's own level of a control, and not at the one held.
+        as_experienced = modelled[rows] @ book.control_factors[rows]
+        claims_balance = book.losses.capped[rows].sum() / as_experienced if self.balance else 1.0
         if not claims_balance > 0:
             raise InputError("The priced rows' claims do not total above zero. Check the recoveries.", "frequency")
         return set_level(

@@ -12,6 +12,7 @@ from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.links import LINKS, WILD_RATE
 from engine.pricing.glm.scoring import AnyScorer
+from engine.pricing.validation.controls import Control, held_scorer
 from engine.pricing.validation.inputs import Input as Input
 
 # A rate below this share of the average is zero.
@@ -32,6 +33,17 @@ class FittedModel(Stored):
     classes: list[str] = []
     # The least and the greatest rate that can be a price, where the response is never negative.
     rate_limits: tuple[float, float] | None = None
+    # Those of the inputs that are no rating factors.
+    controls: list[Control] = []
+
+    def held(self) -> "FittedModel":
+        """As it prices new business: with each control held at its level, and no longer an input."""
+        if not self.controls:
+            return self
+        names = {control.name for control in self.controls}
+        inputs = [known for known in self.inputs if known.name not in names]
+        scorer = held_scorer(self.scorer, self.controls)
+        return self.model_copy(update={"scorer": scorer, "inputs": inputs, "controls": []})
 
     def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
         """Each row's linear predictor. One with an unseen level gets some figure, which the caller blanks."""

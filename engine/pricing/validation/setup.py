@@ -8,16 +8,19 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted, unknown
+from engine.core.formats import shown
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
-from engine.core.results import Note
+from engine.core.results import Note, info
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio, build_portfolio, read_predictors, unusable
 from engine.data.predictors import MISSING, Predictor, categories, numbers
-from engine.data.roles import default_predictors
+from engine.data.roles import EXCESS_RATIO, default_predictors
 from engine.pricing.glm.families import Family, family_of
 from engine.pricing.model import PortfolioModel, Task
+from engine.pricing.tariff.capping import Capped
+from engine.pricing.validation.controls import Control, controls_of, with_levelled_controls, with_unfitted_held
 from engine.pricing.validation.recoveries import spread_recoveries
 from engine.pricing.validation.response import are_oddities, check_leaks, check_response, check_varies, likely_family
 from engine.pricing.validation.splits import Splitter
@@ -41,6 +44,8 @@ class Setup:
     classes: list[str]
     # What was done to the fitted rows' responses. Those of `everything` stay as read.
     notes: list[Note]
+    controls: list[Control]
+    large_losses: Capped | None
 
 
 def set_up(
@@ -51,7 +56,7 @@ def set_up(
     response = roles.response or ""
     numbered, classes = _with_classes_numbered(model, recipe, dataset)
     _check_memory(model, len(dataset.frame), len(roles.predictors or ()))
-    as_read = build_portfolio(numbered, recipe.data, roles)
+    as_read = build_portfolio(numbered, with_levelled_controls(recipe, dataset).data, roles)
     _check_roles(model, recipe, dataset)
 
     left_out = unusable(as_read, roles)
@@ -78,7 +83,13 @@ def set_up(
         everything = exposure_as_predictor(as_read, family, roles.exposure)
     if everything is not as_read:
         training = splitter.take(everything, fitted)
+    controls = controls_of(training, recipe, dataset)
+    everything = with_unfitted_held(everything, training, controls)
     training, notes = spread_recoveries(training, family, response, dataset.file_rows)
+    large_losses = model.with_large_losses(training, family, is_capped=EXCESS_RATIO + response in dataset.names)
+    if large_losses and large_losses.large_claims:
+        training = large_losses.portfolio
+        notes.append(_cap_note(large_losses))
 
     task = Task(
         recipe=recipe,
@@ -101,6 +112,16 @@ def set_up(
         left_out=left_out,
         classes=classes,
         notes=notes,
+        controls=controls,
+        large_losses=large_losses,
+    )
+
+
+def _cap_note(capped: Capped) -> Note:
+    return info(
+        f"Claims are fitted capped at {shown('money', capped.cap)}. That cuts {shown('money', capped.excess)} from "
+        f"{counted(capped.large_claims, 'row')}, which is spread over all as a loading of {capped.loading:.1%}. "
+        "Predictions include it, and are judged against the claims in full."
     )
 
 
@@ -175,6 +196,8 @@ def _check_memory(model: PortfolioModel, rows: int, predictors: int) -> None:
 def _check_roles(model: PortfolioModel, recipe: Recipe, dataset: Dataset) -> None:
     if recipe.roles.offset and "offset" not in model.roles:
         raise InputError(f"{model.title} takes no offset column. Remove it, or use a GLM.", "offset")
+    if recipe.roles.controls and "controls" not in model.roles:
+        raise InputError(f"{model.title} takes no controls. Remove them, or use a GLM.", "controls")
     predictors = recipe.roles.predictors or ()
     if not predictors and not model.fits_a_constant:
         raise InputError(f"{model.title} needs at least one predictor. Choose some.", "predictors")
