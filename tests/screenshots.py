@@ -86,7 +86,7 @@ def reserving():
     tour.change(struck=[{"segment": "Motor", "origin": origin, "age": 12}])
     tour.shoot("link_ratios", "Development")
     tour.fit("Reserving", "Select and book ultimates")
-    tour.shoot("booking", "Methods")
+    tour.shoot("booking", "Ultimates")
     tour.fit("Reserving", "Reserve range")
     tour.shoot("range", "Range")
 

@@ -46,7 +46,8 @@ class LinePatterns(WithLossRatio):
         """Whether the ultimate is what the main triangle reaches at its last age, whatever is then still open."""
         return self.tail == "none" and not self.tail_factor
 
-    def patterns(self, triangle: Triangle) -> list[Triangle]:
+    def amounts(self, triangle: Triangle) -> list[Triangle]:
+        """The main triangle, and the paid or reported one that is paired with it."""
         paired = [companion for role, companion in triangle.companions.items() if role in ("paid", "reported")]
         return [triangle, *paired]
 
@@ -59,12 +60,12 @@ class LinePatterns(WithLossRatio):
 
     def developments(self, triangle: Triangle, evidence: Evidence | None = None) -> list[Development]:
         """The main one first. An undefined factor stops nothing yet, as another method may serve its origins."""
-        evidence = evidence or evidence_of(self.patterns(triangle), None, self.ends_at_last_age)
+        evidence = evidence or evidence_of(self.amounts(triangle), None, self.ends_at_last_age)
         if self.tail is None and not self.tail_factor:
             main = self._with_proposed_tail(triangle, evidence.of(triangle).tail)
         else:
             main = self.develop(triangle, strict=False)
-        return [main, *(self._paired(other, main, evidence) for other in self.patterns(triangle)[1:])]
+        return [main, *(self._paired(other, main, evidence) for other in self.amounts(triangle)[1:])]
 
     def following_tail(self, main: Triangle, paired: Triangle, evidence: Evidence) -> FollowingTail | None:
         """None if the form gives the paired tail, or the two triangles cannot be compared at the last age."""

@@ -39,6 +39,8 @@ class OtherMethod:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+# Its counts and severity have development sheets of their own in a close.
+FREQUENCY_SEVERITY = "frequency_severity"
 OTHER_METHODS = {
     "munich_paid": OtherMethod("Munich paid", Munich, "paid"),
     "munich_reported": OtherMethod("Munich reported", Munich, "reported"),
@@ -46,7 +48,7 @@ OTHER_METHODS = {
     "berquist_sherman_reported": OtherMethod(
         "Berquist-Sherman reported", BerquistSherman, "reported", {"adjust": "case_reserves"}
     ),
-    "frequency_severity": OtherMethod("Frequency-severity", FrequencySeverity, "reported"),
+    FREQUENCY_SEVERITY: OtherMethod("Frequency-severity", FrequencySeverity, "reported"),
     "case_outstanding": OtherMethod("Case outstanding", CaseOutstanding, "reported"),
     "clark": OtherMethod("Clark", Clark),
     "reserving_glm": OtherMethod("GLM", ReservingGlm),
@@ -58,22 +60,31 @@ OTHER_METHODS = {
 ADDABLE = ("benktander", "benktander_paid", "benktander_reported", "expected", *OTHER_METHODS)
 
 
+def other_model(key: str, settings: dict[str, Any]) -> ReservingModel:
+    """`settings` are the line's options that a method takes if it has them."""
+    method = OTHER_METHODS[key]
+    options = {name: value for name, value in settings.items() if name in method.model.model_fields}
+    if key != FREQUENCY_SEVERITY:
+        # What was picked for paid or reported is not meant for a restated triangle.
+        options = {name: value for name, value in options.items() if name not in method.model.addressed}
+    return method.model(**options, **method.options)
+
+
 def other_candidate(
     key: str, triangle: Triangle, maturities: list[Maturity], settings: dict[str, Any], progress: Progress
 ) -> Candidate:
-    """`settings` are the line's options that a method takes if it has them. Raises the method's own InputError."""
-    method = OTHER_METHODS[key]
-    options = {name: value for name, value in settings.items() if name in method.model.model_fields}
-    model = method.model(**options, **method.options)
+    """Raises the method's own InputError where it cannot apply."""
     by_basis: dict[str | None, Maturity] = {maturity.triangle.basis: maturity for maturity in maturities}
-    maturity = by_basis.get(method.basis, maturities[0])
+    maturity = by_basis.get(OTHER_METHODS[key].basis, maturities[0])
     # Last quarter's triangle is for the line's own pattern.
     companions = {role: companion for role, companion in triangle.companions.items() if role != "prior"}
     measure = replace(triangle, companions=companions)
     if maturity.triangle.basis:
         measure = on_basis(measure, maturity.triangle.basis)
 
-    at_last_age = model.project(measure, 1, progress).completed[:, -1]
+    projection = other_model(key, settings).project(measure, 1, progress)
+    # A tail that is typed on the counts' or the severity's sheet counts too.
+    at_last_age = projection.ultimates if key == FREQUENCY_SEVERITY else projection.completed[:, -1]
     if not np.isfinite(at_last_age).any():
         raise InputError("It gives no finite ultimate.")
     ultimates = at_last_age * maturity.to_ultimate[-1] * maturity.covered

@@ -68,7 +68,7 @@ def severity_and_counts(triangle: Triangle) -> list[Triangle]:
     severities = np.where(is_empty, 0, ratio(amounts.cumulative, reported_counts))
     plain = replace(amounts, companions={}, premium=None)
     triangles = [
-        replace(plain, cumulative=severities, paired="severity", column="Severity"),
+        replace(plain, cumulative=severities, basis=None, paired="severity", column="Severity"),
         replace(plain, cumulative=reported_counts, basis="count", paired="count", column="Reported claims"),
     ]
     closed_counts = known_counts(triangle, "closed")

@@ -80,6 +80,6 @@ def reported_to_paid(paid: Development, reported: Development) -> float | None:
 def paid_tail(reported_tail: float, reported_over_paid: float) -> ProposedTail:
     """Never below 1."""
     if reported_over_paid <= 1 and reported_tail == 1:
-        return ProposedTail(1.0, "the oldest origins hold no case reserves at the last age")
+        return ProposedTail(1.0, "on the oldest origins, paid reaches reported by the last age")
     reason = f"it reaches the reported ultimate, as case reserves are {reported_over_paid - 1:.1%} of paid at the end"
     return ProposedTail(max(reported_tail * reported_over_paid, 1.0), reason)

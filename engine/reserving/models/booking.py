@@ -1,6 +1,7 @@
 """The menu entry for selecting and booking ultimates."""
 
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import field_validator
@@ -29,19 +30,27 @@ from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.close.evidence import evidence_of, evidence_weightings
 from engine.reserving.close.line import Line
 from engine.reserving.close.line_patterns import LinePatterns
-from engine.reserving.close.other_methods import ADDABLE, OTHER_METHODS, other_candidate
+from engine.reserving.close.other_methods import (
+    ADDABLE,
+    FREQUENCY_SEVERITY,
+    OTHER_METHODS,
+    other_candidate,
+    other_model,
+)
 from engine.reserving.close.range_options import RangeOptions
 from engine.reserving.close.salvage_options import SalvageOptions
 from engine.reserving.methods.completing import spread
+from engine.reserving.methods.frequency_severity import severity_and_counts
 from engine.reserving.methods.loss_ratios import APriori, Maturity, premium_of
 from engine.reserving.methods.occurrence import occurred_shares
 from engine.reserving.methods.track_record import USUAL_DECAY
+from engine.reserving.models.frequency_severity import FrequencySeverity
 from engine.reserving.pages.booking import line_notes, split_findings, ultimates_page
 from engine.reserving.pages.diagnostics import diagnostics
 from engine.reserving.pages.evidence import SHOW_METHOD, method_list_page, why_page
 from engine.reserving.pages.factors import carried_notes, cautions, chain_ladder
 from engine.reserving.pages.formulas import spread_formula
-from engine.reserving.pages.line_development import development_pages
+from engine.reserving.pages.line_development import count_pages, development_pages
 from engine.reserving.pages.line_diagnostics import origin_diagnostics
 from engine.reserving.pages.projection import triangle_pages
 from engine.reserving.part_premium import premium_cover
@@ -83,6 +92,14 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
             raise ValueError(f"No method is named {listing(strays)}. Choose from {', '.join(ADDABLE)}")
         return methods
 
+    def patterns(self, triangle: Triangle) -> list[Triangle]:
+        patterns = self.amounts(triangle)
+        if FREQUENCY_SEVERITY in self._other_keys(triangle):
+            # Without counts there is no such column, and the line's notes say why.
+            with suppress(InputError):
+                patterns += severity_and_counts(triangle)
+        return patterns
+
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         """Every figure is for the losses that had occurred by the valuation date."""
         line, notes = self.line(triangle, progress)
@@ -120,7 +137,7 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
         cover = premium_cover(triangle, self.part_premium)
         whole_premium = None if triangle.premium is None else triangle.premium / cover.shares
         earned_premium = None if whole_premium is None else whole_premium * triangle.elapsed
-        evidence = evidence_of(self.patterns(triangle), whole_premium, self.ends_at_last_age)
+        evidence = evidence_of(self.amounts(triangle), whole_premium, self.ends_at_last_age)
         developments = self.developments(triangle, evidence)
         occurred = occurred_shares(triangle, earned_premium)
         maturities = [Maturity(development.triangle, development.to_ultimate, occurred) for development in developments]
@@ -184,7 +201,7 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
     def _chosen(self, triangle: Triangle) -> dict[int, Booked]:
         """The analyst's choices by row. They hold whether paid or reported is the main triangle."""
         choices = [choice for choice in self.booked if choice.segment == triangle.segment]
-        places = [Place.of(pattern) for pattern in self.patterns(triangle)] if choices else []
+        places = [Place.of(pattern) for pattern in self.amounts(triangle)] if choices else []
         by_row = {}
         for choice in choices:
             for place in places:
@@ -193,19 +210,26 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
                     by_row[row] = choice
         return by_row
 
+    def _other_keys(self, triangle: Triangle) -> list[str]:
+        """Those of the methods with a pattern of their own that were added to this line, or weighted in it."""
+        choices = [choice for choice in self.booked if choice.segment == triangle.segment]
+        weighted = {key for choice in choices for key, weight in choice.weights.items() if weight}
+        return [key for key in OTHER_METHODS if key in weighted or key in self.methods]
+
+    def _other_settings(self) -> dict[str, Any]:
+        names = ("average", "last", "drop_high_low", "decimals", *FrequencySeverity.addressed)
+        return {name: getattr(self, name) for name in names} | {"trend": self.case_trend}
+
     def _other_candidates(
         self, triangle: Triangle, maturities: list[Maturity], chosen: dict[int, Booked], progress: Progress
     ) -> tuple[list[Candidate], dict[str, str]]:
         """Those that were added or weighted, and the reasons of any that cannot apply."""
         weighted = {key for choice in chosen.values() for key, weight in choice.weights.items() if weight}
-        settings = self.model_dump(include={"average", "last", "drop_high_low"}) | {"trend": self.case_trend}
         candidates = []
         refusals = {}
-        for key in OTHER_METHODS:
-            if key not in weighted and key not in self.methods:
-                continue
+        for key in self._other_keys(triangle):
             try:
-                candidates.append(other_candidate(key, triangle, maturities, settings, progress))
+                candidates.append(other_candidate(key, triangle, maturities, self._other_settings(), progress))
             except InputError as error:
                 if key in weighted:
                     text = f"{OTHER_METHODS[key].title} has a weight, but cannot apply. {error}"
@@ -237,4 +261,8 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
         findings += diagnostics(main)
         for development in paired:
             findings += Findings(pages=triangle_pages(chain_ladder(development)), notes=carried_notes(development))
+        if any(candidate.key == FREQUENCY_SEVERITY for candidate in line.blend.candidates):
+            method = other_model(FREQUENCY_SEVERITY, self._other_settings())
+            assert isinstance(method, FrequencySeverity)
+            findings += Findings(pages=count_pages(method.fit(main.triangle)))
         return findings

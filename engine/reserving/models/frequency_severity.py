@@ -47,8 +47,10 @@ class FrequencySeverity(PatternedModel):
 
     def project(self, triangle: Triangle, seed: int, progress: Progress) -> Projection:
         fit = self.fit(triangle)
+        # The amounts become the main triangle, even if they were paired with it.
+        fit = replace(fit, amounts=replace(fit.amounts, paired=""))
         return Projection(
-            triangle=replace(fit.amounts, paired=""),
+            triangle=fit.amounts,
             completed=fit.completed,
             ultimates=fit.ultimates,
             describe=lambda: frequency_severity_findings(fit),

@@ -24,8 +24,9 @@ from engine.reserving.addresses import placed
 from engine.reserving.close.booked import ULTIMATE, WEIGHT
 from engine.reserving.close.booking import UPDATES, Blend, Candidate
 from engine.reserving.close.line import Line
-from engine.reserving.close.other_methods import OTHER_METHODS
+from engine.reserving.close.other_methods import FREQUENCY_SEVERITY, OTHER_METHODS
 from engine.reserving.pages.formulas import factor_formula, latest_ref, to_ultimate_ref, updated_formula
+from engine.reserving.pages.frequency_severity import claims_times_severity
 from engine.reserving.pages.grids import total_of
 
 TAB = "Ultimates"
@@ -72,10 +73,11 @@ def ultimates_page(line: Line) -> Page:
         reserve.live([*reserve_formulas, total_of("reserve", KEY)]),
         column("reason", "Reason", "text", [_reason(line, row) for row in rows]),
         *(_method_column(other).hidden() for other in blend.candidates if other.key not in shown_keys),
+        *(_gap_column(candidate, blend) for candidate in shown),
     ]
-    marks = [Mark(kind="line", y="selected"), *(Mark(kind="crosses", y=key) for key in shown_keys)]
-    chart = Chart(title="Ultimates by method", x="origin", y_title="Ultimate", marks=marks)
-    title = "Ultimates by chain ladder (CL), Bornhuetter-Ferguson (BF) and others. Type a weight or a selected ultimate"
+    marks = [Mark(kind="bars", y=f"gap_{key}") for key in shown_keys]
+    chart = Chart(title="Each method less the selected ultimate", x="origin", y_title="Gap", marks=marks)
+    title = "Ultimates by method, and the % weight on each. CL is the chain ladder, and BF is Bornhuetter-Ferguson"
     table = Table(key=KEY, title=title, columns=columns)
     return Page(tab=TAB, name="Selection", chart=chart, tables=[placed(table, triangle)])
 
@@ -88,12 +90,29 @@ def _method_column(candidate: Candidate) -> Column:
     return plain.live([*formulas, total])
 
 
+def _gap_column(candidate: Candidate, blend: Blend) -> Column:
+    """For the chart, on which the ultimates themselves would lie on top of each other."""
+    formulas = [
+        f"{ref(KEY, candidate.key, row)}-{ref(KEY, 'selected', row)}" if is_known else None
+        for row, is_known in enumerate(np.isfinite(candidate.ultimates))
+    ]
+    gaps = candidate.ultimates - blend.ultimates
+    return (
+        column(f"gap_{candidate.key}", f"{method_title(candidate)} less selected", "money", gaps)
+        .live(formulas)
+        .hidden()
+    )
+
+
 def _method_formula(candidate: Candidate, row: int) -> str:
     maturity = candidate.maturity
     triangle = maturity.triangle
     if candidate.at_last_age is not None:
-        to_date = float(candidate.at_last_age[row] * maturity.covered[row])
-        with_tail = f"{to_date!r}*{to_ultimate_ref(triangle, len(triangle.ages) - 1)}"
+        at_last_age = repr(float(candidate.at_last_age[row]))
+        if candidate.method == FREQUENCY_SEVERITY:
+            at_last_age = claims_times_severity(row)
+        tail = to_ultimate_ref(triangle, len(triangle.ages) - 1)
+        with_tail = f"{at_last_age}*{tail}*{float(maturity.covered[row])!r}"
         return f"MAX({with_tail},{latest_ref(triangle, row)})" if maturity.floored[row] else with_tail
     if candidate.method == "chain_ladder":
         return f"{latest_ref(triangle, row)}*{factor_formula(maturity, row)}"
@@ -128,7 +147,9 @@ def _weight_column(line: Line, candidate: Candidate) -> Column:
             at_most=1,
         )
         inputs.append(field)
-    return column(_weight_key(candidate), f"Weight, {method_title(candidate)}", "percent", weights).typed(inputs)
+    # Short, so that the usual sheet fits a small screen.
+    title = f"% {method_title(candidate)}".replace("reported", "rep.")
+    return column(_weight_key(candidate), title, "percent", weights).typed(inputs)
 
 
 def _selected_column(line: Line, shown: list[Candidate]) -> Column:
@@ -172,11 +193,11 @@ def _reason(line: Line, row: int) -> str | None:
     if reason:
         return reason[0].upper() + reason[1:]
     if blend.is_raised[row]:
-        return "Raised to keep case reserves"
+        return "Case reserves kept"
     if not line.weighs_evidence:
         return None
-    heaviest = blend.candidates[int(blend.weights[row].argmax())].maturity.triangle
-    return f"{line.evidence.of(heaviest).developed[row]:.0%} {heaviest.basis or 'developed'}"
+    developed = max(measure.developed[row] for measure in line.evidence.by_basis.values())
+    return f"{developed:.0%} developed"
 
 
 def line_notes(line: Line) -> list[Note]:

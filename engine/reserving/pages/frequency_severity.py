@@ -1,7 +1,5 @@
 """The pages and formulas of the frequency-severity method."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from engine.core.results import Chart, Findings, Mark, Page, Table, column, ref
@@ -18,10 +16,15 @@ KEY = "frequency_severity"
 
 def frequency_severity_findings(fit: FrequencySeverityFit) -> Findings:
     """Each origin's claims and average cost, then the factors and the completed cells of each triangle."""
-    pages = [_summary_page(fit), *factor_pages(fit.severity), _severity_page(fit)]
-    for development in fit.counts:
-        pages += [*factor_pages(development), *triangle_pages(chain_ladder(development))[:1]]
-    return Findings(pages=pages)
+    pages = [summary_page(fit)]
+    for development in [fit.severity, *fit.counts]:
+        pages += factor_pages(development)
+    return Findings(pages=[*pages, *completed_pages(fit)])
+
+
+def completed_pages(fit: FrequencySeverityFit) -> list[Page]:
+    """The cumulative triangles of the severity and the counts."""
+    return [_severity_page(fit), *(triangle_pages(chain_ladder(development))[0] for development in fit.counts)]
 
 
 def frequency_severity_formulas(fit: FrequencySeverityFit) -> Live:
@@ -32,10 +35,16 @@ def frequency_severity_formulas(fit: FrequencySeverityFit) -> Live:
         share_reported = f"IFERROR({cell_ref(reported_counts, row, age)}/{ref(KEY, 'by_count', row)},0)"
         return f"{ref(KEY, 'claims', row)}*{share_reported}*{cell_ref(fit.severity.triangle, row, age)}"
 
-    return Live(ultimate=lambda row: f"{ref(KEY, 'claims', row)}*{ref(KEY, 'severity', row)}", cell=cell)
+    return Live(ultimate=claims_times_severity, cell=cell)
 
 
-def _summary_page(fit: FrequencySeverityFit) -> Page:
+def claims_times_severity(row: int) -> str:
+    """The formula of an origin's ultimate."""
+    return f"{ref(KEY, 'claims', row)}*{ref(KEY, 'severity', row)}"
+
+
+def summary_page(fit: FrequencySeverityFit) -> Page:
+    """Each origin's ultimate claims and their average cost."""
     rows = range(len(fit.amounts.origins))
     columns = [column("origin", "Origin", "text", fit.amounts.origins)]
     for development in fit.counts:
@@ -68,13 +77,12 @@ def _ultimate_formulas(development: Development) -> list[str | None]:
 def _severity_page(fit: FrequencySeverityFit) -> Page:
     """The severity's triangle, whose known cells follow the amounts and the counts."""
     severity = fit.severity.triangle
-    amounts = replace(fit.amounts, paired="")
     projection = chain_ladder(fit.severity)
 
     def formula(row: int, age: int) -> str:
         if severity.future[row, age] and projection.live:
             return projection.live.cell(row, age)
-        return f"IFERROR({cell_ref(amounts, row, age)}/{cell_ref(fit.counts[0].triangle, row, age)},0)"
+        return f"IFERROR({cell_ref(fit.amounts, row, age)}/{cell_ref(fit.counts[0].triangle, row, age)},0)"
 
     cells = fit.severity.completed
     columns = with_formulas(grid_columns(severity, cells, "money"), np.isfinite(cells), formula)

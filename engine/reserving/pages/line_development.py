@@ -3,8 +3,11 @@
 from engine.core.results import Page, Table
 from engine.reserving.close.line_patterns import FollowingTail
 from engine.reserving.methods.development import Development
+from engine.reserving.methods.frequency_severity import FrequencySeverityFit
+from engine.reserving.pages.booking import TAB as ULTIMATES_TAB
 from engine.reserving.pages.factors import factor_pages
 from engine.reserving.pages.formulas import to_ultimate_ref
+from engine.reserving.pages.frequency_severity import completed_pages, summary_page
 from engine.reserving.pages.link_ratios import TAB, sheet_layout
 from engine.reserving.pages.selection_rows import SELECTED
 
@@ -19,8 +22,18 @@ def development_pages(developments: list[Development], following: FollowingTail 
             table = _with_following_tail(sheet.tables[0], development, developments[0], following)
             sheet = sheet.model_copy(update={"tables": [table, *sheet.tables[1:]]})
         sheets.append(sheet)
-        further += [page.model_copy(update={"tab": TAB, "name": f"{page.name} {page.tab.lower()}"}) for page in others]
+        further += [_folded(page) for page in others]
     return [*sheets, *further]
+
+
+def count_pages(fit: FrequencySeverityFit) -> list[Page]:
+    """The sheets of the frequency-severity column. Its completed triangles stay with the others."""
+    summary = summary_page(fit).model_copy(update={"tab": ULTIMATES_TAB, "name": "Counts and severity"})
+    return [*development_pages([*fit.counts, fit.severity], following=None), summary, *completed_pages(fit)]
+
+
+def _folded(page: Page) -> Page:
+    return page.model_copy(update={"tab": TAB, "name": f"{page.name} {page.tab.lower()}"})
 
 
 def _with_following_tail(table: Table, paired: Development, main: Development, following: FollowingTail) -> Table:

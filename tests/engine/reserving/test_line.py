@@ -188,6 +188,17 @@ def test_a_method_is_added_to_one_line_alone():
     assert not edited(result, "show_method", page, cells=((row, 0),)).findings.table("methods").has("munich_paid")
 
 
+def test_counts_and_severity_take_picks_that_leave_the_amounts_alone():
+    result = fit("booking", motor(), methods=["frequency_severity"])
+    before = values(result, "methods", "frequency_severity")[-1]
+    factor = values(result, "factors:severity", "factor")[0]
+    picked = typed(result, "link_ratios:severity", "Selected", {"12-24": 1.1 * factor})
+    assert values(picked, "methods", "frequency_severity")[-1] == approx(1.1 * before)
+    assert picked.findings.value("ultimate") == result.findings.value("ultimate")
+    picked = typed(result, "link_ratios:reported", "Selected", {"12-24": 3})
+    assert values(picked, "methods", "frequency_severity")[-1] == before
+
+
 def test_diagnostics_by_origin():
     frame = line()
     frame["count"] = np.where(frame.age == 12, 8, 10)
@@ -236,13 +247,18 @@ def cell_at(sheet, row_name, column_title):
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice recalculates the workbook")
 def test_the_workbook_follows_a_factor_a_tail_and_a_weight_as_the_app_does():
     frame = line(paid_noise=0.1, reported_noise=0.1)
-    booked = [{"origin": "2025", "weights": {"case_outstanding": 1}}, {"origin": "2024", "ultimate": 750}]
-    result = fit("booking", frame, ROLES, booked=booked)
+    frame["count"] = np.where(frame.age == 12, 8, 10)
+    booked = [
+        {"origin": "2025", "weights": {"case_outstanding": 1}},
+        {"origin": "2024", "ultimate": 750},
+        {"origin": "2023", "weights": {"frequency_severity": 1}},
+    ]
+    result = fit("booking", frame, ROLES | {"count": "count"}, booked=booked)
     write_workbook([(read(frame), result)], Path("out.xlsx"), Progress())
     book = openpyxl.load_workbook("out.xlsx")
     cell_at(book["Development"], "Selected", "12-24").value = 3
     cell_at(book["Development"], "Selected", "Tail").value = 1.3
-    cell_at(book["Ultimates"], "2025", "Weight, BF paid").value = 1
+    cell_at(book["Ultimates"], "2025", "% BF paid").value = 1
     result = typed(result, "link_ratios", "Selected", {"12-24": 3, "tail": 1.3})
     result = typed(result, "methods", 4, {"weight_bf_paid": 1})
     sheet = recalculated(book)["Ultimates"]
