@@ -109,6 +109,7 @@ COMMANDS = (
         _has_stale_work,
     ),
     Command("Data", "S&core a file…", lambda space: space.tools.scoring.score(), needs=_can_score),
+    Command("Reserving", "&New close…", lambda space: space.tools.new_closes.ask()),
     Command("View", "Show or hide the &settings", lambda space: space.toggle_settings(), "F4", _has_run),
     Command("View", "&Next tab", lambda space: space.turn_tab(1), "Ctrl+PgDown", has_data),
     Command("View", "&Previous tab", lambda space: space.turn_tab(-1), "Ctrl+PgUp", has_data),

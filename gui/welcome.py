@@ -13,6 +13,7 @@ from gui.recovery import abandoned
 from gui.widgets import across, button, down, label
 
 MOST_RECOVERIES = 3
+SAMPLE_CLOSE = "Sample quarterly close"
 
 
 class Welcome(QWidget):
@@ -22,11 +23,13 @@ class Welcome(QWidget):
         self,
         choose: Callable[[], None],
         open_sample: Callable[[str], None],
+        open_sample_close: Callable[[], None],
         open_path: Callable[[Path], None],
         recover: Callable[[Path], None],
     ) -> None:
         super().__init__()
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]
+        self.samples.append(button(SAMPLE_CLOSE, open_sample_close, "link"))
         lists = across(down(label("Try a sample", "section"), *self.samples, None))
         recent = [button(path.name, partial(open_path, path), "link") for path in recent_files()]
         if recent:

@@ -99,7 +99,7 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
             triangles = _joined(triangles, "prior", prior, pairing.dataset, account)
 
     if data.large_claim is not None:
-        triangles = split_by_size(triangles)
+        triangles = split_by_size(triangles, account)
         segment_names = [*segment_names, SIZE_COLUMN]
 
     if held is None:

@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 from engine.core.errors import InputError, unknown
 from engine.core.model import Model, option
 from engine.core.progress import Progress
-from engine.core.recipe import checked
+from engine.core.recipe import REINSURANCE_ROLES, checked
 from engine.core.results import Page
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import Choice, Place
@@ -24,7 +24,10 @@ class ReservingModel(Model):
     """A menu entry that projects one triangle at a time. A new one declares its options and writes `project`."""
 
     menu = "Reserving"
-    roles = ("origin", "age", "value", "premium", "segment", "reported", "case", "claim", "count", "closed", "open")
+    roles = (
+        *("origin", "age", "value", "premium", "segment", "reported", "case", "claim", "count", "closed", "open"),
+        *("recoveries", *REINSURANCE_ROLES),
+    )
     shared_options: ClassVar[tuple[str, ...]] = ("discount", "segment", "segments")
     # The options that list choices, each with an address of its own.
     addressed: ClassVar[tuple[str, ...]] = ()

@@ -9,6 +9,7 @@ from gui.actions.exports import Exports
 from gui.actions.files import Files
 from gui.actions.fitting import Fitting
 from gui.actions.importing import Importing
+from gui.actions.new_close import NewCloses
 from gui.actions.preparing import Preparing
 from gui.actions.refreshing import Refreshing
 from gui.actions.saving import Saving
@@ -25,6 +26,7 @@ class Toolbox:
         self.refreshing = Refreshing(state, engine, parent)
         self.fitting = Fitting(state, engine, self.refreshing)
         self.starting = Starting(state, engine, self.fitting)
+        self.new_closes = NewCloses(state, engine, parent, self.fitting)
         self.editing = Editing(state, parent)
         self.preparing = Preparing(state, engine, parent, self.refreshing)
         self.importing = Importing(state, engine, parent, self.refreshing)

@@ -1,6 +1,5 @@
 """A triangle as it was understood, before any method runs, with the means to answer a question or correct it."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +15,7 @@ from engine.understanding import Choices, Understanding, understand
 from gui.engine_thread import Engine
 from gui.forms.fields import Fields, worded
 from gui.forms.schema import settings_in
-from gui.forms.triangle_fields import COLUMN_ROLES, SETTINGS, add_triangle_fields
+from gui.forms.triangle_fields import COLUMN_ROLES, SETTINGS, add_triangle_fields, without_recipe_keys
 from gui.history import History
 from gui.views.book_view import BookView
 from gui.views.summary_view import scrolling
@@ -121,7 +120,7 @@ class TriangleView(QWidget):
         """With a button for each answer, where they are few."""
         for value, text in _answers_to(problem).items():
             self.answers[value] = button(text, partial(self.choose, problem.field, value))
-        text = _without_recipe_keys(str(problem), has_buttons=bool(self.answers))
+        text = without_recipe_keys(str(problem), has_buttons=bool(self.answers))
         heading = "One question about this triangle" if self.answers else "The triangle cannot be read yet"
         message = label(text, "banner" if self.answers else "problem", wrap=True)
         return holding(down(label(heading, "section"), message, across(*self.answers.values(), None), None, margin=4))
@@ -183,10 +182,3 @@ def _answers_to(problem: InputError) -> dict[Any, str]:
     if problem.field in SETTINGS:
         return {value: worded(value) for value in settings_in(Data)[problem.field].choices}
     return {}
-
-
-def _without_recipe_keys(message: str, has_buttons: bool) -> str:
-    """How a recipe file would give the answer is of no use in the window."""
-    sentences = re.split(r"(?<=\.) (?=[A-Z])", re.sub(r" \([^()]*`[^()]*\)", "", message))
-    kept = [sentence for sentence in sentences if not (has_buttons and "`" in sentence)]
-    return " ".join(kept or sentences).replace(" under [data]", "").replace("`", "")

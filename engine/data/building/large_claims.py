@@ -11,15 +11,19 @@ import numpy as np
 import pandas as pd
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError
+from engine.core.errors import InputError, listing
 from engine.core.recipe import Data
+from engine.data.building.account import Account
 from engine.data.building.cells import MOST_CELLS, Cells
+from engine.data.building.premium_table import Triangles
 from engine.data.triangle import Triangle
 
 # These stand before a measure's name among a triangle's companions.
 LARGE = "large_"
 EXCESS = "excess_"
 SIZE_COLUMN = "Claim size"
+# The size of a segment that is not split.
+WHOLE = "all"
 AMOUNTS = ("paid", "reported")
 
 
@@ -80,13 +84,33 @@ def parts_by_size(by_claim: dict[str, Array], data: Data) -> dict[str, Array]:
     return parts
 
 
-def split_by_size(triangles: dict[tuple[str, ...], Triangle]) -> dict[tuple[str, ...], Triangle]:
+def split_by_size(triangles: Triangles, account: Account) -> Triangles:
     """Each segment as two, which add up to it. Both keep its whole premium, so that their loss ratios add up too."""
     split = {}
+    kept_whole = []
     for key, triangle in triangles.items():
+        if not _has_enough_large(triangle):
+            split[*key, WHOLE] = _unsplit(triangle)
+            kept_whole.append(triangle.segment or "the triangle")
+            continue
         for size, is_large in (("attritional", False), ("large", True)):
             split[*key, size] = _part(triangle, " ".join([*key, size]), is_large)
+    if kept_whole:
+        account.tell(
+            f"Large claims are not split out of {listing(kept_whole)}: fewer than half of the origins have one, which "
+            "is too few to project. A lower threshold would give more."
+        )
     return split
+
+
+def _has_enough_large(triangle: Triangle) -> bool:
+    large = triangle.companions.get(f"{LARGE}reported") or triangle.companions[f"{LARGE}paid"]
+    return 2 * np.count_nonzero(large.latest) >= len(triangle.origins)
+
+
+def _unsplit(triangle: Triangle) -> Triangle:
+    companions = {name: _unsplit(other) for name, other in triangle.companions.items() if not name.startswith(LARGE)}
+    return replace(triangle, companions=companions)
 
 
 def _part(whole: Triangle, segment: str, is_large: bool) -> Triangle:

@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import Array, ratio
 from engine.reserving.close.range_options import LineError, RangeOptions
 from engine.reserving.methods.aggregation import Aggregate, aggregate
-from engine.reserving.methods.reserve_range import outstanding
+from engine.reserving.methods.reserve_range import NO_ERROR, outstanding
 from engine.reserving.methods.skewed import above_mean
 from engine.reserving.projection import Projection
 
@@ -56,12 +56,17 @@ def company_range(options: RangeOptions, projections: list[Projection]) -> Compa
     """From the lines that make up the company's total."""
     segments = [projection.triangle.segment for projection in projections]
     typed = {error.segment: error for error in options.line_errors}
-    unpaid = [outstanding(projection.triangle, projection.ultimates).sum() for projection in projections]
     return CompanyRange(
         segments=segments,
         reserves=np.array([projection.reserves.sum() for projection in projections]),
-        unpaid=np.array(unpaid),
+        unpaid=np.array([_unpaid(projection) for projection in projections]),
         automatic_errors=np.array([projection.total_error for projection in projections]),
         typed_errors=[typed.get(segment) for segment in segments],
         correlations=options.correlation_matrix(segments),
     )
+
+
+def _unpaid(projection: Projection) -> float:
+    """A line that has run off has exactly none, and no speck that its error would be a share of."""
+    unpaid = float(outstanding(projection.triangle, projection.ultimates).sum())
+    return unpaid if abs(unpaid) > NO_ERROR * abs(projection.ultimates.sum()) else 0.0

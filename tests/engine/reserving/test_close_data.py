@@ -14,7 +14,7 @@ from engine.reserving.pages.ledger import ledger_findings
 from tests.support import read
 
 YEAR_ENDS = pd.to_datetime([f"{year}-12-31" for year in range(2018, 2027)])
-LARGE = 40_000
+LARGE = 20_000
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +68,12 @@ def test_large_claims_and_an_excess_follow_each_claim(transactions, layout):
             assert {name: total_at(other, day) for name, other in triangle.companions.items()} == approx(expected)
 
 
-def test_a_threshold_that_no_claim_reaches_leaves_all_attritional(transactions):
-    whole = book_of(transactions).triangles["Motor",]
-    split = book_of(transactions, large_claim=1e9).triangles
-    assert np.array_equal(split["Motor", "attritional"].cumulative, whole.cumulative, equal_nan=True)
-    assert not split["Motor", "large"].latest.any()
+def test_a_segment_with_few_large_claims_is_kept_whole(transactions):
+    book = book_of(transactions, large_claim=90_000)
+    labels = [triangle.segment for triangle in book.triangles.values()]
+    assert labels == ["Liability attritional", "Liability large", "Motor", "Property"]
+    assert book.triangles["Motor", "all"].latest.sum() == transactions.query("Line == 'Motor'").Paid.sum()
+    assert "not split out of Motor" in book.notes[-1].text
 
 
 @pytest.mark.parametrize("setting", ["large_claim", "retention"])
