@@ -52,6 +52,7 @@ def guess_triangle_roles(dataset: Dataset) -> Roles:
     value = take(r"paid|payment", r"incurred|reported", CASE, r"amount|value|loss|claims", amount=True)
     roles = Roles(origin=origin, age=age, value=value or next(iter(counts), closed), premium=premium, claim=claim)
     if value and says(value, r"paid|payment"):
+        roles = roles.but(recoveries=take(r"salvage|subrog", amount=True))
         reported = take("reported", "incurred", amount=True)
         case = None if reported else take(CASE, amount=True)
         roles = roles.but(reported=reported, case=case, count=next(iter(counts), None), closed=closed, open=open_count)

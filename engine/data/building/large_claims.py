@@ -105,7 +105,7 @@ def split_by_size(triangles: Triangles, account: Account) -> Triangles:
 
 def _has_enough_large(triangle: Triangle) -> bool:
     large = triangle.companions.get(f"{LARGE}reported") or triangle.companions[f"{LARGE}paid"]
-    return 2 * np.count_nonzero(large.latest) >= len(triangle.origins)
+    return bool(2 * np.count_nonzero(large.latest) >= len(triangle.origins))
 
 
 def _unsplit(triangle: Triangle) -> Triangle:
