@@ -17,11 +17,11 @@ from engine.data.book import Book, build_book
 from engine.data.dataset import Dataset
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.new_close import CLAIMS, MODEL, Use, guess_uses, paired, tables_in
-from engine.reserving.close.net_options import NetOptions
+from engine.registry import ANALYSES
 from engine.run import on_data
 from gui.dialogs import ask_open
 from gui.engine_thread import Engine
-from gui.forms.fields import Fields, choice
+from gui.forms.fields import NONE, Fields, choice
 from gui.forms.schema import settings_in
 from gui.forms.triangle_fields import BY_CLAIM_SETTINGS, add_triangle_fields, without_recipe_keys
 from gui.forms.typed_fields import add_typed
@@ -126,7 +126,7 @@ class CloseDialog(QDialog):
         roles = guess_triangle_roles(claims)
         by_claim = BY_CLAIM_SETTINGS if roles.claim else ()
         add_triangle_fields(self.basic, self.other, claims, Data(path=""), roles, also_main=by_claim)
-        add_typed(self.basic, settings_in(NetOptions)["quota_share"], None)
+        add_typed(self.basic, settings_in(ANALYSES[MODEL])["quota_share"], None)
         self.basic.edited.connect(self._edited)
         self.other.edited.connect(self._edited)
         parts = down(label("The claims", "section"), self.basic, label("More", "section"), self.other)
@@ -147,6 +147,8 @@ class CloseDialog(QDialog):
         uses = list(self.uses.values().values())
         if CLAIMS in uses and self._tables[uses.index(CLAIMS)] is not self._claims:
             self._offer_settings(self._tables[uses.index(CLAIMS)])
+        if "premium" in self.basic.fields:
+            self.basic.show_automatic("premium", "From its own table" if "premium" in uses else NONE)
         self.basic.clear_problem()
         self.other.clear_problem()
         try:
