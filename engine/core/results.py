@@ -284,6 +284,8 @@ class Context(Block):
     measure: str = ""
     # As it is to be read: 30 June 2026.
     valuation: str = ""
+    # Totals to keep in sight while the page is edited.
+    figures: str = ""
 
     @property
     def line(self) -> str:
@@ -291,7 +293,8 @@ class Context(Block):
         parts = [self.segment, self.measure]
         if self.valuation:
             parts.append(f"at {self.valuation}")
-        return ", ".join(part for part in parts if part)
+        subject = ", ".join(part for part in parts if part)
+        return f"{subject}  ·  {self.figures}" if self.figures else subject
 
 
 class Page(Block):
@@ -307,6 +310,8 @@ class Page(Block):
     scope: str = ""
     # Where it differs from that of the whole result.
     context: Context | None = None
+    # Whether its chart stays on top though it has grids, as the chart is worked on too.
+    chart_leads: bool = False
     # Whether its chart is the one that the result opens on.
     is_answer: bool = False
 

@@ -37,7 +37,12 @@ def with_workings(dataset: Dataset, result: Result, progress: Progress) -> Resul
     if whole is None or not _same_figures(whole.table("segments")["ultimate"], tables["segments"]["ultimate"]):
         return _without_workings(result, "an earlier version fitted it to other figures. Press Fit")
     # The ledger, and what preparing the data found.
-    of_the_data = [page for page in findings.pages if not page.scope and page.tab not in whole.tabs()]
+    keys = {table.key for page in whole.pages for table in page.tables}
+    of_the_data = [
+        page.without_formulas()
+        for page in findings.pages
+        if not page.scope and not any(table.key in keys for table in page.tables)
+    ]
     parts = {"metrics": whole.metrics, "pages": whole.pages + of_the_data}
     return result.model_copy(update={"findings": findings.model_copy(update=parts)})
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
+from engine.core.formats import shown
 from engine.core.progress import Progress
 from engine.core.results import Findings, Page, ref, warning
 from engine.reserving.close.company import Change, Company, Line
@@ -72,6 +73,20 @@ class Closing:
         projections = [line.projection for line in self.company.lines]
         reserves = [links.into(projection, total_of("reserve")) for projection in projections]
         return company_range_findings(self.company.model, projections, reserves if links.is_live else None)
+
+    def with_totals_in_sight(self, findings: Findings) -> Findings:
+        """Each page of the open line states its reserve and the company's."""
+        record = self.record
+        title = self.company.lines[0].payments.triangle.reserve_title
+        in_all = shown("money", record.reserve)
+        pages = []
+        for page in findings.pages:
+            line = record.line(page.scope)
+            if line and page.context:
+                figures = f"{title} {shown('money', line.reserve)}  ·  Company {in_all}"
+                page = page.model_copy(update={"context": page.context.model_copy(update={"figures": figures})})
+            pages.append(page)
+        return findings.model_copy(update={"pages": pages})
 
     def cash_flow_page(self, projection: Projection) -> Page:
         """That of one line."""

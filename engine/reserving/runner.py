@@ -101,6 +101,8 @@ def run_reserving(
     # The lines' checks are added only where there are none, and come before the company's.
     without_checks = findings.model_copy(update={"checks": []})
     findings = with_answer(without_checks, model, outcomes) + Findings(checks=findings.checks)
+    if closing and not has_all:
+        findings = closing.with_totals_in_sight(findings)
     close = closing.record if closing else None
     return ReservingRun(recipe=recipe, findings=findings, inferred=_inferred(book), close=close)
 

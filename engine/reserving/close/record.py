@@ -47,7 +47,7 @@ class BookedLine(Value):
     @property
     def reserve(self) -> float:
         """What was booked: unpaid, where the payments are known."""
-        return float(np.sum(self.ultimates) - np.sum(self.latest[self.measure]))
+        return sum(self.ultimates) - sum(self.latest[self.measure])
 
     def pattern(self, measure: str) -> Pattern | None:
         """The factors that were selected for a measure, if it had any."""
