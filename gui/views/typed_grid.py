@@ -33,6 +33,8 @@ class TypedGrid(InputView):
         self._editing: InputCell | None = None
         self._remark: tuple[Spot, str] | None = None
         super().__init__(InputModel(table))
+        # For a sheet whose inputs lie along rows.
+        self.enter_goes_right = False
         self.editor = CellEditor(self.viewport())
         self.editor.finished.connect(self._finish_typing)
         self.editor.abandoned.connect(self._close_editor)
@@ -255,7 +257,8 @@ class TypedGrid(InputView):
         elif key in TABS:
             self._tab(event)
         elif key in ENTER:
-            self._step(_by_column, backwards=bool(event.modifiers() & Modifier.ShiftModifier))
+            order = _by_row if self.enter_goes_right else _by_column
+            self._step(order, backwards=bool(event.modifiers() & Modifier.ShiftModifier))
         elif key == Key.Key_F2:
             self.amend()
         elif key in (Key.Key_Delete, Key.Key_Backspace):
