@@ -10,11 +10,12 @@ from engine.core.formats import shown
 from engine.core.results import Check, Cure, Note, info, warning
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import Place
+from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.evidence import Evidence
 from engine.reserving.methods.development import USUAL_WINDOW, develop
 from engine.reserving.methods.diagnostics import calendar_trend
 from engine.reserving.model import ReservingModel
-from engine.reserving.pages import diagnostics, link_ratios
+from engine.reserving.pages import booking, diagnostics, link_ratios
 from engine.reserving.pattern_edits import with_tail
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.projection import Projection
@@ -31,6 +32,10 @@ GREEN = 0.15
 STILL_OPEN = 0.05
 # Standard errors. Chance gives a slope this steep in about one triangle in five hundred.
 CLEAR_TREND = 3.3
+
+
+def _ultimates_tab(evidence: Evidence) -> str:
+    return booking.TAB if isinstance(evidence.model, CompanyOptions) else "Reserves"
 
 
 def negative_ibnr(evidence: Evidence) -> Check | None:
@@ -50,7 +55,7 @@ def negative_ibnr(evidence: Evidence) -> Check | None:
         title="IBNR is negative",
         evidence=f"The ultimate of {origins} is {shown('money', -ibnr[is_negative].sum())} below what is reported. "
         "That holds only if the case reserves are too high, or recoveries are to come.",
-        tab="Reserves",
+        tab=_ultimates_tab(evidence),
     )
 
 
@@ -68,19 +73,20 @@ def no_tail(evidence: Evidence) -> Check | None:
     at_stake = case / reported * evidence.projection.ultimates.sum()
     # An average of paid and reported, neither with a tail, holds half of the case reserves.
     drops_case = ultimate <= (paid + case / 2) * (1 + NEGLIGIBLE) and at_stake > MATERIAL * evidence.size
-    stops_early = abs(ultimate / reported - 1) < NEGLIGIBLE and case > STILL_OPEN * reported
-    if not (drops_case or stops_early) or _has_typed_tail(evidence, evidence.paid if drops_case else evidence.reported):
+    ends_at_reported = evidence.triangle.basis == "reported" and abs(ultimate / reported - 1) < NEGLIGIBLE
+    stops_early = ends_at_reported and case > STILL_OPEN * reported
+    triangle = evidence.triangle
+    if not (drops_case or stops_early) or _has_typed_tail(evidence, triangle):
         return None
-    triangle = evidence.paid if drops_case else evidence.reported
     is_patterned = isinstance(evidence.model, PatternedModel)
     return Check(
         id="no_tail",
         title="No tail, though case reserves remain",
         evidence=f"{triangle.origins[0]} still holds {shown('money', case)} of case reserves at "
         f"{triangle.months[triangle.latest_age[0]]:g} months, which is {case / reported:.1%} of what is reported.",
-        tab=link_ratios.TAB if is_patterned else "Reserves",
+        tab=link_ratios.TAB if is_patterned else _ultimates_tab(evidence),
         page=link_ratios.page_name(triangle) if is_patterned else "",
-        cure=_tail_cure(evidence.model, triangle, reported / paid) if drops_case else None,
+        cure=_tail_cure(evidence.model, triangle, reported / paid) if triangle.basis == "paid" else None,
     )
 
 
@@ -113,14 +119,15 @@ def paid_and_reported_apart(evidence: Evidence) -> Check | None:
     gap = abs(paid_ultimate - reported_ultimate)
     if gap <= FAR_APART * max(unpaid, evidence.size):
         return None
+    is_patterned = isinstance(evidence.model, PatternedModel)
     return Check(
         id="paid_reported_apart",
         title="Paid and reported are far apart",
         evidence=f"Leaving out green origins, the paid chain ladder ends at {shown('money', paid_ultimate)} and the "
         f"reported one at {shown('money', reported_ultimate)}. The speed of settlement or the strength of case "
         "reserves may have changed.",
-        tab=diagnostics.TAB if isinstance(evidence.model, PatternedModel) else "Reserves",
-        page="Paid to reported",
+        tab=diagnostics.TAB if is_patterned else _ultimates_tab(evidence),
+        page=diagnostics.PAID_TO_REPORTED if is_patterned else "",
     )
 
 
@@ -133,10 +140,7 @@ def green_origin(evidence: Evidence) -> Check | None:
     is_green = is_material & (latest > 0) & (latest < GREEN * ultimates)
     if not projection.follows_latest or not is_green.any():
         return None
-    # On the chain ladder, an origin's ultimate stands to its amount at the last age as the oldest origin's does.
-    at_last_age = evidence.at_last_age(evidence.main_development)
-    on_chain_ladder = np.isclose(ultimates * at_last_age[0], at_last_age * ultimates[0], rtol=1e-3, atol=0)
-    rows = np.flatnonzero(is_green & on_chain_ladder)
+    rows = np.flatnonzero(is_green & evidence.on_chain_ladder())
     if not len(rows):
         return None
     row = rows[-1]
@@ -147,7 +151,7 @@ def green_origin(evidence: Evidence) -> Check | None:
         evidence=f"{evidence.triangle.origins[row]} is {latest[row] / ultimates[row]:.0%} developed, yet holds "
         f"{evidence.reserves[row] / evidence.size:.0%} of the reserve: each 1 in its latest amount moves its ultimate "
         f"by {ultimates[row] / latest[row]:,.1f}. {remedy} would be steadier.",
-        tab="Reserves",
+        tab=_ultimates_tab(evidence),
     )
 
 
@@ -164,7 +168,10 @@ def trend_by_calendar(evidence: Evidence) -> Check | None:
     steepness = calendar_trend(development)
     if not abs(steepness) > CLEAR_TREND:
         return None
-    options = evidence.model.with_options(triangle.segment, last=USUAL_WINDOW).as_options()
+    options: dict[str, object] = {"last": USUAL_WINDOW}
+    if triangle.segment:
+        segments = evidence.model.segments
+        options = {"segments": segments | {triangle.segment: segments.get(triangle.segment, {}) | options}}
     return Check(
         id="calendar_trend",
         title="Link ratios trend by calendar period",

@@ -9,6 +9,7 @@ from engine.core.arrays import Array
 from engine.data.triangle import Triangle
 from engine.reserving.methods.choices import Choices
 from engine.reserving.methods.development import Development, develop
+from engine.reserving.methods.occurrence import occurred_shares
 from engine.reserving.model import ReservingModel
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.projection import Projection
@@ -79,3 +80,16 @@ class Evidence:
     def at_last_age(self, development: Development) -> Array:
         """Each origin's chain-ladder amount at the last age, for the part of its period that the projection covers."""
         return np.asarray(development.completed[:, -1] * self.projection.cover)
+
+    def on_chain_ladder(self) -> Array:
+        """The origins whose ultimate is the main triangle's chain ladder."""
+        triangle = self.triangle
+        ultimates = self.projection.ultimates
+        to_ultimate = self.projection.patterns.get(triangle.basis or "")
+        if to_ultimate is not None:
+            # A booking. Its blend may come near the chain ladder by chance, so only the same figure counts.
+            whole_periods = triangle.latest * to_ultimate[triangle.latest_age]
+            return np.isclose(ultimates, whole_periods * occurred_shares(triangle, self.projection.premium), rtol=1e-9)
+        # Every origin then has the oldest one's tail, but for any rounding of factors.
+        at_last_age = self.at_last_age(self.main_development)
+        return np.isclose(ultimates * at_last_age[0], at_last_age * ultimates[0], rtol=1e-3, atol=0)

@@ -25,17 +25,20 @@ def chart_of_column(described: ColumnChart, table: Table, position: int) -> tupl
     used = [None if row in struck_rows else drawn.values[row] for row in rows]
     struck = [drawn.values[row] if row in struck_rows else None for row in rows]
     line = [drawn.values[described.line_row]] * len(rows)
+    line_name = str(labels.values[described.line_row])
     columns = [
         column("label", labels.title, "text", [labels.values[row] for row in rows]),
         column("used", "Used", drawn.meaning, used),
-        column("line", str(labels.values[described.line_row]), drawn.meaning, line),
+        column("line", line_name, drawn.meaning, line),
         column("struck", "Struck out", drawn.meaning, struck),
     ]
-    # A line needs two points.
-    marks = [Mark(kind="points", y="used"), Mark(kind="line" if len(rows) > 1 else "rings", y="line")]
-    if struck_rows:
-        marks.append(Mark(kind="crosses", y="struck"))
-    chart = Chart(title=drawn.title, x="label", y_title=described.y_title, marks=marks)
+    # One colour, as a narrow chart has no room for a legend. A line needs two points.
+    marks = [
+        Mark(kind="points", y="used", colour=0),
+        Mark(kind="line" if len(rows) > 1 else "rings", y="line", colour=0),
+        Mark(kind="crosses", y="struck", colour=0),
+    ]
+    chart = Chart(title=f"{drawn.title}, and {line_name.lower()}", x="label", y_title=described.y_title, marks=marks)
     return chart, Table(key="column", title=chart.title, columns=columns)
 
 
@@ -56,7 +59,9 @@ class GridWithChart(QSplitter):
         self.setSizes(GRID_BESIDE_CHART)
         self._timer = QTimer(self, singleShot=True, interval=CHART_DELAY)
         self._timer.timeout.connect(self._draw)
-        pane.view.selectionModel().currentColumnChanged.connect(self._follow_column)
+        selection = pane.view.selectionModel()
+        selection.setCurrentIndex(pane.view.cells.index(described.line_row, 1), selection.SelectionFlag.NoUpdate)
+        selection.currentColumnChanged.connect(self._follow_column)
 
     def showEvent(self, event: QShowEvent) -> None:
         """What is typed into stands at the bottom of a grid that may not fit."""

@@ -48,7 +48,7 @@ def test_a_click_picks_an_average_and_the_chart_follows_the_age(analyst, sheet):
     analyst.qtbot.waitUntil(lambda: beside.chart.table["struck"].values == [approx(1.1), None])
     sheet.click("Selected", "24-36")
     sheet.press(Key.Key_Left)
-    analyst.qtbot.waitUntil(lambda: beside.chart.chart.title == "12-24")
+    analyst.qtbot.waitUntil(lambda: beside.chart.chart.title == "12-24, and selected")
     assert factors(sheet.click("Simple", "Origin"))[0] == approx(1.7)
     assert not sheet.click("Volume", "Origin").recipe.options.get("picks")
 
@@ -78,3 +78,15 @@ def test_the_a_priori_is_typed_and_a_rate_history_pasted(analyst, sheet):
     assert values(result, "priors", "on_level") == approx([1.045, 1.045, 1.045 / 1.05, 1.045 / 1.0725])
     again = analyst.fit("Reserving", "Benktander")
     assert values(again, "priors", "loss_ratio") == values(result, "priors", "loss_ratio")
+
+
+def test_a_check_leads_to_the_sheet_and_its_cure_types_the_tail(analyst):
+    rows = "2023,12,100,170\n2023,24,150,175\n2023,36,160,176\n2024,12,100,170\n2024,24,150,175\n2025,12,100,170\n"
+    analyst.open(write(f"Origin,Age,Paid,Reported\n{rows}"))
+    analyst.fit("Reserving", "Chain ladder")
+    analyst.click(analyst.space.view.answer_view.links["no_tail"])
+    assert analyst.space.view.tab == "Development"
+    analyst.tab("Summary")
+    analyst.click(analyst.space.view.answer_view.cures["no_tail"])
+    assert not analyst.space.run.result.findings.checks
+    assert Sheet(analyst, "Development").value("Selected", "Tail") == approx(1.1)

@@ -15,6 +15,7 @@ from engine.reserving.pages.grids import grid_columns, heat_by_age
 from engine.reserving.pages.link_ratios import step_labels
 
 TAB = "Diagnostics"
+PAID_TO_REPORTED = "Paid to reported"
 BY_CALENDAR = "Residuals by calendar period"
 
 
@@ -98,7 +99,7 @@ def _companion_pages(triangle: Triangle) -> list[Page]:
     closed = known_counts(triangle, "closed")
     case = None if paid is None or reported is None else reported - paid
     comparisons: list[tuple[str, str, Array | None, Array | None, Meaning]] = [
-        ("paid_to_reported", "Paid to reported", paid, reported, "percent"),
+        ("paid_to_reported", PAID_TO_REPORTED, paid, reported, "percent"),
         ("average_reported_cost", "Average reported cost", reported, counts, "money"),
         ("average_paid_per_closed_claim", "Average paid per closed claim", paid, closed, "money"),
         ("average_case", "Average case reserve per open claim", case, known_counts(triangle, "open"), "money"),

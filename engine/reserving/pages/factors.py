@@ -8,7 +8,7 @@ from engine.core.arrays import Array, ratio
 from engine.core.errors import listing
 from engine.core.results import Column, Findings, Note, Page, Table, column, info, ref, warning
 from engine.reserving.methods.development import ORIGIN, Development, count_from_end
-from engine.reserving.pages.context import context_of
+from engine.reserving.pages.context import context_of, measure_name
 from engine.reserving.pages.formulas import factor_ref, latest_ref, to_ultimate_ref
 from engine.reserving.pages.grids import cell_ref
 from engine.reserving.pages.link_ratios import page_name, ratio_page, sheet_layout
@@ -69,7 +69,7 @@ def cautions(development: Development) -> list[Note]:
 def carried_notes(development: Development) -> list[Note]:
     """Which selections were made at other ages, and so were interpolated."""
     choices = development.choices
-    measure = context_of(development.triangle).measure
+    measure = measure_name(development.triangle)
     notes = []
     if choices.carried_from:
         subject = f"The {measure} selections" if measure else "The selections"
