@@ -89,7 +89,8 @@ class Evidence:
         if to_ultimate is not None:
             # A booking. Its blend may come near the chain ladder by chance, so only the same figure counts.
             whole_periods = triangle.latest * to_ultimate[triangle.latest_age]
-            return np.isclose(ultimates, whole_periods * occurred_shares(triangle, self.projection.premium), rtol=1e-9)
+            occurred = occurred_shares(triangle, self.projection.premium)
+            return np.asarray(np.isclose(ultimates, whole_periods * occurred, rtol=1e-9))
         # Every origin then has the oldest one's tail, but for any rounding of factors.
         at_last_age = self.at_last_age(self.main_development)
-        return np.isclose(ultimates * at_last_age[0], at_last_age * ultimates[0], rtol=1e-3, atol=0)
+        return np.asarray(np.isclose(ultimates * at_last_age[0], at_last_age * ultimates[0], rtol=1e-3, atol=0))
