@@ -11,9 +11,7 @@ from engine.core.arrays import Array
 from engine.core.errors import counted, listing
 from engine.core.formats import shown
 from engine.core.results import Check, Cure, Findings, Page
-from engine.data.portfolio import Portfolio
-from engine.data.predictors import MISSING, Predictor, banded, largest_levels
-from engine.data.roles import is_outcome
+from engine.data.predictors import MISSING, Predictor, banded
 from engine.prepare.capping import steps_with_cap
 from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.scoring import LinearScorer
@@ -28,6 +26,7 @@ from engine.pricing.tariff.adjusting import Adjustment
 from engine.pricing.validation import symptoms
 from engine.pricing.validation.diagnostics import Scored
 from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.leaks import leak_evidence
 from engine.pricing.validation.price_warnings import lone_outliers
 from engine.pricing.validation.setup import Setup
 from engine.reading.names import is_amount, says
@@ -38,15 +37,8 @@ NO_GAIN = 1e-9
 THIN_CLAIMS = 10
 # A relativity is extreme this many times above or below its factor's average.
 EXTREME = 10
-MOST_LEVELS = 50
-# A leak is looked for in about this many rows, and only where there are this many with and without a claim.
+# A leak is looked for in about this many rows.
 LEAK_ROWS = 50_000
-LEAST_LEAK_ROWS = 60
-# The AUC, or the share of an amount's variance, that no honest factor reaches alone.
-LEAK_STRENGTH = 0.95
-# Less will do for one that is named as an outcome.
-NAMED_LEAK_STRENGTH = 0.85
-LEAK_IN_PURE_LEVELS = 0.1
 SENSITIVE_NAMES = r"gender|geschlecht|\b(sex[eo]?|race|racial|nationality|citizenship)\b|ethnic|religio|pregnan"
 SEXES = ({"male", "female"}, {"man", "woman"}, {"men", "women"}, {"m", "f"})
 
@@ -286,10 +278,11 @@ def _dominant_claim(fit: Examined) -> Check | None:
     family = setup.task.family
     response = setup.task.recipe.roles.response or ""
     is_money = family.power > 1 or (is_amount(response) and not family.is_binary)
-    if fit.scored is None or not is_money:
+    is_capped = setup.large_losses is not None and setup.large_losses.large_claims
+    if fit.scored is None or not is_money or is_capped:
         return None
     rows = setup.everything.bare.take(setup.fitted | setup.held)
-    claim = symptoms.dominant_claim(rows.actual, rows.volume)
+    claim = symptoms.dominant_claim(rows)
     if claim is None:
         return None
     file_row = setup.task.file_rows[rows.rows[claim.position]]
@@ -312,28 +305,10 @@ def _leaks(fit: Examined) -> dict[str, str]:
     leaks = {}
     for predictor in fit.predictors:
         if predictor.name not in task.recipe.roles.trusted:
-            evidence = _leak_evidence(rows, predictor.name, task.recipe.roles.response or "", task.family.power > 1)
+            evidence = leak_evidence(rows, predictor.name, task.recipe.roles.response or "", task.family.power > 1)
             if evidence:
                 leaks[predictor.name] = evidence
     return leaks
-
-
-def _leak_evidence(rows: Portfolio, name: str, response: str, is_money: bool) -> str:
-    factor = largest_levels(banded(rows.by_name[name], rows.prior), rows.prior, MOST_LEVELS)
-    limit = NAMED_LEAK_STRENGTH if is_outcome(name) else LEAK_STRENGTH
-    claimed = rows.response != 0
-    if min(claimed.sum(), (~claimed).sum()) >= LEAST_LEAK_ROWS:
-        apart = symptoms.separation(factor.totals(), factor.totals(claimed.astype(float)))
-        if apart.auc >= limit:
-            return f"{name} alone tells which rows have {response} above zero, with an AUC of {apart.auc:.2f}."
-        if apart.in_pure_levels >= LEAK_IN_PURE_LEVELS:
-            return f"At some levels of {name}, every single row has {response} above zero."
-    positive = np.flatnonzero(rows.response > 0)
-    if is_money and len(positive) >= max(LEAST_LEAK_ROWS, THIN_CLAIMS * factor.size):
-        explained = symptoms.variance_explained(factor.take(positive), np.log(rows.response[positive]))
-        if explained >= limit:
-            return f"{name} alone explains {explained:.0%} of the variance in the log of {response}."
-    return ""
 
 
 def _leak_check(fit: Examined, leaks: Mapping[str, str]) -> Check | None:

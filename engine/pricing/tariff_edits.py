@@ -73,7 +73,7 @@ def _with_detail(adjustments: list[Adjustment], entry: Entry) -> list[Adjustment
         if address != entry.address["of"]:
             revised.append(adjustment)
         elif entry.address["sets"] == STEP:
-            revised.append(adjustment.but(value=entry.value or USUAL_STEP))
+            revised.append(adjustment.but(value=entry.value or USUAL_STEP, reason=entry.reason or adjustment.reason))
         else:
             revised.append(adjustment.but(reason=entry.value or ""))
     return revised

@@ -12,7 +12,7 @@ from engine.core.results import Entry, Findings, Table
 from engine.data.predictors import MISSING, band_labels
 from engine.pricing.glm.shapes import TermOptions, named_groups
 from engine.pricing.pages.linear import RELATIVITIES_KEY
-from engine.pricing.pages.term_grids import EDGE
+from engine.pricing.pages.term_grids import EDGE, edge_name
 
 FORMER_BASE = "The base when the others were fixed"
 
@@ -33,7 +33,8 @@ class Factor:
 
     def written_in(self, recipe: Recipe) -> Recipe:
         """The recipe with this in place of what it said of the predictor."""
-        reasons = {level: reason for level, reason in self.term.reasons.items() if reason and level in self.term.fixed}
+        chosen = {*self.term.fixed, *map(edge_name, self.term.edges or ())}
+        reasons = {choice: reason for choice, reason in self.term.reasons.items() if reason and choice in chosen}
         term = self.term.but(reasons=reasons).model_dump(mode="json", exclude_defaults=True)
         terms = recipe.options.get("terms", {}) | {self.name: term}
         bases = {other: level for other, level in recipe.data.base_levels.items() if other != self.name}
@@ -49,8 +50,7 @@ def edited(recipe: Recipe, edit: Edit) -> Recipe:
     selected = list(dict.fromkeys(str(table["group"].values[row]) for row in edit.rows))
     if edit.entries and edit.entries[0].address["sets"] == EDGE:
         assert edit.page.chart and edit.page.chart.edges
-        edges = edit.page.chart.edges.at if factor.term.edges is None else factor.term.edges
-        factor = _with_edges(factor, _typed_edges(edges, edit.entries))
+        factor = _with_typed_edges(factor, edit.entries, edit.page.chart.edges.at)
     elif edit.entries:
         factor = _with_fixed(factor, edit.entries, table)
     elif edit.tool == "edges":
@@ -125,10 +125,13 @@ def _with_fixed(factor: Factor, entries: Sequence[Entry], table: Table) -> Facto
     return replace(factor, term=factor.term.but(fixed=fixed, reasons=reasons), base=base)
 
 
-def _typed_edges(edges: tuple[float, ...], entries: Sequence[Entry]) -> tuple[float, ...]:
+def _with_typed_edges(factor: Factor, entries: Sequence[Entry], automatic: tuple[float, ...]) -> Factor:
+    edges = automatic if factor.term.edges is None else factor.term.edges
     replaced = {entry.address.get("at") for entry in entries}
-    typed = {float(entry.value) for entry in entries if entry.value is not None}
-    return tuple(sorted((set(edges) - replaced) | typed))
+    typed = {float(entry.value): entry.reason for entry in entries if entry.value is not None}
+    reasons = factor.term.reasons | {edge_name(edge): reason for edge, reason in typed.items()}
+    factor = replace(factor, term=factor.term.but(reasons=reasons))
+    return _with_edges(factor, tuple(sorted((set(edges) - replaced) | set(typed))))
 
 
 def _with_edges(factor: Factor, edges: tuple[float, ...]) -> Factor:

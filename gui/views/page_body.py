@@ -11,12 +11,15 @@ from gui.widgets import Slot, across, down, holding
 
 # The shares of the height that the upper and the lower part start with.
 CHART_OVER_TABLES = [1000, 380]
+CHART_OVER_GRIDS = [1000, 560]
 DIAGRAM_OVER_TABLES = [1000, 150]
 # In pixels: about what a page has on a small screen, and the least of that which grids leave to a chart.
 USUAL_HEIGHT = 560
 LEAST_CHART_HEIGHT = 190
 # When not all rows fit, those of a grid count for this many of any other table's.
 GRID_PRIORITY = 4
+# Side by side, tables share the width by their columns and this many more, so that a narrow one has room.
+SPARE_COLUMNS = 2
 
 
 def _outline(page: Page) -> object:
@@ -115,6 +118,13 @@ class PageBody(QSplitter):
             self.addWidget(self.beside)
         elif chart is None:
             self._stack(self.panes)
+        elif self.page.chart_leads:
+            lower = across(*self.panes)
+            for position, table in enumerate(self.page.tables):
+                lower.setStretch(position, len(table.shown_columns) + SPARE_COLUMNS)
+            self.addWidget(self._chart_slot)
+            self.addWidget(holding(lower))
+            self.setSizes(CHART_OVER_GRIDS)
         elif self.grids:
             self._stack([*self.grids])
             rest = [pane for pane in self.panes if pane not in self._stacked]
@@ -131,7 +141,7 @@ class PageBody(QSplitter):
         # A chart's own title serves for the one table under it.
         is_alone = chart is not None and not self.grids and len(self.panes) == 1
         for pane in self.panes:
-            pane.title.setHidden(is_alone)
+            pane.title.setHidden(is_alone or (chart is not None and self.page.chart_leads))
 
     def _rearrange(self) -> None:
         """A refit has added or removed a table or the chart."""

@@ -42,6 +42,8 @@ def test_band_edges_are_pasted_typed_over_and_deleted(analyst, frequency):
     assert edges(sheet.paste_at(0, "edge", "60\n25\n40\n")) == [25, 40, 60]
     sheet = Sheet(analyst, "Relativities", "DriverAge", grid=-1)
     assert edges(sheet.enter(1, "edge", "45\n")) == [25, 45, 60]
+    explained = sheet.explain(1, "edge", "As filed")
+    assert explained.findings.table("edges:DriverAge")["edge"].inputs[1].reason == "As filed"
     assert edges(sheet.delete(0, "edge")) == [45, 60]
     assert edges(sheet.undo()) == [25, 45, 60]
 

@@ -21,6 +21,15 @@ def rates_by_level(codes: Array, levels: int, top: Array, bottom: Array) -> Arra
     return ratio(tally(codes, top, levels), tally(codes, bottom, levels))
 
 
+def mean_square_between(rates: Array, volumes: Array) -> float:
+    """Sum of volume * (rate - overall rate)^2 / (levels - 1). Chance alone gives every factor about the same."""
+    known = np.isfinite(rates) & (volumes > 0)
+    if known.sum() < 2:
+        return 0.0
+    overall = np.average(rates[known], weights=volumes[known])
+    return float(volumes[known] @ (rates[known] - overall) ** 2 / (known.sum() - 1))
+
+
 @dataclass(frozen=True)
 class Histogram:
     """The rows at each value or, where it is banded, from each value up to the next."""

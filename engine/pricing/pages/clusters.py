@@ -32,9 +32,8 @@ def counts_page(counts: list[int], silhouettes: list[float], within: list[float]
 
 def profiles_page(profiles: Profiles, coordinates: list[Coordinate], totals: dict[str, Array]) -> Page:
     """Each cluster's rows, its `totals` of some columns, and its means in the columns' own units."""
-    items = ["Rows", *(f"Total {name}" for name in totals)]
-    lines = [profiles.sizes, *totals.values()]
-    unshaded_lines = len(lines)
+    items = []
+    lines = []
     for means, (name, level, centre, scale) in zip(profiles.means, coordinates, strict=True):
         items.append(f"Share with {name} {level}" if level else f"Mean {name}")
         lines.append(means * scale + centre)
@@ -45,9 +44,19 @@ def profiles_page(profiles: Profiles, coordinates: list[Coordinate], totals: dic
         key="profiles",
         title="Cluster profiles: orange is above the average, and blue below",
         columns=columns,
-        heat=np.pad(profiles.z_scores / FULL_HEAT, ((unshaded_lines, 0), (1, 0))).tolist(),
+        heat=np.pad(profiles.z_scores / FULL_HEAT, ((0, 0), (1, 0))).tolist(),
     )
-    return Page(tab="Profiles", tables=[table], tools=[ADD])
+    return Page(tab="Profiles", tables=[table, _sizes(profiles, totals)], tools=[ADD])
+
+
+def _sizes(profiles: Profiles, totals: dict[str, Array]) -> Table:
+    columns = [
+        column("cluster", "Cluster", "text", map(str, range(1, len(profiles.sizes) + 1))),
+        column("rows", "Rows", "count", profiles.sizes, profiles.sizes.sum()),
+    ]
+    for name, sums in totals.items():
+        columns.append(column(f"total:{name}", name, "money", sums, sums.sum()))
+    return Table(key="cluster_sizes", title="The size of each cluster", columns=columns)
 
 
 def clusters_shown(page: Page) -> int:

@@ -6,6 +6,9 @@ from engine.core.results import Chart, Findings, Headline, Mark, Page, Table, co
 from engine.data.predictors import MISSING, Predictor
 from engine.pricing.learners.explaining import Breakdown, Effect, PairStrength
 
+# Anything smaller is rounding.
+LEAST_INTERACTION = 1e-9
+
 
 def effect_page(effect: Effect, rate_title: str) -> Page:
     """Partial dependence and, for a number, accumulated local effects."""
@@ -32,8 +35,9 @@ def interaction_page(strengths: list[PairStrength]) -> Page:
         column("size", "Size on the link scale", "factor", [strength.size for strength in strengths]),
         column("h", "Friedman's H", "factor", [strength.friedman_h for strength in strengths]),
     ]
+    interacts = any(strength.size > LEAST_INTERACTION for strength in strengths)
     chart = Chart(
-        title="Interaction strength",
+        title="Interaction strength" if interacts else "No pair interacts: the effects simply combine",
         x="pair",
         y_title="What the pair adds to its two separate effects",
         marks=[Mark(kind="bars", y="size")],

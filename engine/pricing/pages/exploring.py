@@ -8,7 +8,7 @@ from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.core.results import Chart, Column, Headline, Mark, Meaning, Metric, Page, Table, column, metric
 from engine.data.predictors import Predictor
-from engine.pricing.learners.describing import cramers_v, histogram_of, rates_by_level
+from engine.pricing.learners.describing import cramers_v, histogram_of, mean_square_between, rates_by_level
 from engine.pricing.pages.long_factors import finished
 
 
@@ -102,6 +102,19 @@ class Experience:
 
     def _by_level(self, rate: Rate, codes: Array, levels: int) -> Array:
         return rates_by_level(codes, levels, self.measures[rate.top].values, self.measures[rate.bottom].values)
+
+
+def opening_on_strongest(one_way: list[Page]) -> list[Page]:
+    """With the factor that the first rate varies most by as the answer."""
+    strengths = {}
+    for number, page in enumerate(one_way):
+        table = page.tables[0]
+        if page.tab == one_way[0].tab and table.has("rate"):
+            _, volumes, *_ = table.columns
+            rates = np.array(table["rate"].values, float)
+            strengths[number] = mean_square_between(rates, np.array(volumes.values, float))
+    strongest = max(strengths, key=strengths.__getitem__, default=None)
+    return [page.as_answer() if number == strongest else page for number, page in enumerate(one_way)]
 
 
 def _one_way_page(

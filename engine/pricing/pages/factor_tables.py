@@ -66,7 +66,7 @@ def _table_page(
         ]
         chart = Chart(title=title, x="level_0", y_title="Relativity", marks=marks)
     tools = [SMOOTH, ROUND, CLEAR] if len(table.axes) == 1 else [ROUND, CLEAR]
-    return Page(tab=TAB, name=table.name, chart=chart, tables=tables, tools=tools)
+    return Page(tab=TAB, name=table.name, chart=chart, tables=tables, tools=tools, chart_leads=True)
 
 
 def _level_columns(table: RatingTable) -> list[Column]:

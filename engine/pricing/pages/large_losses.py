@@ -1,7 +1,7 @@
 """The pages of Large losses: three plots of the tail, each with the threshold to drag."""
 
 from engine.core.arrays import ratio
-from engine.core.formats import shown
+from engine.core.formats import format_for
 from engine.core.results import Chart, Column, Findings, Handle, Headline, Mark, Page, Table, Tool, column, metric
 from engine.pricing.tariff.large_losses import Cap, Tail
 
@@ -65,7 +65,8 @@ def _mean_excess_page(tail: Tail) -> Page:
 
 def _in_money(tail: Tail, title: str) -> Column:
     """The thresholds as labels for an axis, as on a scale of money all but the largest few would crowd together."""
-    return column("in_money", title, "text", [shown("money", threshold) for threshold in tail.thresholds]).hidden()
+    thresholds = tail.thresholds.tolist()
+    return column("in_money", title, "text", map(format_for("money", thresholds).text, thresholds)).hidden()
 
 
 def _page(tail: Tail, key: str, tab: str, title: str, columns: list[Column], marks: list[Mark], top: str = "") -> Page:

@@ -32,7 +32,7 @@ def _with_grids(page: Page, term: TermOptions, may_fix: bool) -> Page:
     tables = [table]
     if page.chart.edges:
         tables.append(_edge_grid(page.name, page.chart.edges.at, term))
-    return page.model_copy(update={"tables": tables})
+    return page.model_copy(update={"tables": tables, "chart_leads": True})
 
 
 def _with_fixable_levels(table: Table, name: str, term: TermOptions) -> Table:
@@ -46,14 +46,24 @@ def _with_fixable_levels(table: Table, name: str, term: TermOptions) -> Table:
             reason=term.reasons.get(group, ""),
             above=0,
         )
-        inputs.append(None if group == base else field)
+        # The row that stands for all the smallest levels is no level itself.
+        is_level = level == group or group in term.groups or table.has("start")
+        inputs.append(field if is_level and group != base else None)
     typed = table["relativity"].typed(inputs)
     return table.model_copy(update={"columns": [typed if old.key == typed.key else old for old in table.columns]})
 
 
+def edge_name(edge: float) -> str:
+    """What an edge's reason is kept under, beside those of the fixed levels."""
+    return f"edge at {edge:.10g}"
+
+
 def _edge_grid(name: str, edges: tuple[float, ...], term: TermOptions) -> Table:
     """Delete takes an edge out, and a number in an empty cell adds one."""
-    inputs = [Input(address={"sets": EDGE, "term": name, "at": edge}, changed=True) for edge in edges]
+    inputs = []
+    for edge in edges:
+        address = {"sets": EDGE, "term": name, "at": edge}
+        inputs.append(Input(address=address, changed=True, reason=term.reasons.get(edge_name(edge), "")))
     inputs += [Input(address={"sets": EDGE, "term": name, "spare": spare}) for spare in range(SPARE_EDGES)]
     title = "Knots" if term.shape in ("piecewise", "spline") else "Band edges"
     values = column("edge", title, "number", [*edges, *[None] * SPARE_EDGES])

@@ -13,7 +13,13 @@ from engine.data.predictors import Predictor, banded, largest_levels
 from engine.data.roles import measures, policy_column
 from engine.data.summary import quality, summarise
 from engine.pricing.pages.answer import data_context
-from engine.pricing.pages.exploring import Experience, Measure, association_page, distribution_page
+from engine.pricing.pages.exploring import (
+    Experience,
+    Measure,
+    association_page,
+    distribution_page,
+    opening_on_strongest,
+)
 from engine.pricing.pages.long_factors import MOST_LEVELS
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
@@ -75,6 +81,7 @@ class Explore(Study):
         for factor_pages, factor in progress.map(one_way, recipe.roles.predictors or (), "Factor"):
             pages += factor_pages
             factors.append(factor)
+        pages = opening_on_strongest(pages)
         if self.by:
             second = largest_levels(banded(read(dataset.find(self.by, "by")), weight, MOST_SERIES), weight, MOST_SERIES)
             for factor in factors:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from engine.core.arrays import Array
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.pricing.validation.ranking import Ranking
 
@@ -76,22 +77,23 @@ class Dominant:
     cap: float
 
 
-def dominant_claim(amounts: Array, volume: Array) -> Dominant | None:
+def dominant_claim(rows: Portfolio) -> Dominant | None:
     """A row of several claims or years is measured by its average, so that a large fleet is no large loss."""
-    claims = np.flatnonzero(amounts > 0)
+    claims = np.flatnonzero(rows.response > 0)
     if len(claims) < LEAST_CLAIMS:
         return None
-    totals = amounts[claims]
-    sizes = totals / np.maximum(volume[claims], 1)
+    amounts = rows.response[claims]
+    totals = rows.actual[claims]
+    sizes = totals / np.maximum(rows.volume[claims], 1)
     largest = totals.argmax()
     share = totals[largest] / totals.sum()
     times_average = sizes[largest] / np.delete(sizes, largest).mean()
     if not any(share >= least_share and times_average >= least_times for least_share, least_times in DOMINANCE):
         return None
-    cap = np.quantile(np.delete(totals, largest), CAP_QUANTILE)
+    cap = np.quantile(np.delete(amounts, largest), CAP_QUANTILE)
     return Dominant(
         position=int(claims[largest]),
-        amount=float(totals[largest]),
+        amount=float(amounts[largest]),
         share=float(share),
         times_average=float(times_average),
         cap=float(f"{cap:.2g}"),

@@ -113,8 +113,7 @@ def test_three_blobs_are_three_clusters_and_components_match_scikit_learn(method
         size=(100, 3)
     )
     frame = pd.DataFrame(points, columns=["a", "b", "c"])
-    table = fit("clusters", frame, method=method).findings.table("profiles")
-    assert [cluster.values[0] for cluster in table.columns[1:]] == [50, 30, 20]
+    assert values(fit("clusters", frame, method=method), "cluster_sizes", "rows") == [50, 30, 20]
     assert values(fit("components", frame), "scree", "share") == approx(
         PCA().fit(frame / frame.std()).explained_variance_ratio_
     )

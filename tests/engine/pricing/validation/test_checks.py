@@ -117,6 +117,7 @@ def test_one_huge_claim_is_cured_by_a_cap(seed, roles):
     assert f"Row {row + 2} has ClaimAmount 2,000,000" in checks(result)["dominant_claim"].evidence
     capped = cured(result, "dominant_claim")
     assert not checks(capped) and capped.findings.value("large_loss_loading") > 0.3
+    assert "dominant_claim" not in checks(fit("glm", frame, roles, cap_large_losses=True))
 
 
 def test_joined_claims_are_capped_in_their_join():
@@ -187,3 +188,9 @@ def test_compared_runs_keep_their_colours_and_only_yardsticks_are_dashed():
     assert len({(mark.run, mark.palette_place) for mark in marks}) == len({mark.palette_place for mark in marks}) == 3
     assert {mark.kind for mark in marks if mark.palette_place < 2} == {"line"}
     assert findings.figures()[0].metric.value == "Perfect"
+
+
+def test_explore_opens_on_the_factor_that_matters_most():
+    findings = fit("explore", book(1), {"exposure": "Exposure", "predictors": ["Noise", "Area", "Age"]}).findings
+    assert findings.answer_page().tables[0].key == "frequency:Area"
+    assert [figure.metric.key for figure in findings.figures()] == ["exposure", "frequency", "severity", "burning_cost"]
