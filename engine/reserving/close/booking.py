@@ -50,6 +50,7 @@ class Weighting:
 
     # By the key of a candidate. They add up to 1.
     weights: dict[str, float]
+    # An amount that comes before the weights: the analyst's, or the latest one where no method applies.
     typed_ultimate: float | None = None
     # The analyst's reason, or why the default leaves a method out.
     reason: str | None = None

@@ -122,8 +122,23 @@ def evidence_weightings(candidates: list[Candidate], evidence: Evidence, premium
             for candidate, score in zip(tested, row_scores, strict=True)
             if candidate.basis in usable_bases and score > 0
         }
-        weightings.append(Weighting(_in_whole_percents(usable), reason=equal.reason) if usable else equal)
+        if usable:
+            weightings.append(Weighting(_in_whole_percents(usable), reason=equal.reason))
+        else:
+            weightings.append(_left_as_it_stands(tested, equal, row) or equal)
     return weightings
+
+
+def _left_as_it_stands(candidates: list[Candidate], equal: Weighting, row: int) -> Weighting | None:
+    """For an origin below zero in a triangle that is not, where only the chain ladder is left: it would magnify it."""
+    weighted = [candidate for candidate in candidates if candidate.key in equal.weights]
+    if any(candidate.method != "chain_ladder" or candidate.latest[row] > 0 for candidate in weighted):
+        return None
+    if not any(candidate.latest[row] < 0 < np.median(candidate.latest) for candidate in weighted):
+        return None
+    latest = max(float(candidate.latest[row]) for candidate in weighted)
+    reason = "the amount is below zero, which no factor can project, so it is booked as it stands"
+    return Weighting(weights={}, typed_ultimate=latest, reason=reason)
 
 
 def _credibility(candidate: Candidate, evidence: Evidence, premium: Array | None) -> Array:

@@ -107,7 +107,8 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
         ultimates = line.blend.ultimates
         if not np.isfinite(ultimates).all():
             # This raises the error that names the missing factor.
-            self.develop(triangle).developed()
+            for amounts in self.amounts(triangle):
+                self.model_copy(update={"tail": "none"}).develop(amounts).developed()
 
         developed = np.nan_to_num(ratio(1, main.to_ultimate))
         split = split_of(triangle, ultimates)

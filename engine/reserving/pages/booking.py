@@ -162,8 +162,8 @@ def _selected_column(line: Line, shown: list[Candidate]) -> Column:
         is_typed = blend.weightings[row].typed_ultimate is not None
         field = Input(
             address={"sets": ULTIMATE, "segment": triangle.segment, "origin": origin},
-            changed=is_typed,
-            old=cell(untyped[row]),
+            changed=is_typed and row in line.chosen,
+            old=cell(untyped[row] if blend.weightings[row].weights else line.defaults[row].typed_ultimate),
             reason=line.chosen[row].reason if row in line.chosen else "",
         )
         inputs.append(field)

@@ -68,26 +68,18 @@ def method_list_page(line: Line) -> Page:
     blend = line.blend
     shown = [candidate.key for candidate in shown_candidates(line)]
     latest = line.triangle.latest.sum()
-    titles = []
-    keys: list[str | None] = []
-    reserves = []
-    states = []
-    for candidate in blend.candidates:
-        titles.append(method_title(candidate))
-        keys.append(None if candidate.method in USUAL_METHODS else candidate.key)
-        reserves.append(candidate.ultimates.sum() - latest)
-        states.append("Yes" if candidate.key in shown else None)
-    for key, method in OTHER_METHODS.items():
-        if key not in keys:
-            titles.append(method.title)
-            keys.append(key)
-            reserves.append(np.nan)
-            states.append(line.refusals.get(key))
+    reserves = {candidate.key: candidate.ultimates.sum() - latest for candidate in blend.candidates}
+    usual = [candidate.key for candidate in blend.candidates if candidate.method in USUAL_METHODS]
+    titles = {candidate.key: method_title(candidate) for candidate in blend.candidates}
+    # The order stays the same whichever are added.
+    titles = {key: title for key, title in titles.items() if key not in OTHER_METHODS}
+    titles |= {key: method.title for key, method in OTHER_METHODS.items()}
+    states = ["Yes" if key in shown else line.refusals.get(key) for key in titles]
     columns = [
-        column("method", "Method", "text", titles),
-        column("reserve", line.triangle.reserve_title, "money", reserves),
+        column("method", "Method", "text", titles.values()),
+        column("reserve", line.triangle.reserve_title, "money", [reserves.get(key) for key in titles]),
         column("shown", "On the sheet", "text", states),
-        column("key", "Key", "text", keys).hidden(),
+        column("key", "Key", "text", [None if key in usual else key for key in titles]).hidden(),
     ]
     table = Table(key="method_list", title="Select the methods to add to the sheet", columns=columns)
     return Page(tab=TAB, name="Add a method", tables=[placed(table, line.triangle)], tools=[SHOW_METHOD])

@@ -46,7 +46,7 @@ def salvage_findings(triangle: Triangle, salvage: Salvage, gross_ultimates: Arra
         title="Salvage and subrogation, as a share of claims",
         x="origin",
         y_title="Recoveries / gross ultimate",
-        marks=[Mark(kind="line", y="ratio"), Mark(kind="crosses", y="developed")],
+        marks=[Mark(kind="bars", y="ratio"), Mark(kind="crosses", y="developed")],
     )
     table = Table(key=KEY, title="Salvage and subrogation: the booked figures are gross of it", columns=columns)
     page = Page(tab="Ultimates", name="Salvage", chart=chart, tables=[placed(table, triangle)])

@@ -113,6 +113,15 @@ def test_an_origin_without_premium_gets_no_bornhuetter_ferguson():
     assert values(result, "origins", "ultimate")[-1] == approx(700)
 
 
+def test_an_origin_below_zero_is_not_magnified():
+    frame = line().drop(columns="premium")
+    frame.loc[frame.origin == 2026, ["paid", "reported"]] = [-20, -10]
+    result = fit("booking", frame, ROLES | {"premium": None})
+    assert values(result, "origins", "ultimate") == approx([700] * 5 + [-10])
+    assert "origin 2026 the amount is below zero" in notes(result, "warning")
+    assert values(typed(result, "methods", 5, {"selected": 650}), "origins", "ultimate")[-1] == 650
+
+
 def test_a_growing_books_first_half_year_is_less_than_half():
     half = (1.1 ** (181 / 365) - 1) / 0.1
     rows = [
