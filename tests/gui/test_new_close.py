@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLabel
 from pytest import approx
 
+from engine.core.progress import Progress
 from engine.data.sample_close import write_close_samples
 from engine.data.samples import liability_triangle, reserving_book
+from engine.project.archive import open_project
 from gui.forms.close_dialog import CloseDialog
 
 
@@ -92,3 +95,33 @@ def test_premium_is_paired_from_the_data_menu_without_choosing_a_role(analyst, d
     analyst.step("Pair with other data", december.premium)
     findings = analyst.fit("Reserving", "Cape Cod").findings
     assert "'EarnedPremium' of Premium" in dict(findings.assumptions)["Premium"]
+
+
+def type_into(analyst, tab, page, row, column, text):
+    grid = analyst.page(tab, page).body.grids[0].view
+    index = grid.model().index(row, column)
+    analyst.qtbot.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=grid.visualRect(index).center())
+    for key in (*text, Qt.Key.Key_Return):
+        analyst.qtbot.keyClick(analyst.window.focusWidget(), key)
+    analyst.wait()
+    return analyst.space.run.result.findings
+
+
+def test_errors_correlations_and_cessions_are_typed_where_they_stand_and_saved(analyst, tmp_path):
+    path = tmp_path / "book.csv"
+    reserving_book().to_csv(path, index=False)
+    dialog = new_close(analyst, path)
+    analyst.enter(dialog.basic, quota_share="20%")
+    before = start(analyst, dialog).findings
+    lines = type_into(analyst, "Range", "By line", 1, 2, "30%").table("range_lines")
+    errors = lines["reserve_se"].values
+    assert errors[1] == approx(0.3 * lines["reserve"].values[1])
+    findings = type_into(analyst, "Range", "Correlations", 1, 1, "75%")
+    assert findings.value("reserve_se") ** 2 == approx(lines["reserve_se"].total ** 2 + errors[0] * errors[1])
+    findings = type_into(analyst, "Net", "By origin", 9, 5, "50%")
+    newest = before.table("net_origins")["gross"].values[9]
+    assert findings.value("net_unpaid") == approx(before.value("net_unpaid") - 0.3 * newest)
+
+    analyst.menu("File", "Save project", tmp_path / "close.lossworks")
+    (saved,) = open_project(tmp_path / "close.lossworks", Progress()).runs
+    assert saved.recipe.options == analyst.space.run.recipe.options and saved.recipe.options["cessions"]

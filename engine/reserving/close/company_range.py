@@ -47,6 +47,11 @@ class CompanyRange:
         """The company's percentile less its booked reserve."""
         return float(above_mean(self.company.se, self.unpaid.sum(), level))
 
+    def shared_margins(self, level: float) -> Array:
+        """The company's margin, shared among the lines in proportion to their own."""
+        alone = self.line_margins(level)
+        return np.nan_to_num(ratio(self.margin(level) * alone, alone.sum()))
+
     def diversification(self, level: float) -> float:
         """The lines' margins added up, less the company's."""
         return float(self.line_margins(level).sum()) - self.margin(level)

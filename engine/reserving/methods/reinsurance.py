@@ -8,8 +8,11 @@ the data or the excess of loss says. With k the share of IBNR that is kept, and 
     net IBNR = (1 - q) * k * gross IBNR
 
 Where the data has net figures, k is the origin's own ratio of net to gross, as a treaty can change from year to year.
-Under a stated excess it is the ratio of all origins together, as one origin's depends on whether it has had a large
-claim yet.
+An excess takes more of late development than of early, so there k comes from the triangle of recoveries. With U the
+gross ultimates, and X an increment of the reported triangle, as in the additive method of Mack (1997):
+
+    m[age] = sum of X at that age / sum of U, over the origins that have reached it
+    k      = 1 - sum of the recoveries' m / sum of the gross m, over the ages that the origin has still to reach
 """
 
 from dataclasses import dataclass
@@ -64,9 +67,8 @@ def other_cover(triangle: Triangle, gross: Position) -> OtherCover | None:
     if "excess_paid" in latest or "excess_reported" in latest:
         paid = gross.paid - latest.get("excess_paid", latest.get("excess_reported"))
         reported = gross.reported - latest.get("excess_reported", latest.get("excess_paid"))
-        return OtherCover(
-            paid=paid, reported=reported, kept_share=np.full(len(paid), _pooled(reported, gross.reported))
-        )
+        kept_share = _kept_under_excess(triangle, gross.ultimate, otherwise=_pooled(reported, gross.reported))
+        return OtherCover(paid=paid, reported=reported, kept_share=kept_share)
     if "net_reported" in latest:
         kept_share = _by_origin(latest["net_reported"], gross.reported)
         paid = latest.get("net_paid", kept_share * gross.paid)
@@ -76,6 +78,21 @@ def other_cover(triangle: Triangle, gross: Position) -> OtherCover | None:
         reported = latest["net_paid"] + kept_share * gross.case
         return OtherCover(paid=latest["net_paid"], reported=reported, kept_share=kept_share)
     return None
+
+
+def _kept_under_excess(triangle: Triangle, ultimates: Array, otherwise: float) -> Array:
+    """k by origin. `otherwise` serves where no development is left, or recoveries and claims move opposite ways."""
+    measure = "reported" if "excess_reported" in triangle.companions else "paid"
+
+    def to_come(increments: Array) -> Array:
+        known = ~np.isnan(increments)
+        by_age = np.nan_to_num(ratio(np.nansum(increments, axis=0), (ultimates / triangle.elapsed) @ known))
+        return np.asarray(triangle.future @ by_age)
+
+    ceded = ratio(
+        to_come(triangle.companions[f"excess_{measure}"].increments), to_come(triangle.need(measure).increments)
+    )
+    return np.where(ceded >= 0, 1 - np.minimum(ceded, 1), otherwise)
 
 
 def _pooled(net: Array, gross: Array) -> float:

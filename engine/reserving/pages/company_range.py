@@ -144,7 +144,7 @@ def _lines_table(figures: CompanyRange, level: float, title: str, reserve_formul
     skews = skew_of(figures.errors, figures.unpaid)
     columns += [
         column("alone", "Adjustment alone", "money", alone, alone.sum()),
-        column("risk_adjustment", "Diversified", "money", adjustment * company.shares, adjustment),
+        column("risk_adjustment", "Diversified", "money", figures.shared_margins(level), adjustment),
         column("unpaid", "Unpaid", "money", figures.unpaid, unpaid).hidden(),
         column("skew", "Skew", "number", skews, skew_of(company.se, unpaid).item()).hidden(),
         column("covariance", "Covariance", "money", company.covariances, company.covariances.sum()).hidden(),
@@ -179,7 +179,7 @@ def _line_formulas(figures: CompanyRange, reserve_formulas: list[str | None]) ->
     case = (figures.unpaid - figures.reserves).tolist()
     errors = [f"{at('share', row)}*ABS({at('unpaid', row)})" if figures.unpaid[row] else None for row in rows]
     variations = [f"IFERROR({at('reserve_se', row)}/ABS({at('unpaid', row)}),{MOST_SKEW})" for row in with_total]
-    allocated = [f"IFERROR({at('risk_adjustment')}*{at('covariance', row)}/{at('covariance')},0)" for row in rows]
+    allocated = [f"IFERROR({at('risk_adjustment')}*{at('alone', row)}/{at('alone')},0)" for row in rows]
     return {
         "reserve": [*(reserve_formulas or [None] * count), total("reserve")],
         "share": [*[None] * count, f'IFERROR({at("reserve_se")}/ABS({at("unpaid")}),"")'],

@@ -9,6 +9,7 @@ from engine.data.building.ledger import Tie
 from engine.data.triangle import Triangle
 
 TAB = "Ledger"
+PAGE = "File to triangles"
 # A difference below this share of the amounts that were added up is rounding.
 ROUNDING = 1e-9
 
@@ -32,8 +33,9 @@ def ledger_findings(book: Book) -> Findings:
             segment = " ".join(book.ledger.keys[int(np.abs(difference).argmax())])
             most = f", most of it in {segment}" if segment else ""
             evidence = f"{np.abs(difference).sum():,.2f} of '{tie.column}' is unexplained{most}."
-            checks.append(Check(id="ledger", title="The triangles do not tie to the file", evidence=evidence, tab=TAB))
-    return Findings(pages=[Page(tab=TAB, tables=tables)], checks=checks)
+            title = "The triangles do not tie to the file"
+            checks.append(Check(id="ledger", title=title, evidence=evidence, tab=TAB, page=PAGE))
+    return Findings(pages=[Page(tab=TAB, name=PAGE, tables=tables)], checks=checks)
 
 
 def _latest(triangle: Triangle, tie: Tie) -> float:

@@ -135,3 +135,18 @@ def test_the_workbook_recalculates_the_range_and_the_net_figures():
     for metric in edited.metrics:
         if metric.key in keys:
             assert summary[metric.title] == approx(metric.value, rel=1e-8)
+
+
+def test_an_excess_takes_its_share_of_the_development_to_come():
+    # Last year's claims grew by 100 at 24 months, and 60 of that lay above the retention.
+    claims = """claim,origin,age,reported
+        A,2025,12,80
+        A,2025,24,160
+        B,2025,12,20
+        B,2025,24,40
+        C,2026,12,50
+    """
+    roles = {"origin": "origin", "age": "age", "value": "reported", "claim": "claim"}
+    result = fit("booking", claims.replace(" ", ""), roles, {"cumulative": True, "retention": 100}, tail="none")
+    assert values(result, "net_origins", "gross") == approx([0, 50])
+    assert values(result, "net_origins", "net_ultimate") == approx([140, 50 + 0.4 * 50])
