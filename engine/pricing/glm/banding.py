@@ -35,7 +35,7 @@ def roundest(low: float, high: float) -> float:
         for digit in ROUND_UNITS:
             unit = digit * 10.0**power
             # Through text, so that three tenths is 0.3 exactly as a file has it.
-            nearest = float(f"{np.round((low + high) / 2 / unit) * unit:.10g}") + 0.0
+            nearest = float(f"{np.floor((low + high) / 2 / unit + 0.5) * unit:.10g}") + 0.0
             if low < nearest <= high:
                 return nearest
     return float(high)

@@ -53,13 +53,13 @@ def bending_directions(knots: Array) -> Array:
     return np.asarray(free @ directions / np.sqrt(energies))
 
 
-def spread_out(points: Array, most: int) -> Array:
-    """Knots that cover the points: each is the one furthest from those before it."""
+def spread_out(points: Array, most: int, weights: Array | float = 1.0) -> Array:
+    """Knots that cover the points: each is the one whose squared distance from those before it weighs most."""
     knots: list[Array] = []
     # The first is the furthest from the middle. Adding 1 lets a lone point be chosen.
     distances = ((points - points.mean(axis=0)) ** 2).sum(axis=1) + 1
     while len(knots) < most and distances.max() > 1e-8:
-        knot = points[distances.argmax()]
+        knot = points[(distances * weights).argmax()]
         from_knot = ((points - knot) ** 2).sum(axis=1)
         distances = np.minimum(distances, from_knot) if knots else from_knot
         knots.append(knot)

@@ -125,7 +125,7 @@ def graduation_penalty(term: Levels, scale: Scale, correlation: float | None, ju
     return np.asarray(penalised.T @ penalised)
 
 
-def patterns(coding: Coding, scale: Scale, correlation: float | None) -> Patterns:
+def patterns(coding: Coding, scale: Scale, correlation: float | None, jumps: tuple[float, ...]) -> Patterns:
     """The side of a smooth table: the leading principal components of the prior, weighted by exposure.
 
     Each averages zero, so the table leaves the main effects alone. They are sized so that a ridge gives the prior.
@@ -133,10 +133,15 @@ def patterns(coding: Coding, scale: Scale, correlation: float | None) -> Pattern
     shares = scale.volumes / scale.volumes.sum()
     centring = np.eye(len(shares)) - shares
     is_number = scale.means is not None
-    covariance = centring @ scale.covariance(None if is_number else correlation) @ centring.T
+    prior = scale.covariance(None if is_number else correlation)
+    for edge in jumps if is_number else ():
+        # Where the main effect jumps, the table may too. A jump counts for as much as all the smooth patterns.
+        step = centring @ scale.step_at(edge)
+        prior += np.outer(step, step) / (shares @ step**2 or 1)
+    covariance = centring @ prior @ centring.T
     roots = np.sqrt(shares)
     variances, components = np.linalg.eigh(covariance * np.outer(roots, roots))
-    count = min(NUMBER_PATTERNS if is_number else LEVEL_PATTERNS, len(shares) - 1)
+    count = min(NUMBER_PATTERNS + len(jumps) if is_number else LEVEL_PATTERNS, len(shares) - 1)
     leading = np.argsort(-variances, kind="stable")[:count]
     basis = components[:, leading] / roots[:, None] * np.sqrt(variances[leading] / variances[leading].sum())
     return Patterns(coding=coding, levels=scale.names, basis=basis)

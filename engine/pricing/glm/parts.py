@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from engine.core.arrays import Array, tally
 from engine.core.errors import InputError, unknown
@@ -245,8 +246,11 @@ def coordinates(names: tuple[str, ...], predictors: Predictors) -> list[Array]:
     return [predictor.values[predictor.codes] for predictor in named if predictor.values is not None]
 
 
-def surface_part(names: tuple[str, ...], predictors: Predictors) -> Part:
-    """A thin-plate spline over two coordinates. Its bending is penalised, and its plane is not."""
+def surface_part(names: tuple[str, ...], predictors: Predictors, volume: Array, options: TermOptions) -> Part:
+    """A thin-plate spline over two coordinates. Its bending is penalised, and its plane is not.
+
+    Given a `size`, it has that many knots, and they lie closer together where there is more exposure.
+    """
     axes = coordinates(names, predictors)
     if len(axes) != 2:
         raise InputError("A map needs two different numeric predictors, such as longitude and latitude.", "surface")
@@ -257,9 +261,14 @@ def surface_part(names: tuple[str, ...], predictors: Predictors) -> Part:
         )
     centre = points.mean(axis=0)
     scale = float(np.sqrt(points.var(axis=0).mean())) or 1.0
-    knots = curves.spread_out((points - centre) / scale, SURFACE_KNOTS)
+    if options.size:
+        place_of_row, places = pd.factorize(points[:, 0] + 1j * points[:, 1], sort=True)
+        distinct = np.column_stack([np.real(places), np.imag(places)])
+        knots = curves.spread_out((distinct - centre) / scale, options.size, np.bincount(place_of_row, volume))
+    else:
+        knots = curves.spread_out((points - centre) / scale, SURFACE_KNOTS)
     if len(knots) < 6:
         raise InputError("A map needs at least six different places. Use categories instead.", "surface")
     directions = curves.bending_directions(knots)
     term = Surface(predictors=(names[0], names[1]), centre=centre, scale=scale, knots=knots, directions=directions)
-    return Part(term, penalty=np.append([0.0, 0.0], np.ones(directions.shape[1])))
+    return Part(term, penalty=np.append([0.0, 0.0], np.ones(directions.shape[1])), strength=options.strength)

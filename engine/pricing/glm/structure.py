@@ -1,6 +1,6 @@
 """From the user's options to the terms of a model: main effects, then interactions, then a map."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -111,8 +111,8 @@ class Structure:
             else:
                 parts.append(_interaction_part(interaction, sides, main_terms, predictors, volume, eventful))
         if self.surface:
-            strength = self.terms.get(self.surface[0], TermOptions()).strength
-            parts.append(replace(surface_part(self.surface, predictors), strength=strength))
+            options = self.terms.get(self.surface[0], TermOptions())
+            parts.append(surface_part(self.surface, predictors, volume, options))
         return parts
 
     def _smooth_part(
@@ -127,7 +127,8 @@ class Structure:
             scale = Scale.of(coding, predictors[name], volume)
             if len(scale.names) > MOST_SMOOTH_LEVELS:
                 raise InputError(f"'{name}' has too many levels for a smooth table. Group them first.", "predictors")
-            sides.append(patterns(coding, scale, self.options(predictors[name]).correlation))
+            main = self.options(predictors[name])
+            sides.append(patterns(coding, scale, main.correlation, main.jumps))
         term = Interaction(sides=(sides[0], sides[1]))
         return Part(term, penalty=np.ones(len(term.labels)), strength=options.strength)
 

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from engine.core.errors import InputError, unknown
+from engine.core.errors import InputError
 from engine.core.model import Edit, Model, option
 from engine.core.recipe import Names, Recipe
 from engine.core.results import Findings
 from engine.pricing.glm.families import Family, FamilyName
+from engine.pricing.glm.shapes import TermOptions
 from engine.pricing.linear_model import LinearModel
 from engine.pricing.model import Expected, Fit, Task
 from engine.pricing.models.glm import Glm, as_fit, solve
@@ -27,6 +28,8 @@ class AutoTariff(LinearModel):
     """
 
     title = "Automatic tariff"
+    shrinks = True
+    fits_a_constant = True
     complexity = ("tables", (0, 1, 2, 4, 8))
 
     tables: int = option(8, "Most two-way tables", "Each is added only on clear evidence.", advanced=False, ge=0, le=30)
@@ -44,6 +47,9 @@ class AutoTariff(LinearModel):
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
         """The search allows for over-dispersion itself, so it treats every count as Poisson."""
         return super().distribution("poisson" if name == "negative_binomial" else name, has_exposure)
+
+    def columns_named(self) -> set[str]:
+        return super().columns_named().union(self.rising, self.falling, self.one_turn)
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Its relativities are edited as a GLM's, once it is opened as one."""
@@ -86,9 +92,13 @@ class AutoTariff(LinearModel):
             terms=structure.terms,
             interactions=structure.interactions,
             surface=structure.surface,
+            cap_large_losses=self.cap_large_losses,
+            large_loss_cap=self.large_loss_cap,
         )
         options = glm.model_dump(mode="json", exclude_defaults=True)
-        return {"model": "glm", "name": "", "roles": {"predictors": list(tariff.predictors)}, "options": options}
+        predictors = [name for name in tariff.predictors if name not in task.recipe.roles.controls]
+        name = f"{task.recipe.name} as a GLM" if task.recipe.name else ""
+        return {"model": "glm", "name": name, "roles": {"predictors": predictors}, "options": options}
 
     def _brief(self, task: Task) -> "Brief":
         from engine.pricing.tariff.automatic.search import Brief
@@ -98,12 +108,16 @@ class AutoTariff(LinearModel):
         shapes: dict[str, Forced] = {"rising": "increasing", "falling": "decreasing", "one_turn": "one_turn"}
         for setting, shape in shapes.items():
             for name in getattr(self, setting):
-                if name not in task.portfolio.by_name:
-                    raise unknown("predictor", name, task.portfolio.by_name, setting)
                 if forced.setdefault(name, shape) != shape:
                     raise InputError(f"'{name}' is forced into two different shapes. Keep one of them.", setting)
+        controls = task.recipe.roles.controls
+        # Prices are held at one of a control's levels, so those are neither shrunk nor merged.
+        plain = {
+            name: TermOptions(shape="categories") for name in controls if task.portfolio.by_name[name].values is None
+        }
         return Brief(
-            given=given,
+            given=replace(given, terms=plain | given.terms),
+            controls=controls,
             forced={name: shape for name, shape in forced.items() if name in task.portfolio.by_name},
             most_tables=self.tables,
             most_relativities=self.relativities,

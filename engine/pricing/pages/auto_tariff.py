@@ -28,7 +28,8 @@ def tariff_findings(
         metric("dropped_predictors", "Predictors dropped", "count", len(dropped)),
     ]
     pages = [page.without_editing() for page in glm.pages]
-    pages.append(_tables_page(search, tariff, fit, dropped, glm_recipe))
+    if terms or dropped:
+        pages.append(_tables_page(search, tariff, fit, dropped, glm_recipe))
     if search.ladder.rungs:
         pages.append(_ladder_page(search.ladder, size))
     return Findings(
@@ -79,7 +80,12 @@ def _tables_page(search: Search, tariff: Tariff, fit: GlmFit, dropped: list[str]
     treatments = []
     for term in terms:
         options = tariff.structure.terms.get(term.name, TermOptions())
-        treatments.append("As you set it" if term.predictors in given else _treatment(term, options))
+        if term.name in search.brief.controls:
+            treatments.append("A control, which is not in the tariff")
+        elif term.predictors in given:
+            treatments.append("As you set it")
+        else:
+            treatments.append(_treatment(term, options))
     sizes = [_relativities(term) for term in terms]
     blanks = [None] * len(dropped)
     names = [*(_name(term.predictors) for term in terms), *dropped]

@@ -18,12 +18,13 @@ LEVEL_CORRELATIONS = (0.6, 0.9)
 # The evidence that it takes to treat levels as being in order, and the fewest levels for which that is tried.
 ORDER_PRICE = 0.5
 LEAST_ORDERED = 4
-# A jump must gain this much, and this share of the term's evidence, so that a large book does not get one everywhere.
-JUMP_PRICE = 10.0
-JUMP_SHARE = 0.15
+# A jump must gain this much evidence over the best curve without it.
+JUMP_PRICE = 8.0
 MOST_JUMPS = 2
 # A jump is not shrunk, so it needs the information of about this many claims.
 LEAST_JUMP_INFORMATION = 10.0
+# How far bands may stray from a curve's trend, as shares of its prior standard deviation.
+STRAYING_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
 
 
 @dataclass
@@ -115,7 +116,7 @@ class Effect:
             if edge is None:
                 break
             its_correlation, its_support = self._best_correlation(likelihood, (*jumps, edge))
-            if its_support.evidence - support.evidence <= max(JUMP_SHARE * its_support.evidence - JUMP_PRICE, 0):
+            if its_support.evidence <= support.evidence:
                 break
             jumps = (*jumps, edge)
             correlation = its_correlation
@@ -124,6 +125,23 @@ class Effect:
         self.jumps = tuple(sorted(jumps))
         self.penalty = graduation_penalty(self.part.term, self.scale, correlation, self.jumps)
         return support
+
+    def trend(self, likelihood: Likelihood, dispersion: float) -> tuple[Likelihood, Array]:
+        """The likelihood and prior precision of a curve's trend, when each band may also stray from it at random.
+
+        In a large book every ripple is significant, but a ragged curve is no evidence that the trend turns.
+        """
+        assert isinstance(self.part.term, Levels) and self.scale is not None
+        best = (self.evidence, likelihood, self.strength / dispersion * self.penalty)
+        # Each coefficient is measured from the base band, which strays too.
+        straying = (np.eye(len(self.penalty)) + 1) * dispersion / self.strength
+        for share in STRAYING_SHARES:
+            blurred, gain = likelihood.blurred(share**2 * straying)
+            correlation, support = self._best_correlation(blurred, self.jumps)
+            if gain + support.evidence > best[0]:
+                penalty = graduation_penalty(self.part.term, self.scale, correlation, self.jumps)
+                best = (gain + support.evidence, blurred, support.precision * penalty)
+        return best[1], best[2]
 
     def _likeliest_jump(self, likelihood: Likelihood, precision: Array, jumps: tuple[float, ...]) -> float | None:
         """The edge with the largest score test for a free step, beside the smooth curve."""

@@ -49,6 +49,14 @@ class Likelihood:
         eigenvalues, vectors = eigh(self.information, penalty)
         return diagonal_support(np.maximum(eigenvalues, 0), self.score @ vectors)
 
+    def blurred(self, covariance: Array) -> tuple["Likelihood", float]:
+        """What is left once noise of this covariance is added to b, and the evidence for that noise alone."""
+        spread = np.eye(len(covariance)) + self.information @ covariance
+        rest = Likelihood(
+            information=np.linalg.solve(spread, self.information), score=np.linalg.solve(spread, self.score)
+        )
+        return rest, float(self.score @ covariance @ rest.score - np.linalg.slogdet(spread)[1]) / 2
+
     def freed(self, direction: Array) -> tuple["Likelihood", float]:
         """What is left once b may move freely in one direction, and the log likelihood which that gains."""
         shared = self.information @ direction

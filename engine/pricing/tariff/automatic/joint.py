@@ -152,9 +152,9 @@ class Joint:
         coefficients = self.coefficients(effect)
         return max(float(coefficients @ self.likelihood(effect).score) * self.dispersion, 0.0)
 
-    def tune(self, with_shape: bool) -> None:
-        """Tune each prior in turn, given the others."""
-        for effect in self.effects:
+    def tune(self, effects: list[Effect], with_shape: bool) -> None:
+        """Tune some effects' priors in turn, each given all the others."""
+        for effect in effects:
             self.problem.progress.check()
             if not effect.is_given:
                 effect.tune(self.likelihood(effect), self.dispersion, with_shape)

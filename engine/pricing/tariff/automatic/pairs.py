@@ -15,9 +15,11 @@ from engine.pricing.tariff.automatic.joint import Joint
 
 # Pairs are drawn from this many predictors, those with most evidence first.
 MOST_PAIRED = 14
-# There are many pairs, so a table needs more evidence than a predictor does. Screening understates it.
+# A table's evidence must beat odds of the number of pairs to this many, as few pairs truly interact.
+EXPECTED_TABLES = 1.0
 LEAST_TABLE_EVIDENCE = 2.0
-LEAST_SCREENED_EVIDENCE = 1.0
+# Screening understates the evidence, so it asks for this share of it.
+SCREENED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def _sides(joint: Joint, barred: set[str]) -> list[_Side]:
         term = effect.part.term
         assert isinstance(term, Levels) and effect.scale is not None
         if any(effect is other for other in strongest):
-            side = patterns(Coding(predictor=term.name, edges=term.coding.edges), effect.scale, effect.correlation)
+            side = patterns(
+                Coding(predictor=term.name, edges=term.coding.edges), effect.scale, effect.correlation, effect.jumps
+            )
             placed = side.place(joint.problem.cells.predictors)
             sides.append(_Side(patterns=side, codes=placed.codes.astype(np.int32), basis=placed.basis()))
     return sides
@@ -85,20 +89,21 @@ def promising_tables(joint: Joint, most: int, barred: set[str]) -> list[Effect]:
         if {first.patterns.name, second.patterns.name} not in taken
     ]
     evidence = np.array(joint.problem.progress.map(lambda pair: pair.support(residual, fisher).evidence, pairs, "Pair"))
+    least = max(np.log(max(len(pairs), 1) / EXPECTED_TABLES), LEAST_TABLE_EVIDENCE)
     tables: list[Effect] = []
-    while len(tables) < most and evidence.max(initial=0) > LEAST_SCREENED_EVIDENCE:
+    while len(tables) < most and evidence.max(initial=0) > SCREENED_SHARE * least:
         best = int(evidence.argmax())
         pair = pairs[best]
         likelihood = pair.likelihood(residual, fisher)
         ridge = np.eye(len(likelihood.score))
         support = likelihood.support(ridge)
         evidence[best] = support.evidence
-        if evidence.argmax() != best or support.evidence <= LEAST_SCREENED_EVIDENCE:
+        if evidence.argmax() != best or support.evidence <= SCREENED_SHARE * least:
             continue
         evidence[best] = 0
         coefficients = np.linalg.solve(likelihood.information + support.precision * ridge, likelihood.score)
         residual = residual - fisher * (pair.basis @ coefficients).take(pair.codes)
         part = Part(Interaction(sides=(pair.first.patterns, pair.second.patterns)), penalty=ridge.diagonal())
         strength = support.precision * joint.dispersion
-        tables.append(Effect(part, penalty=ridge, strength=strength, least_evidence=LEAST_TABLE_EVIDENCE))
+        tables.append(Effect(part, penalty=ridge, strength=strength, least_evidence=least))
     return tables

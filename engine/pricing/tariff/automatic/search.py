@@ -37,6 +37,7 @@ LONGITUDES = {"lon", "long", "lng", "longitude"}
 LATITUDES = {"lat", "latitude"}
 # A map needs at least this many values of each coordinate.
 LEAST_PLACES = 20
+MAP_KNOTS = 80
 # In the search a map's plane has this ridge, beside 1 on its bends, so that it too must earn its place.
 PLANE_RIDGE = 1.0
 # So many more tables are fitted than may be kept, as some lose their evidence beside the others.
@@ -90,7 +91,7 @@ class Search:
                 continue
             strength = float(f"{effect.strength:.3g}")
             if isinstance(effect.part.term, Surface):
-                terms[effect.predictors[0]] = TermOptions(strength=strength)
+                terms[effect.predictors[0]] = terms[effect.predictors[0]].but(strength=strength)
             else:
                 table = InteractionOptions(between=effect.predictors, smooth=True, strength=strength)
                 tables[frozenset(effect.predictors)] = table
@@ -128,13 +129,13 @@ def search(
     joint = _first_fit(portfolio, family, brief, start, policies, progress)
     for _ in range(2):
         joint.refit()
-        joint.tune(with_shape=True)
+        joint.tune(joint.effects, with_shape=True)
     if joint.many:
         for _ in range(2):
             joint.refit()
             joint.tune_many()
         joint.refit()
-        joint.tune(with_shape=False)
+        joint.tune(joint.effects, with_shape=False)
     joint.refit()
     if brief.most_tables:
         progress.report("Looking for two-way tables")
@@ -176,7 +177,10 @@ def _starting_structure(portfolio: Portfolio, brief: Brief) -> Structure:
         [portfolio.by_name[name] for name in automatic if name not in spoken_for]
     )
     for name in automatic:
-        terms[name] = TermOptions() if name in surface else TermOptions(shape="graduated", size=terms[name].size)
+        if name in surface:
+            terms[name] = TermOptions(size=terms[name].size or MAP_KNOTS)
+        else:
+            terms[name] = TermOptions(shape="graduated", size=terms[name].size)
     tables = []
     for table in given.interactions:
         is_bare = table == InteractionOptions(between=table.between) and len(table.between) == 2
@@ -257,7 +261,8 @@ def _add_tables(joint: Joint, brief: Brief) -> None:
         return
     joint.add(tables)
     joint.refit()
-    joint.tune(with_shape=False)
+    # The main terms keep their priors, so that a table cannot take the credit for what they already say.
+    joint.tune(tables, with_shape=False)
     room = brief.most_relativities - sum(len(effect.penalty) + 1 for effect in joint.active if effect.scale is not None)
     for count, table in enumerate(sorted(tables, key=lambda table: -table.evidence), start=1):
         room -= len(table.penalty)

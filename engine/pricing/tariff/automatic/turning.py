@@ -4,7 +4,7 @@ Holding the curve to a shape costs some of the log posterior. Near its mode m, w
 
     cost = the least (b - m)' A (b - m) / 2 over the curves b of that shape
 
-The shape with the least cost is taken, after a price is added for each turn.
+The shape with the least cost is taken, after a price is added for each turn. It is judged on the curve's trend.
 """
 
 from dataclasses import dataclass
@@ -21,12 +21,18 @@ from engine.pricing.tariff.automatic.effects import Effect
 from engine.pricing.tariff.automatic.evidence import Likelihood
 
 Forced = Literal["increasing", "decreasing", "one_turn"]
-# A turn must gain this much, and this share of the term's evidence. In a large book every ripple is significant.
-TURN_PRICE = 1.5
-TURN_SHARE = 0.06
+# The log posterior that a turn must gain: this much, and this share of the curve's evidence.
+TURN_PRICE = 1.0
+TURN_SHARE = 0.01
+# Two turns with fewer steps between them, or a smaller share of all the steps, are only a ripple.
+LEAST_RUN = 3
+LEAST_RUN_SHARE = 0.1
 MOST_TURNS = 3
 # Turns are sought among this many of the free curve's peaks and troughs.
 MOST_EXTREMES = 7
+# A curve is left free if holding it to its trend's shape would cost this share of its evidence, and this much.
+RAGGED_SHARE = 0.4
+RAGGED_COST = 10.0
 
 
 @dataclass(frozen=True)
@@ -38,35 +44,49 @@ class Shaped:
     cost: float
 
 
+class _Posterior:
+    """Of a graduated term's coefficients."""
+
+    def __init__(self, effect: Effect, likelihood: Likelihood, prior_precision: Array) -> None:
+        assert effect.scale is not None
+        self.scale = effect.scale
+        self.members = effect.members
+        self.steps = np.diff(self.members[: self.scale.ordered], axis=0)
+        self.precision = likelihood.information + prior_precision
+        self.covariance = quadratic.solve(quadratic.cholesky(self.precision), np.eye(len(self.precision)))
+        self.mode = self.covariance @ likelihood.score
+
+    def held(self, options: TermOptions) -> Shaped:
+        """The nearest curve of a shape."""
+        signs = step_signs(self.scale, options)
+        rows = (signs[:, None] * self.steps)[signs != 0]
+        move = np.zeros(len(self.mode))
+        if options.monotone and len(rows):
+            responses = self.covariance @ rows.T
+            move = responses @ quadratic.pushback(-rows @ self.mode, rows @ responses)
+        return Shaped(options, effects=self.members @ (self.mode + move), cost=float(move @ self.precision @ move) / 2)
+
+    def best(self, most_turns: int, price: float) -> TermOptions:
+        """The shape with the least cost, with a `price` for each turn."""
+        shapes = [TermOptions(monotone="increasing"), TermOptions(monotone="decreasing")]
+        shapes += _turning_shapes(self.steps @ self.mode, self.scale.edges, most_turns)
+        return min(shapes, key=lambda shape: self.held(shape).cost + price * len(shape.turns))
+
+
 def best_shape(effect: Effect, likelihood: Likelihood, dispersion: float, forced: Forced | None) -> Shaped:
-    """For a graduated term. A curve that truly turns more often than MOST_TURNS is left free, and so are levels."""
-    scale = effect.scale
-    assert scale is not None
-    members = effect.members
-    precision = likelihood.information + effect.strength / dispersion * effect.penalty
-    covariance = quadratic.solve(quadratic.cholesky(precision), np.eye(len(precision)))
-    mode = covariance @ likelihood.score
-    steps = np.diff(members[: scale.ordered], axis=0)
-    free = Shaped(TermOptions(), effects=members @ mode, cost=0.0)
-    if not len(steps) or (scale.means is None and forced in (None, "one_turn")):
-        return free
-
-    def held(options: TermOptions) -> Shaped:
-        signs = step_signs(scale, options)
-        rows = (signs[:, None] * steps)[signs != 0]
-        move = np.zeros(len(mode))
-        if len(rows):
-            move = covariance @ rows.T @ quadratic.pushback(-rows @ mode, rows @ covariance @ rows.T)
-        return Shaped(options, effects=members @ (mode + move), cost=float(move @ precision @ move) / 2)
-
+    """For a graduated term. Levels have no shape unless a direction is forced on them."""
+    assert effect.scale is not None
+    posterior = _Posterior(effect, likelihood, effect.strength / dispersion * effect.penalty)
     if forced in ("increasing", "decreasing"):
-        return held(TermOptions(monotone=forced))
-    shapes = [TermOptions(monotone="increasing"), TermOptions(monotone="decreasing")]
-    shapes += _turning_shapes(steps @ mode, scale.edges, 1 if forced else MOST_TURNS)
-    price = 0.0 if forced else max(TURN_PRICE, TURN_SHARE * effect.evidence)
-    best = min(map(held, shapes), key=lambda shaped: shaped.cost + price * len(shaped.options.turns))
-    spare_turns = len(_extremes(steps @ mode)) - len(best.options.turns)
-    return best if forced or best.cost <= price * max(spare_turns, 2) else free
+        return posterior.held(TermOptions(monotone=forced))
+    if not effect.scale.edges:
+        return posterior.held(TermOptions())
+    trend = _Posterior(effect, *effect.trend(likelihood, dispersion))
+    price = max(TURN_PRICE, TURN_SHARE * effect.evidence)
+    shaped = posterior.held(trend.best(1 if forced else MOST_TURNS, price))
+    if not forced and shaped.cost > max(RAGGED_COST, RAGGED_SHARE * effect.evidence):
+        return posterior.held(TermOptions())
+    return shaped
 
 
 def _extremes(steps: Array) -> list[int]:
@@ -82,11 +102,12 @@ def _turning_shapes(steps: Array, edges: tuple[float, ...], most: int) -> list[T
         # The smallest ripple goes: a peak, and the trough beside it.
         smallest = int(np.abs(np.diff(heights[extremes])).argmin())
         del extremes[smallest : smallest + 2]
+    least_run = max(LEAST_RUN, LEAST_RUN_SHARE * len(steps))
     shapes = []
     for count in range(1, most + 1):
         for turns in combinations(extremes, count):
             rises_after = steps[list(turns)] > 0
-            if np.diff(rises_after).all():
+            if np.diff(rises_after).all() and (np.diff(turns) >= least_run).all():
                 direction: Forced = "decreasing" if rises_after[0] else "increasing"
                 shapes.append(TermOptions(monotone=direction, turns=tuple(edges[at] for at in turns)))
     return shapes
