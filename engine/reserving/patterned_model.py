@@ -24,7 +24,7 @@ from engine.reserving.model import ReservingModel
 from engine.reserving.pages.diagnostics import diagnostics
 from engine.reserving.pages.factors import factor_pages
 from engine.reserving.pages.link_ratios import CLICK, DIAGONAL, RESTORE, ratio_page
-from engine.reserving.pages.selection_rows import BENCHMARK, SELECTED, WEIGHT, default_row
+from engine.reserving.pages.selection_rows import BENCHMARK, LAST_CLOSE, SELECTED, WEIGHT, default_row
 from engine.reserving.pages.tail import OMIT_TOOL
 from engine.reserving.pattern_edits import (
     edited_omits,
@@ -117,8 +117,12 @@ class PatternedModel(ReservingModel):
         if prior is None:
             return develop(triangle, choices, strict=strict)
         to_ultimate = prior.at(triangle.months, triangle.origin_months)
-        # The last close said nothing of the steps that start at or after its last age.
-        prior_factors = np.where(triangle.months[:-1] < prior.months[-1], to_ultimate[:-1] / to_ultimate[1:], np.nan)
+        # The last close said nothing of earlier or later ages, and a curve is a poor guide to the first months.
+        starts = triangle.months[:-1]
+        is_known = (starts >= prior.months[0]) & (starts < prior.months[-1])
+        prior_factors = np.where(is_known, to_ultimate[:-1] / to_ultimate[1:], np.nan)
+        picks = {step: pick for step, pick in choices.picks.items() if is_known[step] or pick.average != LAST_CLOSE}
+        choices = replace(choices, picks=picks)
         return replace(develop(triangle, choices, prior_factors, strict), prior_tail=float(to_ultimate[-1]))
 
     def prior_pattern(self, triangle: Triangle) -> Pattern | None:

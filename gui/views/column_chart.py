@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSplitter
 
 from engine.core.results import Chart, ColumnChart, Mark, Table, column
 from gui.views.chart_view import ChartView
-from gui.views.table_pane import TablePane
+from gui.views.table_pane import GridPane, TablePane
 from gui.widgets import Slot
 
 # The shares of the width that they start with.
@@ -59,6 +59,9 @@ class GridWithChart(QSplitter):
         self.setSizes(GRID_BESIDE_CHART)
         self._timer = QTimer(self, singleShot=True, interval=CHART_DELAY)
         self._timer.timeout.connect(self._draw)
+        if isinstance(pane, GridPane):
+            # Its inputs run along rows, and the one below is another assumption altogether.
+            pane.view.enter_goes_right = True
         selection = pane.view.selectionModel()
         selection.setCurrentIndex(pane.view.cells.index(described.line_row, 1), selection.SelectionFlag.NoUpdate)
         selection.currentColumnChanged.connect(self._follow_column)

@@ -26,6 +26,8 @@ def test_factors_and_the_tail_are_typed_pasted_and_undone(analyst, sheet):
     default = factors(sheet.result())
     sheet.type("Selected", "12-24", "1.8", "Slower")
     field = sheet.grid.current.field
+    sheet.press(Key.Key_Return)
+    assert sheet.grid.spot == sheet.spot("Selected", "24-36")
     assert (field.changed, field.old, field.reason) == (True, approx(1.675), "Slower")
     assert factors(sheet.paste("Selected", "24-36", "1.2\t1.1\t1.03\n")) == [1.8, 1.2, 1.1, 1.03]
     assert sheet.value("To ultimate", "24-36") == approx(1.2 * 1.1 * 1.03)

@@ -10,7 +10,7 @@ from pytest import approx
 
 from engine.reserving.methods.interpolation import Pattern, Span, with_spans
 from tests.engine.reserving.editing import sheet_row, typed, use
-from tests.support import fit, notes, values
+from tests.support import fit, notes, values, write
 
 DECEMBER = np.arange(12.0, 73, 12)
 JUNE = np.arange(6.0, 79, 12)
@@ -88,3 +88,13 @@ def test_a_benchmark_is_interpolated_and_survives_a_recipe_file():
     assert sheet_row(edited, "Taken from")[:4] == ["Volume", "Blend", "Volume", "Blend"]
     written = tomllib.loads(tomli_w.dumps({"benchmarks": edited.recipe.options["benchmarks"]}))
     assert sheet_row(fit("chain_ladder", triangle(JUNE), **written), "Selected") == sheet_row(edited, "Selected")
+
+
+def test_the_last_closes_row_is_interpolated_and_picked_where_it_is_known():
+    step = {"kind": "pair", "role": "prior", "path": str(write(triangle(DECEMBER), "december.csv"))}
+    june = fit("chain_ladder", triangle(JUNE), steps=[step], last_quarter={"tail_factor": 1.05})
+    first, *later, tail = sheet_row(june, "Last close")
+    assert first is None and later[:-1] == approx(true_factors(JUNE)[1:-1], rel=0.02) and 1 < tail < 1.05
+    row = june.findings.table("link_ratios")["origin"].values.index("Last close")
+    picked = use(june, "Development", "strike", ((row, 0),))
+    assert sheet_row(picked, "Selected") == approx([true_factors(JUNE)[0], *later, tail])
