@@ -152,6 +152,10 @@ class Table(Block):
     def has_inputs(self) -> bool:
         return any(column.inputs for column in self.columns)
 
+    @property
+    def is_empty_grid(self) -> bool:
+        return self.has_inputs and all(value is None for column in self.columns for value in column.values)
+
     def without_inputs(self) -> "Table":
         """To be read, and not typed into."""
         columns = [column.model_copy(update={"inputs": {}}) for column in self.columns]
@@ -314,6 +318,12 @@ class Page(Block):
     chart_leads: bool = False
     # Whether its chart is the one that the result opens on.
     is_answer: bool = False
+
+    @property
+    def filled_tables(self) -> list[Table]:
+        """Without any further grid that is only there to be typed into, and is still empty."""
+        first, *further = self.tables
+        return [first, *(table for table in further if not table.is_empty_grid)]
 
     def as_answer(self) -> "Page":
         """As the page whose chart the result opens on."""

@@ -198,9 +198,9 @@ def _page(page: Page) -> list[Part]:
     if page.chart and page.chart.marks:
         parts.append(Picture(page.chart, first))
         is_large = first.rows > UNFOLDED_ROWS or len(first.shown_columns) > UNFOLDED_COLUMNS
-        # What the analyst chose is always in sight.
-        is_folded = (is_large or not page.chart.axes) and not first.has_inputs
-    for table in page.tables:
+        # What the analyst chose is always in sight: in its grid, or where the chart leads, in the list of changes.
+        is_folded = (is_large or not page.chart.axes) and (page.chart_leads or not first.has_inputs)
+    for table in page.filled_tables:
         parts.append(Figures(table, folded=is_folded and table is first))
         if changes := _changes(table):
             parts.append(Pairs("Typed in", changes))

@@ -58,7 +58,7 @@ class PageSheet:
         chart_rows = []
         for page in pages:
             context = findings.context_of(page)
-            tables = [_naming(table.for_export(), context) for table in page.tables]
+            tables = [_naming(table.for_export(), context) for table in page.filled_tables]
             self.listed.append(
                 Listed(self.name, page.chart.title if page.chart else page.tables[0].title, context, row)
             )

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import openpyxl
 import pytest
 from pytest import approx
 
@@ -6,6 +9,7 @@ from engine.core.errors import InputError
 from engine.core.model import TYPED, Edit, revised
 from engine.core.progress import Progress
 from engine.core.results import Entry
+from engine.export.workbook import write_workbook
 from engine.opening import read_data
 from engine.pricing.term_edits import with_base
 from engine.registry import model_of
@@ -74,3 +78,11 @@ def test_find_missed_names_a_planted_table_whose_addition_helps(motor):
     added = refitted(revised(model_of(result.recipe), result.recipe, Edit("apply", page, None, cells=((0, 0),))))
     assert added.findings.value("holdout_deviance") < result.findings.value("holdout_deviance") - 10
     assert not any(page.tables[0].key == "missed" for page in fit("glm", planted, roles).findings.pages)
+
+
+def test_the_workbook_has_typed_edges_and_no_empty_grid(motor):
+    result = fit("glm", motor, FREQUENCY, terms={"DriverAge": {"edges": [25, 40]}})
+    write_workbook([(read_data(result.recipe, Progress()), result)], Path("out.xlsx"), Progress())
+    firsts = [row[0] for row in openpyxl.load_workbook("out.xlsx")["Relativities"].values]
+    assert firsts.count("Band edges") == 1
+    assert firsts[firsts.index("Band edges") + 1 :][:2] == [25, 40]
