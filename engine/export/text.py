@@ -16,7 +16,7 @@ MOST_ROWS = 80
 def as_json(result: Result) -> str:
     """The metrics, tables and notes, by their keys."""
     findings = result.findings
-    tables = {table.key: _records(table.for_export()) for page in findings.pages for table in page.filled_tables}
+    tables = {table.key: _records(table.for_export()) for page in findings.pages for table in page.tables}
     metrics = {metric.key: metric.value for metric in findings.metrics}
     notes = [note.model_dump() for note in notes_with_checks(findings)]
     return json.dumps({"metrics": metrics, "tables": tables, "notes": notes}, allow_nan=False)
