@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
+from engine.project.closes import booked_before, is_as_booked
 from engine.project.contents import Project, Run
 from engine.registry import ANALYSES
 from gui.state import RunDraft, State
@@ -129,6 +130,11 @@ def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
         titles.append(f"{counted(warnings, 'warning')} on the Summary")
     condition = _judged(titles)
     remark = _remark_on(titles)
+    if booked := booked_before(project, run):
+        state = "booked" if is_as_booked(run, booked) else "changed"
+        remark = f"{booked.reserve:,.0f} was booked on {booked.booked_on}. {remark}"
+        if segments:
+            segments = (replace(segments[0], name=f"{segments[0].name}: {state}"), *segments[1:])
     if is_fitting:
         condition = Condition.FITTING
         remark = "Being fitted."

@@ -25,6 +25,11 @@ def booked_before(project: Project, run: Run) -> BookedClose | None:
     return same[-1] if same else None
 
 
+def is_as_booked(run: Run, booked: BookedClose) -> bool:
+    """Whether the run's figures are still those of that record."""
+    return run.result.close is not None and run.result.close.lines == booked.lines
+
+
 def with_booked(project: Project, run: Run) -> Project:
     """With a record of the run's close, after those that it was compared with. No earlier record is touched."""
     model = model_of(run.recipe)

@@ -6,18 +6,20 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.formats import shown
 from engine.core.progress import Progress
-from engine.core.results import Findings, Page, ref, warning
+from engine.core.results import Column, Findings, Page, column, ref, warning
 from engine.reserving.close.company import Change, Company, Line
 from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.close.record import BookedClose
 from engine.reserving.pages.company import company_findings, net_unpaid
 from engine.reserving.pages.company_flows import line_cash_flow_page
+from engine.reserving.pages.company_range import LINES as RANGE_LINES
 from engine.reserving.pages.company_range import company_range_findings
 from engine.reserving.pages.grids import total_of
 from engine.reserving.pages.ledger import ledger_findings
 from engine.reserving.pages.links import Links
 from engine.reserving.pages.reinsurance import net_findings
 from engine.reserving.pages.since_booked import line_movement_pages, movement_findings
+from engine.reserving.pages.totals import error_column
 from engine.reserving.pages.ulae import ulae_findings
 from engine.reserving.projecting import Outcome, Projector
 from engine.reserving.projection import Projection
@@ -53,9 +55,9 @@ class Closing:
         company = self.company
         ulae = ulae_findings(company, links)
         net = self._net_findings(links)
-        findings = company_findings(company, links, ulae.columns, net_unpaid(net)) + ulae.findings + net
-        if company.has_range:
-            findings += self._range_findings(links)
+        ranged = self._range_findings(links) if company.has_range else Findings()
+        further = [*ulae.columns, _error_column(company, ranged, links)]
+        findings = company_findings(company, links, further, net_unpaid(net)) + ulae.findings + net + ranged
         if self.changes:
             findings += movement_findings(self.changes, company.model.earlier_closes(), self.record, links)
         if self.uncarried:
@@ -99,6 +101,14 @@ class Closing:
             return []
         change = next(change for change in self.changes if change.line and change.line.projection is projection)
         return line_movement_pages(change, self.company.model.earlier_closes(), self.record)
+
+
+def _error_column(company: Company, ranged: Findings, links: Links) -> Column:
+    """Each line's standard error, as the range has it. The window shows it there."""
+    if not company.has_range:
+        return error_column([line.projection for line in company.lines]).hidden()
+    errors = column("reserve_se", "Standard error", "money", ranged.table(RANGE_LINES)["reserve_se"].values)
+    return links.live(errors, [ref(RANGE_LINES, "reserve_se", row) for row in range(len(company.lines))]).hidden()
 
 
 def _carried_ultimates(

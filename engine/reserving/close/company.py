@@ -125,14 +125,13 @@ class Company:
     def changes(self, close: BookedClose, carried: Callable[[Line], Array | None]) -> list[Change]:
         """`carried` gives a line's ultimates under that close's selections."""
         booked_lines = {booked.segment: booked for booked in close.lines}
-        decays = self.model.between_ages == "decay"
         changes = []
         for line in self.lines:
             booked = booked_lines.pop(line.segment, None)
             emerged = {}
             if booked:
                 measures = [name for name in booked.developed if name in line.record.latest]
-                emerged = {name: emergence(booked, line.record, name, decays) for name in measures}
+                emerged = {name: emergence(booked, line.record, name, self.model.between_ages) for name in measures}
             moved = movement(booked, line.record, carried(line))
             changes.append(Change(line.labels, line.segment, booked, line, moved, emerged))
         for booked in booked_lines.values():

@@ -12,6 +12,7 @@ from engine.data.triangle import Triangle
 from engine.reserving.close.net_options import NetOptions
 from engine.reserving.close.range_options import RangeOptions
 from engine.reserving.close.record import BookedClose
+from engine.reserving.close.since_booked import BetweenAges
 from engine.reserving.methods.interpolation import Pattern
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.shares import Rate, Share
@@ -50,8 +51,10 @@ class CompanyOptions(RangeOptions, NetOptions):
     )
     prior_copy: PriorCopy | None = option(None, "Its closes", "As they were read from that project.", picks="kept")
     closes: tuple[BookedClose, ...] = option((), "Earlier closes", "Those booked in this project.", picks="kept")
-    between_ages: Literal["decay", "straight"] = option(
-        "decay", "Expected between ages", "What is still to develop decays at a steady rate, or falls in a line."
+    between_ages: BetweenAges = option(
+        "weibull",
+        "Expected between ages",
+        "The curve that the booked pattern follows from one of its ages to the next.",
     )
     ulae_method: Literal["classical", "kittel"] = option(
         "classical", "ULAE ratio to", "Classical is to paid claims, and Kittel's to the mean of paid and incurred."

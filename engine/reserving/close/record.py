@@ -32,7 +32,7 @@ class BookedLine(Value):
     measure: str
     ultimates: tuple[float, ...]
     # The patterns' ages, and the share of a whole period's ultimate that each measure has reached by then.
-    months: tuple[float, ...] = Field(min_length=1)
+    months: tuple[float, ...] = Field(min_length=2)
     developed: dict[str, tuple[float, ...]]
 
     @model_validator(mode="after")
@@ -51,7 +51,7 @@ class BookedLine(Value):
 
     def pattern(self, measure: str) -> Pattern | None:
         """The factors that were selected for a measure, if it had any."""
-        if measure not in self.developed or len(self.months) < 2:
+        if measure not in self.developed:
             return None
         developed = np.array(self.developed[measure])
         tail = 1 / developed[-1] if developed[-1] else 1
@@ -63,7 +63,7 @@ class BookedClose(Value):
 
     # That of the run that it was booked from.
     name: str = ""
-    # In the calendar's months. It is a date only if `dated`.
+    # In the calendar's months, and as a date unless the origins are merely numbered.
     valuation_month: int
     valuation: date | None = None
     # When it was booked, as 2026-07-14 09:30. Empty until it is.

@@ -4,6 +4,7 @@ Actual against expected follows Friedland (2010), chapter 15.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from engine.core.arrays import Array, ratio
 from engine.reserving.close.record import BookedLine
 from engine.reserving.methods.run_off import RunOff
 
+BetweenAges = Literal["weibull", "straight"]
+# In months. The curve has no value at an age of zero.
+YOUNGEST = 1e-6
+# A smaller share still to develop is rounding error.
+ENDED = 1e-12
 STEPS = ("opening", "paid", "experience", "assumptions", "new", "closing")
 
 
@@ -85,7 +91,20 @@ def movement(booked: BookedLine | None, now: BookedLine | None, carried: Array |
     )
 
 
-def emergence(booked: BookedLine, now: BookedLine, measure: str, decays: bool = True) -> Emergence:
+def remaining_share(booked: BookedLine, measure: str, mean_ages: Array, between: BetweenAges) -> Array:
+    """What the booked pattern leaves to develop of losses of these mean ages, in months."""
+    length = booked.origin_months
+    pattern = booked.pattern(measure)
+    if between == "straight" or pattern is None:
+        points = RunOff.of(np.array(booked.months), np.array(booked.developed[measure]), length)
+        return np.asarray(np.interp(mean_ages, points.mean_ages, points.remaining))
+    # The age at which a whole period's losses to date have that mean age.
+    months = np.maximum(np.minimum(2 * mean_ages, mean_ages + length / 2), YOUNGEST)
+    occurred = np.minimum(months / length, 1)
+    return np.asarray(1 - 1 / (pattern.at(months, length) * occurred))
+
+
+def emergence(booked: BookedLine, now: BookedLine, measure: str, between: BetweenAges = "weibull") -> Emergence:
     """With R the share that the booked pattern leaves to develop, at the losses' mean age then and now:
 
     expected = (booked ultimate - amount then) * (1 - R_now / R_then)
@@ -93,7 +112,6 @@ def emergence(booked: BookedLine, now: BookedLine, measure: str, decays: bool = 
     An origin that was not over has since had more losses, which were expected at the same rate.
     """
     old_rows, new_rows = shared_rows(booked, now)
-    pattern = RunOff.of(np.array(booked.months), np.array(booked.developed[measure]), booked.origin_months, decays)
     ultimates = np.array(booked.ultimates)[old_rows]
     opening = np.array(booked.latest[measure])[old_rows]
     age_then = np.array(booked.ages)[old_rows]
@@ -101,15 +119,19 @@ def emergence(booked: BookedLine, now: BookedLine, measure: str, decays: bool = 
     exposed_then = np.array(booked.cover)[old_rows] * booked.origin_months
     exposed_now = np.array(now.cover)[new_rows] * booked.origin_months
 
-    remaining_then = pattern.at(age_then - exposed_then / 2)
-    remaining_now = pattern.at(age_now - exposed_then / 2)
+    mean_ages = np.array(
+        [age_then - exposed_then / 2, age_now - exposed_then / 2, age_now - (exposed_then + exposed_now) / 2]
+    )
+    remaining_then, remaining_now, remaining_of_later = remaining_share(booked, measure, mean_ages, between)
     # A pattern that has ended leaves its reserve to the next period.
-    period = pattern.mean_ages[-1] - pattern.mean_ages[-2]
-    emerged = np.where(remaining_then != 0, 1 - ratio(remaining_now, remaining_then), (age_now - age_then) / period)
+    period = booked.months[-1] - booked.months[-2]
+    emerged = np.where(
+        np.abs(remaining_then) > ENDED, 1 - ratio(remaining_now, remaining_then), (age_now - age_then) / period
+    )
     on_booked_losses = (ultimates - opening) * np.clip(emerged, 0, 1)
 
     later_losses = ultimates * (exposed_now - exposed_then) / exposed_then
-    on_later_losses = later_losses * (1 - pattern.at(age_now - (exposed_then + exposed_now) / 2))
+    on_later_losses = later_losses * (1 - remaining_of_later)
     return Emergence(
         origins=[now.origins[row] for row in new_rows],
         expected=on_booked_losses + on_later_losses,

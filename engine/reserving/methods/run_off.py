@@ -18,11 +18,9 @@ class RunOff:
 
     mean_ages: Array
     remaining: Array
-    # Between two ages it decays geometrically, where both are above zero. Otherwise it falls in a straight line.
-    decays: bool = True
 
     @classmethod
-    def of(cls, months: Array, developed: Array, origin_months: int, decays: bool = True) -> "RunOff":
+    def of(cls, months: Array, developed: Array, origin_months: int) -> "RunOff":
         """From the share of a whole period's ultimate that is developed at each age in months."""
         exposed = np.minimum(months, origin_months)
         mean_ages = months - exposed / 2
@@ -30,7 +28,6 @@ class RunOff:
         return cls(
             mean_ages=np.concatenate([[0], mean_ages, [mean_ages[-1] + period]]),
             remaining=np.concatenate([[1], 1 - developed * origin_months / exposed, [0]]),
-            decays=decays,
         )
 
     def bracket(self, mean_ages: Array) -> tuple[Array, Array]:
@@ -40,13 +37,11 @@ class RunOff:
         return earlier, position - earlier
 
     def at(self, mean_ages: Array) -> Array:
-        """R = R_0^(1 - w) * R_1^w, or in a straight line R_0 * (1 - w) + R_1 * w."""
+        """R = R_0^(1 - w) * R_1^w where both are above zero, and otherwise R_0 * (1 - w) + R_1 * w."""
         earlier, weight = self.bracket(mean_ages)
         before = self.remaining[earlier]
         after = self.remaining[earlier + 1]
         straight = before * (1 - weight) + after * weight
-        if not self.decays:
-            return np.asarray(straight)
         geometric = np.abs(before) ** (1 - weight) * np.abs(after) ** weight
         return np.asarray(np.where((before > 0) & (after > 0), geometric, straight))
 

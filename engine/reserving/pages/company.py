@@ -3,7 +3,21 @@
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Chart, Column, Findings, Headline, Mark, Metric, Page, Table, column, metric, ref
+from engine.core.results import (
+    Chart,
+    Check,
+    Column,
+    Cure,
+    Findings,
+    Headline,
+    Mark,
+    Metric,
+    Page,
+    Table,
+    column,
+    metric,
+    ref,
+)
 from engine.reserving.close.company import Company, Line
 from engine.reserving.pages.company_flows import COMPANY, company_flows
 from engine.reserving.pages.grids import total_of
@@ -14,9 +28,9 @@ from engine.reserving.pages.totals import (
     OPEN,
     coverage,
     label_columns,
+    left_out_notes,
     linked_column,
     reserve_columns,
-    segment_notes,
     segments_table,
     totals,
 )
@@ -32,26 +46,41 @@ METRIC_TITLES = {
 RESERVES = ("case", "ibnr", "unpaid")
 
 
-def company_findings(company: Company, links: Links, ulae: list[Column], net: Array | None) -> Findings:
-    """The answer of a close. `ulae` holds its column if there is any, and `net` each line's net unpaid."""
+def company_findings(company: Company, links: Links, further: list[Column], net: Array | None) -> Findings:
+    """The answer of a close. `further` columns have a row for each line, and `net` is each line's net unpaid."""
     flows = company_flows(company, links, net)
-    figures = [*ulae, *flows.columns]
+    figures = [*further, *flows.columns]
     if net is not None:
         cells = [ref(NET_LINES, "net_unpaid", row) for row in range(len(net))]
         figures.append(linked_column("net_unpaid", "Net unpaid", net, cells, links))
     findings = Findings(metrics=_metrics(company, links), headlines=_headlines(company, has_net=net is not None))
     if company.book.segment_names:
-        findings += Findings(
-            pages=[_lines_page(company, links, figures)], notes=segment_notes(company.outcomes, COMPANY)
-        )
+        page = _lines_page(company, links, figures)
+        findings += Findings(pages=[page], notes=left_out_notes(company.outcomes, COMPANY), checks=_warned(company))
     if len(company.outcomes) > 1:
-        findings += Findings(pages=[_origins_page(company, links)])
+        findings += Findings(pages=_origins_pages(company, links))
     return findings + flows.findings
 
 
 def net_unpaid(net: Findings) -> Array | None:
     """By line, from the Net tab's findings, where there is reinsurance."""
     return np.array(net.table(NET_LINES)["net_unpaid"].values, float) if net.has("net_unpaid") else None
+
+
+def _warned(company: Company) -> list[Check]:
+    """The warnings of the lines that are not open, each with the way to its line."""
+    if len(company.outcomes) == 1:
+        return []
+    checks = []
+    for line in company.lines:
+        warnings = [note.text for note in line.projection.notes if note.level == "warning"]
+        if warnings and line.segment != company.model.segment:
+            opener = Cure(label=f"Open {line.segment}", changes={"options": {"segment": line.segment}})
+            title = "Its projection has a warning"
+            checks.append(
+                Check(id="warning", title=title, evidence=" ".join(warnings), segment=line.segment, cure=opener)
+            )
+    return checks
 
 
 def _metrics(company: Company, links: Links) -> list[Metric]:
@@ -141,8 +170,8 @@ def _with_refusals(company: Company, by_line: Column) -> Column:
     return by_line.model_copy(update={"values": values, "formulas": formulas})
 
 
-def _origins_page(company: Company, links: Links) -> Page:
-    """The lines added origin by origin, and below that each line's origins, from which the workbook adds them."""
+def _origins_pages(company: Company, links: Links) -> list[Page]:
+    """The lines added origin by origin, and each line's origins, from which the workbook adds them."""
     keys = [key for key in TITLES if company.has(key)]
     origins = [origin for line in company.lines for origin in line.record.origins]
     starts = [start for line in company.lines for start in line.record.starts]
@@ -158,17 +187,18 @@ def _origins_page(company: Company, links: Links) -> Page:
         listed.append(linked_column(key, TITLES[key], amounts, _origin_formulas(company, key, links), links, "by_line"))
         sums = _sums_by_origin(key, len(in_order))
         added.append(linked_column(key, TITLES[key], np.bincount(groups, amounts), sums, links, "by_origin"))
-    tables = [
-        Table(key="by_origin", title="Booked, by origin", columns=added),
-        Table(key="by_line", title="Booked, by line and origin", columns=listed),
-    ]
+    by_origin = Table(key="by_origin", title="Booked, by origin", columns=added)
+    by_line = Table(key="by_line", title="Booked, by line and origin", columns=listed)
     if company.has("case"):
         chart = _reserve_chart(company, "origin", "origin")
     else:
         chart = Chart(
             title="Ultimate by origin", x="origin", y_title="Ultimate", marks=[Mark(kind="bars", y="ultimate")]
         )
-    return Page(tab=COMPANY, name="By origin", chart=chart, tables=tables)
+    return [
+        Page(tab=COMPANY, name="By origin", chart=chart, tables=[by_origin]),
+        Page(tab=COMPANY, name="By line and origin", tables=[by_line]),
+    ]
 
 
 def _origin_formulas(company: Company, key: str, links: Links) -> list[str | None]:

@@ -35,7 +35,7 @@ def movement_findings(changes: list[Change], closes: list[BookedClose], now: Boo
     amounts = [sum(getattr(change.movement, step) for change in changes) for step in STEPS]
     formulas = [total_of(step, "movement") for step in STEPS] if links.is_live else []
     waterfall = _waterfall("movement_steps", last, now, amounts, formulas)
-    pages = [waterfall.model_copy(update={"tables": [*waterfall.tables, by_line]})]
+    pages = [waterfall, Page(tab=MOVEMENT, name="Movement by line", tables=[by_line])]
     pages += _emergence_pages(changes, now, last)
     pages.append(_history_page("history", [*closes, now], changes, links))
     development = sum(change.movement.experience + change.movement.assumptions for change in changes)
@@ -127,8 +127,10 @@ def _emergence_pages(changes: list[Change], now: BookedClose, last: BookedClose)
         expected = np.array([part.expected.sum() if part else np.nan for part in emerged])
         actual = np.array([part.actual.sum() if part else np.nan for part in emerged])
         columns += _emergence_columns(measure, expected, actual)
-    by_line = Table(key="actual_expected_by_line", title="By line", columns=columns)
-    return [page.model_copy(update={"tables": [*page.tables, by_line]}) for page in pages]
+    by_line = Table(
+        key="actual_expected_by_line", title=f"Actual and expected since {last.when}, by line", columns=columns
+    )
+    return [*pages, Page(tab=MOVEMENT, name="Actual and expected by line", tables=[by_line])]
 
 
 def _measures(changes: list[Change]) -> list[str]:
@@ -165,7 +167,7 @@ def _emergence_columns(measure: str, expected: Array, actual: Array) -> list[Col
         amounts("expected", "Expected", expected),
         amounts("actual", "Actual", actual),
         amounts("difference", "Excess", actual - expected),
-        column(f"ratio_{measure}".rstrip("_"), "Actual / expected", "percent", ratio(actual, expected), in_all),
+        column(f"ratio_{measure}".rstrip("_"), f"A / E {measure}".strip(), "percent", ratio(actual, expected), in_all),
     ]
 
 

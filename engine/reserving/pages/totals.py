@@ -83,9 +83,9 @@ def segment_findings(book: Book, outcomes: list[Projection | Refusal], links: Li
     is_charted = 1 < len(outcomes) <= MOST_CHARTED
     table = segments_table(book, outcomes, columns)
     page = Page(tab="Segments", chart=chart if is_charted else None, tables=[table], tools=[OPEN])
-    notes = segment_notes(outcomes, "Segments")
-    if len(outcomes) > 1 and any(projection.errors is not None for projection in projected(outcomes)):
-        notes.append(info("A total standard error takes the segments as independent, and needs one from each."))
+    notes = left_out_notes(outcomes, "Segments")
+    if len(outcomes) > 1:
+        notes += _segment_notes(projected(outcomes))
     return Findings(pages=[page], notes=notes)
 
 
@@ -162,20 +162,26 @@ def _range_columns(outcomes: list[Projection | Refusal]) -> list[Column]:
     ]
 
 
-def segment_notes(outcomes: list[Projection | Refusal], tab: str) -> list[Note]:
-    """What the totals leave out, and which segments have warnings in the table on that `tab`."""
-    notes = []
+def left_out_notes(outcomes: list[Projection | Refusal], tab: str) -> list[Note]:
+    """What the totals leave out. The table on that `tab` says why."""
     left_out = [outcome.triangle for outcome in outcomes if isinstance(outcome, Refusal)]
-    if left_out:
-        latest = sum(triangle.latest.sum() for triangle in left_out)
-        labels = [triangle.segment for triangle in left_out]
-        text = (
-            f"The totals leave out {counted(len(labels), 'segment')} that could not be projected, "
-            f"with latest {latest:,.0f}: {listing(labels)}. The {tab} table says why."
-        )
+    if not left_out:
+        return []
+    latest = sum(triangle.latest.sum() for triangle in left_out)
+    labels = [triangle.segment for triangle in left_out]
+    text = (
+        f"The totals leave out {counted(len(labels), 'segment')} that could not be projected, "
+        f"with latest {latest:,.0f}: {listing(labels)}. The {tab} table says why."
+    )
+    return [warning(text)]
+
+
+def _segment_notes(projections: list[Projection]) -> list[Note]:
+    notes = []
+    warned = [projection.triangle.segment for projection in projections if projection.has_warning]
+    if warned:
+        text = f"Read the Note in the Segments table for {counted(len(warned), 'segment')}: {listing(warned)}."
         notes.append(warning(text))
-    warned = [projection.triangle.segment for projection in projected(outcomes) if projection.has_warning]
-    if warned and len(outcomes) > 1:
-        text = f"Read the Note in the {tab} table for {counted(len(warned), 'segment')}: {listing(warned)}."
-        notes.append(warning(text))
+    if any(projection.errors is not None for projection in projections):
+        notes.append(info("A total standard error takes the segments as independent, and needs one from each."))
     return notes

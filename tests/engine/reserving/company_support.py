@@ -10,7 +10,7 @@ LINES = {"Motor": (1000, 9, 3), "Liability": (600, 20, 8), "Property": (800, 4, 
 FIRST_YEAR = 2017
 ROLES = {
     "origin": "Year",
-    "age": "Valued",
+    "age": "ValuationDate",
     "value": "Paid",
     "reported": "Reported",
     "premium": "Premium",
@@ -39,4 +39,4 @@ def company_at(valuation, lines=LINES, noise=0.0):
                 reported = developed(line, year, month, to_report) * level
                 premium = monthly * min(last - 12 * year, 12) / 0.7
                 rows.append((line, year, last_day(month).isoformat(), paid, reported, premium))
-    return pd.DataFrame(rows, columns=["Line", "Year", "Valued", "Paid", "Reported", "Premium"])
+    return pd.DataFrame(rows, columns=["Line", "Year", "ValuationDate", "Paid", "Reported", "Premium"])

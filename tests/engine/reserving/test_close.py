@@ -18,8 +18,7 @@ from engine.project.archive import open_project, save_project
 from engine.project.closes import with_all_booked
 from engine.project.contents import Project
 from engine.reserving.close.record import BookedLine
-from engine.reserving.close.since_booked import emergence
-from engine.reserving.methods.run_off import RunOff
+from engine.reserving.close.since_booked import emergence, remaining_share
 from engine.reserving.methods.ulae import claims_basis, unpaid_ulae
 from engine.reserving.models.booking import Booking
 from engine.run import run
@@ -257,9 +256,9 @@ def test_actual_against_expected_matches_friedland():
             developed={"reported": (1 / cdf).tolist()},
         )
 
-    emerged = emergence(line_at(2007), line_at(2008), "reported", decays=False)
+    emerged = emergence(line_at(2007), line_at(2008), "reported", "straight")
     assert emerged.expected.tolist() == printed["expected_in_2008"]
     assert emerged.expected.sum() == printed["expected_total"]
     assert emerged.actual.sum() == printed["actual_total"]
-    remaining = RunOff.of(months, 1 / cdf, 12, decays=False).at(np.array([13, 14]) - 6)
+    remaining = remaining_share(line_at(2007), "reported", np.array([13, 14]) - 6, "straight")
     assert (1 - remaining).tolist() == printed["share_reported_13_14_months"]
