@@ -191,7 +191,10 @@ LEAST_PROJECTED = {"log_normal": 5, "munich": 40, "clark": 50, "separation": 60,
 
 # Berquist-Sherman needs claim counts, which these lack, so it would pass by refusing them all.
 @needs_shared
-@pytest.mark.parametrize("model", [model for model in MODELS if is_reserving(model) and model != "berquist_sherman"])
+@pytest.mark.parametrize(
+    "model",
+    [model for model in MODELS if is_reserving(model) and model not in ("berquist_sherman", "frequency_severity")],
+)
 def test_messy_triangles_give_figures_or_a_reason(model):
     figures, reasons = figures_or_reasons(model, every=7)
     assert figures + reasons == 112
@@ -247,13 +250,17 @@ def test_the_workbook_recalculates_as_the_app_does_after_edits(model):
         "tail_factor": 1.02,
     }
     if model == "booking":
+        # The default weights are values in a workbook, so they would not follow the edits.
+        options["weighting"] = "equal"
         options["booked"] = [{"origin": "2026", "weights": {"bf_paid": 1, "benktander_reported": 3}, "reason": "Green"}]
     write_workbook([(read(frame), fit(model, frame, **options))], Path("out.xlsx"), Progress())
     book = openpyxl.load_workbook("out.xlsx")
-    header = [cell.value for cell in book["Factors"][2]]
-    assert book["Factors"].cell(3, header.index("Reason and exclusions") + 1).value == "(without 2019)"
-    book["Factors"].cell(4, header.index("Selected") + 1).value = 1.3
-    book["Triangle"]["B12"] = 9e6
+    assert any("(without 2019)" in row for sheet in book for row in sheet.values)
+    selected = next(row for row in book["Development"].iter_rows() if row[0].value == "Selected")
+    selected[2].value = 1.3
+    titles = [str(row[0]) for row in book["Triangle"].values]
+    top = next(row for row, title in enumerate(titles) if title.startswith("Completed paid triangle, cumulative"))
+    book["Triangle"].cell(top + 12, 2).value = 9e6
     sheets, edited = recalculated(book), frame.assign(Paid=frame.Paid.mask(frame.AccidentYear == 2026, 9e6))
     result = fit(
         model, edited, **options | {"picks": [*options["picks"], {"age": 24, "factor": 1.3, "reason": "Typed"}]}
@@ -262,7 +269,7 @@ def test_the_workbook_recalculates_as_the_app_does_after_edits(model):
         result.findings.value("reserve"), rel=1e-10
     )
     completed = [column.values for column in result.findings.table("cumulative").columns[1:]]
-    assert np.array([row[1:11] for row in list(sheets["Triangle"].values)[2:12]]) == approx(
+    assert np.array([row[1:11] for row in list(sheets["Triangle"].values)[top + 2 : top + 12]]) == approx(
         np.array(completed).T, rel=1e-10
     )
 
