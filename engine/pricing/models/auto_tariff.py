@@ -57,11 +57,16 @@ class AutoTariff(LinearModel):
 
     def search(self, task: Task) -> "Search":
         """The fitted candidates and their cross-validation. A change of `size` alone reuses them."""
+        from engine.pricing.tariff.automatic.relearned import chance_predictors
         from engine.pricing.tariff.automatic.search import search
 
         def searched() -> "Search":
             folds = task.folds(self.folds)
-            return search(task.portfolio, task.family, self._brief(task), task.groups(), folds, task.progress)
+            brief = self._brief(task)
+            if task.relearns:
+                by_chance = chance_predictors(task.portfolio, task.family, folds, task.learned_from)
+                brief = replace(brief, barred=frozenset(by_chance))
+            return search(task.portfolio, task.family, brief, task.groups(), folds, task.progress)
 
         return task.remembered(searched, "size")
 

@@ -93,7 +93,7 @@ def _tables_page(search: Search, tariff: Tariff, fit: GlmFit, dropped: list[str]
         column("table", "Table", "text", names),
         column("treatment", "Treatment", "text", [*treatments, *["Dropped"] * len(dropped)]),
         column("relativities", "Relativities estimated", "count", [*sizes, *blanks], total=sum(sizes)),
-        column("freedom", "Effective coefficients", "number", [*np.round(fit.freedoms, 1), *blanks]),
+        column("freedom", "Effective coefficients", "number", [*fit.freedoms, *blanks]),
         column("recipe", "Recipe", "text", [json.dumps(recipe), *[None] * (len(names) - 1)]).hidden(),
     ]
     table = Table(key="tariff_tables", title="The tariff's tables", columns=columns)
@@ -109,7 +109,7 @@ def _ladder_page(ladder: Ladder, size: int) -> Page:
         column("added", "Table added", "text", [None, *(_name(rung.predictors) for rung in ladder.rungs)]),
         column("explained", "Deviance explained", "percent", 1 - ladder.deviance / simplest),
         column("se", "Standard error against the best", "percent", ladder.error / simplest),
-        column("freedom", "Effective coefficients", "count", ladder.freedom.round()),
+        column("freedom", "Effective coefficients", "count", ladder.freedom.round().astype(int)),
         column("deviance", "Cross-validated deviance", "number", ladder.deviance),
     ]
     guides = [Guide(label="One SE", x=ladder.one_se)]

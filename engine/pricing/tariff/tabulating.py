@@ -14,6 +14,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.data.predictors import Predictor, equal_edges
+from engine.pricing.glm.banding import round_edges
 from engine.pricing.glm.scoring import LinearScorer
 from engine.pricing.glm.terms import Coding, Curve, Interaction, Levels, Patterns, Predictors, Surface
 from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
@@ -21,6 +22,7 @@ from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 # A curve is tabulated at each value if it has no more than this, and otherwise in this many bands.
 CURVE_BANDS = 120
 TWO_WAY_CURVE_BANDS = 15
+MAP_BANDS = 30
 MOST_CELLS = 60_000
 # The relativities that were given to a model, by predictor and level.
 FixedLevels = Mapping[str, Mapping[str, float]]
@@ -139,6 +141,8 @@ def _number_axis(predictor: Predictor, sides: list[Side], volume: Array, most_ba
     for side in sides:
         if isinstance(side, Levels | Patterns):
             edges.update(side.coding.edges or ())
+        elif isinstance(side, Surface):
+            edges.update(round_edges(predictor, volume, MAP_BANDS))
         elif len(values) <= most_bands:
             edges.update(values[1:].tolist())
         else:

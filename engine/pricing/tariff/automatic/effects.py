@@ -16,7 +16,7 @@ LEAST_EVIDENCE = 0.5
 SLOPE_CORRELATIONS = (0.3, 0.6, 0.9, 0.99)
 LEVEL_CORRELATIONS = (0.6, 0.9)
 # The evidence that it takes to treat levels as being in order, and the fewest levels for which that is tried.
-ORDER_PRICE = 0.5
+ORDER_PRICE = 2.0
 LEAST_ORDERED = 4
 # A jump must gain this much evidence over the best curve without it.
 JUMP_PRICE = 8.0
@@ -24,7 +24,16 @@ MOST_JUMPS = 2
 # A jump is not shrunk, so it needs the information of about this many claims.
 LEAST_JUMP_INFORMATION = 10.0
 # How far bands may stray from a curve's trend, as shares of its prior standard deviation.
-STRAYING_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
+STRAYING_SHARES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.4)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The likelihood of a curve's trend, the precision of its prior, and the evidence for the curve as a whole."""
+
+    likelihood: Likelihood
+    precision: Array
+    evidence: float
 
 
 @dataclass
@@ -118,6 +127,8 @@ class Effect:
             its_correlation, its_support = self._best_correlation(likelihood, (*jumps, edge))
             if its_support.evidence <= support.evidence:
                 break
+            if self.trend(likelihood, (*jumps, edge)).evidence <= self.trend(likelihood, jumps).evidence:
+                break
             jumps = (*jumps, edge)
             correlation = its_correlation
             support = its_support
@@ -126,22 +137,21 @@ class Effect:
         self.penalty = graduation_penalty(self.part.term, self.scale, correlation, self.jumps)
         return support
 
-    def trend(self, likelihood: Likelihood, dispersion: float) -> tuple[Likelihood, Array]:
-        """The likelihood and prior precision of a curve's trend, when each band may also stray from it at random.
+    def trend(self, likelihood: Likelihood, jumps: tuple[float, ...]) -> Trend:
+        """A curve's trend, when each band may also stray from it at random.
 
-        In a large book every ripple is significant, but a ragged curve is no evidence that the trend turns.
+        In a large book every ripple is significant, but a ragged curve is no evidence of a turn or a jump.
         """
         assert isinstance(self.part.term, Levels) and self.scale is not None
-        best = (self.evidence, likelihood, self.strength / dispersion * self.penalty)
         # Each coefficient is measured from the base band, which strays too.
-        straying = (np.eye(len(self.penalty)) + 1) * dispersion / self.strength
+        straying = (np.eye(len(self.penalty)) + 1) / self._best_correlation(likelihood, ())[1].precision
+        trends = []
         for share in STRAYING_SHARES:
             blurred, gain = likelihood.blurred(share**2 * straying)
-            correlation, support = self._best_correlation(blurred, self.jumps)
-            if gain + support.evidence > best[0]:
-                penalty = graduation_penalty(self.part.term, self.scale, correlation, self.jumps)
-                best = (gain + support.evidence, blurred, support.precision * penalty)
-        return best[1], best[2]
+            correlation, support = self._best_correlation(blurred, jumps)
+            penalty = graduation_penalty(self.part.term, self.scale, correlation, jumps)
+            trends.append(Trend(blurred, precision=support.precision * penalty, evidence=gain + support.evidence))
+        return max(trends, key=lambda trend: trend.evidence)
 
     def _likeliest_jump(self, likelihood: Likelihood, precision: Array, jumps: tuple[float, ...]) -> float | None:
         """The edge with the largest score test for a free step, beside the smooth curve."""

@@ -14,12 +14,13 @@ MOST_RUNS = 400
 
 
 def merged_runs(
-    effects: Array, information: Array, budget: float, widest: float, most: int, kept: Array | None = None
+    effects: Array, information: Array, budget: float, widest: float, most: int, hold: Array | None = None
 ) -> Array:
     """Where each run after the first begins, for `effects` in order, with a row for each and any number of columns.
 
     The cheapest pair is merged while the total cost is within the `budget`, or there are more than `most` runs. Until
-    then, no run's first column spans more than `widest`, and the starts that are `kept` stay.
+    then, no run's first column spans more than `widest`, and each start's cost is ranked at `hold` times its size.
+    One whose hold is infinite stays.
     """
     count = len(effects)
     starts = np.unique(np.linspace(0, count, min(count, MOST_RUNS), endpoint=False).astype(int))
@@ -33,10 +34,10 @@ def merged_runs(
             lowest = np.minimum.reduceat(effects[:, 0], starts)
             spans = np.maximum(highest[1:], highest[:-1]) - np.minimum(lowest[1:], lowest[:-1])
             costs[spans > widest] = np.inf
-            if kept is not None:
-                costs[np.isin(starts[1:], kept)] = np.inf
-            if not costs.min() <= budget:
-                break
-        budget -= costs.min()
-        starts = np.delete(starts, costs.argmin() + 1)
+        ranked = costs if hold is None else (costs + 1e-300) * hold[starts[1:]]
+        cheapest = int(ranked.argmin())
+        if len(starts) <= most and (np.isinf(ranked[cheapest]) or costs[cheapest] > budget):
+            break
+        budget -= costs[cheapest]
+        starts = np.delete(starts, cheapest + 1)
     return np.asarray(starts[1:])

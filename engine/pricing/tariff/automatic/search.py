@@ -53,6 +53,8 @@ class Brief:
     forced: dict[str, Forced] = field(default_factory=dict)
     # Predictors that stay in the model whatever their evidence, and out of two-way tables.
     controls: tuple[str, ...] = ()
+    # Predictors that are left out whatever their evidence, unless the user asks for them above.
+    barred: frozenset[str] = frozenset()
     most_tables: int = 8
     most_relativities: int = 1000
 
@@ -230,7 +232,7 @@ def _first_fit(
             assert isinstance(term, Levels)
             effect.scale = Scale.of(term.coding, cells.predictors[term.name], load.volume)
             effect.is_required = term.name in required
-            if len(effect.scale.names) < 2:
+            if len(effect.scale.names) < 2 or (term.name in brief.barred and not effect.is_required):
                 continue
         effects.append(effect)
 
@@ -242,6 +244,8 @@ def _first_fit(
             penalised[at].strength = strength
     many = []
     for name in many_names:
+        if name in brief.barred and name not in required:
+            continue
         blank = np.zeros(cells.predictors[name].size)
         many.append(ManyLevels(cells.predictors[name], effects=blank, information=blank, is_required=name in required))
     return Joint(lay_out(cells, load, [effect.part for effect in effects], progress), effects, many, policies)

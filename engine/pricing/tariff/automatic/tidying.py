@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.core.arrays import Array
+from engine.pricing.glm.banding import roundest
 from engine.pricing.glm.graduation import Scale
 from engine.pricing.glm.shapes import Groups, TermOptions, named_groups
 from engine.pricing.glm.terms import Interaction, Levels, Patterns
@@ -20,6 +21,8 @@ MERGING_SHARE = 0.005
 WIDEST_BAND = 0.05
 WIDEST_GROUP = 0.1
 MOST_GROUPS = 20
+# A round edge is kept in preference to one that is worth up to this many times as much.
+ROUND_HOLD = 8.0
 
 
 def tidy_terms(joint: Joint, kept: list[Rung], forced: dict[str, Forced]) -> dict[str, TermOptions]:
@@ -85,10 +88,22 @@ def _graduated_options(joint: Joint, effect: Effect, tables: list[Effect], force
 
     bands = slice(scale.ordered)
     profiles = np.column_stack([shaped.effects, *(_table_profile(joint, table, effect) for table in tables)])
-    kept_starts = np.searchsorted(scale.edges, [*options.turns, *options.jumps]) + 1
+    hold = _holds(scale.edges, kept=(*options.turns, *options.jumps))
     widest = WIDEST_BAND * joint.unit
-    starts = merged_runs(profiles[bands], information[bands], budget, widest, scale.ordered, kept_starts)
+    starts = merged_runs(profiles[bands], information[bands], budget, widest, scale.ordered, hold)
     return options.but(edges=tuple(scale.edges[start - 1] for start in starts))
+
+
+def _holds(edges: tuple[float, ...], kept: tuple[float, ...]) -> Array:
+    """For each band, how firmly its lower edge is held: for ever if `kept`, and more if the roundest of those near."""
+    holds = np.ones(len(edges) + 1)
+    for at, edge in enumerate(edges):
+        near = edges[max(at - 2, 0) : at + 3]
+        if edge in kept:
+            holds[at + 1] = np.inf
+        elif len(near) > 1 and edge == roundest(near[0], near[-1]):
+            holds[at + 1] = ROUND_HOLD
+    return holds
 
 
 def _table_profile(joint: Joint, table: Effect, main: Effect) -> Array:

@@ -23,7 +23,9 @@ from engine.pricing.tariff.automatic.evidence import Likelihood
 Forced = Literal["increasing", "decreasing", "one_turn"]
 # The log posterior that a turn must gain: this much, and this share of the curve's evidence.
 TURN_PRICE = 1.0
-TURN_SHARE = 0.01
+TURN_SHARE = 0.003
+# A pair of turns is a dip in a curve that then goes on as before. That is seldom real, and costs this share more.
+DIP_SHARE = 0.02
 # Two turns with fewer steps between them, or a smaller share of all the steps, are only a ripple.
 LEAST_RUN = 3
 LEAST_RUN_SHARE = 0.1
@@ -66,11 +68,15 @@ class _Posterior:
             move = responses @ quadratic.pushback(-rows @ self.mode, rows @ responses)
         return Shaped(options, effects=self.members @ (self.mode + move), cost=float(move @ self.precision @ move) / 2)
 
-    def best(self, most_turns: int, price: float) -> TermOptions:
-        """The shape with the least cost, with a `price` for each turn."""
+    def best(self, most_turns: int, evidence: float) -> TermOptions:
+        """The shape with the least cost, once its turns are charged against the curve's `evidence`."""
         shapes = [TermOptions(monotone="increasing"), TermOptions(monotone="decreasing")]
         shapes += _turning_shapes(self.steps @ self.mode, self.scale.edges, most_turns)
-        return min(shapes, key=lambda shape: self.held(shape).cost + price * len(shape.turns))
+        return min(shapes, key=lambda shape: self.held(shape).cost + _price(len(shape.turns), evidence))
+
+
+def _price(turns: int, evidence: float) -> float:
+    return turns * max(TURN_PRICE, TURN_SHARE * evidence) + turns // 2 * DIP_SHARE * max(evidence, 0)
 
 
 def best_shape(effect: Effect, likelihood: Likelihood, dispersion: float, forced: Forced | None) -> Shaped:
@@ -81,9 +87,9 @@ def best_shape(effect: Effect, likelihood: Likelihood, dispersion: float, forced
         return posterior.held(TermOptions(monotone=forced))
     if not effect.scale.edges:
         return posterior.held(TermOptions())
-    trend = _Posterior(effect, *effect.trend(likelihood, dispersion))
-    price = max(TURN_PRICE, TURN_SHARE * effect.evidence)
-    shaped = posterior.held(trend.best(1 if forced else MOST_TURNS, price))
+    trend = effect.trend(likelihood, effect.jumps)
+    trend_posterior = _Posterior(effect, trend.likelihood, trend.precision)
+    shaped = posterior.held(trend_posterior.best(1 if forced else MOST_TURNS, effect.evidence))
     if not forced and shaped.cost > max(RAGGED_COST, RAGGED_SHARE * effect.evidence):
         return posterior.held(TermOptions())
     return shaped

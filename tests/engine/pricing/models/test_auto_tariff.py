@@ -96,6 +96,19 @@ def test_pure_noise_gives_a_flat_rate(seed, response):
     assert "better than chance" in notes(result)
 
 
+@pytest.mark.parametrize(("risk", "kept"), [(lambda frame: 0, ()), (usual, ("Value",))])
+def test_bands_that_a_tree_cut_from_noise_are_not_believed(risk, kept):
+    steps = [{"kind": "band", "column": "Value", "method": "tree", "bands": 12}]
+    result = fit("auto_tariff", book(2, risk), ROLES | {"predictors": ["Value"]}, steps=steps)
+    assert as_glm(result).roles.predictors == kept
+
+
+def test_a_ragged_curve_keeps_to_its_trend():
+    ripples = np.random.default_rng(0).normal(0, 0.25, 81)
+    frame = book(2, lambda frame: frame.Age / 25 + ripples[frame.Age])
+    assert turns(prices(fit("auto_tariff", frame, ROLES), frame, Age=np.arange(18, 81))) == 0
+
+
 def test_a_new_car_gets_a_jump_and_a_smooth_curve_does_not():
     frame = book(2, lambda frame: usual(frame) + 1.0 * (frame.CarAge == 0) - 0.02 * frame.CarAge)
     result = fit("auto_tariff", frame, ROLES)
@@ -191,6 +204,8 @@ def test_latitude_and_longitude_become_a_map():
     result = fit("auto_tariff", frame, ROLES | {"predictors": ["Longitude", "GarageLat", "Colour"]})
     assert as_glm(result).options["surface"] == ["Longitude", "GarageLat"]
     assert error(result, frame) < 0.12
+    tariff = fit("tariff", frame, frequency=result.recipe.model_dump(mode="json"))
+    assert np.std(np.log(tariff.predictions / result.predictions)) < 0.03
 
 
 def test_gaps_constants_copies_and_a_stray_value_do_no_harm():
