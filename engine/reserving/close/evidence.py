@@ -5,6 +5,7 @@
 
 p is the share developed, which is the credibility that Benktander gives the chain ladder (Mack 2000). The variance is
 that of the method's track record, plus the square of half the tail's growth, as no diagonal has tested the tail.
+A factor from a single origin is doubted in the same way.
 
 It rests on volume-weighted factors and on nothing that the analyst picks. So weights hold still while factors are
 selected, and a workbook with an edited factor agrees with the app.
@@ -21,7 +22,8 @@ from engine.reserving.methods.development import Development, develop
 from engine.reserving.methods.proposed_tail import ProposedTail, decaying_tail, paid_tail, reported_to_paid
 from engine.reserving.methods.track_record import bornhuetter_ferguson_record, chain_ladder_record
 
-TAIL_DOUBT = 0.5
+# The error of growth that no diagonal has tested, as a share of that growth.
+DOUBT = 0.5
 # Methods that have never missed share the weight by maturity alone.
 LEAST_VARIANCE = 1e-10
 
@@ -98,8 +100,9 @@ def _measure_evidence(
     records = {"chain_ladder": chain_ladder_record(development, sizes)}
     if whole_premium is not None:
         records["bf"] = bornhuetter_ferguson_record(development, whole_premium, sizes)
-    tail_variance = (TAIL_DOUBT * (tail.factor - 1)) ** 2
-    variances = {method: record.variance_from(ages) + tail_variance for method, record in records.items()}
+    tail_variance = (DOUBT * (tail.factor - 1)) ** 2
+    untested = (DOUBT * np.nan_to_num(development.factors - 1)) ** 2
+    variances = {method: record.variance_from(ages, untested) + tail_variance for method, record in records.items()}
     developed = ratio(1, development.to_ultimate[ages] * tail.factor)
     return MeasureEvidence(tail=tail, developed=np.clip(np.nan_to_num(developed), 0, 1), variances=variances)
 

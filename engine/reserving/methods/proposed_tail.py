@@ -66,15 +66,19 @@ def decaying_tail(development: Development) -> ProposedTail:
 
 def reported_to_paid(paid: Development, reported: Development) -> float | None:
     """At the last age, on the oldest origins that have both. None if there is none."""
-    paid_at_end = paid.completed[:, -1]
-    reported_at_end = reported.completed[:, -1]
     triangle = paid.triangle
     at_last_age = np.count_nonzero(triangle.latest_age == len(triangle.ages) - 1)
     count = max(min(OLDEST_ORIGINS, len(triangle.origins) // 3), at_last_age)
-    rows = np.flatnonzero((paid_at_end > 0) & (reported_at_end > 0))[:count]
+    paid_amounts = paid.completed[:count, -1]
+    reported_amounts = reported.completed[:count, -1]
+    if not ((paid_amounts > 0) & (reported_amounts > 0)).any():
+        # The book began later. Its factors to the last age rest on next to nothing, so the amounts stand as they are.
+        paid_amounts = triangle.latest
+        reported_amounts = reported.triangle.latest
+    rows = np.flatnonzero((paid_amounts > 0) & (reported_amounts > 0))[:count]
     if not len(rows):
         return None
-    return float(reported_at_end[rows].sum() / paid_at_end[rows].sum())
+    return float(reported_amounts[rows].sum() / paid_amounts[rows].sum())
 
 
 def paid_tail(reported_tail: float, reported_over_paid: float) -> ProposedTail:

@@ -31,11 +31,14 @@ class TrackRecord:
     # By step: how many cells were predicted.
     tests: Array
 
-    def variance_from(self, ages: Array) -> Array:
-        """For origins at these ages. A step that could not be tested is taken to be like the last that could."""
+    def variance_from(self, ages: Array, untested: Array | float = 0) -> Array:
+        """For origins at these ages.
+
+        A step that could not be tested is like the last that could, or has its variance in `untested` if that is more.
+        """
         steps = np.arange(len(self.tests))
         last_tested = np.maximum.accumulate(np.where(self.tests > 0, steps, 0))
-        by_step = self.squared_moves[last_tested]
+        by_step = np.maximum(self.squared_moves[last_tested], np.where(self.tests > 0, 0, untested))
         still_to_come = np.append(np.cumsum(by_step[::-1])[::-1], 0)
         return np.asarray(still_to_come[ages])
 

@@ -27,7 +27,7 @@ from engine.reserving.close.booking import (
     split_of,
 )
 from engine.reserving.close.company_options import CompanyOptions
-from engine.reserving.close.evidence import evidence_of, evidence_weightings
+from engine.reserving.close.evidence import Evidence, evidence_of, evidence_weightings
 from engine.reserving.close.line import Line
 from engine.reserving.close.line_patterns import LinePatterns
 from engine.reserving.close.other_methods import (
@@ -142,7 +142,7 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
         developments = self.developments(triangle, evidence)
         occurred = occurred_shares(triangle, earned_premium)
         maturities = [Maturity(development.triangle, development.to_ultimate, occurred) for development in developments]
-        a_priori, a_priori_notes = self._a_priori_if_any(maturities, earned_premium)
+        a_priori, a_priori_notes = self._a_priori_if_any(maturities, earned_premium, evidence)
 
         chosen = self._chosen(triangle)
         candidates = candidates_of(maturities, a_priori)
@@ -179,13 +179,15 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
             return super().revise(recipe, edit)
         return recipe.but(options=revised.as_options())
 
-    def _a_priori_if_any(self, maturities: list[Maturity], premium: Array | None) -> tuple[APriori | None, list[Note]]:
+    def _a_priori_if_any(
+        self, maturities: list[Maturity], premium: Array | None, evidence: Evidence
+    ) -> tuple[APriori | None, list[Note]]:
         """Faulty premium takes away the methods that need it, with a note of why, and leaves the chain ladders."""
         if premium is None:
             return None, []
         if self.weighting == "evidence":
-            # Reported amounts are further on, so they tell the loss ratio better.
-            maturities = sorted(maturities, key=lambda maturity: maturity.triangle.basis != "reported")
+            # The measure that is further on, nearly always reported, tells the loss ratio better.
+            maturities = sorted(maturities, key=lambda maturity: -evidence.of(maturity.triangle).developed[-1])
         maturity = maturity_for_cape_cod(maturities)
         if np.isnan(maturity.developed).any() and np.isnan(self.typed_ratios(maturity.triangle)).any():
             return None, [info("A factor is undefined, so there is no Cape Cod loss ratio. Type a loss ratio.")]

@@ -122,6 +122,15 @@ def test_an_origin_below_zero_is_not_magnified():
     assert values(typed(result, "methods", 5, {"selected": 650}), "origins", "ultimate")[-1] == 650
 
 
+def test_one_wild_ratio_of_a_tiny_first_origin_does_not_carry_the_line():
+    frame = line()
+    frame.loc[frame.origin < 2023, ["paid", "reported", "premium"]] = 0
+    first = frame.origin == 2023
+    frame.loc[first, ["paid", "reported", "premium"]] /= 700
+    frame.loc[first & (frame.age == 48), "reported"] = 22
+    assert max(values(fit("booking", frame, ROLES), "origins", "ultimate")) < 1.5 * 700
+
+
 def test_a_growing_books_first_half_year_is_less_than_half():
     half = (1.1 ** (181 / 365) - 1) / 0.1
     rows = [
