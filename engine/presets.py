@@ -1,4 +1,4 @@
-"""The recipe that the window starts from, and the ready-made GLMs of the Models menu."""
+"""The recipe that the window starts from, and the ready-made tariffs of the Models menu."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,12 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.recipe import Data, Recipe, Roles, Split
 from engine.data.dataset import Dataset
-from engine.data.roles import Measures, default_predictors, guess_roles, is_outcome, measures
+from engine.data.rating_roles import rating_roles
+from engine.data.roles import CLAIMS, SPLITS, Measures, guess_roles, is_outcome, measures
 from engine.data.triangle_roles import guess_triangle_roles
-from engine.pricing.validation.response import are_oddities
-from engine.reading.names import is_id
-from engine.registry import ANALYSES, without_defaults
+from engine.pricing.validation.response import LARGEST_COUNT, are_oddities
+from engine.reading.names import is_count, is_id, says
+from engine.registry import ANALYSES, RATING_MODELS, without_defaults
 from engine.run import is_reserving, on_data
 
 # Smaller portfolios cannot spare rows for a holdout.
@@ -43,6 +44,8 @@ def _carried_over(earlier: Recipe, model: str, dataset: Dataset) -> Recipe:
 
 def _guessed(model: str, dataset: Dataset) -> Recipe:
     roles = guess_triangle_roles(dataset) if is_reserving(model) else guess_roles(dataset)
+    if model in RATING_MODELS:
+        roles = rating_roles(dataset, roles)
     holdout = HOLDOUT if len(dataset.frame) >= HOLDOUT_FROM_ROWS and not roles.holdout else 0
     data = Data(**dict(dataset.source))
     return Recipe(model=model, data=data, steps=dataset.steps, roles=roles, split=Split(holdout=holdout))
@@ -65,15 +68,17 @@ def _severity(dataset: Dataset, named: Measures) -> Target:
     options: dict[str, object] = {"family": "gamma"}
     if named.amount and named.count:
         options = _severity_options(dataset.numbers(named.amount)[dataset.numbers(named.count) > 0])
-    return Target(response=named.amount, exposure=named.count, options=options)
+    return Target(response=named.amount, exposure=named.count, options=options | {"cap_large_losses": True})
 
 
 def _pure_premium(dataset: Dataset, named: Measures) -> Target:
-    return Target(response=named.amount, exposure=named.exposure, options={"family": "tweedie"})
+    options: dict[str, object] = {"family": "tweedie", "cap_large_losses": True}
+    return Target(response=named.amount, exposure=named.exposure, options=options)
 
 
 def _yes_or_no(dataset: Dataset, named: Measures) -> Target:
-    answers = [name for name in reversed(dataset.names) if not is_id(name) and _is_yes_no(dataset, name)]
+    candidates = [name for name in reversed(dataset.names) if not (is_id(name) or says(name, SPLITS))]
+    answers = [name for name in candidates if _is_yes_no(dataset, name)]
     likeliest_first = [*filter(is_outcome, answers), *answers]
     return Target(response=next(iter(likeliest_first), None), exposure=None, options={"family": "binomial"})
 
@@ -87,16 +92,30 @@ PRESETS = {
 
 
 def preset(name: str, dataset: Dataset) -> Recipe:
-    """The recipe of one of the `PRESETS`."""
-    recipe = suggest("glm", dataset)
-    target = PRESETS[name](dataset, replace(measures(dataset), exposure=recipe.roles.exposure))
+    """The recipe of one of the `PRESETS`: an automatic tariff, with its roles and family filled in."""
+    recipe = suggest("auto_tariff", dataset)
+    named = measures(dataset)
+    named = replace(named, exposure=recipe.roles.exposure, amount=named.amount or _unnamed_amount(dataset))
+    target = PRESETS[name](dataset, named)
     if target.response is None:
         raise InputError(
-            f"No column of {dataset.name} looks like the response for {name.lower()}. Choose GLM and name it."
+            f"No column of {dataset.name} looks like the response for {name.lower()}. "
+            "Choose Automatic tariff and name it."
         )
-    roles = recipe.roles.but(response=target.response, exposure=target.exposure)
-    roles = roles.but(predictors=default_predictors(dataset, roles))
-    return recipe.but(name=name, options=target.options, roles=roles)
+    roles = recipe.roles.but(response=target.response, exposure=target.exposure, controls=())
+    roles = rating_roles(dataset, roles)
+    # With no factor there is nothing to search, and a GLM gives the one rate.
+    return recipe.but(model=recipe.model if roles.predictors else "glm", name=name, options=target.options, roles=roles)
+
+
+def _unnamed_amount(dataset: Dataset) -> str | None:
+    """A column of claims that is too large to be their number, such as `AggClaim`."""
+    for name in reversed(dataset.names):
+        if dataset.is_number(name) and says(name, CLAIMS) and is_outcome(name) and not (is_count(name) or is_id(name)):
+            values = dataset.numbers(name)
+            if (values > 0).any() and np.median(values[values > 0]) > LARGEST_COUNT:
+                return name
+    return None
 
 
 def _severity_options(amounts: Array) -> dict[str, object]:

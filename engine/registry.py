@@ -20,6 +20,7 @@ from engine.pricing.studies.resampling import Resampling
 from engine.pricing.studies.tariff import Tariff
 from engine.pricing.studies.tune import Tune
 from engine.pricing.studies.variance import Variance
+from engine.pricing.studies.zones import Territory, VehicleGroups
 from engine.reserving.models.benktander import Benktander
 from engine.reserving.models.berquist_sherman import BerquistSherman
 from engine.reserving.models.booking import Booking
@@ -66,6 +67,8 @@ STUDIES: dict[str, type[Model]] = {
     "large_losses": LargeLosses,
     "clusters": Clusters,
     "components": Components,
+    "territory": Territory,
+    "vehicle_groups": VehicleGroups,
     "tariff": Tariff,
     "compare": Compare,
     "tune": Tune,
@@ -76,6 +79,8 @@ STUDIES: dict[str, type[Model]] = {
     "boundary": Boundary,
 }
 ANALYSES = MODELS | STUDIES
+# These start from the likely rating factors, with a year as a control. Any other starts from every usable column.
+RATING_MODELS = ("auto_tariff", "territory", "vehicle_groups")
 
 
 def model_of(recipe: Recipe) -> Model:

@@ -13,6 +13,7 @@ from engine.core.progress import Progress, one_blas_thread
 from engine.core.recipe import Recipe, Roles, Source, checked
 from engine.core.results import Cell, Findings, Page
 from engine.data.dataset import Dataset
+from engine.data.rating_roles import rating_roles
 from engine.data.roles import default_predictors
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.prepare.relearning import Relearner
@@ -24,7 +25,7 @@ from engine.pricing.pages.roc import at_threshold
 from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
-from engine.registry import ANALYSES, model_of, written_out
+from engine.registry import ANALYSES, RATING_MODELS, model_of, written_out
 from engine.reserving.close.company_options import HELD_CLOSES
 from engine.reserving.close.record import BookedClose
 from engine.reserving.model import ReservingModel
@@ -198,6 +199,8 @@ def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:
         return guess_triangle_roles(dataset) if roles == Roles() else roles
     if dataset.is_grid:
         raise InputError(f"{dataset.name} is a triangle. Choose a method from the Reserving menu.")
+    if roles.predictors is None and recipe.model in RATING_MODELS:
+        return rating_roles(dataset, roles)
     if roles.predictors is None and "predictors" in ANALYSES[recipe.model].roles:
         return roles.but(predictors=default_predictors(dataset, roles))
     return roles

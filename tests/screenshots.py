@@ -45,6 +45,11 @@ class Tour:
         self.space.tools.fitting.revise(recipe.but(options=recipe.options | options))
         self.settle()
 
+    def as_glm(self):
+        recipe = self.space.run.result.recipe
+        self.space.tools.fitting.revise(recipe.but(model="glm", name=f"{recipe.name} as a GLM", options={}))
+        self.settle()
+
     def shoot(self, name, tab, page=None):
         tabs = self.space.view.tabs
         tabs.setCurrentIndex([tabs.tabText(at) for at in range(tabs.count())].index(tab))
@@ -66,13 +71,13 @@ def pricing():
     tour.fit("Data", "Explore")
     tour.shoot("explore", "Frequency", "DriverAge")
     tour.fit("Models", "Claim frequency")
+    tour.as_glm()
     for edges in ([25, 40, 60], [21, 25, 30, 40, 60, 70]):
         tour.change(terms={"DriverAge": {"edges": edges}})
     tour.shoot("relativities", "Relativities", "DriverAge")
     tour.fit("Assess", "Fit all and compare")
     tour.shoot("compare", "Comparison")
     tour.fit("Models", "Claim severity")
-    tour.change(terms={"DriverAge": {"edges": [25, 60]}})
     tour.fit("Models", "Tariff")
     tour.change(expenses=0.25)
     tour.shoot("tariff", "Factor tables", "DriverAge")

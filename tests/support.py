@@ -14,6 +14,7 @@ from engine.core.progress import Progress
 from engine.core.recipe import Recipe, Source, checked
 from engine.data.load import load
 from engine.opening import read_data
+from engine.presets import preset
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
 from engine.run import run
@@ -96,6 +97,13 @@ def fit(*arguments, **more):
     check_dataset(dataset)
     check_result(result, dataset)
     return result
+
+
+def plain_glm(name, dataset):
+    """A preset's recipe as a GLM with no terms stated, no controls and no cap."""
+    recipe = preset(name, dataset)
+    options = {option: value for option, value in recipe.options.items() if option != "cap_large_losses"}
+    return recipe.but(model="glm", options=options, roles=recipe.roles.but(controls=()))
 
 
 def values(result, table, key):

@@ -11,13 +11,15 @@ from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING
 from engine.reading.names import is_amount, is_count, is_id, says
 
-EXPOSURE = r"^expo|exposure|^(policy|vehicle|car|risk|earned) ?years?$|^holders$|^insured$"
+EXPOSURE = r"^expo|exposure|^(policy|vehicle|car) ?years$|^(risk|earned) ?years?$|^holders$|^insured$"
 TARGET = r"^(y|class|target|label|response|outcome|status|default)$|fraud|lapse|churn|conver|fail|cancel|renewed"
 CLAIMS = r"claim|^clm|\bclm|sinistre|schaden|frequency|pure prem|burning|loss ratio"
 HISTORY = (
     r"\b(prior|previous|past|history|last|free|bonus|discount|ncd|ncb|method|type|plans?|mode)\b|no claims? (y|b|d)"
 )
 SPLITS = r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
+# A step that learns zones adds a column with this before their name, for models to be fitted to.
+OUT_OF_FOLD = "Out-of-fold "
 COVER_YEAR = (
     r"^((pol(icy)?|cal(endar)?|exposure|acc(ident)?|loss|cover|uw|underwriting|inception) ?)?(year|yr)$|^[acpu]y$"
 )
@@ -150,7 +152,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
         roles.time,
         *roles.controls,
     )
-    taken = {dataset.find(name) for name in others if name}
+    taken = {dataset.find(name) for name in others if name} | _behind_zones(dataset)
 
     def suits(name: str) -> bool:
         column = dataset.stored(name)
@@ -166,6 +168,16 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
         return bool(column.max() > column.min()) and not _mirrors(dataset, name, roles.response)
 
     return tuple(filter(suits, dataset.names))
+
+
+def _behind_zones(dataset: Dataset) -> set[str]:
+    """The columns that a step has summed up as zones or groups, which would otherwise be rated twice."""
+    names = {name for name in dataset.names if name.startswith(OUT_OF_FOLD)}
+    for step in dataset.steps:
+        if step["kind"] == "zones":
+            columns = np.hstack([step.get(setting) or () for setting in ("column", "coordinates", "attributes")])
+            names |= {name for name in dataset.names if name in columns.tolist()}
+    return names
 
 
 def _mirrors(dataset: Dataset, name: str, response: str | None) -> bool:

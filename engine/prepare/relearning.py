@@ -19,6 +19,7 @@ from engine.prepare.levels import Band
 from engine.prepare.replay import HeldRows, context_for, roles_at, step_of
 from engine.prepare.segments import Cluster
 from engine.prepare.step import Step
+from engine.pricing.validation.out_of_fold import with_out_of_fold_zones
 from engine.reading.names import squashed
 
 MOST_MATCHED_LEVELS = 500
@@ -71,7 +72,7 @@ class Relearner:
                 predictors.append(made.take(portfolio.rows))
             else:
                 predictors.append(predictor)
-        return replace(portfolio, predictors=predictors)
+        return with_out_of_fold_zones(replace(portfolio, predictors=predictors), dataset)
 
     @cached_property
     def _rehearsal(self) -> tuple[StepContext, list[Stage]]:

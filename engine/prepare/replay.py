@@ -21,6 +21,7 @@ from engine.prepare.levels import Band, Group
 from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
 from engine.prepare.triangles import Develop, Pair
+from engine.prepare.zones import Zones
 from engine.pricing.validation.splits import Splitter
 
 STEPS: dict[str, type[Step]] = {
@@ -37,6 +38,7 @@ STEPS: dict[str, type[Step]] = {
     "pair": Pair,
     "cluster": Cluster,
     "component": Component,
+    "zones": Zones,
 }
 
 

@@ -39,9 +39,10 @@ class Preparing:
         dataset = self._state.dataset
         if dataset is None:
             return
+        file_setting = STEPS[kind].model_fields.get("path")
         if STEPS[kind].on_triangles:
             self._add_pairing(kind, dataset)
-        elif "path" not in STEPS[kind].model_fields:
+        elif not (file_setting and file_setting.is_required()):
             self.draft(dataset, len(dataset.steps), {"kind": kind})
         elif paths := ask_open(self._parent, "Choose the claims file"):
             self.draft(dataset, len(dataset.steps), {"kind": kind, "path": str(paths[0].absolute())})

@@ -9,10 +9,11 @@ from engine.data.dataset import Dataset
 from engine.reading.names import says
 from engine.registry import MODELS
 from engine.run import Result, embedded
+from gui.dialogs import DATA_FILES
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import NONE, Field, choice
 from gui.forms.pair_editor import PairEditor
-from gui.forms.project_field import project_field
+from gui.forms.path_field import path_field
 from gui.forms.schema import Setting
 from gui.forms.typed_fields import field_for
 
@@ -31,7 +32,9 @@ def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[
     if setting.picks == "runs":
         return _runs_field(setting, value or (), runs)
     if setting.picks == "project":
-        return project_field(setting, value)
+        return path_field(setting, value, "*.lossworks", when_empty="This project")
+    if setting.picks == "file":
+        return path_field(setting, value, DATA_FILES, when_empty="None")
     return field_for(setting, value, dataset.names)
 
 

@@ -68,7 +68,7 @@ class StepForm(Pane):
             else:
                 self._add_field(setting)
         body: list[Part] = [self.basic]
-        if "path" in self._fixed:
+        if self._fixed.get("path"):
             file_name = claims.name if claims else Path(str(self._fixed["path"])).name
             body.insert(0, label(file_name, "section", wrap=True))
         self.apply_button = button("Apply", self._apply, "primary")

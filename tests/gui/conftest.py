@@ -8,7 +8,9 @@ from gui.app import configure
 from gui.forms.recipe_form import RecipeForm
 from gui.forms.small_grid import SmallGrid
 from gui.preferences import set_preference
+from gui.state import RunDraft
 from gui.window import MainWindow
+from tests.support import plain_glm
 
 
 class Analyst:
@@ -123,6 +125,13 @@ class Analyst:
         self.enter(self.settings().basic, **entries)
         self.click(self.space.form.fit_button)
         return self.space.run and self.space.run.result
+
+    def plain_glm(self, name):
+        """Fit a preset's response and factors as a plain GLM, under the preset's name."""
+        dataset = self.space.dataset
+        self.space.state.start_draft(RunDraft(plain_glm(name, dataset)), dataset)
+        self.wait()
+        return self.fit()
 
     def step(self, title, file=None, **entries):
         self.menu("Data", title, file)

@@ -15,7 +15,7 @@ def fraud(analyst, motor):
 
 def test_every_study_runs_from_its_menu_then_shows_exports_and_saves(analyst, fraud):
     analyst.fit("Models", "Support vector", kernel="Linear", cost="1")
-    analyst.fit("Models", "Yes or no")
+    analyst.plain_glm("Yes or no")
     for study in ANALYSES.values():
         if study.menu == "Assess" or study.title in ("Clusters", "Principal components"):
             result = analyst.fit(

@@ -12,7 +12,7 @@ def test_a_recovery_an_outlier_and_a_level_without_claims_reach_the_workbook(ana
     frame.loc[claim_free[15], ["ClaimCount", "ClaimAmount"]] = 1, -50
     frame.loc[5, "DriverAge"] = 5000
     analyst.open(write(frame))
-    result = analyst.fit("Models", "Pure premium")
+    result = analyst.plain_glm("Pure premium")
     assert (result.fitted.family.name, result.fitted.family.link) == ("tweedie", "log")
     assert np.flatnonzero(~(result.predictions > 0)).tolist() == [5]
     assert values(result, "ledger", "total:ClaimAmount")[-1] == approx(result.findings.value("actual"))

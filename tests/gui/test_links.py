@@ -46,7 +46,7 @@ def type_first_factor(analyst, factor):
 def priced(analyst):
     """A tariff, with its frequency model selected."""
     analyst.open(write(motor_portfolio(policies=3000, seed=2)[["Exposure", "Area", "Fuel", "ClaimCount"]]))
-    analyst.fit("Models", "Claim frequency")
+    analyst.plain_glm("Claim frequency")
     analyst.fit("Models", "Tariff")
     assert "Fuel" in factors(analyst.space.run)
     analyst.choose("Claim frequency")

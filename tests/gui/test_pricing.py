@@ -11,7 +11,7 @@ from tests.support import coefficients, values, write
 @pytest.fixture
 def frequency(analyst, motor):
     analyst.open(write(motor.assign(Premium=300 * motor.Exposure, Year=2024 + motor.index % 2)))
-    return analyst.fit("Models", "Claim frequency")
+    return analyst.plain_glm("Claim frequency")
 
 
 def test_levels_are_merged_based_and_split_on_the_chart(analyst, frequency):
@@ -78,7 +78,7 @@ def hidden_interaction(analyst, motor):
 
 
 def test_what_the_glm_missed_is_named_and_added_with_a_click(analyst, hidden_interaction):
-    before = analyst.fit("Models", "Claim frequency")
+    before = analyst.plain_glm("Claim frequency")
     analyst.menu("Models", "What did my GLM miss")
     view = analyst.space.view.page_view
     assert view.page.tables[0]["table"].values[0] == "DriverAge by Fuel"
@@ -103,7 +103,7 @@ def test_from_a_dragged_cap_to_a_tariff_workbook(analyst, frequency, motor):
     analyst.drag(chart, QPointF(chart.handle.value(), height), QPointF(4000, height))
     cap = analyst.use("cap").findings.value("threshold")
     assert analyst.space.dataset.frame.ClaimAmount.max() == cap == approx(4000, rel=0.05)
-    analyst.fit("Models", "Claim severity")
+    analyst.plain_glm("Claim severity")
     tariff = analyst.fit("Models", "Tariff", premium="Premium")
     assert values(tariff, "base_rate", "value")[1] == approx(
         motor.ClaimAmount.sum() / motor.ClaimAmount.clip(upper=cap).sum()

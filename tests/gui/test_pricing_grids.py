@@ -9,7 +9,7 @@ from tests.support import values, write
 @pytest.fixture
 def frequency(analyst, motor):
     analyst.open(write(motor[["Exposure", "ClaimCount", "ClaimAmount", "Area", "DriverAge", "Fuel"]]))
-    return analyst.fit("Models", "Claim frequency")
+    return analyst.plain_glm("Claim frequency")
 
 
 def area(result, table="relativities"):
@@ -50,7 +50,7 @@ def test_band_edges_are_pasted_typed_over_and_deleted(analyst, frequency):
 
 def test_a_cure_is_a_click_and_one_step_to_undo(analyst, motor):
     analyst.open(write(motor[["Exposure", "ClaimCount", "Area"]].assign(Sex=["M", "F"] * 1500)))
-    analyst.fit("Models", "Claim frequency")
+    analyst.plain_glm("Claim frequency")
     analyst.click(analyst.space.view.answer_view.cures["sensitive_factor"])
     assert analyst.space.run.recipe.roles.predictors == ("Area",)
     analyst.menu("Edit", "Undo")
@@ -60,7 +60,7 @@ def test_a_cure_is_a_click_and_one_step_to_undo(analyst, motor):
 def test_the_cure_for_a_large_loss_adds_a_step(analyst, motor):
     amounts = motor.ClaimAmount.where(motor.ClaimAmount < motor.ClaimAmount.max(), 3e6)
     analyst.open(write(motor[["ClaimCount", "Area"]].assign(ClaimAmount=amounts)))
-    analyst.fit("Models", "Claim severity")
+    analyst.plain_glm("Claim severity")
     analyst.click(analyst.space.view.answer_view.cures["dominant_claim"])
     assert analyst.space.dataset.frame.ClaimAmount.max() < 100_000
     assert "dominant_claim" not in analyst.space.view.answer_view.cures

@@ -20,7 +20,7 @@ FAR_WIDTHS = 3
 FAR_SHARE = 0.005
 
 
-def _spelling(level: str) -> str:
+def spelling(level: str) -> str:
     """Next quarter's file may write DIESEL for Diesel, or 01 for 1. Short codes keep their case."""
     if level.isdigit():
         return level.lstrip("0")
@@ -106,14 +106,14 @@ class Input(Stored):
     def _fitted_spellings(self, levels: tuple[str, ...]) -> dict[str, str]:
         """The fitted level that each of these is, where it is one, however it is spelled."""
         fitted = set(self.fitted_levels)
-        spellings = Counter(map(_spelling, fitted))
-        by_spelling = {_spelling(level): level for level in fitted if spellings[_spelling(level)] == 1}
+        spellings = Counter(map(spelling, fitted))
+        by_spelling = {spelling(level): level for level in fitted if spellings[spelling(level)] == 1}
         matches = {}
         for level in levels:
             if level in fitted:
                 matches[level] = level
-            elif _spelling(level) in by_spelling:
-                matches[level] = by_spelling[_spelling(level)]
+            elif spelling(level) in by_spelling:
+                matches[level] = by_spelling[spelling(level)]
         return matches
 
     def _recoded(self, new: Predictor, mapping: dict[str, str], fall_back: bool) -> NewColumn:

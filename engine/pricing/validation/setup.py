@@ -21,6 +21,7 @@ from engine.pricing.glm.families import Family, family_of
 from engine.pricing.model import PortfolioModel, Task
 from engine.pricing.tariff.capping import Capped
 from engine.pricing.validation.controls import Control, controls_of, with_levelled_controls, with_unfitted_held
+from engine.pricing.validation.out_of_fold import with_out_of_fold_zones
 from engine.pricing.validation.recoveries import spread_recoveries
 from engine.pricing.validation.response import are_oddities, check_leaks, check_response, check_varies, likely_family
 from engine.pricing.validation.splits import Splitter
@@ -83,6 +84,7 @@ def set_up(
         everything = exposure_as_predictor(as_read, family, roles.exposure)
     if everything is not as_read:
         training = splitter.take(everything, fitted)
+    training = with_out_of_fold_zones(training, dataset)
     controls = controls_of(training, recipe, dataset)
     everything = with_unfitted_held(everything, training, controls)
     training, notes = spread_recoveries(training, family, response, dataset.file_rows)

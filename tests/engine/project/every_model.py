@@ -6,11 +6,12 @@ from pathlib import Path
 from engine.core.progress import Progress
 from engine.data.samples import sample
 from engine.prepare.replay import with_steps
-from engine.presets import preset, suggest
+from engine.presets import suggest
 from engine.project.archive import FORMAT, save_project
 from engine.project.contents import Project
 from engine.registry import ANALYSES
 from engine.run import embedded, is_reserving, run
+from tests.support import plain_glm
 
 ROWS = 1200
 SMALL = {
@@ -19,6 +20,8 @@ SMALL = {
     "odp_bootstrap": {"simulations": 200},
     "resampling": {"resamples": 5},
     "variance": {"resamples": 3},
+    "territory": {"code": "Area", "zones": 2},
+    "vehicle_groups": {"code": "VehicleGroup", "groups": 3},
     "glm": {"terms": {"DriverAge": {"shape": "smooth"}}, "interactions": [{"between": ["Area", "Fuel"]}]},
 }
 STEPS = [
@@ -30,8 +33,8 @@ STEPS = [
 def every_model():
     motor, book = sample("Sample motor portfolio"), sample("Sample reserving book")
     motor = with_steps(replace(motor, frame=motor.frame[:ROWS], file_rows=motor.file_rows[:ROWS]), STEPS, Progress())
-    frequency, severity = (embedded(preset(name, motor)) for name in ("Claim frequency", "Claim severity"))
-    yes_no = preset("Yes or no", motor)
+    frequency, severity = (embedded(plain_glm(name, motor)) for name in ("Claim frequency", "Claim severity"))
+    yes_no = plain_glm("Yes or no", motor)
     given = {"run": frequency, "frequency": frequency, "severity": severity, "segment": "Motor"}
     given["runs"] = [frequency, frequency | {"model": "tree", "name": "Tree"}]
     project = Project()

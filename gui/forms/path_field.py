@@ -1,4 +1,4 @@
-"""The field for an option that names another project."""
+"""The field for an option that names another file or project."""
 
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 
@@ -7,9 +7,9 @@ from gui.forms.fields import Field
 from gui.forms.schema import Setting
 
 
-def project_field(setting: Setting, value: str | None) -> Field:
-    """Its path, with a button that finds it. Empty is automatic."""
-    path = QLineEdit(value or "", placeholderText="This project")
+def path_field(setting: Setting, value: str | None, patterns: str, when_empty: str) -> Field:
+    """Its path, with a button that finds it."""
+    path = QLineEdit(value or "", placeholderText=when_empty)
     path.setAccessibleName(setting.title)
     browse = QToolButton()
     browse.setText("…")
@@ -22,7 +22,7 @@ def project_field(setting: Setting, value: str | None) -> Field:
     row.addWidget(browse)
 
     def choose() -> None:
-        chosen = ask_open(widget, setting.title, "*.lossworks")
+        chosen = ask_open(widget, setting.title, patterns)
         if chosen:
             path.setText(str(chosen[0]))
 
