@@ -91,7 +91,7 @@ class Evidence:
 
 def _in_levels(factor: Predictor, training: Portfolio) -> Predictor:
     """A factor of every row as a few levels, which only the training rows decide."""
-    affordable = max(np.count_nonzero(training.response) // CLAIMS_TO_A_LEVEL, 2)
+    affordable = max(int(np.count_nonzero(training.response)) // CLAIMS_TO_A_LEVEL, 2)
     if training.volume.mean() > 1:
         # A row of a grouped file stands for many claims.
         affordable = MOST_LEVELS
