@@ -63,10 +63,14 @@ def _without_workings(result: Result, reason: str) -> Result:
 
 
 def for_committee(result: Result) -> Result:
-    """For a report: a company's close is the same whichever of its lines happens to be open."""
-    if result.close is None or len(result.close.lines) == 1:
+    """For a report: the same whichever line is open, and with the earlier closes named but not spelled out."""
+    if result.close is None:
         return result
+    options = {name: value for name, value in result.recipe.options.items() if name not in ("prior_copy", "closes")}
+    result = result.model_copy(update={"recipe": result.recipe.but(options=options)})
     findings = result.findings
+    if not any(table.key == "segments" and table.rows > 1 for page in findings.pages for table in page.tables):
+        return result
     pages = [page for page in findings.pages if not page.scope]
     metrics = [figure for figure in findings.metrics if not figure.key.startswith("segment_")]
     return result.model_copy(update={"findings": findings.model_copy(update={"pages": pages, "metrics": metrics})})

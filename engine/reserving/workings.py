@@ -72,15 +72,19 @@ def _method_findings(projection: Projection, method: ReservingModel) -> Findings
 
 
 def _line_findings(projection: Projection, closing: Closing) -> Findings:
-    """The sheets that are typed into come first in their tabs."""
+    """The sheets that are typed into come first in their tabs, and the main triangle before the paired ones."""
+    described = projection.describe()
+    triangles = [*triangle_pages(projection), curves_page(projection)]
+    paired = [page for page in described.pages if page.tab == triangles[0].tab]
     pages = [
+        *(page for page in described.pages if page.tab != triangles[0].tab),
         _under(ULTIMATES, reserves_page(projection)),
         _under(ULTIMATES, closing.cash_flow_page(projection)),
-        *triangle_pages(projection),
-        curves_page(projection),
+        *triangles,
+        *paired,
         *closing.movement_pages(projection),
     ]
-    return Findings(notes=projection.notes) + projection.describe() + Findings(pages=pages)
+    return Findings(notes=projection.notes) + described.model_copy(update={"pages": pages})
 
 
 def _under(tab: str, page: Page) -> Page:

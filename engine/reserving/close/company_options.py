@@ -1,6 +1,7 @@
 """The options of a close that are the company's: the earlier closes, and the expenses of settling claims."""
 
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import Field
@@ -110,7 +111,8 @@ class CompanyOptions(RangeOptions, NetOptions):
 
     def assumptions(self) -> list[tuple[str, str]]:
         """The earlier closes are named, and not spelled out."""
-        lines = super(CompanyOptions, self.model_copy(update={"prior_copy": None, "closes": ()})).assumptions()
+        in_brief = {"prior": self.prior and PureWindowsPath(self.prior).name, "prior_copy": None, "closes": ()}
+        lines = super(CompanyOptions, self.model_copy(update=in_brief)).assumptions()
         for close in self.earlier_closes():
             lines.append((f"Close at {close.when}", f"{close.reserve:,.0f}, booked on {close.booked_on}"))
         return lines

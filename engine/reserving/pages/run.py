@@ -32,8 +32,7 @@ def as_one_of_many(findings: Findings, segment: str) -> Findings:
         figure.model_copy(update={"key": f"segment_{figure.key}", "title": f"{segment}: {figure.title}"})
         for figure in findings.metrics
     ]
-    note = info(f"The tabs after Segments show {segment}.")
-    return findings.model_copy(update={"metrics": metrics}) + Findings(notes=[note])
+    return findings.model_copy(update={"metrics": metrics})
 
 
 def stray_findings(model: ReservingModel, triangles: list[Triangle]) -> Findings:

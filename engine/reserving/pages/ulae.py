@@ -104,9 +104,7 @@ def _years_table(company: Company) -> tuple[Table, float]:
     title = "Kittel's ratio" if model.ulae_method == "kittel" else "Paid to paid"
     ratios = column("ratio", title, "percent", ratio(expenses, basis), overall).live(formulas)
     labels = column("year", "Calendar year", "text", map(str, years), "All")
-    heading = (
-        "Type the ULAE paid in some years, or a ratio below. Incurred claims start as paid plus the change in case"
-    )
+    heading = "ULAE paid by calendar year. Unless typed, incurred claims are paid plus the change in case"
     return Table(key=YEARS, title=heading, columns=[labels, *columns, ratios]), overall
 
 

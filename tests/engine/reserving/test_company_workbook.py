@@ -47,11 +47,6 @@ def test_an_edited_factor_reaches_every_sheet_as_it_does_in_the_app(model, basis
     path = write(company_at(JUNE, noise=0.05), "june.csv")
     options = {"discount": 0.03, "tail_factor": 1.01}
     if model == "booking":
-        weights = {"chain_ladder_paid": 1, "bf_reported": 1}
-        options["booked"] = [
-            {"segment": "Motor", "origin": str(year), "weights": weights, "reason": "Even"}
-            for year in range(2017, 2027)
-        ]
         options |= {"paid_ulae": {"2025": 1500}, "prior": book(close_at(MARCH), "march.lossworks")}
         options["quota_share"] = 0.2
         options["line_errors"] = [{"segment": line, "share": 0.1} for line in LINES]
@@ -60,10 +55,13 @@ def test_an_edited_factor_reaches_every_sheet_as_it_does_in_the_app(model, basis
         picks = [{"segment": "Motor", "measure": "paid", "months": [18, 30], "factor": factor, "reason": "Typed"}]
         return fit(model, path, ROLES, {"basis": basis}, picks=picks, **options)
 
-    edited = workbook_of(fitted(1.2345), "before.xlsx")
+    before = fitted(1.2345)
+    after = fitted(1.4321)
+    assert after.findings.value("reserve") > before.findings.value("reserve") + 10
+    edited = workbook_of(before, "before.xlsx")
     typed_cell(edited, "Motor", 1.2345).value = 1.4321
     worked = recalculated(edited)
-    formulas = workbook_of(fitted(1.4321), "after.xlsx")
+    formulas = workbook_of(after, "after.xlsx")
     stored = openpyxl.load_workbook("after.xlsx", data_only=True)
 
     compared = set()
@@ -122,3 +120,4 @@ def test_the_committees_report_is_of_the_company_whichever_line_is_open():
     assert "Booked, by line and origin" in report
     assert "From the reserve booked at 31 December 2025" in report
     assert "Completed paid triangle" not in report
+    assert "prior_copy" not in report
