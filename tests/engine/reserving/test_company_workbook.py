@@ -42,17 +42,22 @@ def heading_of(cell):
 
 
 @needs_libreoffice
-@pytest.mark.parametrize(("model", "basis"), [("booking", "paid"), ("booking", "reported"), ("cape_cod", "paid")])
-def test_an_edited_factor_reaches_every_sheet_as_it_does_in_the_app(model, basis):
+@pytest.mark.parametrize(
+    ("model", "basis", "measure"),
+    [("booking", "paid", "reported"), ("booking", "reported", "paid"), ("cape_cod", "paid", "paid")],
+)
+def test_an_edited_factor_reaches_every_sheet_as_it_does_in_the_app(model, basis, measure):
     path = write(company_at(JUNE, noise=0.05), "june.csv")
     options = {"discount": 0.03, "tail_factor": 1.01}
     if model == "booking":
         options |= {"paid_ulae": {"2025": 1500}, "prior": book(close_at(MARCH), "march.lossworks")}
+        # This company's reported amounts are so steady that the default gives the paid ones no weight.
+        options["weighting"] = "evidence" if measure == "reported" else "equal"
         options["quota_share"] = 0.2
         options["line_errors"] = [{"segment": line, "share": 0.1} for line in LINES]
 
     def fitted(factor):
-        picks = [{"segment": "Motor", "measure": "paid", "months": [18, 30], "factor": factor, "reason": "Typed"}]
+        picks = [{"segment": "Motor", "measure": measure, "months": [18, 30], "factor": factor, "reason": "Typed"}]
         return fit(model, path, ROLES, {"basis": basis}, picks=picks, **options)
 
     before = fitted(1.2345)
