@@ -16,6 +16,7 @@ from engine.data.roles import is_outcome
 from engine.pricing.glm.families import Family, FamilyName, family_of
 from engine.pricing.glm.scoring import Scorer
 from engine.pricing.tariff.capping import Capped
+from engine.pricing.validation.diagnostics import Scored
 from engine.reading.names import is_count
 
 if TYPE_CHECKING:
@@ -148,6 +149,8 @@ class Fit:
     gains: Callable[[], dict[str, float]] | None = None
     # Its costlier blocks, which the window need not wait for.
     more: Callable[[Array], Findings] | None = None
+    # Blocks that lead its answer, from the fitted and held-out rows and the flat model's linear predictor.
+    against: Callable[[list[Scored], float], Findings] | None = None
 
     def expected(self, portfolio: Portfolio, progress: Progress) -> Array:
         """Each row's expected response, exposure included."""

@@ -87,6 +87,8 @@ def run_portfolio(
     flat_eta = flat_linear_predictor(training, fit.family)
     metrics = progress.map(lambda scored: row_metrics(scored, flat_eta), sets)
     findings = model_answer(setup) + Findings(metrics=list(chain.from_iterable(metrics))) + model_findings
+    if fit.against:
+        findings = fit.against(sets, flat_eta) + findings
     findings += Findings(pages=common_pages(task, sets))
     if fit.more:
         findings += fit.more(all_fitted.expected)

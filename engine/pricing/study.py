@@ -13,11 +13,12 @@ from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for
 from engine.pricing.catalogue import SINGLE_MODELS
 from engine.pricing.model import PortfolioModel
+from engine.pricing.models.distil import Distil
 from engine.pricing.models.stacking import Stacking
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.setup import Setup, set_up
 
-REFITTABLE = SINGLE_MODELS | {"stacking": Stacking}
+REFITTABLE: dict[str, type[PortfolioModel]] = SINGLE_MODELS | {"stacking": Stacking, "distil": Distil}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from sklearn.metrics import mean_poisson_deviance
 
 from engine.core.progress import THREADS, Progress
 from engine.opening import read_data
+from engine.pricing.learner_model import training_of
+from engine.pricing.learners.boosting_settings import lightgbm_parameters
 from engine.pricing.validation.setup import set_up
 from engine.registry import model_of
 from engine.score import Unseen, score
@@ -47,7 +49,8 @@ def main():
 
     ours, boosted = fit_time(2, "boosting", path, HELD_OUT, family="poisson", rounds=400, patience=0)
     model = model_of(boosted.recipe)
-    parameters = model.parameters(set_up(model, boosted.recipe, dataset, Progress(), {}).task)
+    task = set_up(model, boosted.recipe, dataset, Progress(), {}).task
+    parameters = lightgbm_parameters(training_of(task), model.settings())
     # Lossworks states its penalty in claims, so the bare run needs it in the same unit.
     parameters["lambda_l2"] *= frame.ClaimNb[~held].sum() / (frame.ClaimNb[~held] > 0).sum()
     theirs, peer = best_of(

@@ -31,13 +31,15 @@ class BoostedScorer(Scorer):
 
     trees: AnyScorer
     start: AnyScorer | None = None
+    # The share of the averaged models that began from it.
+    start_share: float = 1
     calibration: Calibration | None = None
     shift: float = 0
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         scores = self.trees.linear(predictors, rows, progress)
         if self.start:
-            scores = scores + self.start.linear(predictors, rows, progress)
+            scores = scores + self.start_share * self.start.linear(predictors, rows, progress)
         if self.calibration:
             scores = self.calibration.linear(scores)
         return scores + self.shift

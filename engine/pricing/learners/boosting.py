@@ -19,7 +19,7 @@ from engine.pricing.learners.boosted import BoostedScorer, read_trees, training_
 from engine.pricing.learners.boosting_settings import MARGIN_LOSSES, BoostingSettings, lightgbm_parameters, margin_loss
 from engine.pricing.learners.calibration import Calibration, balancing_shift, calibrate
 from engine.pricing.learners.training import Training
-from engine.pricing.learners.trees import Grower, TreeScorer
+from engine.pricing.learners.trees import Grower, Tree, TreeScorer
 
 MOST_BINS = 250
 # With fewer claims, trials of tree sizes differ mostly by chance.
@@ -52,6 +52,8 @@ class BoostingFit:
     gains: Array
     # Whether the gamma's loss stood in for the inverse Gaussian's.
     follows_gamma: bool
+    # How many boosted models are averaged in it.
+    averaged: int = 1
 
 
 def fit_boosting(
@@ -60,7 +62,7 @@ def fit_boosting(
     """`after_round` is told the losses so far, while the first fit runs."""
     portfolio = training.portfolio
     family = training.family
-    boosting = _Boosting(training, settings)
+    boosting = Boosting(training, settings)
     start = fit_start(portfolio)
     all_rows = boosting.lay_out(portfolio, start)
     if settings.patience or settings.needs_calibration:
@@ -89,16 +91,35 @@ def fit_boosting(
         leaves=boosting.parameters["num_leaves"],
         losses=validation.losses,
         gains=gains,
-        follows_gamma=boosting.is_logged and training.family.power == 3,
+        follows_gamma=boosting.follows_gamma,
     )
 
 
 @dataclass(frozen=True)
-class _LaidOut:
+class Folded:
+    """LightGBM's data sets of the rows to fit, those to watch, and a sample of the first to draw their loss from."""
+
+    fitted: Any
+    watched: Any
+    sample: Any
+
+
+@dataclass(frozen=True)
+class LaidOut:
     """Rows as LightGBM takes them, and their bins."""
 
     dataset: Any
     binned: Grower
+
+    def folded(self, held: Array) -> Folded:
+        """With the flagged rows kept back."""
+        fitted_rows = np.flatnonzero(~held)
+        stride = 4 * (len(held) // ROWS_FOR_SAMPLING) + 1
+        return Folded(
+            fitted=self.dataset.subset(fitted_rows.tolist()),
+            watched=self.dataset.subset(np.flatnonzero(held).tolist()),
+            sample=self.dataset.subset(fitted_rows[::stride].tolist()),
+        )
 
 
 @dataclass(frozen=True)
@@ -110,7 +131,7 @@ class _Validation:
     calibration: Calibration | None
 
 
-class _Boosting:
+class Boosting:
     """What the fits share: LightGBM's parameters, and the units of the response and of the weights."""
 
     def __init__(self, training: Training, settings: BoostingSettings) -> None:
@@ -120,6 +141,7 @@ class _Boosting:
         self.settings = settings
         self.parameters = lightgbm_parameters(training, settings)
         self.is_logged = family.link == "log" and settings.loss == "deviance"
+        self.follows_gamma = self.is_logged and family.power == 3
         # In these units, penalties mean the same in any currency and any unit of exposure.
         if family.is_binary:
             self.unit = 1.0
@@ -131,7 +153,7 @@ class _Boosting:
         if self.is_logged and family.allows_zero:
             self.weight = self.weight * np.count_nonzero(portfolio.actual) / len(portfolio)
 
-    def lay_out(self, portfolio: Portfolio, start: Scorer | None) -> _LaidOut:
+    def lay_out(self, portfolio: Portfolio, start: Scorer | None) -> LaidOut:
         import lightgbm
 
         start_scores = None
@@ -147,7 +169,7 @@ class _Boosting:
             categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
             params={name: value for name, value in self.parameters.items() if name != "objective"},
         )
-        return _LaidOut(dataset=dataset, binned=binned)
+        return LaidOut(dataset=dataset, binned=binned)
 
     def train(self, dataset: Any, rounds: int, stage: str, *callbacks: Any, **validation: Any) -> Any:
         """LightGBM's booster after at most so many rounds."""
@@ -161,11 +183,15 @@ class _Boosting:
             self.parameters, dataset, rounds, callbacks=[report, *callbacks], keep_training_booster=True, **validation
         )
 
-    def scorer(self, booster: Any, binned: Grower) -> TreeScorer:
-        scale = 1 if self.is_logged else self.unit
-        return TreeScorer(bins=binned.bins, trees=read_trees(booster.model_to_string(), binned.sizes, scale))
+    def trees(self, booster: Any, binned: Grower, rounds: int | None = None, share: float = 1) -> list[Tree]:
+        """A booster's trees up to some round, each scaled to its `share` of an average."""
+        scale = share if self.is_logged else share * self.unit
+        return read_trees(booster.model_to_string(rounds), binned.sizes, scale)
 
-    def validate(self, all_rows: _LaidOut, fit_start: FitStart, after_round: Callable[[Losses], None]) -> _Validation:
+    def scorer(self, booster: Any, binned: Grower) -> TreeScorer:
+        return TreeScorer(bins=binned.bins, trees=self.trees(booster, binned))
+
+    def validate(self, all_rows: LaidOut, fit_start: FitStart, after_round: Callable[[Losses], None]) -> _Validation:
         """Fit four fifths of the rows, and watch the rest. An automatic size of tree is settled in `parameters`."""
         training = self.training
         settings = self.settings
@@ -174,16 +200,9 @@ class _Boosting:
         laid_out = all_rows
         if training.relearns:
             laid_out = self.lay_out(in_fold, fit_start(in_fold))
-        fitted_rows = np.flatnonzero(~held)
-        fitted = laid_out.dataset.subset(fitted_rows.tolist())
-        watched = laid_out.dataset.subset(np.flatnonzero(held).tolist())
-        stride = 4 * (len(held) // ROWS_FOR_SAMPLING) + 1
-        sample = laid_out.dataset.subset(fitted_rows[::stride].tolist())
-
-        has_enough_claims = np.count_nonzero(training.portfolio.actual) >= EVENTS_FOR_TRIALS
-        if settings.leaves is None and not settings.needs_calibration and has_enough_claims:
-            self.parameters["num_leaves"] = self._best_leaves(fitted, watched)
-        booster, losses = self._train_watching(fitted, watched, sample, after_round)
+        fold = laid_out.folded(held)
+        self.settle_leaves(fold)
+        booster, losses = self._train_watching(fold, after_round)
 
         calibration = None
         if settings.needs_calibration and training.portfolio.response[held].any():
@@ -193,9 +212,7 @@ class _Boosting:
         rounds = booster.best_iteration if settings.patience else settings.rounds
         return _Validation(rounds=rounds, losses=losses, calibration=calibration)
 
-    def _train_watching(
-        self, fitted: Any, watched: Any, sample: Any, after_round: Callable[[Losses], None]
-    ) -> tuple[Any, Losses]:
+    def _train_watching(self, fold: Folded, after_round: Callable[[Losses], None]) -> tuple[Any, Losses]:
         """Add trees until the watched rows stop gaining."""
         import lightgbm
 
@@ -214,19 +231,25 @@ class _Boosting:
 
         tell.order = AFTER_RECORDING  # type: ignore[attr-defined]
         booster = self.train(
-            fitted,
+            fold.fitted,
             settings.rounds,
             "Finding when to stop",
             lightgbm.record_evaluation(history),
             tell,
             lightgbm.early_stopping(settings.patience or settings.rounds, verbose=False),
-            valid_sets=[watched, sample],
+            valid_sets=[fold.watched, fold.sample],
             valid_names=["validation", "training"],
             feval=mean_margin_loss if settings.loss in MARGIN_LOSSES else None,
         )
         return booster, losses()
 
-    def _best_leaves(self, fitted: Any, watched: Any) -> int:
+    def settle_leaves(self, fold: Folded) -> None:
+        """Put an automatic size of tree into `parameters`, where there are claims enough to try a few."""
+        has_enough_claims = np.count_nonzero(self.training.portfolio.actual) >= EVENTS_FOR_TRIALS
+        if self.settings.leaves is None and not self.settings.needs_calibration and has_enough_claims:
+            self.parameters["num_leaves"] = self._best_leaves(fold)
+
+    def _best_leaves(self, fold: Folded) -> int:
         """Deep interactions want large trees, and their absence small ones. Hasty fits tell which."""
         import lightgbm
 
@@ -239,7 +262,7 @@ class _Boosting:
                 lambda _: self.training.progress.report(f"Trying trees of {leaves} leaves", 0),
                 lightgbm.early_stopping(TRIAL_PATIENCE, verbose=False),
             ]
-            booster = lightgbm.train(parameters, fitted, rounds, [watched], callbacks=callbacks)
+            booster = lightgbm.train(parameters, fold.fitted, rounds, [fold.watched], callbacks=callbacks)
             return float(min(booster.best_score["valid_0"].values()))
 
         usual: int = self.parameters["num_leaves"]

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, unknown
+from engine.core.progress import ROWS_FOR_THREADS
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.families import Family
 from engine.pricing.learners.training import Training
@@ -101,7 +102,7 @@ def lightgbm_parameters(training: Training, settings: BoostingSettings) -> dict[
         # Column-wise sums come out the same on any number of threads.
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": settings.threads,
+        "num_threads": settings.threads if rows >= ROWS_FOR_THREADS else 1,
         "verbosity": -1,
     }
     if any(directions):

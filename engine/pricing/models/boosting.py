@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -13,14 +14,17 @@ from engine.core.results import Findings
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.scoring import Scorer
 from engine.pricing.learner_model import training_of
+from engine.pricing.learners.averaged_boosting import can_average, fit_averaged
 from engine.pricing.learners.boosting import Losses, fit_boosting
 from engine.pricing.learners.boosting_settings import BoostingSettings, Loss
 from engine.pricing.learners.trees import kernels
 from engine.pricing.model import Fit, PortfolioModel, Task
+from engine.pricing.models.auto_tariff import AutoTariff
 from engine.pricing.models.glm import Glm
 from engine.pricing.pages.boosting import boosting_findings, rounds_page
 
 REDRAW_SECONDS = 0.7
+ALL_TABLES = 10_000
 TUNED_ROUNDS = (5, 15, 40, 100, 250, 600)
 
 
@@ -53,6 +57,9 @@ class Boosting(PortfolioModel):
     start: Embedded | None = option(
         None, "Start from", "A GLM, refitted on these rows, for the trees to correct.", picks="run"
     )
+    averaged: bool = option(
+        True, "Average several", "Greedy trees, randomised trees and trees on a smooth tariff, each in several folds."
+    )
     rounds: int = option(2000, "Most rounds", "The most trees to add.", ge=1, le=100_000)
     patience: int = option(50, "Patience", "Stop after this many rounds without gain. 0 runs every round.", ge=0)
     min_leaf: int | None = option(None, "Smallest leaf", "In rows. Automatic grows with the data.", ge=1)
@@ -75,14 +82,17 @@ class Boosting(PortfolioModel):
         import scipy.optimize  # noqa: F401
 
         kernels().load()
-        if self.start or self.loss != "deviance":
+        if self.averaged:
+            AutoTariff().prepare()
+        elif self.start or self.loss != "deviance":
             Glm().prepare()
 
     def candidates(self, task: Task) -> tuple[str, dict[float, dict[str, Any]]]:
         return "Rounds", {rounds: {"rounds": rounds, "patience": 0} for rounds in TUNED_ROUNDS}
 
-    def fit(self, task: Task) -> Fit:
-        settings = BoostingSettings(
+    def settings(self) -> BoostingSettings:
+        """The options, as the arithmetic takes them."""
+        return BoostingSettings(
             loss=self.loss,
             learning_rate=self.learning_rate,
             leaves=self.leaves,
@@ -99,12 +109,15 @@ class Boosting(PortfolioModel):
             decreasing=self.decreasing,
             threads=THREADS,
         )
-        fit = fit_boosting(
-            training_of(task),
-            settings,
-            fit_start=lambda portfolio: self._fit_start(task, portfolio),
-            after_round=_redrawing(task),
-        )
+
+    def fit(self, task: Task) -> Fit:
+        settings = self.settings()
+        training = training_of(task)
+        if self.averaged and can_average(training, settings):
+            start = self._fit_start(task, task.portfolio)
+            fit = fit_averaged(training, settings, start, self._fit_smooth(task), _redrawing(task))
+        else:
+            fit = fit_boosting(training, settings, partial(self._fit_start, task), _redrawing(task))
         findings = boosting_findings(fit, settings)
         return Fit(
             scorer=fit.scorer,
@@ -112,6 +125,17 @@ class Boosting(PortfolioModel):
             describe=lambda expected: findings,
             gains=lambda: task.named(fit.gains),
         )
+
+    def _fit_smooth(self, task: Task) -> Scorer | None:
+        """The automatic tariff with all the tables that have evidence. Its tables need not be monotone together."""
+        if self.start or self.increasing or self.decreasing:
+            return None
+        task.progress.report("Fitting the smooth model")
+        try:
+            return AutoTariff(size=ALL_TABLES).fit(task.on(task.portfolio)).scorer
+        except InputError:
+            # Trees take books that no GLM can, such as those of thousands of predictors.
+            return None
 
     def _fit_start(self, task: Task, portfolio: Portfolio) -> Scorer | None:
         """The GLM that the trees correct, refitted on those of its predictors that the portfolio has."""

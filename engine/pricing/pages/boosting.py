@@ -12,6 +12,9 @@ def boosting_findings(fit: BoostingFit, settings: BoostingSettings) -> Findings:
         metric("leaves", "Leaves per tree", "count", fit.leaves),
     ]
     notes = []
+    if fit.averaged > 1:
+        metrics.append(metric("averaged", "Models averaged", "count", fit.averaged))
+        notes.append(info("Several boosted models are averaged. The rounds shown are those of the greedy trees."))
     if fit.follows_gamma:
         notes.append(info("LightGBM has no inverse Gaussian loss, so the trees follow the gamma's."))
     if settings.loss == "quantile":
