@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.model import Embedded, option
