@@ -7,6 +7,7 @@ from engine.core.errors import unknown
 from engine.core.model import Embedded, Model
 from engine.core.recipe import Recipe, checked
 from engine.pricing.catalogue import SINGLE_MODELS
+from engine.pricing.models.distil import Distil
 from engine.pricing.models.stacking import Stacking
 from engine.pricing.studies.boundary import Boundary
 from engine.pricing.studies.clusters import Clusters
@@ -43,6 +44,7 @@ from engine.reserving.models.separation import Separation
 MODELS: dict[str, type[Model]] = {
     **SINGLE_MODELS,
     "stacking": Stacking,
+    "distil": Distil,
     "reserve_range": ReserveRange,
     "chain_ladder": ChainLadder,
     "mack": Mack,
