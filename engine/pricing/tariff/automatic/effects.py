@@ -34,6 +34,9 @@ class Trend:
     likelihood: Likelihood
     precision: Array
     evidence: float
+    # The prior again, as a correlation and a multiple of its penalty.
+    correlation: float
+    multiple: float
 
 
 @dataclass
@@ -150,7 +153,14 @@ class Effect:
             blurred, gain = likelihood.blurred(share**2 * straying)
             correlation, support = self._best_correlation(blurred, jumps)
             penalty = graduation_penalty(self.part.term, self.scale, correlation, jumps)
-            trends.append(Trend(blurred, precision=support.precision * penalty, evidence=gain + support.evidence))
+            trend = Trend(
+                blurred,
+                precision=support.precision * penalty,
+                evidence=gain + support.evidence,
+                correlation=correlation,
+                multiple=support.precision,
+            )
+            trends.append(trend)
         return max(trends, key=lambda trend: trend.evidence)
 
     def _likeliest_jump(self, likelihood: Likelihood, precision: Array, jumps: tuple[float, ...]) -> float | None:

@@ -15,8 +15,8 @@ from engine.pricing.tariff.automatic.merging import merged_runs
 from engine.pricing.tariff.automatic.turning import Forced, best_shape
 
 # Merging may cost a term this much deviance, in units of dispersion, and this share of what it explains.
-MERGING_COST = 0.2
-MERGING_SHARE = 0.005
+MERGING_COST = 0.05
+MERGING_SHARE = 0.002
 # The most that the effects within one band, or one group of levels, may differ on the link scale.
 WIDEST_BAND = 0.05
 WIDEST_GROUP = 0.1
@@ -73,8 +73,8 @@ def _graduated_options(joint: Joint, effect: Effect, tables: list[Effect], force
     every_policy = bool(tables and shaped.options.monotone and (forced or effect.evidence > table_evidence))
     options = shaped.options.but(
         shape="graduated",
-        strength=_strength(effect),
-        correlation=effect.correlation or None,
+        strength=shaped.options.strength or _strength(effect),
+        correlation=shaped.options.correlation or effect.correlation or None,
         jumps=effect.jumps,
         every_policy=every_policy,
     )

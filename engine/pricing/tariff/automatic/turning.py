@@ -39,7 +39,7 @@ RAGGED_COST = 10.0
 
 @dataclass(frozen=True)
 class Shaped:
-    """A shape, as the `monotone` and `turns` of some options, with each band's effect under it and its cost."""
+    """A shape and any prior of its own, as some options, with each band's effect under it and its cost."""
 
     options: TermOptions
     effects: Array
@@ -92,7 +92,9 @@ def best_shape(effect: Effect, likelihood: Likelihood, dispersion: float, forced
     shaped = posterior.held(trend_posterior.best(1 if forced else MOST_TURNS, effect.evidence))
     if not forced and shaped.cost > max(RAGGED_COST, RAGGED_SHARE * effect.evidence):
         return posterior.held(TermOptions())
-    return shaped
+    # A ragged curve that is held to a shape would be a staircase, so it takes its trend's stiffer prior.
+    options = shaped.options.but(correlation=trend.correlation, strength=float(f"{trend.multiple * dispersion:.3g}"))
+    return _Posterior(effect, likelihood, trend.precision).held(options)
 
 
 def _extremes(steps: Array) -> list[int]:
