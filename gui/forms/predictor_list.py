@@ -23,9 +23,11 @@ NUMBER_SHAPES = {
     "spline": "Cubic spline",
     "smooth": "Penalised smooth",
     "bands": "Bands",
+    "graduated": "Graduated bands",
 }
 # What a number and a text column are without being told, so a recipe does not state them.
 PLAIN_SHAPES = ("line", "categories")
+AUTOMATIC = "automatic"
 DIRECTIONS = {None: "Free", "increasing": "Increasing", "decreasing": "Decreasing"}
 ARROWS = {"increasing": " ↗", "decreasing": " ↘"}
 SIZES = (2, 3, 4, 5, 6, 8, 10, 15, 20)
@@ -43,6 +45,8 @@ class PredictorList(ColumnList):
         super().__init__(dataset.names, recipe.roles.predictors or (), "Predictors")
         self._dataset = dataset
         self._has_terms = has_terms
+        # The automatic tariff shapes whatever has no term, so there a plain shape must be stated.
+        self._is_automatic = recipe.model == "auto_tariff"
         self.terms: dict[str, dict[str, Any]] = {}
         self.categorical = list(recipe.data.categorical)
         self.base_levels = dict(recipe.data.base_levels)
@@ -80,7 +84,7 @@ class PredictorList(ColumnList):
         return menu
 
     def _shapes_for(self, name: str) -> dict[str, str]:
-        shapes: dict[str, str] = {}
+        shapes = {AUTOMATIC: "Automatic"} if self._is_automatic else {}
         if not self._dataset.is_text(name):
             shapes |= NUMBER_SHAPES if self._has_terms else {"line": "Number"}
         shapes["categories"] = "Categories"
@@ -92,6 +96,8 @@ class PredictorList(ColumnList):
         term = self.terms.get(name, {})
         if shape := term.get("shape"):
             return str(shape)
+        if self._is_automatic and not term.get("edges"):
+            return AUTOMATIC
         if name in self.categorical or self._dataset.is_text(name):
             return "categories"
         return "bands" if term.get("edges") else "line"
@@ -127,10 +133,11 @@ class PredictorList(ColumnList):
             self.categorical.append(name)
         self.base_levels.pop(name, None)
         self.terms.pop(name, None)
-        self._change_term(name, shape=None if shape in PLAIN_SHAPES else shape)
+        unstated = (AUTOMATIC,) if self._is_automatic else PLAIN_SHAPES
+        self._change_term(name, shape=None if shape in unstated else shape)
 
     def _set_direction(self, name: str, direction: str | None) -> None:
-        self._change_term(name, monotone=direction)
+        self._change_term(name, monotone=direction, turns=None)
 
     def _set_size(self, name: str, size: int) -> None:
         self._change_term(name, size=size, edges=None)

@@ -16,3 +16,10 @@ def test_a_click_on_the_simplicity_chart_gives_that_tariff(analyst):
     simplest = analyst.space.run.result
     assert values(simplest, "tariff_tables", "table")[0] == values(chosen, "ladder", "added")[1]
     assert values(simplest, "tariff_tables", "treatment").count("Dropped") == 3
+
+
+def test_a_straight_line_chosen_in_the_form_is_kept(analyst):
+    analyst.open(write(book(1, usual, 3000)[["Age", "Value", "Exposure", "Claims"]]))
+    analyst.fit("Models", "Automatic tariff")
+    analyst.shape("Value", "Straight line")
+    assert values(analyst.fit(), "tariff_tables", "treatment")[1] == "As you set it"
