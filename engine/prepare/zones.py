@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from engine.core.arrays import Array
 from engine.core.errors import counted, listing
@@ -43,6 +44,7 @@ class Zones(Step):
     exposure: str | None = setting("Exposure", "That of the response, if one is chosen.", None, picks="column")
     weight: str | None = setting("Weight", "That of the response, if one is chosen.", None, picks="column")
     factors: Names = setting("Net of", "The other rating factors.", (), picks="columns", guess="any")
+    categorical: Names = setting("Categories", "Those of them that are codes, not numbers.", (), picks="kept")
     zones: int = setting("How many", "They have about equal exposure.", 10, ge=2, le=100)
     name: str = setting("New column", "Its name.", "Zone", min_length=1)
 
@@ -54,6 +56,13 @@ class Zones(Step):
     # Where each zone after the first begins, on the scale of the attributes' effects.
     cuts: tuple[float, ...] = setting("Cuts", LEARNED, (), picks="kept")
     average: int = setting("Average zone", LEARNED, 0, picks="kept", ge=0)
+
+    @model_validator(mode="after")
+    def _names_its_own_zones(self) -> Self:
+        zones = {*self.table.values(), *(place[2] for place in self.places), self.average}
+        if not zones <= set(range(len(self.cuts) + 1)) or len(self.attribute_terms) != len(self.attribute_weights):
+            raise ValueError("What it learned does not fit together. Remove its table, so that it learns again")
+        return self
 
     def describe(self) -> str:
         return f"{self.name}: {self.zones} groups of {self.column or listing(self.coordinates)} by experience"
@@ -88,6 +97,7 @@ class Zones(Step):
         factors = tuple(name for name in self.factors if squashed(name) not in taken)
         return Request(
             roles=Roles(response=source.response, exposure=source.exposure, weight=source.weight, predictors=factors),
+            categorical=self.categorical,
             column=self.column,
             coordinates=self.coordinates,
             attributes=self.attributes,

@@ -28,6 +28,8 @@ class Request:
     """What is to be zoned, and by what experience. The predictors of `roles` are the factors to net out."""
 
     roles: Roles
+    # Those of the factors that are codes, though they hold numbers.
+    categorical: tuple[str, ...]
     column: str | None
     coordinates: tuple[str, ...]
     attributes: tuple[str, ...]
@@ -70,7 +72,7 @@ def learn_zones(dataset: Dataset, request: Request, splitter: Splitter, wanted: 
 
     roles = request.roles
     response = roles.response or ""
-    everything = build_portfolio(dataset, Data(path=""), roles)
+    everything = build_portfolio(dataset, Data(path="", categorical=request.categorical), roles)
     usable = ~np.any([np.zeros(len(everything), bool), *unusable(everything, roles).values()], axis=0)
     if np.count_nonzero(wanted & usable) < 2:
         raise InputError("Fewer than two rows are left to learn from. Check the roles and the holdout.", "response")
