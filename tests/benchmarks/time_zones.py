@@ -57,5 +57,7 @@ def main():
             "credible": values(result, "codes", "relativity"),
             "ten zones": [by_zone[zone] for zone in values(result, "codes", "zone")],
         }
-        errors = [f"{name} {np.average(abs(estimate - true), weights=exposure):.1%}" for name, estimate in estimates.items()]
+        errors = [
+            f"{name} {np.average(abs(estimate - true), weights=exposure):.1%}" for name, estimate in estimates.items()
+        ]
         print(f"| {study} | mean absolute error: {', '.join(errors)} | {seconds:.1f} s |", flush=True)

@@ -53,8 +53,9 @@ def term_tests(drops: DropOne, additions: dict[str, Comparison], recipe: Recipe)
 def _without(name: str, recipe: Recipe) -> dict[str, object]:
     """The change that takes a predictor or an interaction out of the recipe."""
     predictors = recipe.roles.predictors or ()
-    if name in predictors:
-        return {"roles": {"predictors": [predictor for predictor in predictors if predictor != name]}}
+    if name in (*predictors, *recipe.roles.controls):
+        roles = {"predictors": predictors, "controls": recipe.roles.controls}
+        return {"roles": {role: [other for other in names if other != name] for role, names in roles.items()}}
     interactions = recipe.options.get("interactions", ())
     kept = [interaction for interaction in interactions if ":".join(interaction["between"]) != name]
     return {"options": {"interactions": kept}}

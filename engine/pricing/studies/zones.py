@@ -47,7 +47,13 @@ class Zoning(Study):
         step = self.settings(recipe, dataset).but(factors=(*(roles.predictors or ()), *roles.controls))
         factors = step.request(roles, None).roles.predictors
         categorical = [name for name in recipe.data.categorical if name in (factors or ())]
-        return step.but(response=roles.response, exposure=roles.exposure, weight=roles.weight, factors=factors, categorical=categorical)
+        return step.but(
+            response=roles.response,
+            exposure=roles.exposure,
+            weight=roles.weight,
+            factors=factors,
+            categorical=categorical,
+        )
 
     def study(self, inquiry: Inquiry) -> Outcome:
         """Learn from the training rows, and test on any that are held out."""
