@@ -16,10 +16,10 @@ from engine.data.dataset import Dataset
 from engine.data.rating_roles import rating_roles
 from engine.data.roles import default_predictors
 from engine.data.triangle_roles import guess_triangle_roles
+from engine.prepare.ledger import ledger
 from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
 from engine.pricing.model import PortfolioModel
-from engine.pricing.pages.accounting import ledger
 from engine.pricing.pages.ghosts import with_ghosts
 from engine.pricing.pages.roc import at_threshold
 from engine.pricing.runner import run_portfolio

@@ -12,9 +12,9 @@ from engine.pricing.model import PortfolioModel
 from engine.pricing.pages.answer import model_answer
 from engine.pricing.pages.classes import class_metrics, class_pages
 from engine.pricing.pages.fit_account import fit_account
+from engine.pricing.pages.importance import importance
 from engine.pricing.validation.classes import class_deviances, class_shares
 from engine.pricing.validation.fitted import FittedModel, Input
-from engine.pricing.validation.importance import importance
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.setup import Setup
 

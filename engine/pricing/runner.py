@@ -21,9 +21,9 @@ from engine.pricing.model import Fit, PortfolioModel, Relearning
 from engine.pricing.pages.actual_expected import common_pages, row_metrics
 from engine.pricing.pages.answer import model_answer, model_context
 from engine.pricing.pages.fit_account import fit_account
+from engine.pricing.pages.importance import importance
 from engine.pricing.validation.diagnostics import Scored, flat_linear_predictor
 from engine.pricing.validation.fitted import FittedModel, Input
-from engine.pricing.validation.importance import importance
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.price_warnings import price_warnings
 from engine.pricing.validation.setup import Setup, set_up

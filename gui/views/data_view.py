@@ -12,7 +12,7 @@ from engine.core.recipe import Roles
 from engine.core.results import Page
 from engine.data.dataset import Dataset
 from engine.data.summary import sorted_rows, summarise
-from engine.pricing.pages.accounting import ledger
+from engine.prepare.ledger import ledger
 from engine.understanding import may_hold_triangle
 from gui.engine_thread import Engine
 from gui.history import History

@@ -165,32 +165,6 @@ class Curve(Stored):
         return Placed(predictor.codes, len(self.labels), values=self.basis(predictor.values))
 
 
-class Steps(Stored):
-    """One column for each step up an ordering of levels. A LASSO on these fuses neighbours."""
-
-    kind: Literal["steps"] = "steps"
-    coding: Coding
-    order: list[str]
-
-    @property
-    def name(self) -> str:
-        return self.coding.predictor
-
-    @property
-    def predictors(self) -> tuple[str, ...]:
-        return (self.name,)
-
-    @property
-    def labels(self) -> list[str]:
-        return self.order[1:]
-
-    def place(self, predictors: Predictors) -> Placed:
-        codes, levels = self.coding.by_code(predictors[self.name])
-        ranks = pd.Index(self.order).get_indexer(pd.Index(levels))
-        basis = (ranks[:, None] > np.arange(len(self.labels))).astype(float)
-        return Placed(codes[predictors[self.name].codes], len(self.labels), values=basis)
-
-
 class Patterns(Stored):
     """A side of a smooth table: a few patterns over some levels or bands. Any other level has none of them."""
 
@@ -289,4 +263,4 @@ class Surface(Stored):
         return Placed(codes, len(self.labels), values=self.basis(points))
 
 
-Term = Annotated[Levels | Curve | Steps | Interaction | Surface, Field(discriminator="kind")]
+Term = Annotated[Levels | Curve | Interaction | Surface, Field(discriminator="kind")]

@@ -9,9 +9,9 @@ from engine.core.recipe import Recipe, Roles
 from engine.core.results import Findings, Note, info, metric, warning
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, Predictor
+from engine.prepare.ledger import ledger
 from engine.pricing.glm.families import Family
 from engine.pricing.model import PortfolioModel, Task
-from engine.pricing.pages.accounting import ledger
 from engine.pricing.pages.controls import control_findings
 from engine.pricing.validation.setup import Setup
 

@@ -18,9 +18,9 @@ from engine.pricing.learners.explaining import breakdown_of, effect_of, pair_str
 from engine.pricing.model import Task
 from engine.pricing.pages.answer import run_context
 from engine.pricing.pages.explaining import effect_page, interaction_page, one_row, opening_on_importance
+from engine.pricing.pages.importance import importance
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.fitted import FittedModel
-from engine.pricing.validation.importance import importance
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.setup import Setup
 
