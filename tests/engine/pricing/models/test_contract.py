@@ -51,7 +51,8 @@ def test_defaults_fit_and_every_block_renders_everywhere(model, motor, qtbot, tm
     qtbot.addWidget(view)
     view.show_result(result)
     for at, (tab, pages) in enumerate(result.findings.tabs().items(), 1):
-        assert len(book[tab]._charts) == sum(page.chart is not None for page in pages)
+        sheet = book[f"Motor {tab}" if any(page.scope == "Motor" for page in pages) and tab not in book else tab]
+        assert len(sheet._charts) == sum(page.chart is not None for page in pages)
         view.tabs.setCurrentIndex(at)
         for number, page in enumerate(pages):
             view.page_view.chooser.setCurrentIndex(number)
