@@ -86,7 +86,7 @@ COMMANDS = (
     Command(
         "File", "Export a&ll runs to Excel…", lambda space: space.tools.exports.everything(), "Ctrl+Shift+E", _has_runs
     ),
-    Command("File", "&Write a report…", lambda space: space.tools.exports.report(), "Ctrl+R", _has_runs),
+    Command("File", "&Write a report…", lambda space: space.tools.exports.report(), "Ctrl+P", _has_runs),
     Command("File", "Export the &data…", lambda space: space.tools.exports.data(space.dataset), needs=has_data),
     Command("File", "Save re&cipe…", lambda space: space.tools.exports.recipe(), needs=_has_form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
@@ -94,7 +94,7 @@ COMMANDS = (
     Command("Edit", "&Redo", lambda space: space.state.redo(), "Ctrl+Shift+Z", _can_redo),
     Command("Edit", "Paste &as data", lambda space: space.tools.files.paste(), "Ctrl+V", starts_group=True),
     Command("Edit", "&Fit", lambda space: space.tools.fitting.fit(), "Ctrl+Return", _has_form, starts_group=True),
-    Command("Edit", "Du&plicate run", lambda space: space.tools.editing.duplicate(), "Ctrl+D", _has_run),
+    Command("Edit", "Du&plicate run", lambda space: space.tools.editing.duplicate(), "Ctrl+Shift+D", _has_run),
     Command("Edit", "Re&name run…", lambda space: space.tools.editing.rename(), "F2", _has_run),
     Command("Edit", "&Delete", lambda space: space.tools.editing.delete(), "Ctrl+Del", has_data),
     Command("Edit", "Preference&s…", lambda space: space.edit_preferences(), "Ctrl+,", starts_group=True),

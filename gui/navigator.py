@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from html import escape
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from engine.core.formats import PALETTE
+from gui import theme
 from gui.outline import Condition, Key, Line
 
 NAME_COLUMN = 0
@@ -110,6 +111,11 @@ class Navigator(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
+    def drawBranches(self, painter: QPainter, rect: QRect, index: QModelIndex | QPersistentModelIndex) -> None:
+        """The arrow keeps its own ground, as it is lost on the selection's."""
+        painter.fillRect(rect, theme.colour(theme.Role.Window))
+        super().drawBranches(painter, rect, index)
+
     def _announce_choice(self) -> None:
         for item in self.selectedItems():
             self.chosen.emit(self.lines[item].key)
@@ -153,6 +159,9 @@ class Navigator(QTreeWidget):
         font.setBold(line.is_shown or item.parent() is None)
         font.setItalic(line.key.kind == "draft")
         item.setFont(NAME_COLUMN, font)
+        if line.key.kind == "booked":
+            # A record has no page of its own.
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
         if line.colour is not None:
             item.setIcon(NAME_COLUMN, _disc(PALETTE[line.colour % len(PALETTE)], inset=7))
         elif line.key.kind != "data":

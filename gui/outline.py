@@ -33,7 +33,7 @@ class Condition(Enum):
 class Key:
     """Which line. It is the same through every refit."""
 
-    kind: Literal["data", "run", "draft"]
+    kind: Literal["data", "run", "draft", "booked"]
     id: str = ""
     # The label, on the line of one of a run's segments.
     segment: str | None = None
@@ -148,8 +148,22 @@ def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
         remark=remark,
         origin=run.dataset.name,
         colour=run.colour,
-        children=segments,
+        children=(*segments, *_booked_lines(project, run)),
     )
+
+
+def _booked_lines(project: Project, run: Run) -> list[Line]:
+    """One for each valuation date at which the run was booked, with the record that stands."""
+    standing = {close.valuation_month: close for close in project.closes if close.name == run.name}
+    return [
+        Line(
+            key=Key("booked", f"{run.id} {month}"),
+            name=f"Booked {close.valuation:%b %Y}" if close.valuation else f"Booked at {close.when}",
+            condition=Condition.UNJUDGED,
+            remark=f"{close.reserve:,.0f} at {close.when} was booked on {close.booked_on}.",
+        )
+        for month, close in standing.items()
+    ]
 
 
 def _segments_of(run: Run) -> dict[str, bool]:

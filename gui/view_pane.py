@@ -1,6 +1,7 @@
 """The right-hand pane: the selected run's result, or the selected data."""
 
 from typing import Any
+from weakref import WeakSet
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -32,6 +33,8 @@ class ViewPane(Slot):
         self._forms = forms
         # What the result's view is for. A draft has one while the first pages of its fit are showing.
         self._subject: Run | RunDraft | None = None
+        # A version of a run comes a second time only by Undo or Redo.
+        self._seen: WeakSet[Run] = WeakSet()
         state.selected.connect(self._follow_selection)
         state.changed.connect(self._mark_stale)
         state.previewed.connect(self._show_preview)
@@ -92,7 +95,8 @@ class ViewPane(Slot):
             self._new_result_view().show_result(run.result)
         elif not self._tools.fitting.is_fitting(run):
             # Otherwise a later edit is on its way, and this result would wipe it from the screen meanwhile.
-            view.show_result(run.result)
+            view.show_result(run.result, stay=run in self._seen)
+        self._seen.add(run)
         self._mark_stale()
 
     def _new_result_view(self) -> ResultView:

@@ -5,12 +5,13 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import SAMPLES
 from gui.recent import recent_files
 from gui.recovery import abandoned
-from gui.widgets import across, button, down, label
+from gui.widgets import Slot, across, button, down, holding, label
 
 MOST_RECOVERIES = 3
 SAMPLE_CLOSE = "Sample quarterly close"
@@ -31,9 +32,9 @@ class Welcome(QWidget):
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]
         self.samples.append(button(SAMPLE_CLOSE, open_sample_close, "link"))
         lists = across(down(label("Try a sample", "section"), *self.samples, None))
-        recent = [button(path.name, partial(open_path, path), "link") for path in recent_files()]
-        if recent:
-            lists.addLayout(down(label("Recent", "section"), *recent, None))
+        self._open_path = open_path
+        self.recent = Slot()
+        lists.addWidget(self.recent)
         column = down(
             label("Lossworks", "title"),
             label("Open a policy file or a loss triangle from Excel or CSV, or drop one here.", "quiet"),
@@ -49,3 +50,8 @@ class Welcome(QWidget):
             column.addWidget(offer)
             self.recoveries.append(offer)
         self.setLayout(across(None, down(None, column, None, None), None))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Files are opened and saved while the page is out of sight."""
+        links = [button(path.name, partial(self._open_path, path), "link") for path in recent_files()]
+        self.recent.put(holding(down(label("Recent", "section"), *links, None)) if links else None)

@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QApplication
 
 from engine import SAMPLES
 from gui.app import configure
+from gui.forms.close_dialog import CloseDialog
 from gui.preferences import set_preference
+from gui.welcome import SAMPLE_CLOSE
 from gui.window import MainWindow
 from tests.support import SHARED
 
@@ -21,7 +23,11 @@ class Tour:
         self.window.resize(1366, 740)
         self.window.show()
         self.space = self.settle()
-        if path in SAMPLES:
+        if path == SAMPLE_CLOSE:
+            self.space.tools.new_closes.sample()
+            self.settle()
+            self.window.findChild(CloseDialog).start_button.click()
+        elif path in SAMPLES:
             self.space.tools.importing.open_sample(path)
         else:
             self.window.open_paths([path])
@@ -71,6 +77,7 @@ def pricing():
     tour.fit("Data", "Explore")
     tour.shoot("explore", "Frequency", "DriverAge")
     tour.fit("Models", "Claim frequency")
+    tour.shoot("simplicity", "Simplicity")
     tour.as_glm()
     for edges in ([25, 40, 60], [21, 25, 30, 40, 60, 70]):
         tour.change(terms={"DriverAge": {"edges": edges}})
@@ -96,6 +103,11 @@ def reserving():
     tour.shoot("range", "Range")
 
 
+def close():
+    tour = Tour(SAMPLE_CLOSE)
+    tour.shoot("close", "Summary")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
@@ -104,5 +116,5 @@ if __name__ == "__main__":
         app = QApplication([])
         set_preference("numbers", "1,234.5")
         configure(app)
-        for take in (french, pricing, reserving):
+        for take in (french, pricing, reserving, close):
             take()

@@ -30,6 +30,7 @@ from gui.views.summary_view import scrolling
 from gui.widgets import Slot, across, button, down, holding, label
 
 TITLE = "New close"
+RUN_NAME = "Close"
 JOB_KEY = "new close"
 PANEL_WIDTH = 360
 # The triangles are built again once typing has paused for this long.
@@ -169,7 +170,8 @@ class CloseDialog(QDialog):
 
         options = {"quota_share": typed["quota_share"]} if "quota_share" in typed else {}
         data = checked(Data, part(Data.model_fields) | {"path": ""})
-        return Recipe(model=MODEL, data=data, roles=checked(Roles, part(Roles.model_fields)), options=options)
+        roles = checked(Roles, part(Roles.model_fields))
+        return Recipe(model=MODEL, name=RUN_NAME, data=data, roles=roles, options=options)
 
     def _show(self, close: NewClose) -> None:
         if isValid(self):

@@ -21,6 +21,8 @@ COLUMN_ROLES = (*MAIN_ROLES, *OTHER_ROLES, *REINSURANCE_ROLES)
 SETTINGS = tuple(name for name in Data.model_fields if name not in {*Source.model_fields, "categorical", "base_levels"})
 MAIN_SETTINGS = ("cumulative", "basis", "valuation")
 BY_CLAIM_SETTINGS = ("large_claim", "retention", "limit")
+# In transactions and snapshots, the column that gives the age holds dates.
+AGE_TITLE = "Age or date"
 GRAINS = ("grain", "age_grain")
 YEAR_ENDS: dict[Any, str] = {None: AUTOMATIC} | dict(enumerate(map(str.capitalize, MONTH_NAMES), 1))
 
@@ -30,7 +32,8 @@ def add_roles(group: Fields, dataset: Dataset, roles: Roles, *names: str) -> Non
     columns: dict[Any, str] = {None: NONE} | {name: name for name in dataset.names}
     for name in names:
         role = settings_in(Roles)[name]
-        group.add(name, role.title, role.about, choice(columns, getattr(roles, name)))
+        title = AGE_TITLE if name == "age" else role.title
+        group.add(name, title, role.about, choice(columns, getattr(roles, name)))
 
 
 def add_role_list(group: Fields, name: str, columns: ColumnList) -> None:
@@ -50,7 +53,7 @@ def add_triangle_fields(
         names_reinsurance = any(says(name, f"{CEDED}|{NET}") for name in dataset.names)
         if names_reinsurance or any(getattr(roles, role) for role in REINSURANCE_ROLES):
             add_roles(other, dataset, roles, *REINSURANCE_ROLES)
-        segments = ColumnList(dataset.names, roles.segment, "Segments", most_rows=4)
+        segments = ColumnList(dataset.names, roles.segment, "Segments", most_rows=8)
         add_role_list(main, "segment", segments)
     has_dates = any(dataset.is_date(name) for name in dataset.names)
     for name in SETTINGS:

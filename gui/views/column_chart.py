@@ -1,7 +1,7 @@
 """A tall grid, and beside it a chart of whichever column is current."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter
 
 from engine.core.results import Chart, ColumnChart, Mark, Table, column
@@ -12,6 +12,8 @@ from gui.widgets import Slot
 # The shares of the width that they start with.
 GRID_BESIDE_CHART = [800, 300]
 LEAST_CHART_WIDTH = 220
+# The chart gives way to a grid of up to this many columns. A longer one has to be scrolled in any case.
+MOST_COLUMNS_IN_SIGHT = 16
 # In milliseconds. The grid is painted first, and a held arrow key draws one chart and not dozens.
 CHART_DELAY = 40
 
@@ -57,6 +59,8 @@ class GridWithChart(QSplitter):
         self.addWidget(self._slot)
         self.setCollapsible(0, False)
         self.setSizes(GRID_BESIDE_CHART)
+        self._was_dragged = False
+        self.splitterMoved.connect(self._note_drag)
         self._timer = QTimer(self, singleShot=True, interval=CHART_DELAY)
         self._timer.timeout.connect(self._draw)
         if isinstance(pane, GridPane):
@@ -74,7 +78,27 @@ class GridWithChart(QSplitter):
     def redraw(self, described: ColumnChart) -> None:
         """After a refit or a change of theme."""
         self.described = described
+        self._share_width()
         self._timer.start()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_width()
+
+    def _note_drag(self) -> None:
+        self._was_dragged = True
+
+    def _share_width(self) -> None:
+        """The grid gets what its columns need. The chart narrows, and folds away if too little is left."""
+        view = self.pane.view
+        if self._was_dragged or len(view.cells.columns) > MOST_COLUMNS_IN_SIGHT:
+            return
+        needed = view.horizontalHeader().length() + view.verticalScrollBar().sizeHint().width() + 2 * view.frameWidth()
+        room = self.width() - self.handleWidth()
+        chart_width = min(room - needed, room * GRID_BESIDE_CHART[1] // sum(GRID_BESIDE_CHART))
+        if chart_width < LEAST_CHART_WIDTH:
+            chart_width = 0
+        self.setSizes([room - chart_width, chart_width])
 
     def _has_points(self, position: int) -> bool:
         columns = self.pane.view.cells.columns

@@ -14,6 +14,8 @@ MARK = 7
 PADDING = 34
 # With up to this many columns, inputs are made wide enough to show the old value beside the new.
 ROOMY_COLUMNS = 9
+# With more, each gives up this many pixels of its margins, so that twelve years fit a small screen.
+SQUEEZE = 6
 
 
 class InputView(BlockView):
@@ -33,7 +35,7 @@ class InputView(BlockView):
             return super().width_for(column, rows)
         width = super().width_for(column, rows | {typed_rows[0], typed_rows[-1]})
         if len(cells.columns) > ROOMY_COLUMNS:
-            return width
+            return width - SQUEEZE
         longest = max((cells.text(row, column) for row in typed_rows), key=len)
         both_values = 2 * self.fontMetrics().horizontalAdvance(longest.ljust(5, "0")) + PADDING
         return max(width, min(both_values, WIDEST // 2))

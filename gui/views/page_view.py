@@ -22,6 +22,12 @@ from gui.views.table_view import BlockView
 from gui.widgets import Slot, across, button, down, holding, label, say
 
 LEAST_WIDTH = 430
+# The row and column that the user was last on in each grid, by its tab, its page and its table's key.
+Places = dict[tuple[str, str, str], tuple[int, int]]
+
+
+def _note_place(places: Places, key: tuple[str, str, str], current: QModelIndex, _previous: QModelIndex) -> None:
+    places[key] = (current.row(), current.column())
 
 
 class PageView(QWidget):
@@ -41,8 +47,9 @@ class PageView(QWidget):
     # What was Pointed at.
     rows_asked = Signal(object)
 
-    def __init__(self, pages: list[Page], name: str) -> None:
+    def __init__(self, pages: list[Page], name: str, places: Places | None = None) -> None:
         super().__init__()
+        self._places = {} if places is None else places
         self.pages = pages
         self.chooser = QComboBox()
         self.chooser.setAccessibleName("Page")
@@ -176,7 +183,19 @@ class PageView(QWidget):
             self.body.take_sizes(earlier)
         self._body.put(self.body)
         self._offer_tools()
+        self._return_to_places()
         self.page_shown.emit(self.page)
+
+    def _return_to_places(self) -> None:
+        for grid in self.body.grids:
+            view = grid.view
+            key = (self.page.tab, self.page.name, view.cells.table.key)
+            if key in self._places and view.cells.hasIndex(*self._places[key]):
+                flags = QItemSelectionModel.SelectionFlag
+                # Clicks on a chart add to the selection, so there it starts empty.
+                how = flags.NoUpdate if self.chart and self._selects_rows else flags.ClearAndSelect
+                view.selectionModel().setCurrentIndex(view.cells.index(*self._places[key]), how)
+            view.selectionModel().currentChanged.connect(partial(_note_place, self._places, key))
 
     def _connect_chart(self, chart: ChartView) -> None:
         chart.addActions(list(self.tools.values()))

@@ -13,7 +13,7 @@ from engine.export.series import in_run_colours
 from engine.pricing.pages.roc import at_threshold
 from engine.run import Result
 from gui.views.answer_view import AnswerView
-from gui.views.page_view import PageView
+from gui.views.page_view import PageView, Places
 from gui.views.summary_view import details_view, headline
 from gui.views.tab_strip import TabStrip
 from gui.widgets import Slot, across, button, down, label, say
@@ -49,6 +49,7 @@ class ResultView(QWidget):
         # The tabs of the result's own pages, which stand between the summary and the details.
         self._pages: dict[str, list[Page]] = {}
         self._page_names: dict[str, str] = {}
+        self._places: Places = {}
         self.name = label(look="heading")
         self.context = label(look="quiet")
         self.change = label(look="quiet")
@@ -91,8 +92,8 @@ class ResultView(QWidget):
     def show_result(self, result: Result, stay: bool = False) -> None:
         """A new run opens on its answer. A refit stays on the tab and page that were open.
 
-        A tab that a refit adds is what the user asked to see, so it opens, unless they are typing or this only
-        completes the run's own early pages (`stay`).
+        A tab that a refit adds is what the user asked to see, so it opens, unless they are typing. Nor does it with
+        `stay`, which is for a result that completes the run's own early pages, or that Undo or Redo brings back.
         """
         pages = result.findings.tabs()
         added = [tab for tab in pages if tab not in self._pages]
@@ -210,7 +211,7 @@ class ResultView(QWidget):
         return view
 
     def _new_page_view(self) -> PageView:
-        view = PageView(self._pages[self.tab], self._page_names.get(self.tab, ""))
+        view = PageView(self._pages[self.tab], self._page_names.get(self.tab, ""), self._places)
         view.page_shown.connect(self._show_context)
         view.dragged.connect(self._preview_handle)
         view.dropped.connect(self._drop_handle)

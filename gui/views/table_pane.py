@@ -11,6 +11,7 @@ from gui.views.typed_grid import TypedGrid
 from gui.widgets import across, down, label
 
 HINT = "Type, paste or fill the blue cells. Delete brings back the automatic value."
+SHORT_HINT = "Type in the blue cells."
 # On a crowded page a table shows at least the first of these, and gets no more room for rows beyond the second.
 LEAST_ROWS = 3
 MOST_COUNTED_ROWS = 20
@@ -36,11 +37,21 @@ class TablePane(QWidget):
         self.title.setText(table.title)
         self.view.show_table(table)
 
+    def full_height(self) -> int:
+        """The pixels that it takes to show every row."""
+        view = self.view
+        around = self.box.sizeHint().height() - view.sizeHint().height()
+        return around + self._frame_height() + view.verticalHeader().length()
+
+    def _frame_height(self) -> int:
+        view = self.view
+        return view.horizontalHeader().sizeHint().height() + view.horizontalScrollBar().sizeHint().height() + GAP
+
     def fit_height(self) -> int:
         """Take no more room than the rows need. Returns how many of them count towards a share of the page."""
         view = self.view
         counted = min(view.cells.rows, MOST_COUNTED_ROWS)
-        frame = view.horizontalHeader().sizeHint().height() + view.horizontalScrollBar().sizeHint().height() + GAP
+        frame = self._frame_height()
         view.setMinimumHeight(frame + sum(map(view.rowHeight, range(min(counted, LEAST_ROWS)))))
         around = self.box.minimumSize().height() - view.minimumHeight()
         self.setMaximumHeight(min(around + frame + view.verticalHeader().length(), TALLEST))
@@ -56,6 +67,7 @@ class GridPane(TablePane):
         super().__init__(grid)
         self.about = label(HINT, "quiet")
         self.about.setMinimumWidth(1)
+        self.about.setToolTip(HINT)
         self.reason = QLineEdit()
         self.reason.setAccessibleName("Reason")
         self.reason.setPlaceholderText("Reason, if you wish (Shift+F2)")
@@ -105,7 +117,8 @@ class GridPane(TablePane):
         cells = self.view.cells
         cell = self.view.current
         if cell is None or not cells.latest(cell).field.changed:
-            self.about.setText(HINT)
+            has_room = self.fontMetrics().horizontalAdvance(HINT) <= self.width()
+            self.about.setText(HINT if has_room else SHORT_HINT)
             self.reason.hide()
             return
         old = cells.old_text(cell)
@@ -136,7 +149,7 @@ class GridPane(TablePane):
         self.message.raise_()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._show_problem()
+        self._follow_grid()
 
 
 def pane_for(table: Table) -> TablePane:
