@@ -15,7 +15,8 @@ def distilled_findings(tariff: Findings, teacher: str, credibility: float) -> Fi
     """The relativities alone. Errors and likelihoods would be those of predictions, and say nothing of claims."""
     pages = [page for page in tariff.pages if page.tables[0].key.startswith(RELATIVITIES_KEY)]
     note = info(
-        f"The tables are fitted to the predictions of {teacher}, which are what Relativities shows as observed."
+        f"The tables are fitted to the predictions of {teacher}, which are what Relativities shows as observed. "
+        "To price with them, choose this run in Models > Tariff."
     )
     return Findings(pages=[_as_read(page, credibility) for page in pages], notes=[note])
 
@@ -33,9 +34,8 @@ def _as_read(page: Page, credibility: float) -> Page:
     chart = page.chart
     if chart:
         marks = [mark for mark in chart.marks if mark.y not in ("lower", "upper")]
-        chart = chart.model_copy(
-            update={"marks": [mark.model_copy(update={"below": "", "above": ""}) for mark in marks]}
-        )
+        marks = [mark.model_copy(update={"below": "", "above": ""}) for mark in marks]
+        chart = chart.model_copy(update={"title": table.title, "marks": marks})
     return page.model_copy(update={"chart": chart, "tables": [table.model_copy(update={"columns": columns})]})
 
 
