@@ -13,14 +13,18 @@ from tests.gui.test_two_closes import book, navigator_names
 from tests.support import write
 
 
-def development(analyst, years):
+def triangle(years):
     cells = [
         (2010 + origin, 12 * age, 1000 * (1 - 0.6**age) + origin * age)
         for origin in range(years)
         for age in range(1, years - origin + 1)
     ]
+    return pd.DataFrame(cells, columns=["Origin", "Age", "Paid"])
+
+
+def development(analyst, years):
     analyst.window.resize(1366, 740)
-    analyst.open(write(pd.DataFrame(cells, columns=["Origin", "Age", "Paid"])))
+    analyst.open(write(triangle(years)))
     analyst.fit("Reserving", "Chain ladder")
     return Sheet(analyst, "Development")
 
@@ -47,11 +51,14 @@ def test_the_cell_is_kept_on_returning_to_a_tab(analyst):
     assert sheet.grid.selected_cells() == [sheet.spot("Selected", "36-48")]
 
 
-def test_redo_stays_on_the_tab_though_it_brings_another_back(analyst):
-    development(analyst, 5).type("Selected", "12-24", "1.9")
-    for command in ("Undo", "Redo"):
-        analyst.menu("Edit", command)
-        assert analyst.space.view.tab == "Development"
+def test_undo_stays_on_the_tab_though_it_brings_another_back(analyst):
+    development(analyst, 5)
+    analyst.menu("Data", "Replace the data", write(triangle(6), "later.csv"))
+    tabs = set(analyst.space.run.result.findings.tabs())
+    edited = Sheet(analyst, "Development").type("Selected", "12-24", "1.9")
+    assert tabs - set(edited.findings.tabs())
+    analyst.menu("Edit", "Undo")
+    assert analyst.space.view.tab == "Development"
 
 
 def test_a_close_is_named_shows_its_bookings_and_is_recent_once_saved(analyst):
