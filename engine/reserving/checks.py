@@ -20,6 +20,7 @@ from engine.reserving.pattern_edits import with_tail
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.projection import Projection
 from engine.reserving.shares import HIGHEST_TAIL
+from engine.reserving.typed_checks import far_factor, far_loss_ratio, far_tail, override_below_paid
 
 # A reserve below this share of the whole is rounding error.
 NEGLIGIBLE = 1e-9
@@ -185,6 +186,10 @@ def trend_by_calendar(evidence: Evidence) -> Check | None:
 
 
 RESERVE_CHECKS: tuple[Callable[[Evidence], Check | None], ...] = (
+    far_factor,
+    far_tail,
+    far_loss_ratio,
+    override_below_paid,
     negative_ibnr,
     no_tail,
     paid_and_reported_apart,

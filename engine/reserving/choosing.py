@@ -58,6 +58,8 @@ def _with_picks(choices: Choices, picks: list[Pick], place: Place) -> Choices:
             spans[pick.months] = Span(*pick.months, factor=pick.factor)
             span_reasons |= dict.fromkeys(pick.steps(place), pick.reason)
         else:
-            picked = PickedFactor(average=pick.average, factor=pick.factor, reason=pick.reason)
+            picked = PickedFactor(
+                average=pick.average, factor=pick.factor, reason=pick.reason, inherited=pick.inherited
+            )
             by_step |= dict.fromkeys(pick.steps(place), picked)
     return replace(choices, picks=by_step, spans=list(spans.values()), span_reasons=span_reasons)

@@ -57,15 +57,14 @@ class Evidence:
 
     @cached_property
     def paid_development(self) -> Development | None:
-        return self._development_of(self.paid)
+        return None if self.paid is None else self.development_of(self.paid)
 
     @cached_property
     def reported_development(self) -> Development | None:
-        return self._development_of(self.reported)
+        return None if self.reported is None else self.development_of(self.reported)
 
-    def _development_of(self, triangle: Triangle | None) -> Development | None:
-        if triangle is None:
-            return None
+    def development_of(self, triangle: Triangle) -> Development:
+        """That of the main triangle or a paired one, without a tail."""
         return self.main_development if triangle is self.triangle else self._develop(triangle)
 
     def _develop(self, triangle: Triangle) -> Development:

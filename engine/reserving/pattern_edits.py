@@ -40,7 +40,9 @@ def _by_step(picks: Sequence[Pick], sheet: Table, place: Place) -> dict[int, Pic
                 by_step[step] = pick
             elif step not in by_step:
                 factor = shown[step] if pick.factor else None
-                by_step[step] = _pick(place, step, average=pick.average, factor=factor, reason=pick.reason)
+                by_step[step] = _pick(
+                    place, step, average=pick.average, factor=factor, reason=pick.reason, inherited=bool(factor)
+                )
     return by_step
 
 
@@ -100,7 +102,7 @@ def step_of(entry: Entry, place: Place) -> int:
 
 
 def typed_picks(picks: Sequence[Pick], entries: Sequence[Entry], sheet: Table, place: Place) -> list[Pick]:
-    """Type factors, or go back to the default. An average that is only given a reason stays an average."""
+    """Type factors, or go back to the default. An average or a carried factor that is only given a reason stays so."""
     if not entries:
         return list(picks)
     shown = _row_named(sheet, SELECTED)
@@ -110,7 +112,7 @@ def typed_picks(picks: Sequence[Pick], entries: Sequence[Entry], sheet: Table, p
         earlier = by_step.pop(step, None)
         if entry.value is None:
             continue
-        if earlier and earlier.average and entry.value == shown[step]:
+        if earlier and (earlier.average or earlier.inherited) and entry.value == shown[step]:
             by_step[step] = earlier.but(reason=entry.reason)
         else:
             by_step[step] = _pick(place, step, factor=entry.value, reason=entry.reason)

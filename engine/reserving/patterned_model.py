@@ -18,7 +18,7 @@ from engine.reserving.addresses import AtAge, Place
 from engine.reserving.choosing import with_addressed
 from engine.reserving.methods.choices import Choices
 from engine.reserving.methods.development import Development, develop
-from engine.reserving.methods.interpolation import Pattern
+from engine.reserving.methods.interpolation import Pattern, tail_at_last_age
 from engine.reserving.methods.tails import TailCurve
 from engine.reserving.model import ReservingModel
 from engine.reserving.pages.diagnostics import diagnostics
@@ -123,7 +123,12 @@ class PatternedModel(ReservingModel):
         prior_factors = np.where(is_known, to_ultimate[:-1] / to_ultimate[1:], np.nan)
         picks = {step: pick for step, pick in choices.picks.items() if is_known[step] or pick.average != LAST_CLOSE}
         choices = replace(choices, picks=picks)
-        return replace(develop(triangle, choices, prior_factors, strict), prior_tail=float(to_ultimate[-1]))
+        development = develop(triangle, choices, prior_factors, strict)
+        # As a typed tail is carried, so that the two agree, and to pick it keeps the booked factor to ultimate.
+        prior_tail = tail_at_last_age(
+            triangle.months, development.factors, prior.to_ultimate[-1], prior.months[-1], triangle.origin_months
+        )
+        return replace(development, prior_tail=prior_tail)
 
     def prior_pattern(self, triangle: Triangle) -> Pattern | None:
         """What was selected for this measure at the last close, at that close's ages."""

@@ -187,6 +187,7 @@ class PremiumBased(PatternedModel):
             covered=cover.shares,
             premium=premium,
             developed=developed,
+            a_priori=a_priori,
             describe=describe,
             notes=[*notes, *cover.notes],
             live=Live(

@@ -9,6 +9,7 @@ from engine.core.arrays import Array, ratio
 from engine.core.results import Check, Findings, Note
 from engine.data.triangle import Triangle
 from engine.reserving.methods.estimate import Estimate
+from engine.reserving.methods.loss_ratios import APriori
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Projection(Estimate):
     live: Live | None = None
     # By measure, the selected factors to ultimate at each age, from a method that develops more than one.
     patterns: dict[str, Array] = field(default_factory=dict)
+    # The expected losses of a method that has them, and the rows whose ultimate the analyst typed.
+    a_priori: APriori | None = None
+    overridden: tuple[int, ...] = ()
     checks: list[Check] = field(default_factory=list)
 
     def share_developed(self, measure: str) -> Array | None:

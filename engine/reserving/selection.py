@@ -47,6 +47,8 @@ class Pick(AtAge):
     average: Average | None = None
     factor: PositiveFloat | None = None
     reason: str = ""
+    # Whether the factor was not typed at these ages, but is this step's part of one from another month end.
+    inherited: bool = False
 
     def __str__(self) -> str:
         return self.worded(_with_reason(f"{self.when}: {self.factor or self.average}", self.reason))

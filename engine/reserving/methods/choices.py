@@ -19,6 +19,8 @@ class PickedFactor:
     average: Average | None
     factor: float | None
     reason: str
+    # Whether the factor is this step's part of one that was typed at another month end.
+    inherited: bool = False
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,8 @@ class Booking(CompanyOptions, RangeOptions, SalvageOptions, LinePatterns):
             premium=line.earned_premium,
             developed=developed,
             patterns={development.triangle.basis or "": development.to_ultimate for development in line.developments},
+            a_priori=line.a_priori,
+            overridden=tuple(row for row in sorted(line.chosen) if line.chosen[row].ultimate is not None),
             split=split,
             errors=errors.by_origin,
             total_error=errors.parts.total,

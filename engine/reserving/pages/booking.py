@@ -69,7 +69,9 @@ def ultimates_page(line: Line) -> Page:
         column("origin", "Origin", "text", triangle.origins),
         *(_method_column(candidate) for candidate in shown),
         *(_weight_column(line, candidate) for candidate in shown),
-        _selected_column(line, shown),
+        _weighted_column(blend, shown),
+        *_floor_columns(line),
+        _selected_column(line),
         reserve.live([*reserve_formulas, total_of("reserve", KEY)]),
         column("reason", "Reason", "text", [_reason(line, row) for row in rows]),
         *(_method_column(other).hidden() for other in blend.candidates if other.key not in shown_keys),
@@ -77,8 +79,10 @@ def ultimates_page(line: Line) -> Page:
     ]
     marks = [Mark(kind="bars", y=f"gap_{key}") for key in shown_keys]
     chart = Chart(title="Each method less the selected ultimate", x="origin", y_title="Gap", marks=marks)
-    title = "Ultimates by method, and the % weight on each. CL is the chain ladder, and BF is Bornhuetter-Ferguson"
-    table = Table(key=KEY, title=title, columns=columns)
+    title = "Chain ladder (CL), Bornhuetter-Ferguson (BF), and the % weight on each"
+    if np.isfinite(blend.floors).any():
+        title += ". The floor is the lower of reported and CL reported"
+    table = Table(key=KEY, title=title, columns=columns, struck=_overridden_cells(blend, shown, columns))
     return Page(tab=TAB, name="Selection", chart=chart, tables=[placed(table, triangle)])
 
 
@@ -152,7 +156,37 @@ def _weight_column(line: Line, candidate: Candidate) -> Column:
     return column(_weight_key(candidate), title, "percent", weights).typed(inputs)
 
 
-def _selected_column(line: Line, shown: list[Candidate]) -> Column:
+def _weighted_column(blend: Blend, shown: list[Candidate]) -> Column:
+    """Blank for an origin that no method applies to."""
+    has_weights = np.asarray(blend.weights.any(axis=1))
+    weighted = np.where(has_weights, blend.weighted, np.nan)
+    formulas = [_weighted_formula(shown, row) if known else None for row, known in enumerate(np.isfinite(weighted))]
+    total = total_of("weighted", KEY) if np.isfinite(weighted).all() else None
+    return column("weighted", "Weighted", "money", weighted, weighted.sum()).live([*formulas, total])
+
+
+def _floor_columns(line: Line) -> list[Column]:
+    """One, if any origin has a floor."""
+    floors = line.blend.floors
+    if np.isnan(floors).all():
+        return []
+    reported = line.triangle.need("reported")
+    formulas = [
+        f"MIN({latest_ref(reported, row)},{ref(KEY, 'chain_ladder_reported', row)})" if has_floor else None
+        for row, has_floor in enumerate(np.isfinite(floors))
+    ]
+    return [column("floor", "Floor", "money", floors).live(formulas)]
+
+
+def _overridden_cells(blend: Blend, shown: list[Candidate], columns: list[Column]) -> list[tuple[int, int]]:
+    """The row and column of each figure that a typed ultimate puts out of use."""
+    keys = {"weighted", "floor", *map(_weight_key, shown)}
+    positions = [position for position, shown_column in enumerate(columns) if shown_column.key in keys]
+    rows = [row for row, weighting in enumerate(blend.weightings) if weighting.typed_ultimate is not None]
+    return [(row, position) for row in rows for position in positions if columns[position].values[row] is not None]
+
+
+def _selected_column(line: Line) -> Column:
     triangle = line.triangle
     blend = line.blend
     untyped = blend.untyped
@@ -167,37 +201,51 @@ def _selected_column(line: Line, shown: list[Candidate]) -> Column:
             reason=line.chosen[row].reason if row in line.chosen else "",
         )
         inputs.append(field)
-        formulas.append(None if is_typed else _selected_formula(triangle, blend, shown, row))
+        formulas.append(None if is_typed else _selected_formula(blend, row))
     selected = column("selected", "Selected", "money", blend.ultimates, blend.ultimates.sum())
     return selected.live([*formulas, total_of("selected", KEY)]).typed(inputs)
 
 
-def _selected_formula(triangle: Triangle, blend: Blend, shown: list[Candidate], row: int) -> str:
+def _weighted_formula(shown: list[Candidate], row: int) -> str:
     """It divides by the sum of the weights, so that one can be changed in the workbook."""
     known = [candidate for candidate in shown if np.isfinite(candidate.ultimates[row])]
     weights = [ref(KEY, _weight_key(candidate), row) for candidate in known]
     terms = [f"{weight}*{ref(KEY, candidate.key, row)}" for weight, candidate in zip(weights, known, strict=True)]
-    weighted = f"({'+'.join(terms)})/({'+'.join(weights)})"
+    return f"({'+'.join(terms)})/({'+'.join(weights)})"
+
+
+def _selected_formula(blend: Blend, row: int) -> str:
+    weighted = ref(KEY, "weighted", row)
     if np.isnan(blend.floors[row]):
         return weighted
-    reported = latest_ref(triangle.need("reported"), row)
-    return f"MAX({weighted},MIN({reported},{ref(KEY, 'chain_ladder_reported', row)}))"
+    return f"MAX({weighted},{ref(KEY, 'floor', row)})"
 
 
 def _reason(line: Line, row: int) -> str | None:
     """The analyst's, or else the default's in a few words."""
     blend = line.blend
-    reason = blend.weightings[row].reason
+    weighting = blend.weightings[row]
     if row in line.chosen:
-        return reason or None
-    if reason:
-        return reason[0].upper() + reason[1:]
-    if blend.is_raised[row]:
-        return "Case reserves kept"
-    if not line.weighs_evidence:
+        return weighting.reason or ("Typed weights" if weighting.typed_ultimate is None else "Typed ultimate")
+    if blend.is_raised[row] and weighting.typed_ultimate is None:
+        is_reported = blend.floors[row] == line.triangle.need("reported").latest[row]
+        return "Floor: reported" if is_reported else "Floor: CL reported"
+    if weighting.reason:
+        return weighting.reason[0].upper() + weighting.reason[1:]
+    return _maturity_in_words(line, row) if line.weighs_evidence else None
+
+
+def _maturity_in_words(line: Line, row: int) -> str | None:
+    """By the main triangle's selected pattern. It is never rounded to 100% while development is left."""
+    triangle = line.triangle
+    to_ultimate = line.developments[0].to_ultimate[triangle.latest_age[row]]
+    if not to_ultimate > 0:
         return None
-    developed = max(measure.developed[row] for measure in line.evidence.by_basis.values())
-    return f"{developed:.0%} developed"
+    percent = round(100 / to_ultimate)
+    measure = triangle.basis if triangle.basis in ("paid", "reported") else "developed"
+    if percent == 100 and to_ultimate > 1:
+        return f"Over 99% {measure}"
+    return f"{percent}% {measure}"
 
 
 def line_notes(line: Line) -> list[Note]:
@@ -226,6 +274,14 @@ def split_findings(triangle: Triangle, split: dict[str, Array]) -> Findings:
         "unpaid": [f"{selected[row]}-{paid[row]}" for row in rows],
     }
     columns = [column("origin", "Origin", "text", triangle.origins)]
+    paid_amounts = triangle.need("paid").latest
+    ultimates = paid_amounts + split["unpaid"]
+    columns += [
+        column("selected", "Selected", "money", ultimates, ultimates.sum()).live(
+            [*selected, total_of("selected", "booked")]
+        ),
+        column("paid", "Paid", "money", paid_amounts, paid_amounts.sum()).live([*paid, total_of("paid", "booked")]),
+    ]
     metrics = []
     for key, title in SPLIT_TITLES.items():
         total = split[key].sum()

@@ -56,7 +56,7 @@ def _reasons(line: Line) -> dict[str, str]:
         subject = f"{measure.capitalize()} tail" if measure else "Tail"
         reasons[subject] = f"{development.tail.factor:.4f}, {tail_source(development).lower()}. {reason}".strip()
     if np.isfinite(line.blend.floors).any():
-        reasons["Case reserves"] = "No origin is booked below reported, unless the reported factors themselves fall."
+        reasons["Floor"] = "Default weights book no less than reported, or than CL reported where that is lower."
     if line.occurred[-1] < 1:
         origin = line.triangle.origins[-1]
         reasons["Part period"] = f"{line.occurred[-1]:.1%} of the losses of {origin} are taken to have occurred."

@@ -11,7 +11,7 @@ from engine.reserving.methods.development import ORIGIN, Development, count_from
 from engine.reserving.pages.context import context_of, measure_name
 from engine.reserving.pages.formulas import factor_ref, latest_ref, to_ultimate_ref
 from engine.reserving.pages.grids import cell_ref
-from engine.reserving.pages.link_ratios import page_name, ratio_page, sheet_layout
+from engine.reserving.pages.link_ratios import has_two_interpolations, page_name, ratio_page, sheet_layout
 from engine.reserving.pages.selection_rows import SELECTED
 from engine.reserving.pages.tail import tail_pages, tail_table
 from engine.reserving.projection import Live, Projection
@@ -75,6 +75,12 @@ def carried_notes(development: Development) -> list[Note]:
         subject = f"The {measure} selections" if measure else "The selections"
         text = f"{subject} for {listing(choices.carried_from)} were made at another valuation date"
         notes.append(info(f"{text}, and are interpolated to the ages of this one."))
+    if has_two_interpolations(development):
+        text = (
+            "Last close is the whole booked pattern, read off a curve at these ages. Carried is a factor that was "
+            "typed then: today's averages are scaled to develop by that factor between its own ages. So they differ."
+        )
+        notes.append(info(text))
     if choices.benchmark and choices.benchmark.is_interpolated:
         subject = f"The {measure} benchmark" if measure else "The benchmark"
         notes.append(info(f"{subject} is interpolated from other ages, and has no weight at ages that it lacks."))

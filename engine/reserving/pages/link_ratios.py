@@ -39,6 +39,13 @@ def sheet_layout(development: Development) -> SheetLayout:
     return SheetLayout.of(development, [*step_labels(development.triangle), "tail"])
 
 
+def has_two_interpolations(development: Development) -> bool:
+    """Whether the last close's pattern stands beside a factor that is carried from another month end."""
+    choices = development.choices
+    is_carried = bool(choices.spans) or any(pick.inherited for pick in choices.picks.values())
+    return is_carried and development.prior is not None
+
+
 def ratio_page(development: Development, formulas: bool = True) -> Page:
     """`formulas` keeps it live in the workbook."""
     triangle = development.triangle
@@ -55,9 +62,12 @@ def ratio_page(development: Development, formulas: bool = True) -> Page:
     ratios = development.ratios
     heat = heat_by_age(ratios.values[: layout.origins])
     heat[:, 1:][ratios.struck[: layout.origins]] = 0
+    title = "Link ratios: orange is high for its age, and blue is low"
+    if has_two_interpolations(development):
+        title = "Last close: the booked pattern, interpolated. Carried: today's averages, scaled to its typed factor"
     table = Table(
         key=layout.table,
-        title="Link ratios: orange is high for its age, and blue is low",
+        title=title,
         columns=columns,
         heat=np.pad(heat, ((0, len(layout.rows)), (0, 2))).tolist(),
         struck=[(row, step + 1) for row, step in np.argwhere(ratios.struck & ratios.known).tolist()],

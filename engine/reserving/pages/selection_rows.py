@@ -190,6 +190,8 @@ def _is_blended(choices: Choices, step: int) -> bool:
 def _source(development: Development, step: int) -> str:
     choices = development.choices
     if pick := choices.picks.get(step):
+        if pick.inherited:
+            return "Carried"
         return "Typed" if pick.factor else _title(pick.average or "volume", choices)
     if step in choices.span_reasons:
         return "Carried"
