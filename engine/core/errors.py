@@ -30,8 +30,10 @@ class Question(InputError):
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    # One more name is no longer than saying that there is one.
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
 
 
 def counted(number: int, noun: str) -> str:

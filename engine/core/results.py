@@ -316,6 +316,8 @@ class Page(Block):
     context: Context | None = None
     # Whether its chart stays on top though it has grids, as the chart is worked on too.
     chart_leads: bool = False
+    # Whether its last table is what is read, down to its last rows. The window hides any that only feeds the chart.
+    table_leads: bool = False
     # Whether its chart is the one that the result opens on.
     is_answer: bool = False
 

@@ -37,6 +37,8 @@ class Book:
     # How the file was read, as (label, text).
     understood: list[tuple[str, str]]
     ledger: Ledger
+    # Whether it is made of dated movements, so that it can be valued at any month's end.
+    are_transactions: bool
 
     @property
     def valuation(self) -> date | None:
@@ -58,13 +60,18 @@ class _Pairing:
     cumulative: bool | None
 
 
-def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
-    """Raises an InputError that names the setting to give, where the file can be read in two ways."""
+def build_book(dataset: Dataset, data: Data, roles: Roles, claims_only: bool = False) -> Book:
+    """Raises an InputError that names the setting to give, where the file can be read in two ways.
+
+    With `claims_only`, paired premium and last quarter's triangle are not read.
+    """
     if data.limit is not None and data.retention is None:
         raise InputError("A limit needs the retention above which it applies. Give that too.", "retention")
     account = Account()
     pairings = _pairings(dataset, roles, account)
     held = held_basis(dataset, roles, data.basis, [pairing.role for pairing in pairings])
+    if claims_only:
+        pairings = [pairing for pairing in pairings if pairing.role not in ("premium", "prior")]
     roles = without_repeats(roles)
     assembly = assemble(dataset, data.but(basis=held), roles, account)
     triangles = assembly.triangles
@@ -112,6 +119,7 @@ def build_book(dataset: Dataset, data: Data, roles: Roles) -> Book:
         notes=account.notes,
         understood=[("Valuation date", str(assembly.valuation or "not known")), *account.understood.items()],
         ledger=assembly.ledger,
+        are_transactions=assembly.are_transactions,
     )
 
 

@@ -18,7 +18,7 @@ from engine.reserving.pages.grids import total_of
 from engine.reserving.pages.ledger import ledger_findings
 from engine.reserving.pages.links import Links
 from engine.reserving.pages.reinsurance import net_findings
-from engine.reserving.pages.since_booked import line_movement_pages, movement_findings
+from engine.reserving.pages.since_booked import MOVEMENT, line_movement_pages, movement_findings
 from engine.reserving.pages.totals import error_column
 from engine.reserving.pages.ulae import ulae_findings
 from engine.reserving.projecting import Outcome, Projector
@@ -89,6 +89,14 @@ class Closing:
                 page = page.model_copy(update={"context": page.context.model_copy(update={"figures": figures})})
             pages.append(page)
         return findings.model_copy(update={"pages": pages})
+
+    def with_open_line_first(self, findings: Findings) -> Findings:
+        """Movement opens on the line that is being looked at. The tabs keep their order."""
+        tabs = findings.tabs()
+        if MOVEMENT not in tabs:
+            return findings
+        tabs[MOVEMENT].sort(key=lambda page: not page.scope)
+        return findings.model_copy(update={"pages": [page for pages in tabs.values() for page in pages]})
 
     def cash_flow_page(self, projection: Projection) -> Page:
         """That of one line."""

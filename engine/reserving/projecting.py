@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from engine.data.dataset import Dataset
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import BadAssumption
 from engine.reserving.checks import check_finite, check_size, remarks
+from engine.reserving.close.calendar_claims import year_end_book
 from engine.reserving.close.company import Line
 from engine.reserving.methods.run_off import run_off
 from engine.reserving.model import ReservingModel
@@ -31,9 +33,9 @@ class Projector:
     """A book, with the latest fits of each of its segments."""
 
     dataset: Dataset
-    reading: tuple[object, ...]
+    # That of the fit which read the book. Only its data, roles and seed count.
+    recipe: Recipe
     book: Book
-    seed: int
     # By the identity of each of the book's triangles, the latest first.
     _fits: dict[int, list[tuple[dict[str, Any], Outcome]]] = field(default_factory=dict)
     # By the identity of its projection, each line of the latest close.
@@ -42,12 +44,16 @@ class Projector:
     @classmethod
     def of(cls, dataset: Dataset, recipe: Recipe, memory: dict[str, Any]) -> "Projector":
         """The last fit's, if that read the same data in the same way."""
-        reading = (recipe.data, recipe.roles, recipe.seed)
         kept: Projector | None = memory.get(MEMORY_KEY)
-        if kept is None or kept.dataset is not dataset or kept.reading != reading:
-            kept = cls(dataset, reading, build_book(dataset, recipe.data, recipe.roles), recipe.seed)
+        if kept is None or kept.dataset is not dataset or _reading(kept.recipe) != _reading(recipe):
+            kept = cls(dataset, recipe, build_book(dataset, recipe.data, recipe.roles))
             memory[MEMORY_KEY] = kept
         return kept
+
+    @cached_property
+    def at_year_end(self) -> Book | None:
+        """The book at the last 31 December, where calendar years cannot be read from its own diagonals."""
+        return year_end_book(self.book, self.dataset, self.recipe)
 
     def project_all(self, model: ReservingModel, progress: Progress) -> list[Outcome]:
         """In the book's order. Bad data costs a book one segment, but a bad assumption stops the run."""
@@ -68,7 +74,7 @@ class Projector:
         options = model.options_by_segment([triangle.segment for triangle in triangles])
         outcomes = [self._recalled(triangle, given) for triangle, given in zip(triangles, options, strict=True)]
         changed = [position for position, outcome in enumerate(outcomes) if outcome is None]
-        attempt = _attempter(model, self.seed, progress, stops=not self.book.segment_names)
+        attempt = _attempter(model, self.recipe.seed, progress, stops=not self.book.segment_names)
         fitted = progress.share(attempt, [triangles[position] for position in changed], "Triangle")
         for position, outcome in zip(changed, fitted, strict=True):
             outcomes[position] = outcome
@@ -82,7 +88,7 @@ class Projector:
         lines = {}
         for labels, outcome in zip(self.book.triangles, outcomes, strict=True):
             if isinstance(outcome, Projection):
-                lines[id(outcome)] = self._lines.get(id(outcome)) or Line(labels, outcome)
+                lines[id(outcome)] = self._lines.get(id(outcome)) or Line(labels, outcome, self.at_year_end)
         self._lines = lines
         return list(lines.values())
 
@@ -93,6 +99,10 @@ class Projector:
                 fits.insert(0, fits.pop(position))
                 return outcome
         return None
+
+
+def _reading(recipe: Recipe) -> tuple[object, ...]:
+    return recipe.data, recipe.roles, recipe.seed
 
 
 def _attempter(model: ReservingModel, seed: int, progress: Progress, stops: bool) -> Callable[[Triangle], Outcome]:

@@ -102,7 +102,7 @@ def run_reserving(
     without_checks = findings.model_copy(update={"checks": []})
     findings = with_answer(without_checks, model, outcomes) + Findings(checks=findings.checks)
     if closing and not has_all:
-        findings = closing.with_totals_in_sight(findings)
+        findings = closing.with_open_line_first(closing.with_totals_in_sight(findings))
     close = closing.record if closing else None
     return ReservingRun(recipe=recipe, findings=findings, inferred=_inferred(book), close=close)
 

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from engine.core.progress import Progress
+from engine.core.results import Check
 from engine.project.closes import booked_before, with_booked
 from engine.project.contents import Project
 from engine.project.refresh import current_runs
@@ -12,6 +13,14 @@ from gui.engine_thread import Engine, Work
 from gui.state import State
 
 TITLE = "Book this close"
+MOST_NAMED_CHECKS = 8
+
+
+def _open_checks(checks: list[Check]) -> str:
+    lines = [f"•  {check.heading}" for check in checks[:MOST_NAMED_CHECKS]]
+    if len(checks) > MOST_NAMED_CHECKS:
+        lines.append(f"Summary lists all {len(checks):,}.")
+    return "\n".join(["Checks that are still open:", *lines])
 
 
 class Booking:
@@ -51,5 +60,7 @@ class Booking:
             question += (
                 f"\n\nIt supersedes the {earlier.reserve:,.0f} booked on {earlier.booked_on}, which stays on record."
             )
+        if checks := run.result.findings.checks:
+            question += f"\n\n{_open_checks(checks)}"
         if ask(self._parent, TITLE, question, Answer.Yes) == Answer.Yes:
             self._state.change(with_booked(self._state.project, run))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QInputDialog, QWidget
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -13,15 +14,23 @@ from engine.core.recipe import PLACE, Source
 from engine.data.dataset import Dataset
 from engine.data.load import counterpart, load
 from engine.prepare.replay import with_steps
+from engine.project.contents import Project
+from engine.project.valuation_dates import typed_valuations, with_valuations
+from engine.reading.entries import read_date
 from engine.run import is_reserving
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import attached_to, with_new_version
 from gui.dialogs import ask_open
 from gui.engine_thread import Engine, Work
 from gui.forms.import_dialog import SETTINGS, ImportDialog
+from gui.forms.typed_fields import written_date
 from gui.history import Landing
 from gui.recent import remember
 from gui.state import State, StepSettings
+from gui.views.notation import notation
+
+# For each valuation date that was typed, the new one. None is automatic.
+Valuations = dict[date, date | None]
 
 
 @dataclass(frozen=True)
@@ -84,10 +93,13 @@ class Importing:
         replacements = self._ask_for_attached(dataset, steps, path)
         if replacements is None:
             return
+        valuations = self._ask_valuations(dataset, path)
+        if valuations is None:
+            return
         has_reserves = any(is_reserving(result.recipe.model) for result in self._state.project.results_on(dataset))
         keep_as_prior = has_reserves and all(step["kind"] == "pair" for step in steps)
         read = partial(_replaced, dataset, path, steps, replacements, keep_as_prior)
-        self._put(f"Opening {path.name}", dataset, read, then=lambda _: self._refreshing.everything())
+        self._put(f"Opening {path.name}", dataset, read, lambda _: self._refreshing.everything(), valuations)
 
     def _add(self, datasets: list[Dataset], land: Landing) -> Dataset:
         """The largest is selected, and returned."""
@@ -133,13 +145,45 @@ class Importing:
             replacements.append(Replacement(step_position=position, old=old, path=new_path))
         return replacements
 
-    def _put(self, title: str, dataset: Dataset, work: Work[Dataset], then: Callable[[Dataset], object]) -> None:
+    def _ask_valuations(self, dataset: Dataset, path: Path) -> Valuations | None:
+        """What takes the place of each valuation date that was typed for the old file. None if the user cancels."""
+        valuations: Valuations = {}
+        for old in typed_valuations(self._state.project, dataset):
+            question = (
+                f"The valuation date is typed as {written_date(old)}. At what date is {path.name} valued?\n"
+                "Leave it blank to take the date from the file."
+            )
+            prompt = question
+            while old not in valuations:
+                answer, accepted = QInputDialog.getText(self._parent, "Valuation date", prompt)
+                if not accepted:
+                    return None
+                try:
+                    valuations[old] = _valuation_in(answer)
+                except InputError as error:
+                    prompt = f"{question}\n\n{error}"
+        return valuations
+
+    def _put(
+        self,
+        title: str,
+        dataset: Dataset,
+        work: Work[Dataset],
+        then: Callable[[Dataset], object],
+        valuations: Valuations | None = None,
+    ) -> None:
         """Put a new version in the place of a data set, unless that would erase a step that was made meanwhile."""
         land = self._state.landing()
 
+        def put_in(new: Dataset, project: Project) -> Project:
+            changed = with_new_version(dataset, new)(project)
+            if valuations and changed is not project:
+                return with_valuations(changed, dataset, valuations)
+            return changed
+
         def done(new: Dataset) -> None:
             current = self._state.project.current(dataset)
-            land(with_new_version(dataset, new))
+            land(partial(put_in, new))
             if current is dataset:
                 then(new)
             elif current is not None:
@@ -147,6 +191,10 @@ class Importing:
 
         self._refreshing.before_data_change(dataset)
         self._engine.submit_in_turn(title, lambda: work, done)
+
+
+def _valuation_in(answer: str) -> date | None:
+    return date.fromisoformat(read_date(answer, notation())) if answer.strip() else None
 
 
 def _table_named_by(step: StepSettings, dataset: Dataset) -> Dataset | None:

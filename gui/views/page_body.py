@@ -1,6 +1,7 @@
 """The chart and the tables of one page."""
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from engine.core.results import Page, Table
@@ -82,7 +83,7 @@ class PageBody(QSplitter):
             self.chart = None
             return
         self.chart = ChartView(self.page.chart, self.page.tables[0])
-        if self.grids:
+        if self.grids or self.page.table_leads:
             self.chart.setMinimumHeight(LEAST_CHART_HEIGHT)
         # The slot is empty for a moment, in which the tables would grow and lose their scroll.
         self._chart_slot.setMinimumHeight(self.chart.minimumHeight())
@@ -91,6 +92,8 @@ class PageBody(QSplitter):
 
     def take_sizes(self, earlier: "PageBody") -> None:
         """Keep the splitter where it stood on the page before, if that was arranged alike."""
+        if earlier.page.table_leads or self.page.table_leads:
+            return
         if earlier.isVisible() and earlier.count() == self.count() and bool(earlier.grids) == bool(self.grids):
             self.setSizes(earlier.sizes())
 
@@ -125,6 +128,8 @@ class PageBody(QSplitter):
             self.addWidget(self._chart_slot)
             self.addWidget(holding(lower))
             self.setSizes(CHART_OVER_GRIDS)
+        elif self.page.table_leads:
+            self._put_under_chart(self.panes[-1])
         elif self.grids:
             self._stack([*self.grids])
             rest = [pane for pane in self.panes if pane not in self._stacked]
@@ -139,9 +144,23 @@ class PageBody(QSplitter):
             self.addWidget(holding(across(*reversed(self.panes))))
             self.setSizes(CHART_OVER_TABLES if chart.axes else DIAGRAM_OVER_TABLES)
         # A chart's own title serves for the one table under it.
-        is_alone = chart is not None and not self.grids and len(self.panes) == 1
+        is_alone = chart is not None and not self.grids and (len(self.panes) == 1 or self.page.table_leads)
         for pane in self.panes:
             pane.title.setHidden(is_alone or (chart is not None and self.page.chart_leads))
+
+    def _put_under_chart(self, pane: TablePane) -> None:
+        """With the room that its rows need, as far as the chart can spare it."""
+        self.addWidget(self._chart_slot)
+        self._stack([pane])
+        lower = min(pane.maximumHeight(), USUAL_HEIGHT - LEAST_CHART_HEIGHT)
+        self.setSizes([USUAL_HEIGHT - lower, lower])
+        self.setStretchFactor(0, 1)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """A leading table that is too long opens on its end, which has the latest origins and the total."""
+        if self.page.table_leads and not event.spontaneous():
+            view = self.panes[-1].view
+            QTimer.singleShot(0, view, view.scrollToBottom)
 
     def _rearrange(self) -> None:
         """A refit has added or removed a table or the chart."""

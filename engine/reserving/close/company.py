@@ -8,13 +8,13 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.data.book import Book
+from engine.reserving.close.calendar_claims import CalendarClaims, calendar_claims
 from engine.reserving.close.company_options import CompanyOptions
 from engine.reserving.close.prior import valuation_month
 from engine.reserving.close.record import BookedClose, BookedLine, booked_line, measures_of
 from engine.reserving.close.since_booked import Emergence, Movement, emergence, movement
 from engine.reserving.methods.cash_flows import CashFlows, cash_flows
 from engine.reserving.methods.run_off import run_off
-from engine.reserving.methods.ulae import calendar_years
 from engine.reserving.projection import Projection, Refusal
 
 
@@ -24,6 +24,8 @@ class Line:
 
     labels: tuple[str, ...]
     projection: Projection
+    # The company's book at the last 31 December, where this one's diagonals miss the year ends.
+    at_year_end: Book | None = None
 
     @property
     def segment(self) -> str:
@@ -61,10 +63,9 @@ class Line:
         return Projection(triangle=paid, completed=completed, ultimates=projection.ultimates)
 
     @cached_property
-    def by_year(self) -> dict[str, dict[int, float]]:
+    def by_year(self) -> CalendarClaims:
         """What each measure moved by in each calendar year."""
-        measures = measures_of(self.projection.triangle)
-        return {name: calendar_years(triangle) for name, triangle in measures.items()}
+        return calendar_claims(self.labels, self.projection.triangle, self.at_year_end)
 
     @cached_property
     def flows(self) -> CashFlows:

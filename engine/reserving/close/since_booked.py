@@ -17,6 +17,8 @@ BetweenAges = Literal["weibull", "straight"]
 YOUNGEST = 1e-6
 # A smaller share still to develop is rounding error.
 ENDED = 1e-12
+# As a share of all the movement, an amount that is too small for a percentage of it to mean anything.
+NEAR_ZERO = 0.01
 STEPS = ("opening", "paid", "experience", "assumptions", "new", "closing")
 
 
@@ -44,6 +46,17 @@ class Emergence:
     origins: list[str]
     expected: Array
     actual: Array
+
+
+def gross_movement(actual: Array, expected: Array) -> float:
+    """The larger of the two, with no origin's fall set against another's rise."""
+    return float(max(np.nansum(np.abs(actual)), np.nansum(np.abs(expected))))
+
+
+def actual_over_expected(actual: Array, expected: Array, gross: Array | float) -> Array:
+    """NaN where either is negative or near zero beside the `gross` movement, as the ratio would then mislead."""
+    is_meaningful = np.minimum(actual, expected) > NEAR_ZERO * gross
+    return np.where(is_meaningful, ratio(actual, expected), np.nan)
 
 
 def shared_rows(booked: BookedLine, now: BookedLine) -> tuple[Array, Array]:

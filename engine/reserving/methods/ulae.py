@@ -28,6 +28,12 @@ def unpaid_ulae(ratio: Array, case: Array, ibnr: Array, known_share: Array) -> A
     return np.asarray(ratio * (on_unreported_claims + SPENT_AT_CLOSING * (case + on_known_claims)))
 
 
+def has_year_ends(triangle: Triangle) -> bool:
+    """Whether every origin is valued at each 31 December that it has passed."""
+    step = triangle.months_per_age
+    return bool(12 % step == 0 and not (triangle.cell_valuations[:, 0] % step).any())
+
+
 def calendar_years(triangle: Triangle) -> dict[int, float]:
     """What was paid or reported in each year. A year end between two diagonals is placed in a straight line."""
     known = ~np.isnan(triangle.increments)

@@ -76,10 +76,10 @@ def _warned(company: Company) -> list[Check]:
         warnings = [note.text for note in line.projection.notes if note.level == "warning"]
         if warnings and line.segment != company.model.segment:
             opener = Cure(label=f"Open {line.segment}", changes={"options": {"segment": line.segment}})
-            title = "Its projection has a warning"
-            checks.append(
-                Check(id="warning", title=title, evidence=" ".join(warnings), segment=line.segment, cure=opener)
-            )
+            first, *others = warnings
+            title = first.removesuffix(".")
+            evidence = " ".join(others) or "The line's own pages show the figures."
+            checks.append(Check(id="warning", title=title, evidence=evidence, segment=line.segment, cure=opener))
     return checks
 
 

@@ -110,18 +110,18 @@ def _distribution_page(figures: CompanyRange, title: str) -> Page:
     columns = [
         column("level", "Percentile", "percent", LEVELS),
         column("var", title, "money", reserve + margins).live(amounts),
-        column("margin", "Above booked", "money", margins).live(margin_formulas),
+        column("margin", "Above the estimate", "money", margins).live(margin_formulas),
     ]
     low, high = (reserve + figures.margin(level) for level in (0.05, 0.95))
     chart = Chart(
-        title=f"{title} is booked at {reserve:,.0f}: 90% lies from {low:,.0f} to {high:,.0f}",
+        title=f"{title} is estimated at {reserve:,.0f}: 90% lies from {low:,.0f} to {high:,.0f}",
         x="reserve",
         y_title="Share of outcomes",
         marks=[Mark(kind="bars", y="share")],
     )
     outcomes = lognormal_outcomes(reserve, figures.company.se, figures.unpaid.sum())
     tables = [histogram(outcomes, title), Table(key=PERCENTILES, title="Percentiles", columns=columns)]
-    return Page(tab=TAB, name="Distribution", chart=chart, tables=tables)
+    return Page(tab=TAB, name="Distribution", chart=chart, tables=tables, table_leads=True)
 
 
 def _lines_table(figures: CompanyRange, level: float, title: str, reserve_formulas: list[str | None]) -> Table:
@@ -143,8 +143,14 @@ def _lines_table(figures: CompanyRange, level: float, title: str, reserve_formul
     adjustment = figures.margin(level)
     skews = skew_of(figures.errors, figures.unpaid)
     columns += [
-        column("alone", "Adjustment alone", "money", alone, alone.sum()),
-        column("risk_adjustment", "Diversified", "money", figures.shared_margins(level), adjustment),
+        column("alone", "Risk adjustment,\nline on its own", "money", alone, alone.sum()),
+        column(
+            "risk_adjustment",
+            "Risk adjustment,\nshare of company's",
+            "money",
+            figures.shared_margins(level),
+            adjustment,
+        ),
         column("unpaid", "Unpaid", "money", figures.unpaid, unpaid).hidden(),
         column("skew", "Skew", "number", skews, skew_of(company.se, unpaid).item()).hidden(),
         column("covariance", "Covariance", "money", company.covariances, company.covariances.sum()).hidden(),

@@ -34,7 +34,8 @@ def distribution(outcomes: Array, title: str) -> Findings:
         metric(f"reserve_p{percentile:02}", f"{title}, {percentile}th percentile", "money", at_level[percentile / 100])
         for percentile in HEADLINE_PERCENTILES
     ]
-    return Findings(metrics=metrics, pages=[Page(tab="Range", name="Distribution", chart=chart, tables=tables)])
+    page = Page(tab="Range", name="Distribution", chart=chart, tables=tables, table_leads=True)
+    return Findings(metrics=metrics, pages=[page])
 
 
 def histogram(outcomes: Array, title: str) -> Table:

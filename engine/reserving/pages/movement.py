@@ -1,6 +1,5 @@
 """The Back-test and Roll forward tabs: an earlier estimate against what has since happened."""
 
-from engine.core.arrays import ratio
 from engine.core.results import Chart, Findings, Mark, Page, Table, column, info, metric, warning
 from engine.data.triangle import Triangle
 from engine.reserving.close.movement import (
@@ -11,6 +10,7 @@ from engine.reserving.close.movement import (
     reserve_change,
     restatements,
 )
+from engine.reserving.close.since_booked import actual_over_expected, gross_movement
 from engine.reserving.methods.estimate import Estimate
 
 ROLL_FORWARD = "Roll forward"
@@ -41,12 +41,15 @@ def _actual_and_expected_page(moved: Progression, tab: str, key: str, title: str
     actual = moved.actual_movement
     expected = moved.expected_movement
     difference = actual - expected
+    gross = gross_movement(actual, expected)
+    ratios = actual_over_expected(actual, expected, gross)
+    in_all = actual_over_expected(actual.sum(keepdims=True), expected.sum(keepdims=True), gross)[0]
     columns = [
         column("origin", "Origin", "text", moved.origins),
         column("expected", "Expected", "money", expected, expected.sum()),
         column("actual", "Actual", "money", actual, actual.sum()),
         column("difference", "Difference", "money", difference, difference.sum()),
-        column("ratio", "Actual / expected", "factor", ratio(actual, expected), moved.actual_to_expected),
+        column("ratio", "Actual / expected", "factor", ratios, in_all),
     ]
     marks = [Mark(kind="bars", y="expected"), Mark(kind="bars", y="actual")]
     chart = Chart(title=title, x="origin", y_title="Movement", marks=marks)

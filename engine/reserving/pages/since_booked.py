@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from engine.core.arrays import Array, ratio
+from engine.core.arrays import Array
 from engine.core.errors import listing
 from engine.core.results import Chart, Column, Findings, Mark, Note, Page, Table, column, info, metric, ref, warning
-from engine.reserving.close.company import Change
+from engine.reserving.close.company import Change, Line
 from engine.reserving.close.record import BookedClose, BookedLine
-from engine.reserving.close.since_booked import STEPS, booked_share, shared_rows
+from engine.reserving.close.since_booked import STEPS, actual_over_expected, booked_share, gross_movement, shared_rows
 from engine.reserving.pages.company import amount_formula
 from engine.reserving.pages.grids import total_of
 from engine.reserving.pages.links import Links
@@ -25,7 +25,6 @@ TITLES = {
     "new": "New losses",
     "closing": "Closing",
 }
-MOST_CHARTED_CLOSES = 6
 
 
 def movement_findings(changes: list[Change], closes: list[BookedClose], now: BookedClose, links: Links) -> Findings:
@@ -126,7 +125,8 @@ def _emergence_pages(changes: list[Change], now: BookedClose, last: BookedClose)
         emerged = [change.emerged.get(measure) for change in changes]
         expected = np.array([part.expected.sum() if part else np.nan for part in emerged])
         actual = np.array([part.actual.sum() if part else np.nan for part in emerged])
-        columns += _emergence_columns(measure, expected, actual)
+        gross = np.array([gross_movement(part.actual, part.expected) if part else np.nan for part in emerged])
+        columns += _emergence_columns(measure, expected, actual, gross)
     by_line = Table(
         key="actual_expected_by_line", title=f"Actual and expected since {last.when}, by line", columns=columns
     )
@@ -145,29 +145,36 @@ def _emergence_by_origin(changes: list[Change], last: BookedClose, key: str) -> 
     followed = {origin for change in changes for part in change.emerged.values() for origin in part.origins}
     origins = [origin for origin in origins if origin in followed]
     columns = [column("origin", "Origin", "text", origins)]
+    marks = []
     for measure in measures:
         parts = [change.emerged[measure] for change in changes if measure in change.emerged]
         expected = _added(origins, [(part.origins, part.expected) for part in parts])
         actual = _added(origins, [(part.origins, part.actual) for part in parts])
-        columns += _emergence_columns(measure, expected, actual)
+        difference, *others = _emergence_columns(measure, expected, actual)
+        columns += [difference, *others]
+        marks.append(Mark(kind="bars", y=difference.key))
     title = f"Actual and expected since {last.when}"
-    marks = [Mark(kind="bars", y=figures.key) for figures in columns[1:3]]
-    chart = Chart(title=title, x="origin", y_title="Movement", marks=marks)
+    chart_title = f"Actual less expected since {last.when}: above zero is worse than expected"
+    chart = Chart(title=chart_title, x="origin", y_title="Difference", marks=marks)
     table = Table(key=key, title=title, columns=columns)
-    return [Page(tab=MOVEMENT, name="Actual and expected", chart=chart, tables=[table])]
+    return [Page(tab=MOVEMENT, name="Actual and expected", chart=chart, tables=[table], table_leads=True)]
 
 
-def _emergence_columns(measure: str, expected: Array, actual: Array) -> list[Column]:
+def _emergence_columns(measure: str, expected: Array, actual: Array, gross: Array | None = None) -> list[Column]:
+    """The difference comes first. `gross` is each row's own gross movement, where a row is a whole line."""
+
     def amounts(name: str, title: str, values: Array) -> Column:
         key = f"{name}_{measure}" if measure else name
         return column(key, f"{title} {measure}".strip(), "money", values, np.nansum(values))
 
-    in_all = ratio(np.nansum(actual), np.array([np.nansum(expected)]))[0]
+    gross_in_all = gross_movement(actual, expected) if gross is None else float(np.nansum(gross))
+    ratios = actual_over_expected(actual, expected, gross_in_all if gross is None else gross)
+    in_all = actual_over_expected(np.nansum(actual, keepdims=True), np.nansum(expected, keepdims=True), gross_in_all)
     return [
-        amounts("expected", "Expected", expected),
+        amounts("difference", "A - E", actual - expected),
         amounts("actual", "Actual", actual),
-        amounts("difference", "Excess", actual - expected),
-        column(f"ratio_{measure}".rstrip("_"), f"A / E {measure}".strip(), "percent", ratio(actual, expected), in_all),
+        amounts("expected", "Expected", expected),
+        column(f"ratio_{measure}".rstrip("_"), f"A / E {measure}".strip(), "percent", ratios, in_all[0]),
     ]
 
 
@@ -196,24 +203,42 @@ def _history_page(key: str, closes: list[BookedClose], changes: list[Change], li
     for close, amounts in zip(closes[:-1], ultimates[:-1], strict=True):
         name = close.valuation.isoformat() if close.valuation else close.when
         columns.append(column(name, close.when, "money", amounts, np.nansum(amounts)))
-    formulas = [_ultimate_formula(changes, origin, links) for origin in origins] if links.is_live else []
+    new_shares = {change.line: _new_shares(change.booked, change.line.record) for change in changes if change.line}
+    formulas = _ultimate_formulas(origins, {line: np.ones(len(line.record.origins)) for line in new_shares}, links)
     columns.append(linked_column("now", f"{closes[-1].when}, now", ultimates[-1], formulas, links, key))
-    marks = [Mark(kind="bars", y=amounts.key) for amounts in columns[1:][-MOST_CHARTED_CLOSES:]]
-    chart = Chart(title="Each origin's ultimate, close by close", x="origin", y_title="Ultimate", marks=marks)
 
-    differences = [f"N({ref(key, 'now', row)})-N({ref(key, columns[-2].key, row)})" for row in range(len(origins))]
-    change = np.nan_to_num(ultimates[-1]) - np.nan_to_num(ultimates[-2])
-    columns.append(linked_column("change", "Change", change, differences, links, key))
-    return Page(tab=MOVEMENT, name="History", chart=chart, tables=[Table(key=key, title=chart.title, columns=columns)])
+    new_losses = [(line.record.origins, shares * line.record.ultimates) for line, shares in new_shares.items()]
+    new = np.nan_to_num(_added(origins, new_losses))
+    new_formulas = _ultimate_formulas(origins, new_shares, links)
+    differences = [
+        f"N({ref(key, 'now', row)})-N({ref(key, columns[-2].key, row)})-{ref(key, 'new', row)}"
+        for row in range(len(origins))
+    ]
+    on_earlier_losses = np.nan_to_num(ultimates[-1]) - np.nan_to_num(ultimates[-2]) - new
+    columns.append(linked_column("new", TITLES["new"], new, new_formulas, links, key))
+    columns.append(linked_column("change", "Change on earlier losses", on_earlier_losses, differences, links, key))
+    title = f"Change in the ultimate of the losses booked at {closes[-2].when}"
+    chart = Chart(title=title, x="origin", y_title="Change", marks=[Mark(kind="bars", y="change")])
+    table = Table(key=key, title="Each origin's ultimate, close by close", columns=columns)
+    return Page(tab=MOVEMENT, name="History", chart=chart, tables=[table], table_leads=True)
 
 
-def _ultimate_formula(changes: list[Change], origin: str, links: Links) -> str | None:
-    cells = []
-    for change in changes:
-        if change.line and origin in change.line.record.origins:
-            row = change.line.record.origins.index(origin)
-            cells.append(links.into(change.line.projection, ref("origins", "ultimate", row)))
-    return "+".join(filter(None, cells)) or None
+def _new_shares(booked: BookedLine | None, now: BookedLine) -> Array:
+    """For each origin, the share of its losses that the last close did not book."""
+    return np.ones(len(now.origins)) if booked is None else 1 - booked_share(booked, now)
+
+
+def _ultimate_formulas(origins: list[str], shares: dict[Line, Array], links: Links) -> list[str | None]:
+    """For each origin, these shares of the lines' ultimates added up."""
+    if not links.is_live:
+        return []
+    cells = defaultdict(list)
+    for line, by_origin in shares.items():
+        for row, (origin, share) in enumerate(zip(line.record.origins, by_origin.tolist(), strict=True)):
+            ultimate = ref("origins", "ultimate", row)
+            if share:
+                cells[origin].append(links.into(line.projection, ultimate if share == 1 else f"{ultimate}*{share!r}"))
+    return ["+".join(filter(None, cells[origin])) or None for origin in origins]
 
 
 def _notes(changes: list[Change], last: BookedClose) -> list[Note]:

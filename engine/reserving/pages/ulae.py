@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.core.arrays import Array, ratio
-from engine.core.errors import InputError
-from engine.core.results import Column, Findings, Input, Page, Table, column, metric, ref, warning
+from engine.core.errors import InputError, listing
+from engine.core.results import Column, Findings, Input, Note, Page, Table, column, metric, ref, warning
 from engine.reserving.close.company import Company
 from engine.reserving.close.company_options import SETS_ULAE_RATIO, SETS_ULAE_YEAR
 from engine.reserving.close.prior import valuation_month
@@ -51,6 +51,7 @@ def ulae_findings(company: Company, links: Links) -> Ulae:
 
     if np.isnan(ratios).any():
         findings += Findings(notes=[warning("The ULAE leaves out the lines that have no ratio. Type theirs on ULAE.")])
+    findings += Findings(notes=_estimate_notes(company))
     total = np.nansum(unpaid)
     formula = total_of("ulae", LINES)
     with_claims = company.totals("unpaid").sum() + total
@@ -61,6 +62,25 @@ def ulae_findings(company: Company, links: Links) -> Ulae:
     ]
     cells = [ref(LINES, "ulae", row) for row in range(len(unpaid))]
     return Ulae(findings + Findings(metrics=metrics), [linked_column("ulae", "ULAE", unpaid, cells, links)])
+
+
+def _is_exact(company: Company) -> bool:
+    return all(line.by_year.is_exact for line in company.lines)
+
+
+def _estimate_notes(company: Company) -> list[Note]:
+    """Where a ratio that is in use rests on claims that were interpolated between diagonals."""
+    model = company.model
+    if _is_exact(company) or all(method.ulae_ratio is not None for method in company.methods):
+        return []
+    typed = set(model.ulae_paid_claims)
+    if model.ulae_method == "kittel":
+        typed &= set(model.ulae_incurred_claims)
+    estimated = sorted(set(model.paid_ulae) - typed)
+    if not estimated:
+        return []
+    text = f"The ULAE ratio rests on estimated claims for {listing(estimated)}, as the data has no 31 December."
+    return [warning(f"{text} Type those years' claims on ULAE.")]
 
 
 def _years_table(company: Company) -> tuple[Table, float]:
@@ -74,7 +94,7 @@ def _years_table(company: Company) -> tuple[Table, float]:
     years = sorted({*range(last_year - YEARS_OFFERED + 1, last_year + 1), *map(int, typed_years)})
 
     def from_triangles(measure: str) -> Array:
-        return np.array([sum(line.by_year[measure].get(year, 0.0) for line in company.lines) for year in years])
+        return np.array([sum(line.by_year.amounts[measure].get(year, 0.0) for line in company.lines) for year in years])
 
     columns = [
         _typed_by_year("paid_ulae", "Paid ULAE", years, np.full(len(years), np.nan), model.paid_ulae),
@@ -105,6 +125,10 @@ def _years_table(company: Company) -> tuple[Table, float]:
     ratios = column("ratio", title, "percent", ratio(expenses, basis), overall).live(formulas)
     labels = column("year", "Calendar year", "text", map(str, years), "All")
     heading = "ULAE paid by calendar year. Unless typed, incurred claims are paid plus the change in case"
+    if not _is_exact(company):
+        heading = "ULAE paid by calendar year. Unless typed, claims are estimates: the data has no 31 December"
+    elif valuation_month(company.book) % 12 and (valuation := company.book.valuation):
+        heading += f". {last_year} runs to {valuation.day} {valuation:%B}"
     return Table(key=YEARS, title=heading, columns=[labels, *columns, ratios]), overall
 
 
