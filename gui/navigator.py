@@ -113,7 +113,8 @@ class Navigator(QTreeWidget):
 
     def drawBranches(self, painter: QPainter, rect: QRect, index: QModelIndex | QPersistentModelIndex) -> None:
         """The arrow keeps its own ground, as it is lost on the selection's."""
-        painter.fillRect(rect, theme.colour(theme.Role.Window))
+        if self.model().hasChildren(index):
+            painter.fillRect(rect, theme.colour(theme.Role.Window))
         super().drawBranches(painter, rect, index)
 
     def _announce_choice(self) -> None:

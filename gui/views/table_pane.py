@@ -116,14 +116,14 @@ class GridPane(TablePane):
             return
         cells = self.view.cells
         cell = self.view.current
+        has_room = self.fontMetrics().horizontalAdvance(HINT) <= self.width()
         if cell is None or not cells.latest(cell).field.changed:
-            has_room = self.fontMetrics().horizontalAdvance(HINT) <= self.width()
             self.about.setText(HINT if has_room else SHORT_HINT)
             self.reason.hide()
             return
         old = cells.old_text(cell)
-        name = cells.cell_name(cell.spot)
-        self.about.setText(f"{name}: was {old}" if old else f"{name}: typed in")
+        change = f"was {old}" if old else "typed in"
+        self.about.setText(f"{cells.cell_name(cell.spot)}: {change}" if has_room else change)
         reason = cells.latest(cell).field.reason
         if self.reason.text() != reason:
             self.reason.setText(reason)
