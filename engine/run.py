@@ -190,6 +190,9 @@ def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[
         recipe = recipe.but(options=recipe.options | {"last_quarter": last_quarter})
     dataset = prepared_for(recipe, dataset, progress)
     new = run(recipe, dataset, progress, known=known)
+    if new.close and new.findings.has("opening"):
+        # Its movement from the booked close says all this, and more.
+        return dataset, new
     return dataset, new.model_copy(update={"findings": new.findings + changes(result.findings, new.findings)})
 
 

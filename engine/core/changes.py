@@ -1,9 +1,11 @@
 """A result's figures beside those of the result that it replaces."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from engine.core.arrays import ratio
-from engine.core.results import Cell, Findings, Meaning, Page, Table, column
+from engine.core.results import Cell, Column, Context, Findings, Meaning, Metric, Page, Table, column
 
 # The tables worth comparing, and the figure in each.
 COMPARED = {
@@ -12,6 +14,13 @@ COMPARED = {
     "factors": "factor",
     "segments": "ultimate",
     "importance": "importance",
+}
+TITLES = {
+    "coefficients": "Coefficients",
+    "origins": "Ultimates by origin",
+    "factors": "Selected factors",
+    "segments": "Ultimates by segment",
+    "importance": "Variable importance",
 }
 # The metrics that are told after each refit, and their names there. A reserve keeps its own title.
 WATCHED = {
@@ -24,22 +33,38 @@ WATCHED = {
     "reserve_se": "standard error",
 }
 ROUNDING = 1e-9
+TAB = "Changes"
+# A column has one format, so metrics of unlike size are listed apart: each table's key and title, by its meaning.
+METRIC_TABLES: dict[Meaning, tuple[str, str]] = {
+    "money": ("metrics", "Results"),
+    "factor": ("small_metrics", "Factors and rates"),
+    "percent": ("share_metrics", "Percentages"),
+}
+# A number below this needs its decimals.
+SMALL = 100
+# The cells that say what a row is of, such as its term and level.
+RowName = tuple[Cell, ...]
 
 
 def changes(old: Findings, new: Findings) -> Findings:
     """The Changes tab, after a rerun on other data."""
     pages = []
-    if _metrics(new):
-        pages.append(_page("metrics", "Results", "number", _metrics(old), _metrics(new)))
-    old_tables = _tables(old)
-    new_tables = _tables(new)
-    for key, figure in COMPARED.items():
-        if key in old_tables and key in new_tables:
-            table = new_tables[key]
-            title = f"{table.title}: {table[figure].title.lower()}"
-            before = _figures(old_tables[key], figure)
-            pages.append(_page(key, title, table[figure].meaning, before, _figures(table, figure)))
+    if metric_tables := _metric_tables(old, new):
+        pages.append(Page(tab=TAB, name="Results", tables=metric_tables))
+    old_tables = {table.key: table for page in old.pages for table in page.tables}
+    for page in new.pages:
+        for table in page.tables:
+            if table.key in COMPARED and table.key in old_tables:
+                compared = _compared_table(old_tables[table.key], table)
+                name = TITLES[table.key]
+                pages.append(Page(tab=TAB, name=name, tables=[compared], context=_context(page)))
     return Findings(pages=pages)
+
+
+def is_record(page: Page) -> bool:
+    """Whether it is one of those pages, whose figures cannot follow an edit in a workbook."""
+    keys = [*COMPARED, *(key for key, _ in METRIC_TABLES.values())]
+    return page.tables[0].key in [f"changes:{key}" for key in keys]
 
 
 def in_brief(new: Findings, old: Findings) -> str:
@@ -57,33 +82,81 @@ def in_brief(new: Findings, old: Findings) -> str:
     return f"Since the last fit: {', '.join(moves)}" if moves else ""
 
 
-def _metrics(findings: Findings) -> dict[str, Cell]:
-    known = [metric for metric in findings.metrics if metric.value is not None]
-    return {metric.title: metric.value for metric in known if metric.key != "fit_seconds"}
+def _context(page: Page) -> Context | None:
+    """What a page's figures are of, without the totals that are kept in sight while it is edited."""
+    if page.context:
+        return page.context.model_copy(update={"figures": ""})
+    return Context(segment=page.scope) if page.scope else None
 
 
-def _tables(findings: Findings) -> dict[str, Table]:
-    return {table.key: table for page in findings.pages for table in page.tables}
+def _metric_tables(old: Findings, new: Findings) -> list[Table]:
+    before = _numbers(old)
+    after = _numbers(new)
+    tables = []
+    for meaning, (key, title) in METRIC_TABLES.items():
+        names = [name for name, metric in (after | before).items() if _listed_as(metric) == meaning]
+        if names:
+            old_values = [before[name].value if name in before else None for name in names]
+            new_values = [after[name].value if name in after else None for name in names]
+            items = column("item", "Item", "text", names)
+            tables.append(_old_and_new(key, title, items, meaning, old_values, new_values))
+    return tables
 
 
-def _figures(table: Table, key: str) -> dict[str, Cell]:
-    """By each row's name: its text columns, or else its first."""
-    naming = [labels for labels in table.columns if labels.meaning == "text" and labels.key != "note"]
-    rows = zip(*(labels.values for labels in naming or table.columns[:1]), strict=True)
-    names = [" ".join(str(label) for label in row if label is not None) for row in rows]
-    return dict(zip(names, table[key].values, strict=True))
+def _numbers(findings: Findings) -> dict[str, Metric]:
+    """The metrics that are figures of the data, by their titles."""
+    numbers = [metric for metric in findings.metrics if isinstance(metric.value, int | float)]
+    return {metric.title: metric for metric in numbers if metric.key != "fit_seconds"}
 
 
-def _page(key: str, title: str, meaning: Meaning, old: dict[str, Cell], new: dict[str, Cell]) -> Page:
-    labels = list(dict.fromkeys([*new, *old]))
-    before = np.array([old.get(label) for label in labels], float)
-    after = np.array([new.get(label) for label in labels], float)
+def _listed_as(metric: Metric) -> Meaning:
+    if metric.meaning == "percent":
+        return "percent"
+    if metric.meaning in ("money", "count") or abs(float(metric.value or 0)) >= SMALL:
+        return "money"
+    return "factor"
+
+
+def _compared_table(old: Table, new: Table) -> Table:
+    figure = COMPARED[new.key]
+    before = _by_row(old, figure)
+    after = _by_row(new, figure)
+    rows = list(after | before)
+    naming = _naming_columns(new)
+    if naming[0].meaning == "text":
+        names = [" ".join(str(label) for label in row if label is not None) for row in rows]
+    else:
+        # Ages, which the two valuations need not share.
+        rows.sort(key=lambda row: float(row[0] or 0))
+        names = [f"{row[0]:g}" for row in rows]
+    items = column("item", ", ".join(labels.title for labels in naming), "text", names)
+    old_values = [before.get(row) for row in rows]
+    new_values = [after.get(row) for row in rows]
+    return _old_and_new(new.key, TITLES[new.key], items, new[figure].meaning, old_values, new_values)
+
+
+def _naming_columns(table: Table) -> list[Column]:
+    """The text columns that it opens with, or else its first. Later ones hold remarks."""
+    leading = list(takewhile(lambda labels: labels.meaning == "text", table.shown_columns))
+    return leading or table.shown_columns[:1]
+
+
+def _by_row(table: Table, figure: str) -> dict[RowName, Cell]:
+    names = zip(*(labels.values for labels in _naming_columns(table)), strict=True)
+    return dict(zip(names, table[figure].values, strict=True))
+
+
+def _old_and_new(key: str, title: str, items: Column, meaning: Meaning, old: list[Cell], new: list[Cell]) -> Table:
+    before = np.array(old, float)
+    after = np.array(new, float)
+    change = after - before
+    # A speck of rounding would set the decimals of the whole column.
+    change[np.abs(change) <= ROUNDING * np.abs(before)] = 0
     columns = [
-        column("item", "Item", "text", labels),
+        items,
         column("old", "Old", meaning, before),
         column("new", "New", meaning, after),
-        column("change", "Change", meaning, after - before),
-        column("relative", "Relative change", "percent", ratio(after - before, np.abs(before))),
+        column("change", "Change", meaning, change),
+        column("relative", "Relative change", "percent", ratio(change, np.abs(before))),
     ]
-    table = Table(key=f"changes:{key}", title=f"{title}, old and new", columns=columns)
-    return Page(tab="Changes", name=title, tables=[table])
+    return Table(key=f"changes:{key}", title=f"{title}, old and new", columns=columns)

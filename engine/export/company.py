@@ -8,6 +8,7 @@ from engine.core.results import Column, Findings, info
 from engine.data.dataset import Dataset
 from engine.registry import model_of
 from engine.reserving.model import ReservingModel
+from engine.reserving.pages.ulae import YEARS as ULAE_YEARS
 from engine.reserving.runner import run_reserving
 from engine.run import Result, is_reserving
 
@@ -63,14 +64,18 @@ def _without_workings(result: Result, reason: str) -> Result:
 
 
 def for_committee(result: Result) -> Result:
-    """For a report: the same whichever line is open, and with the earlier closes named but not spelled out."""
+    """A close for a report: without any one line's workings, or a ULAE form that nobody has filled in."""
     if result.close is None:
         return result
-    options = {name: value for name, value in result.recipe.options.items() if name not in ("prior_copy", "closes")}
-    result = result.model_copy(update={"recipe": result.recipe.but(options=options)})
     findings = result.findings
-    if not any(table.key == "segments" and table.rows > 1 for page in findings.pages for table in page.tables):
-        return result
-    pages = [page for page in findings.pages if not page.scope]
-    metrics = [figure for figure in findings.metrics if not figure.key.startswith("segment_")]
-    return result.model_copy(update={"findings": findings.model_copy(update={"pages": pages, "metrics": metrics})})
+    pages = findings.pages
+    metrics = [figure for figure in findings.metrics if figure.key != "fit_seconds"]
+    if not findings.has("ulae"):
+        pages = [page for page in pages if page.tables[0].key != ULAE_YEARS]
+    if any(table.key == "segments" and table.rows > 1 for page in pages for table in page.tables):
+        pages = [page for page in pages if not page.scope]
+        metrics = [figure for figure in metrics if not figure.key.startswith("segment_")]
+    open_line = ReservingModel.model_fields["segment"].title
+    assumptions = [(label, text) for label, text in findings.assumptions if label != open_line]
+    parts = {"pages": pages, "metrics": metrics, "assumptions": assumptions}
+    return result.model_copy(update={"findings": findings.model_copy(update=parts)})

@@ -5,7 +5,7 @@ from typing import Any
 
 from engine.export.excel_file import HEADER, HEADING, QUIET, Workbook
 
-COLUMNS = {"Sheet": 32, "Holds": 75, "Figures of": 45}
+COLUMNS = {"Sheet": 32, "Holds": 105, "Figures of": 60}
 
 
 @dataclass(frozen=True)

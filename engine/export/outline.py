@@ -22,6 +22,7 @@ from engine.core.recipe import as_toml
 from engine.core.results import Chart, Findings, Page, Table
 from engine.export.company import for_committee
 from engine.export.series import in_run_colours
+from engine.registry import ANALYSES
 from engine.run import Result
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "numba", "lightgbm", "scikit-learn")
@@ -133,27 +134,48 @@ class Listing:
 Part = Heading | Paragraph | Links | Cards | Picture | Figures | Pairs | Listing
 
 
-def outline(title: str, results: Sequence[Result]) -> list[Part]:
+def title_of(results: Sequence[Result]) -> str:
+    """What a report is of."""
+    return _subject(results[0]) if len(results) == 1 else f"Report on {len(results)} runs"
+
+
+def _subject(result: Result) -> str:
+    """What a run is, and its valuation date if it has one."""
+    subject = result.name
+    if result.name == ANALYSES[result.recipe.model].title:
+        if result.close:
+            subject = "Claims reserves"
+        elif result.recipe.roles.response:
+            subject = f"{result.name}: {result.recipe.roles.response}"
+    context = result.findings.context
+    if context and context.valuation and context.valuation not in subject:
+        return f"{subject} at {context.valuation}"
+    return subject
+
+
+def outline(results: Sequence[Result]) -> list[Part]:
     """A section for each run, and the versions of what made them."""
-    parts: list[Part] = [Heading(title, 1), Paragraph(f"Written on {datetime.now():%Y-%m-%d at %H:%M}")]
-    headings = [Heading(f"{number}. {result.name}", 2, f"run{number}") for number, result in enumerate(results, 1)]
+    parts: list[Part] = [Heading(title_of(results), 1), Paragraph(f"Written on {datetime.now():%Y-%m-%d at %H:%M}")]
+    headings = [Heading(f"{number}. {_subject(result)}", 2, f"run{number}") for number, result in enumerate(results, 1)]
     if len(results) > 1:
         parts.append(Links(headings))
     for heading, result in zip(headings, results, strict=True):
-        parts += _run(heading, for_committee(result))
+        if len(results) > 1:
+            parts.append(heading)
+        parts += _run(heading.anchor, for_committee(result))
     versions = [("Lossworks", VERSION), ("Python", platform.python_version())]
     versions += [(library, version(library)) for library in LIBRARIES]
     return [*parts, Pairs("What wrote this report", versions)]
 
 
-def _run(heading: Heading, result: Result) -> list[Part]:
+def _run(anchor: str, result: Result) -> list[Part]:
     """Its answer, its pages, and then its details."""
     findings = in_run_colours(result.findings, {})
+    filled = [page for page in findings.pages if not all(table.is_empty_grid for table in page.tables)]
+    findings = findings.model_copy(update={"pages": filled})
     tabs = findings.tabs()
-    *tab_headings, details = (
-        Heading(tab, 3, f"{heading.anchor}-{index}") for index, tab in enumerate([*tabs, "Details"])
-    )
-    parts = [heading, *_answer(findings), Links([*tab_headings, details])]
+    *tab_headings, details = (Heading(tab, 3, f"{anchor}-{index}") for index, tab in enumerate([*tabs, "Details"]))
+    parts = [*_answer(findings), Links([*tab_headings, details])]
     for tab_heading, pages in zip(tab_headings, tabs.values(), strict=True):
         parts.append(tab_heading)
         context = ""
@@ -162,14 +184,17 @@ def _run(heading: Heading, result: Result) -> list[Part]:
                 context = findings.context_of(page)
                 parts.append(Paragraph(context))
             parts += _page(page)
-    return [
-        *parts,
+    parts += [
         details,
         *(Paragraph(note.text) for note in findings.notes if note.level == "info"),
         Pairs("Results", shown_metrics(findings), are_figures=True),
         Pairs("Data and assumptions", findings.assumptions),
-        Listing("The recipe that repeats this run", as_toml(result.recipe, lambda path: PureWindowsPath(path).name)),
     ]
+    # A close's recipe holds the earlier closes whole, and its selections are among the assumptions.
+    if result.close is None:
+        recipe = as_toml(result.recipe, lambda path: PureWindowsPath(path).name)
+        parts.append(Listing("The recipe that repeats this run", recipe))
+    return parts
 
 
 def _answer(findings: Findings) -> list[Part]:
@@ -180,7 +205,8 @@ def _answer(findings: Findings) -> list[Part]:
         parts.append(Cards([(figure.title, figure_texts(figure)) for figure in figures]))
     parts += [Paragraph(note.text, "warning") for note in notes_with_checks(findings) if note.level == "warning"]
     page = findings.answer_page()
-    if page is None:
+    # The first page follows at once, and is not shown twice.
+    if page is None or page is findings.pages[0]:
         return parts
     if findings.context_of(page) != findings.context_of():
         parts.append(Paragraph(findings.context_of(page)))

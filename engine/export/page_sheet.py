@@ -3,29 +3,36 @@
 import math
 from typing import Any
 
+from engine.core.changes import is_record
 from engine.core.errors import InputError
 from engine.core.formats import change_note, format_for, heat_colour, over
 from engine.core.results import Column, Findings, Page, Table
 from engine.export.charts import ROWS_BETWEEN_TABLES, drawing_table, native_chart
 from engine.export.contents_sheet import Listed
-from engine.export.excel_file import HEADER, HEADING, Workbook
+from engine.export.excel_file import HEADER, HEADING, QUIET, Workbook
 from engine.export.formulas import Placed, resolved
+from engine.export.paging import paging
 
 Look = dict[str, Any]
 
+AS_EXPORTED = "A record as exported. These values do not follow edits to the other sheets."
 CHART_ROWS = 23
-FIXED_IN_PLACE = {"object_position": 3}
+# The offset keeps a chart's border off the page before it.
+FIXED_IN_PLACE = {"object_position": 3, "y_offset": 3}
 PROJECTED: Look = {"bg_color": "#FFF1D6", "italic": True}
 INPUT: Look = {"bg_color": "#E8F3FB", "font_color": "#0000C0"}
 CHANGED: Look = {"bold": True}
 STRUCK: Look = {"font_strikeout": True, "font_color": "#888888"}
 TOTAL: Look = {"bold": True, "top": 1}
-UNSEEN_WHEN_BLANK = {"align", "indent", "num_format"}
+WRAPPED: Look = {"text_wrap": True, "valign": "top"}
+UNSEEN_WHEN_BLANK = {"align", "indent", "num_format", *WRAPPED}
 # Widths are in letters, and heights in points.
 NARROWEST = 12
-WIDEST = 70
+WIDEST = 48
 HEADER_LETTERS = 18
 MOST_HEADER_LINES = 3
+# Excel allows no taller row.
+MOST_LINES = 27
 LINE_HEIGHT = 15
 MEASURED_ROWS = 500
 # Beyond this the print would be too small to read.
@@ -43,7 +50,8 @@ class PageSheet:
         self.tables: list[Placed] = []
         # Its pages, for the contents.
         self.listed: list[Listed] = []
-        self._has_charts = False
+        # The first row of each chart, by that of the table under it.
+        self._chart_rows: dict[int, int] = {}
 
     def place(self, table: Table, row: int) -> int:
         """Keep room for a table whose title is in `row`. Returns the row for the next one."""
@@ -55,7 +63,9 @@ class PageSheet:
     def lay_out(self, pages: list[Page], findings: Findings) -> None:
         """Each chart stands above the table that it is drawn from."""
         row = 0
-        chart_rows = []
+        if any(is_record(page) for page in pages):
+            self.workbook.put(self.sheet, row, 0, AS_EXPORTED, self.workbook.style(**QUIET, italic=True))
+            row += 2
         for page in pages:
             context = findings.context_of(page)
             tables = [_naming(table.for_export(), context) for table in page.filled_tables]
@@ -66,16 +76,13 @@ class PageSheet:
                 drawn = Placed(tables[0], self.name, top=row + CHART_ROWS + 1)
                 chart = native_chart(self.workbook.book, page.chart, drawn, context)
                 self.sheet.insert_chart(row, 0, chart, FIXED_IN_PLACE)
-                chart_rows.append(row)
+                self._chart_rows[drawn.top] = row
                 row += CHART_ROWS
                 if further := drawing_table(page.chart, tables[0]):
                     tables.insert(1, further)
             for table in tables:
                 row = self.place(table, row)
             row += 1
-        # In print, a chart that starts a page is never cut in two.
-        self.sheet.set_h_pagebreaks(chart_rows)
-        self._has_charts = bool(chart_rows)
         if row > self.sheet.xls_rowmax:
             raise InputError(f"The tab {pages[0].tab} has more rows than an Excel sheet. Use fewer levels or segments.")
 
@@ -89,6 +96,19 @@ class PageSheet:
         for position, width in widths.items():
             self.sheet.set_column(position, position, width)
         self._keep_labels_in_sight(sum(widths.values()))
+        self._break_pages(sum(widths.values()))
+
+    def _break_pages(self, width: int) -> None:
+        """In print, each table stays whole and with its chart, if a page can hold them."""
+        blocks = []
+        for placed in self.tables:
+            first_row = self._chart_rows.get(placed.top, placed.top - 1)
+            blocks.append(range(first_row, placed.top + 1 + placed.table.rows_with_total))
+        pages_wide = math.ceil(width / LETTERS_ACROSS_A_PAGE)
+        pages = paging(blocks, width / pages_wide, bool(self._chart_rows))
+        if pages.is_portrait:
+            self.sheet.set_portrait()
+        self.sheet.set_h_pagebreaks(pages.breaks)
 
     def _keep_labels_in_sight(self, width: int) -> None:
         """On screen and in print. A header is frozen only if it is true of every table under it."""
@@ -100,8 +120,8 @@ class PageSheet:
         if is_one_table:
             self.sheet.repeat_rows(self.tables[0].top)
         # A frozen pane would cut through a chart.
-        if not self._has_charts:
-            self.sheet.freeze_panes(2 if is_one_table else 0, 1)
+        if not self._chart_rows:
+            self.sheet.freeze_panes(self.tables[0].top + 1 if is_one_table else 0, 1)
 
     def _write_table(self, placed: Placed) -> None:
         workbook = self.workbook
@@ -115,7 +135,12 @@ class PageSheet:
             workbook.put(self.sheet, placed.top, position, column.title, style)
         for row in range(table.rows_with_total):
             workbook.progress.check()
+            lines = max(_lines(column, row) for column in table.columns)
+            if lines > 1:
+                self.sheet.set_row(placed.top + 1 + row, LINE_HEIGHT * min(lines, MOST_LINES))
             for position, look in enumerate(looks):
+                if lines > 1:
+                    look = look | WRAPPED
                 self._write_cell(placed, row, position, look | _cell_look(table, row, position))
 
     def _write_cell(self, placed: Placed, row: int, position: int, look: Look) -> None:
@@ -177,6 +202,12 @@ def _cell_look(table: Table, row: int, position: int) -> Look:
     if table.is_projected(row, position):
         return PROJECTED
     return {}
+
+
+def _lines(column: Column, row: int) -> int:
+    """Those that a cell takes, as a text wraps in the widest column."""
+    value = column.values[row] if row < len(column.values) else None
+    return math.ceil(len(value) / (WIDEST - 4)) if isinstance(value, str) else 1
 
 
 def _width(column: Column) -> int:

@@ -7,7 +7,19 @@ from pathlib import Path
 from engine import RESOURCES
 from engine.core.files import replacing
 from engine.core.progress import Progress
-from engine.export.outline import Cards, Figures, Heading, Links, Listing, Pairs, Paragraph, Part, Picture, outline
+from engine.export.outline import (
+    Cards,
+    Figures,
+    Heading,
+    Links,
+    Listing,
+    Pairs,
+    Paragraph,
+    Part,
+    Picture,
+    outline,
+    title_of,
+)
 from engine.export.svg import as_svg
 from engine.run import Result
 
@@ -17,10 +29,10 @@ MOST_CELLS = 60_000
 def write_report(results: Sequence[Result], path: Path, progress: Progress) -> None:
     """Each run opens on its answer."""
     lines = [
-        f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{escape(path.stem)}</title>',
+        f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{escape(title_of(results))}</title>',
         f"<style>{(RESOURCES / 'report.css').read_text(encoding='utf-8')}</style>",
     ]
-    for part in outline(path.stem, results):
+    for part in outline(results):
         if isinstance(part, Heading):
             progress.report(f"Writing {part.text}")
         lines.append(_html(part))

@@ -24,6 +24,7 @@ from engine.export.outline import (
     Picture,
     Shown,
     outline,
+    title_of,
 )
 from engine.export.series import QUIET
 from engine.export.svg import layers
@@ -53,24 +54,25 @@ def write_pdf_without_window(results: Sequence[Result], path: Path, progress: Pr
 
 def write_pdf(results: Sequence[Result], path: Path, progress: Progress) -> None:
     """On A4, with its text and charts as text and lines. It may be called on any thread."""
+    title = title_of(results)
     content = QBuffer()
     content.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(content)
-    writer.setTitle(path.stem)
+    writer.setTitle(title)
     writer.setCreator(f"Lossworks {VERSION}")
     writer.setResolution(RESOLUTION)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(MARGINS_MM, QPageLayout.Unit.Millimeter)
     with QPainter(writer) as painter:
-        paper = Paper(writer, painter, path.stem)
+        paper = Paper(writer, painter, title)
         runs_begun = 0
-        for part in outline(path.stem, results):
+        for part in outline(results):
             progress.report(f"Writing page {paper.page}")
             if isinstance(part, Heading) and part.level == 2:
                 if runs_begun:
                     paper.turn()
                 runs_begun += 1
-                paper.subject = f"{path.stem}: {part.text}"
+                paper.subject = part.text
             _print(paper, part)
         paper.write_footer()
     with replacing(path) as stream:
@@ -105,11 +107,22 @@ def _print(paper: Paper, part: Part) -> None:
             rows = [[Shown(label), Shown(text)] for label, text in part.pairs]
             print_table(paper, PrintedTable(part.title, [], [False, part.are_figures], rows))
         case Listing():
-            paper.keep_room(6 * BODY)
-            paper.paragraph(part.title, font(BODY, bold=True))
-            for line in filter(None, part.text.splitlines()):
-                paper.paragraph(line, font(SMALL))
-                paper.top -= 4
+            _print_listing(paper, part)
+
+
+def _print_listing(paper: Paper, listing: Listing) -> None:
+    """With each list run together, and not one item to a line."""
+    run_together = listing.text.replace("\n    ", " ").replace(",\n]", " ]")
+    lines = [" ".join(line.split()) for line in run_together.splitlines() if line]
+    height = sum(paper.text_height(line, font(SMALL), paper.width) for line in lines)
+    paper.keep_room(6 * BODY)
+    paper.paragraph(listing.title, font(BODY, bold=True))
+    if height > paper.height:
+        paper.paragraph("It is too long to print. File > Save recipe writes it.", font(BODY), QUIET)
+        return
+    for line in lines:
+        paper.paragraph(line, font(SMALL))
+        paper.top -= 4
 
 
 def _print_cards(paper: Paper, cards: Cards) -> None:

@@ -13,6 +13,8 @@ from gui.printing.paper import BODY, Paper, font
 SIZES = (11, 10, 9, 8)
 # On each side of a cell, as a share of the size of the print.
 PADDING = 0.45
+# What a column may gain where the page has room.
+MOST_SPARE = 24
 BOLD = ("total", "changed")
 ROW_GAP = 3
 HEADER_FILL = "#EEF2F6"
@@ -54,6 +56,8 @@ def print_table(paper: Paper, table: PrintedTable) -> None:
         widths = [_width(paper, table, column, size) for column in range(len(table.on_right))]
         if sum(widths) <= paper.width:
             break
+    spare = min(max(paper.width - sum(widths) - 1, 0) / len(widths), MOST_SPARE)
+    widths = [width + spare for width in widths]
     for part, columns in enumerate(_parts(widths, paper.width)):
         caption = f"{table.caption} (continued)" if part else table.caption
         _print_part(paper, table, caption, _Layout(size, {column: widths[column] for column in columns}))
@@ -63,6 +67,9 @@ def _width(paper: Paper, table: PrintedTable, column: int, size: int) -> float:
     """Enough for its longest cell, and for its title on two lines."""
     cells = [row[column] for row in table.rows]
     longest = sorted(cells, key=lambda cell: len(cell.text))[-3:]
+    if not table.on_right[column]:
+        # Letters differ in width, so the word with most of them may not be the widest.
+        longest = list(set(cells))
     in_bold = [cell for cell in cells if cell.look in BOLD]
     needs = [paper.text_width(cell.text, _font(cell, size)) for cell in longest + in_bold]
     if table.titles:

@@ -50,3 +50,14 @@ def test_no_figure_of_a_long_wide_table_is_lost_between_pages(qapp):
     pages = pages_of("out.pdf")
     assert {f"{value:,}" for amounts in columns[1:] for value in amounts.values} <= set(" ".join(pages).split())
     assert all("Origin" in text and "Year" in text for text in pages if "1,0" in text)
+
+
+@pytest.mark.parametrize(("predictors", "is_printed"), [(100, True), (3000, False)])
+def test_a_recipe_takes_no_more_than_a_page(qapp, predictors, is_printed):
+    result = result_of(Findings())
+    roles = result.recipe.roles.but(predictors=tuple(f"Column{at}" for at in range(predictors)))
+    write_pdf([result.model_copy(update={"recipe": result.recipe.but(roles=roles)})], Path("out.pdf"), Progress())
+    text = " ".join(pages_of("out.pdf"))
+    assert ("Column99" in text) == is_printed
+    assert ("too long to print" in text) != is_printed
+    assert "Page 2" not in text

@@ -60,7 +60,11 @@ def test_defaults_fit_and_every_block_renders_everywhere(model, motor, qtbot, tm
             assert view.page_view.tables[0].model().rowCount() >= page.tables[0].rows > 0
     write_report([result], tmp_path / "out.html", Progress())
     report = (tmp_path / "out.html").read_text(encoding="utf-8")
-    charted = [page for page in [result.findings.answer_page(), *result.findings.pages] if page.chart]
+    # A close's report leaves out the open line's pages. The answer leads, unless its page is the first anyway.
+    pages = [page for page in result.findings.pages if not (result.close and page.scope)]
+    if result.findings.answer_page() is not pages[0]:
+        pages.append(result.findings.answer_page())
+    charted = [page for page in pages if page.chart]
     assert report.count('role="img"') == len(charted)
     assert not re.search(r"\bnan\b", report)
     save_project(Project().with_run(dataset, result), tmp_path / "p.lossworks", Progress())
