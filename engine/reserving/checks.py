@@ -33,6 +33,10 @@ GREEN = 0.15
 STILL_OPEN = 0.05
 # Standard errors. Chance gives a slope this steep in about one triangle in five hundred.
 CLEAR_TREND = 3.3
+# A tail above this puts most of every origin beyond the triangle.
+LARGE_TAIL = 2
+# An ultimate is out of proportion at so many times both what is reported and the premium.
+OUT_OF_PROPORTION = 2
 
 
 def _ultimates_tab(evidence: Evidence) -> str:
@@ -102,6 +106,42 @@ def _tail_cure(model: ReservingModel, paid: Triangle, factor: float) -> Cure | N
     tails = with_tail(model.tails, Place.of(paid), factor, f"Reported over paid in {paid.origins[0]}")
     options = {"tails": [tail.model_dump(mode="json") for tail in tails]}
     return Cure(label=f"Give paid a tail of {factor:.3f}", changes={"options": options})
+
+
+def large_tail(evidence: Evidence) -> Check | None:
+    """Little was paid on the oldest origins, so the tail that is proposed to pay their case reserves is large."""
+    paid = evidence.paid
+    to_ultimate = evidence.projection.patterns.get("paid")
+    if paid is None or to_ultimate is None or not to_ultimate[-1] > LARGE_TAIL or _has_typed_tail(evidence, paid):
+        return None
+    return Check(
+        id="large_tail",
+        title="The paid tail is very large",
+        evidence=f"It is {to_ultimate[-1]:,.2f}, so most of each origin is paid after the triangle ends. The paid "
+        "methods and the cash flows rest on little. Set it against a benchmark.",
+        tab=link_ratios.TAB,
+        page=link_ratios.page_name(paid),
+    )
+
+
+def out_of_proportion(evidence: Evidence) -> Check | None:
+    """A booking far above both what is reported and the premium, as where a few large ratios compound."""
+    projection = evidence.projection
+    if not projection.patterns or projection.premium is None or evidence.reported is None:
+        return None
+    ultimate = projection.ultimates.sum()
+    reported = evidence.reported.latest.sum()
+    premium = np.nansum(projection.premium)
+    if min(reported, premium) <= 0 or ultimate <= OUT_OF_PROPORTION * max(reported, premium):
+        return None
+    return Check(
+        id="out_of_proportion",
+        title="The ultimate is far above reported and premium",
+        evidence=f"It is {shown('money', ultimate)}, against {shown('money', reported)} reported and "
+        f"{shown('money', premium)} of premium. Look for link ratios that rest on small amounts.",
+        tab=link_ratios.TAB,
+        page=link_ratios.page_name(evidence.reported),
+    )
 
 
 def paid_and_reported_apart(evidence: Evidence) -> Check | None:
@@ -192,6 +232,8 @@ RESERVE_CHECKS: tuple[Callable[[Evidence], Check | None], ...] = (
     override_below_paid,
     negative_ibnr,
     no_tail,
+    large_tail,
+    out_of_proportion,
     paid_and_reported_apart,
     green_origin,
     trend_by_calendar,

@@ -72,7 +72,7 @@ class Blend:
     @property
     def is_raised(self) -> Array:
         """Where the floor holds, by more than rounding error."""
-        return np.asarray((self.floors > self.weighted) & ~np.isclose(self.floors, self.weighted))
+        return np.asarray((self.floors > self.weighted) & ~np.isclose(self.floors, self.weighted, rtol=1e-12))
 
     @property
     def untyped(self) -> Array:

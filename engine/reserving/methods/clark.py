@@ -21,7 +21,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.triangle import Triangle
-from engine.reserving.methods.regression import residual_df
+from engine.reserving.methods.regression import degrees_of_freedom
 
 Curve = Literal["loglogistic", "weibull"]
 
@@ -158,7 +158,7 @@ def fit_clark(
     parameter variance = dR' * sigma^2 * inverse(I) * dR
     """
     likelihood = _likelihood(triangle, curve, premium)
-    df_residual = residual_df(triangle, CURVE_PARAMETERS + len(likelihood.claims))
+    df_residual = degrees_of_freedom(len(likelihood.increments), CURVE_PARAMETERS + len(likelihood.claims))
 
     def loss(parameters: Array) -> Array:
         progress.check()

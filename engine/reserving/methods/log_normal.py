@@ -67,6 +67,7 @@ def fit_log_normal(triangle: Triangle, correction: Correction, progress: Progres
     projected increment     P = exp(Y + var / 2)
 
     var is the diagonal of V for Christofides' mean, sigma^2 for the plug-in mean, and zero for the median.
+    The errors are those of the one predictive distribution, whichever of its figures is projected.
     """
     check_every_age(triangle)
     if (triangle.increments <= 0).any():
@@ -80,19 +81,18 @@ def fit_log_normal(triangle: Triangle, correction: Correction, progress: Progres
     # X * cov(coefficients): the covariance of each cell's fitted log with each coefficient.
     with_coefficients = sigma_squared * future.times(regression.unscaled_covariance)
 
+    cells = np.arange(len(fitted_logs))
+    with_origin = with_coefficients[cells, future.origin_column]
+    with_age = with_coefficients[cells, future.age_column]
+    means = np.exp(fitted_logs + (sigma_squared + with_origin + with_age) / 2)
     if correction == "christofides":
-        cells = np.arange(len(fitted_logs))
-        with_origin = with_coefficients[cells, future.origin_column]
-        with_age = with_coefficients[cells, future.age_column]
-        projected = np.exp(fitted_logs + (sigma_squared + with_origin + with_age) / 2)
+        projected = means
     elif correction == "plug_in":
         projected = np.exp(fitted_logs + sigma_squared / 2)
     else:
         projected = np.exp(fitted_logs)
 
-    covariance = _reserve_covariance(
-        len(triangle.origins), future, projected, with_coefficients, sigma_squared, progress
-    )
+    covariance = _reserve_covariance(len(triangle.origins), future, means, with_coefficients, sigma_squared, progress)
     increments = np.zeros(triangle.increments.shape)
     increments[triangle.future] = projected
     return LogNormalFit(
@@ -124,14 +124,9 @@ def _regress(triangle: Triangle) -> _Regression:
 
 
 def _reserve_covariance(
-    origin_count: int,
-    future: _Cells,
-    projected: Array,
-    with_coefficients: Array,
-    sigma_squared: float,
-    progress: Progress,
+    origin_count: int, future: _Cells, means: Array, with_coefficients: Array, sigma_squared: float, progress: Progress
 ) -> Array:
-    """Between the origins' reserves: the sum over their cells s and t of P_s * P_t * (exp(V_st) - 1)."""
+    """Between the origins' reserves: the sum over their cells s and t of mean_s * mean_t * (exp(V_st) - 1)."""
     covariance = np.zeros((origin_count, origin_count))
     # One origin's rows of V at a time, as all of V would not fit in memory for a monthly triangle.
     for origin in range(origin_count):
@@ -140,6 +135,6 @@ def _reserve_covariance(
         rows = with_coefficients[cells]
         log_covariance = rows[:, future.origin_column] + rows[:, future.age_column]
         log_covariance[np.arange(len(cells)), cells] += sigma_squared
-        with_each_cell = projected[cells] @ np.expm1(log_covariance) * projected
+        with_each_cell = means[cells] @ np.expm1(log_covariance) * means
         covariance[origin] = np.bincount(future.origin_column, with_each_cell, origin_count)
     return covariance

@@ -19,8 +19,13 @@ RUNAWAY_FACTOR = 1e100
 
 
 def residual_df(triangle: Triangle, parameters: int) -> int:
-    """n - p: the known increments less the parameters. A dispersion needs at least one."""
-    df_residual = int((~np.isnan(triangle.increments)).sum()) - parameters
+    """n - p: the known increments less the parameters."""
+    return degrees_of_freedom(int((~np.isnan(triangle.increments)).sum()), parameters)
+
+
+def degrees_of_freedom(observations: int, parameters: int) -> int:
+    """n - p. A dispersion needs at least one."""
+    df_residual = observations - parameters
     if df_residual < 1:
         raise InputError(
             f"The triangle has too few known increments for {parameters} parameters. Use the chain ladder."

@@ -242,10 +242,9 @@ def _maturity_in_words(line: Line, row: int) -> str | None:
     if not to_ultimate > 0:
         return None
     percent = round(100 / to_ultimate)
-    measure = triangle.basis if triangle.basis in ("paid", "reported") else "developed"
-    if percent == 100 and to_ultimate > 1:
-        return f"Over 99% {measure}"
-    return f"{percent}% {measure}"
+    share = "over 99%" if percent == 100 and to_ultimate > 1 else f"{percent}%"
+    measure = triangle.basis if len(line.developments) > 1 else ""
+    return f"{measure} {share} developed".strip().capitalize()
 
 
 def line_notes(line: Line) -> list[Note]:

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from tests.engine.reserving.editing import sheet_row, typed
-from tests.engine.reserving.test_checks import ROLES, line
+from tests.engine.reserving.test_checks import PAID, ROLES, line
 from tests.engine.reserving.test_other_month_ends import DECEMBER, JUNE, triangle
 from tests.support import fit, notes, values, write
 
@@ -28,9 +28,9 @@ def test_selected_is_the_greater_of_the_weighted_figure_and_the_floor(strengthen
     assert np.sum(parts, axis=0) == approx(sheet["selected"].values)
 
 
-@pytest.mark.parametrize(("tail", "words"), [(1.01, "99% paid"), (1.001, "Over 99% paid"), (1, "100% paid")])
+@pytest.mark.parametrize(("tail", "words"), [(1.01, "99%"), (1.001, "over 99%"), (1, "100%")])
 def test_an_origin_with_a_tail_is_not_called_finished(tail, words):
-    assert values(fit("booking", line(), ROLES, tail_factor=tail), "methods", "reason")[0] == words
+    assert values(fit("booking", line(), ROLES, tail_factor=tail), "methods", "reason")[0] == f"Paid {words} developed"
 
 
 def test_an_override_strikes_out_its_weights_and_is_flagged_below_paid():
@@ -85,3 +85,15 @@ def test_a_carried_factor_is_explained_and_stays_carried_when_its_neighbour_is_t
     assert sheet_row(edited, "Taken from")[1:3] == ["Typed", "Carried"]
     assert sheet_row(edited, "Selected")[2] == sheet_row(june, "Selected")[2]
     assert sheet_row(typed(edited, "link_ratios", "Selected", {"30-42": 1.5}), "Taken from")[2] == "Typed"
+
+
+def test_a_tail_that_pays_most_of_the_line_is_flagged_and_books_no_more_than_reported_suggests():
+    result = fit("booking", line(paid=PAID / 100), ROLES)
+    assert "large_tail" in checks(result)
+    assert result.findings.value("ultimate") == approx(8000, rel=0.03)
+
+
+def test_an_ultimate_far_above_reported_and_premium_is_flagged():
+    frame = line()
+    frame.loc[(frame.origin == 2018) & (frame.age == 96), ["paid", "reported"]] *= 6
+    assert "out_of_proportion" in checks(fit("booking", frame, ROLES))
