@@ -11,12 +11,13 @@ from gui.views.table_pane import GridPane, TablePane, pane_for
 from gui.widgets import Slot, across, down, holding
 
 # The shares of the height that the upper and the lower part start with.
-CHART_OVER_TABLES = [1000, 380]
-CHART_OVER_GRIDS = [1000, 560]
 DIAGRAM_OVER_TABLES = [1000, 150]
 # In pixels: about what a page has on a small screen, and the least of that which grids leave to a chart.
 USUAL_HEIGHT = 560
 LEAST_CHART_HEIGHT = 190
+# Of that height, the least and the most that tables take under a chart.
+LEAST_UNDER_CHART = 150
+MOST_UNDER_CHART = 260
 # When not all rows fit, those of a grid count for this many of any other table's.
 GRID_PRIORITY = 4
 # Side by side, tables share the width by their columns and this many more, so that a narrow one has room.
@@ -49,6 +50,8 @@ class PageBody(QSplitter):
         self.page = page
         self.chart: ChartView | None = None
         self.panes = [self._new_pane(table) for table in page.tables]
+        self.was_dragged = False
+        self.splitterMoved.connect(self._note_drag)
         self._arrange()
 
     @property
@@ -91,11 +94,12 @@ class PageBody(QSplitter):
         self.chart_drawn.emit(self.chart)
 
     def take_sizes(self, earlier: "PageBody") -> None:
-        """Keep the splitter where it stood on the page before, if that was arranged alike."""
-        if earlier.page.table_leads or self.page.table_leads:
+        """Keep the splitter where the user put it on the page before, if that was arranged alike."""
+        if not earlier.was_dragged or earlier.page.table_leads or self.page.table_leads:
             return
         if earlier.isVisible() and earlier.count() == self.count() and bool(earlier.grids) == bool(self.grids):
             self.setSizes(earlier.sizes())
+            self.was_dragged = True
 
     def _new_pane(self, table: Table) -> TablePane:
         pane = pane_for(table)
@@ -127,7 +131,7 @@ class PageBody(QSplitter):
                 lower.setStretch(position, len(table.shown_columns) + SPARE_COLUMNS)
             self.addWidget(self._chart_slot)
             self.addWidget(holding(lower))
-            self.setSizes(CHART_OVER_GRIDS)
+            self._share_with_chart()
         elif self.page.table_leads:
             self._put_under_chart(self.panes[-1])
         elif self.grids:
@@ -142,7 +146,10 @@ class PageBody(QSplitter):
         else:
             self.addWidget(self._chart_slot)
             self.addWidget(holding(across(*reversed(self.panes))))
-            self.setSizes(CHART_OVER_TABLES if chart.axes else DIAGRAM_OVER_TABLES)
+            if chart.axes:
+                self._share_with_chart()
+            else:
+                self.setSizes(DIAGRAM_OVER_TABLES)
         # A chart's own title serves for the one table under it.
         is_alone = chart is not None and not self.grids and (len(self.panes) == 1 or self.page.table_leads)
         for pane in self.panes:
@@ -161,6 +168,16 @@ class PageBody(QSplitter):
         if self.page.table_leads and not event.spontaneous():
             view = self.panes[-1].view
             QTimer.singleShot(0, view, view.scrollToBottom)
+
+    def _share_with_chart(self) -> None:
+        """The tables under a chart get the room that their rows need, up to nearly half the page."""
+        needed = max(pane.full_height() for pane in self.panes)
+        lower = min(max(needed, LEAST_UNDER_CHART), MOST_UNDER_CHART)
+        # As shares, which must be above the parts' least heights to be kept to.
+        self.setSizes([10 * (USUAL_HEIGHT - lower), 10 * lower])
+
+    def _note_drag(self) -> None:
+        self.was_dragged = True
 
     def _rearrange(self) -> None:
         """A refit has added or removed a table or the chart."""

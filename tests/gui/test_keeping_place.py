@@ -69,3 +69,11 @@ def test_a_close_is_named_shows_its_bookings_and_is_recent_once_saved(analyst):
     analyst.menu("File", "Save project", Path("closes.lossworks").absolute())
     analyst.menu("File", "New")
     assert analyst.window.welcome.recent.content.findChild(QPushButton).text() == "closes.lossworks"
+
+
+def test_a_long_table_under_a_chart_shows_nine_rows(analyst, motor):
+    analyst.window.resize(1366, 740)
+    analyst.open(write(motor))
+    analyst.fit("Data", "Explore")
+    (table,) = analyst.page("Frequency", "DriverAge").tables
+    analyst.qtbot.waitUntil(lambda: table.viewport().height() >= 9 * table.rowHeight(0))
