@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.recipe import Data, Recipe, Roles, Split
 from engine.data.dataset import Dataset
 from engine.data.rating_roles import rating_roles
-from engine.data.roles import CLAIMS, SPLITS, Measures, guess_roles, is_outcome, measures
+from engine.data.roles import CLAIMS, SPLITS, Measures, guess_roles, is_outcome, measures, with_zones
 from engine.data.triangle_roles import guess_triangle_roles
 from engine.pricing.validation.response import LARGEST_COUNT, are_oddities
 from engine.reading.names import is_count, is_id, says
@@ -39,7 +39,11 @@ def _is_alike(earlier: Recipe, model: str, dataset: Dataset) -> bool:
 def _carried_over(earlier: Recipe, model: str, dataset: Dataset) -> Recipe:
     stated = without_defaults(earlier).options
     options = {name: value for name, value in stated.items() if name in ANALYSES[model].shared_options}
-    return on_data(earlier, dataset).but(model=model, name="", options=options, split=earlier.split.but(threshold=None))
+    split = earlier.split.but(threshold=None)
+    recipe = on_data(earlier, dataset).but(model=model, name="", options=options, split=split)
+    if recipe.roles.predictors is None:
+        return recipe
+    return recipe.but(roles=recipe.roles.but(predictors=with_zones(dataset, recipe.roles.predictors)))
 
 
 def _guessed(model: str, dataset: Dataset) -> Recipe:

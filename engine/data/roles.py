@@ -1,7 +1,9 @@
 """Guessing each column's role from its name and values."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,8 @@ HISTORY = (
 SPLITS = r"^(is |in )?(test|holdout|hold out|train(ing)?|validation|fold|cv fold|split|sample|weights?|offset)$"
 # A step that learns zones adds a column with this before their name, for models to be fitted to.
 OUT_OF_FOLD = "Out-of-fold "
+# The column that a step of zones adds, unless it names another.
+ZONE = "Zone"
 COVER_YEAR = (
     r"^((pol(icy)?|cal(endar)?|exposure|acc(ident)?|loss|cover|uw|underwriting|inception) ?)?(year|yr)$|^[acpu]y$"
 )
@@ -170,13 +174,27 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
     return tuple(filter(suits, dataset.names))
 
 
+def with_zones(dataset: Dataset, predictors: tuple[str, ...]) -> tuple[str, ...]:
+    """With each step's zones or groups in the place of the columns that they sum up."""
+    for step in dataset.steps:
+        if step["kind"] == "zones" and not _zoned_columns(step).isdisjoint(predictors):
+            kept = [name for name in predictors if name not in _zoned_columns(step)]
+            zones = [name for name in dataset.names if name == step.get("name", ZONE)]
+            if zones:
+                predictors = tuple(dict.fromkeys([*kept, *zones]))
+    return predictors
+
+
+def _zoned_columns(step: Mapping[str, Any]) -> set[str]:
+    return set(np.hstack([step.get(setting) or () for setting in ("column", "coordinates", "attributes")]).tolist())
+
+
 def _behind_zones(dataset: Dataset) -> set[str]:
     """The columns that a step has summed up as zones or groups, which would otherwise be rated twice."""
     names = {name for name in dataset.names if name.startswith(OUT_OF_FOLD)}
     for step in dataset.steps:
         if step["kind"] == "zones":
-            columns = np.hstack([step.get(setting) or () for setting in ("column", "coordinates", "attributes")])
-            names |= {name for name in dataset.names if name in columns.tolist()}
+            names |= _zoned_columns(step)
     return names
 
 

@@ -13,7 +13,7 @@ from engine.core.recipe import Names, Roles, Source, setting
 from engine.core.results import Page, Table, column, info
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, categories
-from engine.data.roles import OUT_OF_FOLD
+from engine.data.roles import OUT_OF_FOLD, ZONE
 from engine.prepare.context import StepContext
 from engine.prepare.segments import Coordinate, points_of
 from engine.prepare.step import Step
@@ -46,7 +46,7 @@ class Zones(Step):
     factors: Names = setting("Net of", "The other rating factors.", (), picks="columns", guess="any")
     categorical: Names = setting("Categories", "Those of them that are codes, not numbers.", (), picks="kept")
     zones: int = setting("How many", "They have about equal exposure.", 10, ge=2, le=100)
-    name: str = setting("New column", "Its name.", "Zone", min_length=1)
+    name: str = setting("New column", "Its name.", ZONE, min_length=1)
 
     # Zones are numbered from 0 here. A place is its two coordinates and its zone.
     table: dict[str, int] = setting("Table", LEARNED, {}, picks="kept")

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, listing
 from engine.core.model import Edit, revised
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
@@ -141,6 +141,10 @@ class Fitting:
             elif earlier:
                 self._submit(on_data(recipe, prepared), prepared, earlier)
             self._refreshing.after_data_change(prepared)
+            if added := [name for name in prepared.names if name not in dataset.names]:
+                self._engine.remarked.emit(
+                    f"Added {listing(added)} to {prepared.name} as a step, for new models to use."
+                )
 
         self._refreshing.before_data_change(dataset)
         self._engine.submit_in_turn("Preparing the data", lambda: partial(with_steps, dataset, recipe.steps), done)

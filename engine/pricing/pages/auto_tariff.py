@@ -112,9 +112,9 @@ def _ladder_page(ladder: Ladder, size: int) -> Page:
         column("freedom", "Effective coefficients", "count", ladder.freedom.round().astype(int)),
         column("deviance", "Cross-validated deviance", "number", ladder.deviance),
     ]
-    guides = [Guide(label="One SE", x=ladder.one_se)]
-    if ladder.minimum != ladder.one_se:
-        guides.append(Guide(label="Best", x=ladder.minimum))
+    guides = [Guide(label="One SE", x=ladder.one_se), Guide(label="Best", x=ladder.minimum)]
+    if ladder.minimum == ladder.one_se:
+        guides = [Guide(label="Best, and one SE", x=ladder.minimum)]
     title = "Simplicity against accuracy, in cross-validation"
     chart = Chart(
         title=title,

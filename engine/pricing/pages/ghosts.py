@@ -25,12 +25,29 @@ def _charts_relativities(page: Page) -> bool:
 def _with_ghost(page: Page, earlier: Table) -> Page:
     assert page.chart is not None
     table = page.tables[0]
-    ghost = column("previous", "Previous fit", "factor", _earlier_relativities(table, earlier))
+    ghost = column(
+        "previous", "Previous fit", "factor", _restated(_earlier_relativities(table, earlier), table, earlier)
+    )
     marks = [*page.chart.marks, Mark(kind="ghost", y="previous", framed=False)]
     table = table.model_copy(update={"columns": [*table.columns, ghost]})
     return page.model_copy(
         update={"tables": [table, *page.tables[1:]], "chart": page.chart.model_copy(update={"marks": marks})}
     )
+
+
+def _restated(previous: Array, table: Table, earlier: Table) -> Array:
+    """Against the table's own base, so that a new base does not look like a change of price."""
+    if not (table.has("base") and earlier.has("base")) or table["base"].values[0] == earlier["base"].values[0]:
+        return previous
+    is_base = np.array([group == table["base"].values[0] for group in table["group"].values])
+    is_base &= np.isfinite(previous)
+    if not is_base.any():
+        return previous
+    at_base = np.average(previous[is_base], weights=np.array(table["exposure"].values, float)[is_base])
+    # Under a link that adds effects, the base has an effect of 0.
+    if table["relativity"].values[int(is_base.argmax())] == 0:
+        return np.asarray(previous - at_base)
+    return np.asarray(previous / at_base)
 
 
 def _earlier_relativities(table: Table, earlier: Table) -> Array:

@@ -132,6 +132,7 @@ class ZonePages:
         labels = self.step.labels
         rows = np.flatnonzero(np.array(code.levels) != MISSING)
         actual, expected = self.actual_and_expected
+        similar = "nearby codes" if self.step.places or self.step.path else "similar codes"
         columns = [
             column("code", code.name, "text", [code.levels[row] for row in rows]),
             column("zone", self.step.name, "text", [labels[zone] for zone in zoning.zones[rows]]),
@@ -139,7 +140,9 @@ class ZonePages:
             column("actual", "Actual", "money", actual[rows]),
             column("expected", "Expected", "money", expected[rows]),
             column("observed", "Observed", "factor", ratio(actual, expected)[rows]),
-            column("smoothed", "Of its like", "factor", np.exp(smoothed.smooth - zoning.average_effect)[rows]),
+            column(
+                "smoothed", f"Relativity of {similar}", "factor", np.exp(smoothed.smooth - zoning.average_effect)[rows]
+            ),
             column("credibility", "Credibility", "percent", smoothed.credibility[rows]),
             column("relativity", "Credible relativity", "factor", self.relativities[rows]),
         ]
