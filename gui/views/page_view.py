@@ -30,6 +30,13 @@ def _note_place(places: Places, key: tuple[str, str, str], current: QModelIndex,
     places[key] = (current.row(), current.column())
 
 
+def page_to_keep(name: str, before: list[Page], now: list[Page]) -> str:
+    """A refit stays on the page of that name. But a tab's first page gives way to that of a line just opened."""
+    if name == before[0].name and now[0].scope != before[0].scope:
+        return now[0].name
+    return name
+
+
 class PageView(QWidget):
     """The first argument of each signal is the page that is showing."""
 
@@ -104,8 +111,9 @@ class PageView(QWidget):
 
     def refresh(self, pages: list[Page]) -> None:
         """Put a refit's figures into the same widgets where they fit, so that the user's place is kept."""
+        name = page_to_keep(self.page.name, self.pages, pages)
         self.pages = pages
-        self._list_pages(self.page.name)
+        self._list_pages(name)
         page = pages[self.chooser.currentIndex()]
         if (page.name, page.scope) != (self.page.name, self.page.scope):
             self._build()

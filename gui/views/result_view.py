@@ -13,7 +13,7 @@ from engine.export.series import in_run_colours
 from engine.pricing.pages.roc import at_threshold
 from engine.run import Result
 from gui.views.answer_view import AnswerView
-from gui.views.page_view import PageView, Places
+from gui.views.page_view import PageView, Places, page_to_keep
 from gui.views.summary_view import details_view, headline
 from gui.views.tab_strip import TabStrip
 from gui.widgets import Slot, across, button, down, label, say
@@ -170,7 +170,12 @@ class ResultView(QWidget):
     def _take(self, result: Result) -> None:
         self.result = result
         self._findings = in_run_colours(result.findings, self.run_colours())
+        self._remember_page()
+        earlier = self._pages
         self._pages = self._findings.tabs()
+        for tab, name in list(self._page_names.items()):
+            if tab in earlier and tab in self._pages:
+                self._page_names[tab] = page_to_keep(name, earlier[tab], self._pages[tab])
         self.name.setText(result.name)
         say(self.change, result.change)
         self.mark_stale()
@@ -179,13 +184,16 @@ class ResultView(QWidget):
     def _turn_tab(self) -> None:
         if self.page_view:
             self.page_view.commit()
+        self._remember_page()
         self._show_tab()
+
+    def _remember_page(self) -> None:
+        if self.page_view:
+            self._page_names[self.page_view.page.tab] = self.page_view.page.name
 
     def _show_tab(self) -> None:
         findings = self._findings
         position = self.tabs.currentIndex()
-        if self.page_view:
-            self._page_names[self.page_view.page.tab] = self.page_view.page.name
         if position == 0:
             self._body.put(self._new_answer_view())
         elif position > len(self._pages):
@@ -195,11 +203,16 @@ class ResultView(QWidget):
         else:
             self._body.put(self._new_page_view())
         self._show_context()
-        attention = [warning(f"{check.heading}.") for check in findings.checks] + findings.notes
-        say(self.banner, headline(attention, f"the {SUMMARY}") if self.page_view else "")
 
     def _show_context(self) -> None:
-        self.context.setText(self._findings.context_of(self.page_view.page if self.page_view else None))
+        """What the page is of, and what needs attention. One line's page leaves out the other lines' checks."""
+        findings = self._findings
+        page = self.page_view.page if self.page_view else None
+        self.context.setText(findings.context_of(page))
+        scope = page.scope if page else ""
+        checks = [check for check in findings.checks if not scope or check.segment in ("", scope)]
+        attention = [warning(f"{check.heading}.") for check in checks] + findings.notes
+        say(self.banner, headline(attention, f"the {SUMMARY}") if page else "")
 
     def _new_answer_view(self) -> AnswerView:
         view = AnswerView(self._findings)

@@ -53,3 +53,19 @@ def test_the_booking_question_names_the_open_checks(analyst):
     analyst.open(write(rows.assign(Reported=rows.Reported.mask(rows.Year == 2022, 4 * rows.Reported))))
     checks = analyst.fit("Reserving", "Select and book").findings.checks
     assert checks[0].heading in book(analyst)
+
+
+def test_an_open_line_leads_the_movement_and_is_spared_the_other_lines_checks(analyst):
+    start_close(analyst, "2025-12-31")
+    book(analyst)
+    rows = company_at("2026-06-30", noise=0.05)
+    is_odd = (rows.Year == 2022) & (rows.Line == "Liability")
+    analyst.menu(
+        "Reserving", "Roll forward", write(rows.assign(Reported=rows.Reported.mask(is_odd, 4 * rows.Reported)))
+    )
+    assert analyst.tab("Movement").page.scope == ""
+    assert "Liability" in analyst.space.view.banner.text()
+    analyst.choose("Motor")
+    analyst.wait()
+    assert analyst.tab("Movement").page.name == "Motor: movement"
+    assert "Liability" not in analyst.space.view.banner.text()
