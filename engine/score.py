@@ -89,7 +89,8 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
     if result.fitted is None:
         raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
     model = result.fitted.held()
-    if unknown := set(unseen.mapping) - {known.name for known in model.inputs}:
+    offered = {known.name for known in result.fitted.inputs} - {control.name for control in result.fitted.controls}
+    if unknown := set(unseen.mapping) - offered:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
     business = new_business(trained_on, result.recipe.roles, model, new)
     dataset = with_steps(business.dataset, business.steps, progress)

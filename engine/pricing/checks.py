@@ -66,8 +66,7 @@ class Examined:
     def predictors(self) -> list[Predictor]:
         """Those that were ticked and that the model kept."""
         names = set(self.setup.task.recipe.roles.predictors or ())
-        if isinstance(self.fitted.scorer, LinearScorer):
-            names &= {name for term in self.fitted.scorer.terms for name in term.predictors}
+        names = {name for name in names if self.fitted.scorer.uses(name)}
         return [predictor for predictor in self.setup.task.portfolio.predictors if predictor.name in names]
 
     def options(self, name: str) -> TermOptions:
@@ -119,13 +118,16 @@ def _no_better_than_flat(fit: Examined) -> Check | None:
         return None
     deviance = shown("number", findings.value("holdout_deviance"))
     flat_deviance = shown("number", findings.value("holdout_null_deviance"))
-    return Check(
-        id="no_better_than_flat",
-        title="No better than a flat rate",
-        evidence=f"On the held-out rows its deviance is {deviance}, against {flat_deviance} for one rate for all. "
-        "Use fewer or simpler factors, or more data.",
-        tab=LIFT_TAB if fit.scored else "Confusion",
-    )
+    if not fit.predictors or abs(explained) <= NO_GAIN:
+        title = "The model is a flat rate"
+        evidence = "No rating factor moves its rate. Accept one rate for all, or try other predictors or more data."
+    else:
+        title = "No better than a flat rate"
+        evidence = (
+            f"On the held-out rows its deviance is {deviance}, against {flat_deviance} for one rate for all. "
+            "Use fewer or simpler factors, or more data."
+        )
+    return Check(id="no_better_than_flat", title=title, evidence=evidence, tab=LIFT_TAB if fit.scored else "Confusion")
 
 
 def _missed_shapes(fit: Examined, leaks: Mapping[str, str]) -> Check | None:

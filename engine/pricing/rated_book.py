@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
-from engine.core.recipe import Recipe, Roles
+from engine.core.recipe import Recipe
 from engine.core.results import Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio, read_predictors
@@ -18,6 +18,7 @@ from engine.prepare.exposure import earned_premiums
 from engine.pricing.glm.scoring import LinearScorer, Scorer
 from engine.pricing.glm.shapes import TermOptions
 from engine.pricing.pages.controls import held_notes
+from engine.pricing.tariff.capping import shares_under
 from engine.pricing.tariff.level import Losses
 from engine.pricing.tariff.tabulating import FixedLevels
 from engine.pricing.validation.controls import Control, unfitted_as_held
@@ -30,8 +31,10 @@ from engine.pricing.validation.row_keys import all_in_order
 class Part:
     """One of the runs that a tariff multiplies: frequency (or pure premium), or severity."""
 
+    # The tariff's option that names it.
+    role: str
     recipe: Recipe
-    # With any controls held, and as it was fitted.
+    # With any controls held and only the inputs that it uses, and as it was fitted.
     model: FittedModel
     as_fitted: FittedModel
     scorer: LinearScorer
@@ -44,7 +47,14 @@ class Part:
         if not model or not isinstance(model.scorer, LinearScorer) or model.family.link != "log" or recipe.roles.offset:
             raise InputError(f"The {role} must be a linear model with the log link and no offset column.", role)
         assert outcome.fitted is not None
-        return cls(recipe=recipe, model=model, as_fitted=outcome.fitted, scorer=model.scorer, findings=outcome.findings)
+        return cls(
+            role=role,
+            recipe=recipe,
+            model=model,
+            as_fitted=outcome.fitted,
+            scorer=model.scorer,
+            findings=outcome.findings,
+        )
 
     def control_factors(self, dataset: Dataset) -> Array:
         """Each row's rate at its own levels of the controls, over its rate at the levels held."""
@@ -61,6 +71,16 @@ class Part:
         eta = fitted.scorer.linear(list(predictors.values()), rows, Progress())
         held_eta = self.scorer.linear(list(predictors.values()), rows, Progress())
         return np.asarray(np.exp(eta - held_eta))
+
+    @property
+    def name(self) -> str:
+        """What its checks are headed with."""
+        return self.recipe.name or self.role.capitalize()
+
+    def figure(self, key: str) -> float | None:
+        """One of its metrics, if it has that one."""
+        value = self.findings.value(key) if self.findings.has(key) else None
+        return None if value is None else float(value)
 
     @property
     def fixed_levels(self) -> FixedLevels:
@@ -102,14 +122,12 @@ class RatedBook:
         volume = np.where(unpriced, 0, exposure)
         if roles.weight:
             volume = volume * np.fmax(dataset.numbers(roles.weight), 0)
-        severity = parts[1].recipe.roles if len(parts) > 1 else None
-        is_cost = severity is not None or not parts[0].model.family.is_count
         return cls(
             predictors=predictors,
             exposure=exposure,
             volume=volume,
             unpriced=unpriced,
-            losses=_losses(dataset, roles, severity, is_cost),
+            losses=_losses(dataset, parts),
             control_factors=np.prod([part.control_factors(dataset) for part in parts], axis=0),
             file_rows=dataset.file_rows,
             order=all_in_order(dataset),
@@ -162,7 +180,7 @@ def current_premium(dataset: Dataset, column: str, exposure: Array) -> tuple[Arr
 
 
 def _rating_factors(dataset: Dataset, parts: list[Part]) -> dict[str, Predictor]:
-    """The predictors of all the models."""
+    """The predictors that any of the models uses."""
     is_categorical: dict[str, bool] = {}
     for part in parts:
         for factor in part.model.inputs:
@@ -175,6 +193,19 @@ def _rating_factors(dataset: Dataset, parts: list[Part]) -> dict[str, Predictor]
     names = tuple(is_categorical)
     categorical = tuple(name for name in names if is_categorical[name])
     return {predictor.name: predictor for predictor in read_predictors(dataset, names, categorical)}
+
+
+def dropped_predictors(dataset: Dataset, parts: list[Part]) -> list[Predictor]:
+    """Those that were ticked in a model, and that none of them uses."""
+    ticked = {name for part in parts for name in part.recipe.roles.predictors or ()}
+    dropped = {
+        known.name: known
+        for part in parts
+        for known in part.as_fitted.inputs
+        if known.name in ticked and not any(other.as_fitted.scorer.uses(known.name) for other in parts)
+    }
+    categorical = tuple(name for name, known in dropped.items() if known.levels is not None)
+    return list(read_predictors(dataset, tuple(dropped), categorical))
 
 
 def _unpriced(dataset: Dataset, parts: list[Part], predictors: dict[str, Predictor]) -> tuple[Array, list[Note]]:
@@ -213,9 +244,12 @@ def _claim_free_levels(severity: FittedModel, predictors: dict[str, Predictor]) 
     return notes
 
 
-def _losses(dataset: Dataset, frequency: Roles, severity: Roles | None, is_cost: bool) -> Losses:
+def _losses(dataset: Dataset, parts: list[Part]) -> Losses:
     """Each row's claims: the last model's response, times the number of times that it counts."""
     rows = len(dataset.frame)
+    frequency = parts[0].recipe.roles
+    severity = parts[1].recipe.roles if len(parts) > 1 else None
+    is_cost = severity is not None or not parts[0].model.family.is_count
     cost = severity or frequency
     response = cost.response or ""
     amounts = dataset.numbers(response)
@@ -229,10 +263,17 @@ def _losses(dataset: Dataset, frequency: Roles, severity: Roles | None, is_cost:
             # The response is then each row's average claim.
             multiple = counts
         claim_free = (counts == 0) & np.isnan(amounts)
-    capped = np.where(claim_free, 0, amounts * multiple)
+    prepared = np.where(claim_free, 0, amounts * multiple)
     whole = np.where(claim_free, 0, uncapped(dataset, response) * multiple)
     preparation = dataset.preparation
     if is_cost and preparation and preparation.findings.has(LOADING) and not capped_columns(dataset):
         # A project saved in format 1 holds only the overall loading.
-        whole = capped * (1 + float(preparation.findings.value(LOADING) or 0))
-    return Losses(capped=capped, whole=whole)
+        whole = prepared * (1 + float(preparation.findings.value(LOADING) or 0))
+    capped = prepared
+    model_cap = parts[-1].figure("large_loss_cap")
+    if model_cap is not None:
+        exposure = dataset.numbers(cost.exposure) if cost.exposure else None
+        weight = dataset.numbers(cost.weight) if cost.weight else None
+        capped = prepared * shares_under(model_cap, Portfolio(amounts, exposure, weight, [], np.arange(rows)))
+    model_loading = parts[-1].figure("excess_loading") or 0.0
+    return Losses(whole=whole, prepared=prepared, capped=capped, model_cap=model_cap, model_loading=model_loading)

@@ -80,7 +80,7 @@ def run_portfolio(
     unpriced, notes = stored.unpriced(everything, task.file_rows)
     unpriced, price_notes = stored.impossible(eta, unpriced, task.file_rows)
     notes += price_notes
-    notes += price_warnings(task, fit.family, np.where(unpriced[training.rows], 0, all_fitted.expected))
+    notes += price_warnings(task, fit.family, fit.scorer, np.where(unpriced[training.rows], 0, all_fitted.expected))
 
     progress.report("Drawing up diagnostics")
     sets = _priced_sets(setup, all_fitted, unpriced)

@@ -48,6 +48,10 @@ class Scorer(Stored):
         """Whether the model has a proper price for a level that it never met, as credibility gives."""
         return False
 
+    def uses(self, predictor: str) -> bool:
+        """Whether it reads that predictor. One that it does not read may be left out of those it is given."""
+        return True
+
 
 def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
     """Read a stored scorer as the class that its tag names."""
@@ -89,6 +93,9 @@ class LinearScorer(Scorer):
     def is_open(self, predictor: str) -> bool:
         return all(_prices_new_levels(term) for term in self.terms if predictor in term.predictors)
 
+    def uses(self, predictor: str) -> bool:
+        return any(predictor in term.predictors for term in self.terms)
+
 
 def _prices_new_levels(term: Term) -> bool:
     if isinstance(term, Interaction):
@@ -115,6 +122,9 @@ class BlendScorer(Scorer):
             return np.asarray(means @ self.weights)
         means = np.maximum(means, 1e-300)
         return np.asarray(means / means.sum(axis=1, keepdims=True))
+
+    def uses(self, predictor: str) -> bool:
+        return any(scorer.uses(predictor) for scorer, _ in self.members)
 
 
 def _finite_mean(eta: Array, link: LinkName) -> Array:

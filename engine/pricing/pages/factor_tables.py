@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.core.arrays import Array
+from engine.core.formats import shown
 from engine.core.results import Address, Chart, Column, Input, Mark, Page, Table, Tool, column
 from engine.pricing.tariff.adjusting import Adjustment
 from engine.pricing.tariff.rating import RatingTable, TariffScorer
-from engine.pricing.tariff.rebasing import interaction_bases
+from engine.pricing.tariff.rebasing import interaction_bases, lost_bases, restating_factors
 
 TAB = "Factor tables"
 MOST_CHARTED_LEVELS = 1_000
@@ -37,7 +38,11 @@ def table_pages(
     for table, unadjusted, cell_exposures in zip(tariff.tables, fitted.tables, exposures, strict=True):
         bases = interaction_bases(unadjusted, fitted.tables)
         made = [adjustment for adjustment in adjustments if adjustment.table == table.name]
-        pages.append(_table_page(table, unadjusted, cell_exposures, bases, made))
+        page = _table_page(table, unadjusted, cell_exposures, bases, made)
+        if made:
+            grid = _adjustment_grid(unadjusted, fitted.tables, made)
+            page = page.model_copy(update={"tables": [*page.tables, grid]})
+        pages.append(page)
     return pages
 
 
@@ -55,8 +60,6 @@ def _table_page(
         columns.append(column(f"{BASE_KEY}{name}", f"Base {name}", "text", [level] * len(exposures)).hidden())
     title = f"Relativities by {table.name}"
     tables = [Table(key=table_key(table), title=title, columns=columns)]
-    if adjustments:
-        tables.append(_adjustment_grid(table.name, adjustments))
     chart = None
     if len(table.axes) == 1 and len(exposures) <= MOST_CHARTED_LEVELS:
         marks = [
@@ -108,7 +111,21 @@ def adjustment_addresses(adjustments: Sequence[Adjustment]) -> list[Address]:
     return addresses
 
 
-def _adjustment_grid(name: str, adjustments: list[Adjustment]) -> Table:
+def _against_other_bases(table: RatingTable, fitted: list[RatingTable], adjustment: Adjustment) -> str | None:
+    """Its base levels, if the table now stands against others, and what an override comes to against those."""
+    bases = adjustment.base or {}
+    if lost_bases(table, fitted, bases):
+        return f"{adjustment.stated_against}: gone"
+    restating = restating_factors(table, fitted, bases)
+    if np.allclose(restating, 1):
+        return None
+    cells = [row for row, cell in enumerate(table.cell_names) if adjustment.reaches(table.name, cell)]
+    if adjustment.action == "override" and adjustment.value and len(cells) == 1:
+        return f"{adjustment.stated_against}: now {shown('factor', adjustment.value / restating[cells[0]])}"
+    return adjustment.stated_against
+
+
+def _adjustment_grid(table: RatingTable, fitted: list[RatingTable], adjustments: list[Adjustment]) -> Table:
     steps: list[Input | None] = []
     reasons = []
     for adjustment, address in zip(adjustments, adjustment_addresses(adjustments), strict=True):
@@ -122,7 +139,10 @@ def _adjustment_grid(name: str, adjustments: list[Adjustment]) -> Table:
         column("value", "To", "number", [adjustment.value for adjustment in adjustments]).typed(steps),
         column("reason", "Reason", "text", [adjustment.reason or None for adjustment in adjustments]).typed(reasons),
     ]
-    return Table(key=f"adjustments:{name}", title="Adjustments, in order", columns=columns)
+    against = [_against_other_bases(table, fitted, adjustment) for adjustment in adjustments]
+    if any(against):
+        columns.insert(-1, column("against", "Against base", "text", against))
+    return Table(key=f"adjustments:{table.name}", title="Adjustments, in order", columns=columns)
 
 
 def cells_shown(page: Page) -> list[str]:

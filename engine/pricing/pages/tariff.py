@@ -8,6 +8,7 @@ from engine.core.arrays import Array
 from engine.core.errors import counted, listing
 from engine.core.formats import shown
 from engine.core.results import (
+    Check,
     Context,
     Findings,
     Headline,
@@ -40,17 +41,24 @@ STEPS = (
     "Balancing to the claims",
     "Balancing to the target",
 )
+# The last step, where there is no target but the total before any adjustment.
+REBALANCING = "Rebalancing the tables"
+# The tariff makes these checks on its own tables.
+MADE_AFRESH = ("sensitive_factor", "extreme_relativities")
 # The cell of the workbook that every price starts from.
 BASE_RATE_CELL = ref("base_rate", "value", len(STEPS))
 REMOVE_LAPSED = Tool(key="remove_lapsed", label="Remove lapsed", about="Remove the adjustments that no longer apply.")
 
 
-def base_rate_page(level: Level, book: RatedBook, adjustments: Sequence[Adjustment], lapses: dict[int, Lapse]) -> Page:
+def base_rate_page(
+    level: Level, book: RatedBook, adjustments: Sequence[Adjustment], lapses: dict[int, Lapse], has_target: bool
+) -> Page:
     """The build-up of the base rate, the claims behind it, and the log of adjustments."""
+    steps = STEPS if has_target else (*STEPS[:-1], REBALANCING)
     formulas: list[str | None] = [None for _ in STEPS]
     formulas.append(f"PRODUCT({ref('base_rate', 'value', 0, len(STEPS) - 1)})")
     columns = [
-        column("item", "Base rate", "text", [*STEPS, "Base rate"]),
+        column("item", "Base rate", "text", [*steps, "Base rate"]),
         column("value", "Value", "factor", [*level.factors, level.base_rate]).live(formulas).as_input(),
     ]
     tables = [
@@ -70,10 +78,13 @@ def still_in_force(page: Page, adjustments: Sequence[Adjustment]) -> list[Adjust
 
 
 def _claims_covered(losses: Losses, rows: Array) -> Table:
+    above_cap = "Above the large-loss cap"
+    if losses.model_cap is not None:
+        above_cap += f" of {shown('money', losses.model_cap)}"
     lines = {
         "On all rows, before any cap": np.nansum(losses.whole),
         "On rows that are unpriced or have no exposure": -np.nansum(losses.whole[~rows]),
-        "Above the large-loss cap": (losses.capped - losses.whole)[rows].sum(),
+        above_cap: (losses.capped - losses.whole)[rows].sum(),
         "On the priced rows, as modelled": losses.capped[rows].sum(),
     }
     columns = [
@@ -144,6 +155,33 @@ def coverage_warnings(tariff: TariffScorer, exposures: list[Array], book: RatedB
     return notes
 
 
+def inherited_checks(parts: list[Part]) -> list[Check]:
+    """The models' own checks, each leading to the field that names its model. The cures lie in those runs."""
+    return [
+        Check(
+            id=f"{part.role}:{check.id}",
+            title=f"{part.name}: {check.title}",
+            evidence=check.evidence,
+            setting=part.role,
+        )
+        for part in parts
+        for check in part.findings.checks
+        if check.id not in MADE_AFRESH
+    ]
+
+
+def cap_notes(level: Level, losses: Losses, cost: Part) -> list[Note]:
+    """How the loading that the model of `cost` spread for its own cap becomes the tariff's."""
+    if losses.model_cap is None:
+        return []
+    text = (
+        f"{cost.name} caps claims at {shown('money', losses.model_cap)}, and includes a loading of "
+        f"{losses.model_loading:.2%} from its fitted rows. The fitted base rate is stated without that, and the "
+        f"tariff's large-loss loading of {level.large_loss_factor - 1:.2%} takes its place."
+    )
+    return [info(text)]
+
+
 def departure_notes(level: Level, parts: list[Part], tabulation_error: float) -> list[Note]:
     """Where the tariff is not simply the product of its models."""
     notes = []
@@ -162,9 +200,9 @@ def departure_notes(level: Level, parts: list[Part], tabulation_error: float) ->
 def model_assumptions(parts: list[Part]) -> list[tuple[str, str]]:
     """The models' assumptions, less the record of the data that the tariff states for itself."""
     assumptions = []
-    for title, part in zip(("Frequency", "Severity"), parts, strict=False):
+    for part in parts:
         for label, text in part.findings.assumptions:
             if not label.startswith(("Data", "SHA", "Step", "Run")):
-                assumptions.append((f"{title}: {label}", text))
+                assumptions.append((f"{part.role.capitalize()}: {label}", text))
     assumptions.append(("Cost level", "That of the claims as prepared: the tariff adds no trend or development"))
     return assumptions

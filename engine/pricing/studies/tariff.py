@@ -14,15 +14,17 @@ from engine.pricing.pages.tariff import (
     BASE_RATE_CELL,
     REMOVE_LAPSED,
     base_rate_page,
+    cap_notes,
     coverage_warnings,
     departure_notes,
+    inherited_checks,
     lapse_warnings,
     model_assumptions,
     still_in_force,
     tariff_answer,
     tariff_metrics,
 )
-from engine.pricing.rated_book import Part, RatedBook, current_premium
+from engine.pricing.rated_book import Part, RatedBook, current_premium, dropped_predictors
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.tariff.adjusting import Adjustment, adjust
 from engine.pricing.tariff.level import Level, set_level
@@ -107,7 +109,7 @@ class Tariff(Study):
             metrics=tariff_metrics(level, book.expected([tariff], progress).sum(), book.volume.sum()),
             pages=[
                 *factor_pages,
-                base_rate_page(level, book, self.adjustments, adjusted.lapses),
+                base_rate_page(level, book, self.adjustments, adjusted.lapses, has_target=self.target is not None),
                 quote_page(tariff, book.predictors, int(sample[0]), BASE_RATE_CELL),
                 sample_page(tariff, book, sample, prices[sample], BASE_RATE_CELL),
             ],
@@ -115,10 +117,11 @@ class Tariff(Study):
                 *book.notes,
                 *lapse_warnings(self.adjustments, adjusted.lapses),
                 *coverage_warnings(tariff, exposures, book),
+                *cap_notes(level, book.losses, parts[-1]),
                 *departure_notes(level, parts, tabulation_error=fitted_total / modelled.sum() - 1),
             ],
             assumptions=self.assumptions() + model_assumptions(parts),
-            checks=tariff_checks(factor_pages, book.predictors.values(), self.adjustments),
+            checks=[*inherited_checks(parts), *tariff_checks(factor_pages, book.predictors.values(), self.adjustments)],
         )
         findings += tariff_answer(parts, book)
         model = FittedModel(
@@ -127,7 +130,7 @@ class Tariff(Study):
             inputs=[Input.of(predictor, book.volume) for predictor in book.predictors.values()],
             exposure=parts[0].recipe.roles.exposure,
         )
-        return Outcome(findings=findings + self._impact(inquiry, book, prices), fitted=model, predictions=prices)
+        return Outcome(findings=findings + self._impact(inquiry, parts, book, prices), fitted=model, predictions=prices)
 
     def _parts(self, inquiry: Inquiry) -> list[Part]:
         """The frequency and, if there is one, the severity."""
@@ -149,23 +152,30 @@ class Tariff(Study):
 
     def _level(self, book: RatedBook, modelled: Array, fitted_base_rate: float, tables_total: float) -> Level:
         rows = book.experienced
+        losses = book.losses
+        # A model that caps its claims has the loading in its rates. It is taken out, to stand as a step of its own.
+        unloaded = 1 / (1 + losses.model_loading)
+        modelled = modelled * unloaded
         # The models may have seen only some rows, and a gamma's fitted total is not the actual one.
         # Claims arose at each row's own level of a control, and not at the one held.
         as_experienced = modelled[rows] @ book.control_factors[rows]
-        claims_balance = book.losses.capped[rows].sum() / as_experienced if self.balance else 1.0
+        claims_balance = losses.capped[rows].sum() / as_experienced if self.balance else 1.0
         if not claims_balance > 0:
             raise InputError("The priced rows' claims do not total above zero. Check the recoveries.", "frequency")
+        loading = self.large_losses
+        if loading is None:
+            loading = losses.loading(rows) if self.balance else losses.loading_as_fitted(rows)
         return set_level(
-            fitted_base_rate=fitted_base_rate,
+            fitted_base_rate=fitted_base_rate * unloaded,
             modelled_total=modelled.sum(),
-            tables_total=tables_total,
+            tables_total=tables_total * unloaded,
             claims_balance=claims_balance,
-            large_loss_loading=book.losses.loading(rows) if self.large_losses is None else self.large_losses,
+            large_loss_loading=loading,
             expense_ratio=self.expenses,
             target=self.target,
         )
 
-    def _impact(self, inquiry: Inquiry, book: RatedBook, prices: Array) -> Findings:
+    def _impact(self, inquiry: Inquiry, parts: list[Part], book: RatedBook, prices: Array) -> Findings:
         """The comparison with the current premium or another run, if one is chosen."""
         if self.premium:
             old_prices, old_name = current_premium(inquiry.dataset, self.premium, book.exposure)
@@ -177,7 +187,9 @@ class Tariff(Study):
             old_name = recipe.name or recipe.model
         else:
             return Findings()
-        return impact(prices, old_prices, old_name, book.losses.whole, book.volume, list(book.predictors.values()))
+        # Prices also move by a factor that the tariff no longer rates by.
+        factors = [*book.predictors.values(), *dropped_predictors(inquiry.dataset, parts)]
+        return impact(prices, old_prices, old_name, book.losses.whole, book.volume, factors)
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Add an adjustment to the table on show, or remove some."""

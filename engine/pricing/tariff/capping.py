@@ -41,19 +41,23 @@ def automatic_cap(portfolio: Portfolio) -> float:
     return float(f"{max(quantile, LARGE_TIMES_MEAN * np.minimum(sizes, quantile).mean()):.2g}")
 
 
+def shares_under(cap: float, portfolio: Portfolio) -> Array:
+    """The share of each row's claims that the cap leaves."""
+    return np.asarray(cap / np.fmax(claim_sizes(portfolio), cap))
+
+
 def capped(portfolio: Portfolio, cap: float | None = None) -> Capped:
     """At `cap`, or at the automatic one. No response may be negative."""
     if cap is None:
         cap = automatic_cap(portfolio)
-    sizes = claim_sizes(portfolio)
-    kept_shares = cap / np.maximum(sizes, cap)
+    kept_shares = shares_under(cap, portfolio)
     kept = portfolio.actual @ kept_shares
     excess = float(portfolio.actual @ (1 - kept_shares))
     loading = float(excess / kept)
     return Capped(
         portfolio=replace(portfolio, response=portfolio.response * kept_shares * (1 + loading)),
         cap=cap,
-        large_claims=int(np.count_nonzero(sizes > cap)),
+        large_claims=int(np.count_nonzero(kept_shares < 1)),
         excess=excess,
         loading=loading,
     )

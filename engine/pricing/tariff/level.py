@@ -9,17 +9,30 @@ from engine.core.arrays import Array
 
 @dataclass(frozen=True)
 class Losses:
-    """Each row's claims, as the models saw them and before any cap. Blank where they are not known."""
+    """Each row's claims. Blank where they are not known."""
 
-    capped: Array
+    # Before any cap, after those of the steps, and after that of the model too.
     whole: Array
+    prepared: Array
+    capped: Array
+    # The model's own cap, and the loading for it that the model's predictions include.
+    model_cap: float | None
+    model_loading: float
 
     def loading(self, rows: Array) -> float:
         """Large-loss loading = the excess over the cap / what is left under it."""
-        kept = self.capped[rows].sum()
-        if kept > 0:
-            return float(self.whole[rows].sum() / kept - 1)
-        return 0.0
+        return _loading(self.whole[rows], self.capped[rows])
+
+    def loading_as_fitted(self, rows: Array) -> float:
+        """The same, with the model's own cap loaded as it was on the fitted rows."""
+        return (1 + _loading(self.whole[rows], self.prepared[rows])) * (1 + self.model_loading) - 1
+
+
+def _loading(whole: Array, capped: Array) -> float:
+    kept = capped.sum()
+    if kept > 0:
+        return float(whole.sum() / kept - 1)
+    return 0.0
 
 
 @dataclass(frozen=True)

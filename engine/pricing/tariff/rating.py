@@ -101,3 +101,6 @@ class TariffScorer(Scorer):
         for table in self.tables:
             eta += np.log(table.relativities)[table.positions(by_name)]
         return eta
+
+    def uses(self, predictor: str) -> bool:
+        return any(axis.name == predictor for table in self.tables for axis in table.axes)

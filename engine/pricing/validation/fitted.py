@@ -37,12 +37,9 @@ class FittedModel(Stored):
     controls: list[Control] = []
 
     def held(self) -> "FittedModel":
-        """As it prices new business: with each control held at its level, and no longer an input."""
-        if not self.controls:
-            return self
-        names = {control.name for control in self.controls}
-        inputs = [known for known in self.inputs if known.name not in names]
-        scorer = held_scorer(self.scorer, self.controls)
+        """As it prices new business: with each control held at its level, and only the inputs that it then uses."""
+        scorer = held_scorer(self.scorer, self.controls) if self.controls else self.scorer
+        inputs = [known for known in self.inputs if scorer.uses(known.name)]
         return self.model_copy(update={"scorer": scorer, "inputs": inputs, "controls": []})
 
     def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
@@ -63,6 +60,8 @@ class FittedModel(Stored):
         unpriced = np.zeros(len(portfolio), bool)
         notes = []
         for known, predictor in zip(self.inputs, portfolio.predictors, strict=True):
+            if not self.scorer.uses(known.name):
+                continue
             far = _rows_with(known.far_outside(predictor), predictor)
             if len(far):
                 unpriced[far] = True

@@ -7,6 +7,7 @@ from engine.core.errors import counted, listing
 from engine.core.results import Note, warning
 from engine.data.predictors import Predictor
 from engine.pricing.glm.families import Family
+from engine.pricing.glm.scoring import Scorer
 from engine.pricing.model import Task
 from engine.pricing.validation.inputs import is_far
 from engine.reading.names import is_amount, is_count
@@ -16,11 +17,12 @@ OFF_BALANCE = 0.1
 LEAST_VALUES = 20
 
 
-def price_warnings(task: Task, family: Family, expected: Array) -> list[Note]:
+def price_warnings(task: Task, family: Family, scorer: Scorer, expected: Array) -> list[Note]:
     """`expected` is of the fitted rows."""
     portfolio = task.portfolio
     name = task.recipe.roles.response or ""
-    notes = [note for predictor in portfolio.predictors for note in _outlier_warnings(task, predictor)]
+    used = [predictor for predictor in portfolio.predictors if scorer.uses(predictor.name)]
+    notes = [note for predictor in used for note in _outlier_warnings(task, predictor)]
     if family.power:
         balance = portfolio.prior @ expected / portfolio.actual.sum()
         if abs(balance - 1) > OFF_BALANCE:
