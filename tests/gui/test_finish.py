@@ -39,7 +39,7 @@ def test_a_report_holds_the_chosen_runs_and_their_reasons(analyst):
     dialog.runs.entries["Chain ladder"].setCheckState(0, Qt.CheckState.Unchecked)
     analyst.click(dialog.write_button)
     page = Path("review.html").read_text(encoding="utf-8")
-    assert "1. Mack chain ladder" in page and 'id="run2"' not in page
+    assert "<h1>Mack chain ladder" in page and 'id="run2"' not in page
     assert "Slower &lt;settlement&gt;" in page and analyst.space.dataset.fingerprint in page
     assert f"{result.findings.value('reserve'):.1f}" in page
 
