@@ -21,6 +21,8 @@ WHITE = 255
 GREY = 205
 # Figures smaller than ten to this power are written with an exponent.
 SMALLEST_PLAIN_POWER = -5
+# A share that would show as zero even to three decimals of a percent.
+NEGLIGIBLE_SHARE = 5e-6
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Format:
     decimals: int = 0
     percent: bool = False
     scientific: bool = False
+    # Each number with the decimals that it has, for a column of unlike things.
+    as_entered: bool = False
 
     def text(self, value: Cell) -> str:
         """Written as 1,234.5. Text stays as it is, and what is undefined is blank."""
@@ -37,6 +41,8 @@ class Format:
             return ""
         if isinstance(value, str):
             return value
+        if self.as_entered:
+            return f"{value:z.12g}"
         if self.scientific:
             return f"{value:z,.{self.decimals}e}"
         if self.percent:
@@ -46,6 +52,8 @@ class Format:
     @property
     def excel(self) -> str:
         """The same as a number format of Excel's."""
+        if self.as_entered:
+            return "General"
         digits = "0." + "0" * self.decimals if self.decimals else "0"
         if self.scientific:
             return f"{digits}E+00"
@@ -56,11 +64,13 @@ class Format:
 
 def format_for(meaning: Meaning, values: Iterable[Cell]) -> Format:
     """One format for a whole column, with enough decimals for its typical value."""
-    if meaning == "percent":
-        return Format(1, percent=True)
+    if meaning == "as_entered":
+        return Format(as_entered=True)
     if meaning in ("factor", "p_value"):
         return Format(4)
     sizes = [abs(value) for value in values if value and not isinstance(value, str)]
+    if meaning == "percent":
+        return Format(_percent_decimals(sizes), percent=True)
     if all(size == int(size) for size in sizes):
         return Format()
     whole_digits = math.floor(math.log10(median(sizes))) + 1
@@ -68,6 +78,13 @@ def format_for(meaning: Meaning, values: Iterable[Cell]) -> Format:
         return Format(3, scientific=True)
     significant_digits = 6 if meaning == "number" and whole_digits > 1 else 4
     return Format(max(0, significant_digits - whole_digits))
+
+
+def _percent_decimals(sizes: list[float]) -> int:
+    """More than one for several small figures, which one decimal would not tell apart."""
+    if len(sizes) < 2 or not NEGLIGIBLE_SHARE < max(sizes) < 0.05:
+        return 1
+    return 3 if max(sizes) < 0.005 else 2
 
 
 def shown(meaning: Meaning, value: Cell) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, cast
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value"]
+Meaning = Literal["text", "count", "money", "rate", "factor", "number", "percent", "p_value", "as_entered"]
 # Control characters, which no name in a spreadsheet can hold.
 REFERENCE = "\x01"
 PART = "\x02"
@@ -46,6 +46,8 @@ class Input(Block):
     changed: bool = False
     old: Cell = None
     reason: str = ""
+    # Whether Delete takes the value out even if the analyst did not choose it.
+    removable: bool = False
     # A number outside these limits is refused beside the cell.
     above: float | None = None
     at_least: float | None = None

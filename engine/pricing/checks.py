@@ -22,6 +22,7 @@ from engine.pricing.model import PortfolioModel
 from engine.pricing.pages import factor_tables
 from engine.pricing.pages.actual_expected import FACTORS_TAB, LIFT_TAB, factor_page_name
 from engine.pricing.pages.linear import RELATIVITIES_KEY
+from engine.pricing.pages.term_grids import fixed_rows
 from engine.pricing.tariff.adjusting import Adjustment
 from engine.pricing.validation import symptoms
 from engine.pricing.validation.diagnostics import Scored
@@ -253,7 +254,7 @@ def _extreme_check(pages: Iterable[Page]) -> Check | None:
         table = page.tables[0]
         relativities = np.array(table["relativity"].values, float)
         ratios = symptoms.against_average(relativities, np.array(table["exposure"].values, float))
-        ratios[[row for row, field in table["relativity"].inputs.items() if field.changed]] = np.nan
+        ratios[fixed_rows(page)] = np.nan
         if table.has("observed"):
             ratios[~(np.array(table["observed"].values, float) > 0)] = np.nan
         distances = np.nan_to_num(np.abs(np.log(ratios)))

@@ -33,8 +33,13 @@ class Factor:
 
     def written_in(self, recipe: Recipe) -> Recipe:
         """The recipe with this in place of what it said of the predictor."""
-        chosen = {*self.term.fixed, *map(edge_name, self.term.edges or ())}
-        reasons = {choice: reason for choice, reason in self.term.reasons.items() if reason and choice in chosen}
+        edges = set(map(edge_name, self.term.edges or ()))
+        # Even a blank reason marks an edge as the analyst's.
+        reasons = {
+            choice: reason
+            for choice, reason in self.term.reasons.items()
+            if choice in edges or (reason and choice in self.term.fixed)
+        }
         term = self.term.but(reasons=reasons).model_dump(mode="json", exclude_defaults=True)
         terms = recipe.options.get("terms", {}) | {self.name: term}
         bases = {other: level for other, level in recipe.data.base_levels.items() if other != self.name}
@@ -54,6 +59,9 @@ def edited(recipe: Recipe, edit: Edit) -> Recipe:
     elif edit.entries:
         factor = _with_fixed(factor, edit.entries, table)
     elif edit.tool == "edges":
+        assert edit.page.chart and edit.page.chart.edges
+        moved = {edge_name(edge): "" for edge in edit.edges if edge not in edit.page.chart.edges.at}
+        factor = replace(factor, term=factor.term.but(reasons=moved | factor.term.reasons))
         factor = _with_edges(factor, edit.edges)
     elif edit.tool == "base":
         factor = _rebased(factor, selected[0], table)

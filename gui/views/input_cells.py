@@ -93,7 +93,7 @@ class InputModel(BlockModel):
         """Whether an entry would make any difference."""
         now = self.latest(cell)
         if entry.value is None:
-            return now.field.changed
+            return now.field.changed or now.field.removable
         return not now.field.changed or (entry.value, entry.reason) != (now.value, now.field.reason)
 
     def refuse(self, cell: InputCell, text: str, error: InputError) -> None:

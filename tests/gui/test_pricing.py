@@ -19,7 +19,10 @@ def test_levels_are_merged_based_and_split_on_the_chart(analyst, frequency):
     merged = analyst.use("merge")
     relativities = values(merged, "relativities:Area", "relativity")
     assert relativities[2] == relativities[3] == 1
-    assert values(merged, "relativities:Area", "previous") == values(frequency, "relativities:Area", "relativity")
+    # The previous fit is restated against the average of the merged base.
+    before = np.array(values(frequency, "relativities:Area", "relativity"))
+    merged_base = np.average(before[2:], weights=values(frequency, "relativities:Area", "exposure")[2:])
+    assert np.allclose(values(merged, "relativities:Area", "previous"), before / merged_base)
     assert all(word in analyst.space.view.change.text() for word in ("deviance +", "AIC", "cross-validated"))
     analyst.pick(analyst.space.view.page_view, 1)
     assert values(analyst.use("base"), "relativities:Area", "relativity")[1] == 1

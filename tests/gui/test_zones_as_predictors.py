@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from pytest import approx
 
+from engine.core.formats import format_for
 from tests.support import fit, values, write
 from tests.zoned_book import zoned_book
 
@@ -37,3 +38,9 @@ def test_the_previous_fit_is_restated_to_a_new_base(analyst, motor):
     after = values(rebased, "relativities:Area", "relativity")
     assert after != approx(before)
     assert values(rebased, "relativities:Area", "previous") == approx(after, rel=1e-5)
+
+
+def test_small_percentages_are_told_apart():
+    shares = [0, 0.00279, 0.00325]
+    assert list(map(format_for("percent", shares).text, shares)) == ["0.000%", "0.279%", "0.325%"]
+    assert format_for("percent", [0.003, 0.25]).text(0.003) == "0.3%"

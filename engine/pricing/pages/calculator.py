@@ -71,7 +71,7 @@ def _quote_inputs(tariff: TariffScorer, predictors: Predictors, row: int) -> Tab
                 level_lists[axis.name] = ref(table_key(table), f"level_{side}")
     choices = [level_lists.get(name) for name in predictors]
     values = [_value(predictor, row) for predictor in predictors.values()]
-    entered = column("value", "Enter here", "number", [*values, 1]).as_input()
+    entered = column("value", "Enter here", "as_entered", [*values, 1]).as_input()
     columns = [
         column("item", "Rating factor", "text", [*predictors, "Exposure"]),
         entered.model_copy(update={"choices": [*choices, None]}),

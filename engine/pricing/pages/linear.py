@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Z95 = NormalDist().inv_cdf(0.975)
 MOST_BANDS = 100
+# A banded number of more values than that is shown in about this many slices, between which its edges are dragged.
+SLICES = 25
 MAP_POINTS = 2_000
 # The most terms that a note lists.
 MOST_NAMED = 30
@@ -126,7 +128,8 @@ class LinearPages:
         distinct = replace(predictor, codes=seen)
         volume = volume[seen]
         cuts = term.coding.edges if isinstance(term, Levels) and term.coding.edges else ()
-        shown = largest_levels(banded(distinct, volume, MOST_BANDS, cuts), volume, MOST_LEVELS)
+        slices = SLICES if cuts and len(seen) > MOST_BANDS else MOST_BANDS
+        shown = largest_levels(banded(distinct, volume, slices, cuts), volume, MOST_LEVELS)
         contrasts = level_contrasts(self.problem, distinct, volume, shown)
         effects = contrast_effects(contrasts, self.estimates)
         errors = self.contrast_errors(contrasts) if self.contrast_errors else None
