@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.formats import shown
 from engine.core.results import Check, Cure, Note, info, warning
@@ -43,6 +44,17 @@ def _ultimates_tab(evidence: Evidence) -> str:
     return booking.TAB if isinstance(evidence.model, CompanyOptions) else "Reserves"
 
 
+def _spans(origins: list[str], rows: Array) -> list[str]:
+    """The origins in these rows, with three or more together named as "1989 to 1997"."""
+    names = []
+    for together in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
+        if len(together) > 2:
+            names.append(f"{origins[together[0]]} to {origins[together[-1]]}")
+        else:
+            names += [origins[row] for row in together]
+    return names
+
+
 def negative_ibnr(evidence: Evidence) -> Check | None:
     """Ultimates below what is reported. Where reported amounts have always fallen, a little of that is no fault."""
     if evidence.reported is None or evidence.reported_development is None:
@@ -54,7 +66,7 @@ def negative_ibnr(evidence: Evidence) -> Check | None:
     if max(unexplained, -ibnr.sum()) <= MATERIAL * evidence.size:
         return None
     is_negative = ibnr < -NEGLIGIBLE * evidence.size
-    origins = listing([evidence.triangle.origins[row] for row in np.flatnonzero(is_negative)])
+    origins = listing(_spans(evidence.triangle.origins, np.flatnonzero(is_negative)))
     return Check(
         id="negative_ibnr",
         title="IBNR is negative",

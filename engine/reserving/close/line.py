@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.core.arrays import Array
 from engine.data.triangle import Triangle
 from engine.reserving.close.booked import Booked
 from engine.reserving.close.booking import Blend, Weighting
 from engine.reserving.close.evidence import Evidence
+from engine.reserving.close.record import measures_of
 from engine.reserving.methods.development import Development
 from engine.reserving.methods.loss_ratios import APriori
+
+# The share of a line's reserve that must be at stake for a choice of method to be warned of.
+MATERIAL = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,3 +42,14 @@ class Line:
     def triangle(self) -> Triangle:
         """The main one."""
         return self.developments[0].triangle
+
+    def is_material(self, rows: list[int]) -> bool:
+        """Whether these origins' reserves, or their gaps from a chain ladder, are a material part of the line's."""
+        ultimates = self.blend.ultimates
+        reserved_on = next(iter(measures_of(self.triangle).values()))
+        reserves = np.abs(ultimates - reserved_on.latest)
+        at_stake = reserves
+        for candidate in self.blend.candidates:
+            if candidate.method == "chain_ladder":
+                at_stake = np.fmax(at_stake, np.abs(candidate.ultimates - ultimates))
+        return bool(at_stake[rows].sum() >= MATERIAL * reserves.sum())

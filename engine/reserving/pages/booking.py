@@ -15,6 +15,7 @@ from engine.core.results import (
     Table,
     cell,
     column,
+    info,
     metric,
     ref,
     warning,
@@ -249,11 +250,14 @@ def _maturity_in_words(line: Line, row: int) -> str | None:
 
 def line_notes(line: Line) -> list[Note]:
     """The methods that are left out, of one origin or of the sheet. The analyst's own choices need no warning."""
-    origins_by_reason: dict[str, list[str]] = {}
+    rows_by_reason: dict[str, list[int]] = {}
     for row, default in enumerate(line.defaults):
         if default.reason and row not in line.chosen:
-            origins_by_reason.setdefault(default.reason, []).append(line.triangle.origins[row])
-    notes = [warning(f"For origin {listing(origins)} {reason}.") for reason, origins in origins_by_reason.items()]
+            rows_by_reason.setdefault(default.reason, []).append(row)
+    notes = []
+    for reason, rows in rows_by_reason.items():
+        text = f"For origin {listing(line.triangle.origins[row] for row in rows)} {reason}."
+        notes.append(warning(text) if line.is_material(rows) else info(text))
     for key, refusal in line.refusals.items():
         notes.append(warning(f"{OTHER_METHODS[key].title} has no column. {refusal}"))
     return notes

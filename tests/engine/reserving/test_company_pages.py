@@ -7,6 +7,7 @@ from pytest import approx
 
 from engine.core.errors import listing
 from engine.reserving.close.since_booked import actual_over_expected, gross_movement
+from tests.engine.reserving.company_support import company_at
 from tests.engine.reserving.test_close import DECEMBER, JUNE, MARCH, book, close_at
 from tests.support import fit, notes, values, write
 
@@ -67,3 +68,14 @@ def test_history_keeps_new_losses_out_of_the_change_even_within_an_origin():
 def test_a_list_never_hides_just_one_name():
     assert listing("abc", most=2) == "a, b, c"
     assert listing("abcd", most=2) == "a, b and 2 more"
+
+
+@pytest.mark.parametrize(("year", "level"), [(2021, "info"), (2025, "warning")])
+def test_a_method_that_is_left_out_is_warned_of_only_where_much_is_at_stake(year, level):
+    rows = company_at(DECEMBER, ["Motor"])
+    is_latest = (rows.Year == year) & (rows.ValuationDate == rows.ValuationDate.max())
+    share = 0.99 if level == "info" else 0.3
+    rows = rows.assign(Reported=rows.Reported.mask(is_latest, share * rows.Paid))
+    result = close_at(DECEMBER, rows)
+    said = [note.level for note in result.findings.notes if note.text.startswith(f"For origin {year} ")]
+    assert said == [level]
