@@ -170,4 +170,5 @@ class InputModel(BlockModel):
         return None
 
     def _input_font(self, cell: InputCell) -> QFont:
-        return theme.font(bold=self.latest(cell).field.changed, italic=cell.key in self.pending)
+        is_struck = cell.spot in self._struck
+        return theme.font(bold=self.latest(cell).field.changed, italic=cell.key in self.pending, struck=is_struck)

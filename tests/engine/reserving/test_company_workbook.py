@@ -60,11 +60,13 @@ def test_an_edited_factor_reaches_every_sheet_as_it_does_in_the_app(model, basis
         picks = [{"segment": "Motor", "measure": measure, "months": [18, 30], "factor": factor, "reason": "Typed"}]
         return fit(model, path, ROLES, {"basis": basis}, picks=picks, **options)
 
-    before = fitted(1.2345)
+    before = fitted(1.2987)
     after = fitted(1.4321)
+    # The two workbooks are compared cell by cell, and another check would move the rows of the Summary.
+    assert [check.id for check in before.findings.checks] == [check.id for check in after.findings.checks]
     assert after.findings.value("reserve") > before.findings.value("reserve") + 10
     edited = workbook_of(before, "before.xlsx")
-    typed_cell(edited, "Motor", 1.2345).value = 1.4321
+    typed_cell(edited, "Motor", 1.2987).value = 1.4321
     worked = recalculated(edited)
     formulas = workbook_of(after, "after.xlsx")
     stored = openpyxl.load_workbook("after.xlsx", data_only=True)
