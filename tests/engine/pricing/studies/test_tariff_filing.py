@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from engine.core.formats import format_for
 from engine.core.progress import Progress
 from engine.opening import read_data
 from engine.score import Unseen, score
@@ -93,3 +94,10 @@ def test_an_override_names_its_base_once_that_has_changed(book):
     rebased = tariffs["Business"]
     now = values(rebased, "factors:Use", "relativity")[values(rebased, "factors:Use", "level_0").index("Business")]
     assert values(rebased, "adjustments:Use", "against") == [f"Use Social: now {now:.4f}"]
+
+
+def test_a_quote_shows_each_number_as_it_is(book):
+    tariff = fit("tariff", book, frequency={"model": "glm", "roles": FREQUENCY | {"predictors": ["Doors"]}})
+    entered = tariff.findings.table("quote_inputs")["value"]
+    texts = list(map(format_for(entered.meaning, entered.values).text, entered.values))
+    assert texts in (["2.5", "1"], ["4.5", "1"])
