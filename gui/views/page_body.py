@@ -22,6 +22,8 @@ MOST_UNDER_CHART = 260
 GRID_PRIORITY = 4
 # Side by side, tables share the width by their columns and this many more, so that a narrow one has room.
 SPARE_COLUMNS = 2
+# A wider table scrolls, so that it does not squeeze the grids beside it.
+MOST_COUNTED_COLUMNS = 4
 
 
 def _outline(page: Page) -> object:
@@ -128,7 +130,7 @@ class PageBody(QSplitter):
         elif self.page.chart_leads:
             lower = across(*self.panes)
             for position, table in enumerate(self.page.tables):
-                lower.setStretch(position, len(table.shown_columns) + SPARE_COLUMNS)
+                lower.setStretch(position, min(len(table.shown_columns), MOST_COUNTED_COLUMNS) + SPARE_COLUMNS)
             self.addWidget(self._chart_slot)
             self.addWidget(holding(lower))
             self._share_with_chart()
