@@ -62,6 +62,9 @@ class Tour:
         if page:
             self.space.view.page_view.chooser.setCurrentText(page)
         self.settle()
+        # An axis finds the width of its labels only once it has been painted.
+        self.window.grab()
+        self.settle()
         assert self.window.grab().save(str(IMAGES / f"{name}.png"))
 
 

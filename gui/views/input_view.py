@@ -31,10 +31,12 @@ class InputView(BlockView):
     def width_for(self, column: int, rows: set[int]) -> int:
         cells = self.cells
         typed_rows = [row for row in cells.columns[column].inputs if (row, column) in cells.inputs]
+        is_crowded = len(cells.columns) > ROOMY_COLUMNS
         if not typed_rows:
-            return super().width_for(column, rows)
+            width = super().width_for(column, rows)
+            return width - SQUEEZE if is_crowded and not cells.is_text[column] else width
         width = super().width_for(column, rows | {typed_rows[0], typed_rows[-1]})
-        if len(cells.columns) > ROOMY_COLUMNS:
+        if is_crowded:
             return width - SQUEEZE
         longest = max((cells.text(row, column) for row in typed_rows), key=len)
         both_values = 2 * self.fontMetrics().horizontalAdvance(longest.ljust(5, "0")) + PADDING

@@ -18,6 +18,8 @@ LEAST_CHART_HEIGHT = 190
 # Of that height, the least and the most that tables take under a chart.
 LEAST_UNDER_CHART = 150
 MOST_UNDER_CHART = 260
+# A longer table that is only read lists the points of a curve, which the chart shows better.
+MOST_READ_ROWS = 40
 # When not all rows fit, those of a grid count for this many of any other table's.
 GRID_PRIORITY = 4
 # Side by side, tables share the width by their columns and this many more, so that a narrow one has room.
@@ -173,7 +175,8 @@ class PageBody(QSplitter):
 
     def _share_with_chart(self) -> None:
         """The tables under a chart get the room that their rows need, up to nearly half the page."""
-        needed = max(pane.full_height() for pane in self.panes)
+        read = [pane for pane in self.panes if isinstance(pane, GridPane) or pane.view.cells.rows <= MOST_READ_ROWS]
+        needed = max((pane.full_height() for pane in read), default=0)
         lower = min(max(needed, LEAST_UNDER_CHART), MOST_UNDER_CHART)
         # As shares, which must be above the parts' least heights to be kept to.
         self.setSizes([10 * (USUAL_HEIGHT - lower), 10 * lower])
