@@ -126,6 +126,8 @@ def _grown(
     boosters: list[Any], settings: BoostingSettings, progress: Progress, after_round: Callable[[Losses], None]
 ) -> _Kind:
     """The folds grow in step, until their mean validation loss has not fallen for `patience` rounds."""
+    # LightGBM keeps its verbosity for each thread, and would otherwise print into the command line's JSON.
+    boosters[0].reset_parameter({"verbosity": -1})
     losses: Losses = {}
     best = 0
     for latest in range(settings.rounds):

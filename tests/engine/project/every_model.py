@@ -40,7 +40,7 @@ def every_model():
     project = Project()
     for name, model in ANALYSES.items():
         dataset = book if is_reserving(name) else motor
-        options = {key: own for key, own in given.items() if key in model.model_fields} | SMALL.get(name, {})
+        options = {key: value for key, value in given.items() if key in model.model_fields} | SMALL.get(name, {})
         recipe = suggest(name, dataset)
         if name == "boundary":
             options |= {"run": embedded(yes_no), "across": "DriverAge", "up": "NoClaimsYears"}

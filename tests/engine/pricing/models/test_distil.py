@@ -36,6 +36,11 @@ def test_averaged_boosting_is_nearer_the_truth_than_one_model_and_balances(book)
     assert averaged.predictions.sum() == approx(book.claims.sum(), rel=1e-6)
 
 
+def test_averaged_boosting_prints_nothing(book, capfd):
+    fit("boosting", book[:1500], ROLES, rounds=20)
+    assert capfd.readouterr().out == ""
+
+
 def test_averaged_boosting_stays_monotone(book):
     rates = fit("boosting", book, ROLES | {"predictors": ["age"]}, decreasing=["age"]).predictions / book.exposure
     assert (np.diff(rates[np.argsort(book.age.to_numpy())]) <= 1e-12).all()
