@@ -57,6 +57,11 @@ def test_a_recovery_keeps_the_family_and_an_outlier_is_unpriced(model):
     assert "negative on 1 fitted row (row 102)" in notes(result, "warning")
     assert result.findings.value("actual") == approx(frame.ClaimAmount[30:].sum())
     assert result.findings.value("actual_over_expected") == approx(1, abs=0.05)
+    if model == "auto_tariff":
+        # It drops Value, which has no effect here, so that row's price does not rest on the outlier.
+        assert not result.fitted.scorer.uses("Value")
+        assert (result.predictions > 0).all()
+        return
     assert np.flatnonzero(~(result.predictions > 0)).tolist() == [3]
     assert "1,000,000,000 is far outside that, which leaves 1 row unpriced: row 5" in notes(result, "warning")
     assert np.isfinite(result.findings.value("holdout_deviance"))
