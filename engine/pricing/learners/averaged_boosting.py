@@ -29,6 +29,8 @@ FOLDS = 5
 VALIDATION_ROWS = 80_000
 # With fewer claims, a fold cannot tell when to stop.
 LEAST_EVENTS = 50
+# With more rows there is little variance to average away, and one model on all of them does as well, far sooner.
+MOST_ROWS = 250_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class _Kind:
 def can_average(training: Training, settings: BoostingSettings) -> bool:
     """It needs a mean to average, a stop to choose, and predictors that are the same in every fold."""
     events = int(np.count_nonzero(training.portfolio.actual))
+    if len(training.portfolio) > MOST_ROWS:
+        return False
     return settings.loss == "deviance" and settings.patience > 0 and not training.relearns and events >= LEAST_EVENTS
 
 
