@@ -14,7 +14,8 @@ from engine.pricing.pages.classes import class_metrics, class_pages
 from engine.pricing.pages.fit_account import fit_account
 from engine.pricing.pages.importance import importance
 from engine.pricing.validation.classes import class_deviances, class_shares
-from engine.pricing.validation.fitted import FittedModel, Input
+from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.inputs import Input
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.setup import Setup
 

@@ -23,7 +23,8 @@ from engine.pricing.pages.answer import model_answer, model_context
 from engine.pricing.pages.fit_account import fit_account
 from engine.pricing.pages.importance import importance
 from engine.pricing.validation.diagnostics import Scored, flat_linear_predictor
-from engine.pricing.validation.fitted import FittedModel, Input
+from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.inputs import Input
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.price_warnings import price_warnings
 from engine.pricing.validation.setup import Setup, set_up

@@ -30,7 +30,8 @@ from engine.pricing.tariff.adjusting import Adjustment, adjust
 from engine.pricing.tariff.level import Level, set_level
 from engine.pricing.tariff.tabulating import tabulate
 from engine.pricing.tariff_edits import edited
-from engine.pricing.validation.fitted import FittedModel, Input
+from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.inputs import Input
 from engine.pricing.validation.outcome import Outcome
 
 

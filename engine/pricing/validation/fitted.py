@@ -13,7 +13,7 @@ from engine.pricing.glm.families import Family
 from engine.pricing.glm.links import LINKS, WILD_RATE
 from engine.pricing.glm.scoring import AnyScorer
 from engine.pricing.validation.controls import Control, held_scorer
-from engine.pricing.validation.inputs import Input as Input
+from engine.pricing.validation.inputs import Input
 
 # A rate below this share of the average is zero.
 ZERO_RATE = 1e-12

@@ -12,7 +12,8 @@ from engine.pricing.glm.scoring import BlendScorer, LinearScorer, Scorer
 from engine.pricing.learners.tree_layout import CUT, FEATURE, LEFT, SET, START
 from engine.pricing.learners.trees import Tree, TreeScorer
 from engine.pricing.tariff.rating import RatingTable
-from engine.pricing.validation.fitted import FittedModel, Input
+from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.inputs import Input
 from engine.project.soundness.faults import require
 
 
