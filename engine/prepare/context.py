@@ -32,6 +32,8 @@ class StepContext:
     # Reads another file. `attach` also lists it as one that the step uses.
     read: Callable[[Source], Dataset]
     attach: Callable[[Source], Dataset]
+    # The same for a file of plain tables, with one for each sheet.
+    attach_tables: Callable[[Source], list[Dataset]]
     # Flags the rows that a step may learn from.
     training: Callable[["StepContext"], Array]
     # The date that exposure was earned up to, once it has been.

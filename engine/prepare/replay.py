@@ -13,6 +13,7 @@ from engine.core.recipe import Data, Recipe, Roles, Source, checked
 from engine.data.dataset import Dataset, Preparation
 from engine.data.roles import guess_roles
 from engine.prepare.arithmetic import Cap, Derive, Fill, Filter
+from engine.prepare.attaching import Attach, read_tables
 from engine.prepare.claims import Join, attached_file
 from engine.prepare.context import StepContext
 from engine.prepare.excess import LargeLosses
@@ -39,6 +40,7 @@ STEPS: dict[str, type[Step]] = {
     "cluster": Cluster,
     "component": Component,
     "zones": Zones,
+    "attach": Attach,
 }
 
 
@@ -129,6 +131,7 @@ def context_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress
         progress=progress,
         read=read,
         attach=read,
+        attach_tables=lambda source: read_tables(source, files, progress),
         training=lambda context: np.ones(len(context.parents), bool),
     )
 
@@ -188,7 +191,14 @@ def _apply_steps(
         attached.append(context.read(source))
         return attached[-1]
 
-    context: StepContext = replace(context_for(recipe, raw, known, progress), attach=attach, training=training)
+    def attach_tables(source: Source) -> list[Dataset]:
+        tables = read_tables(source, known, progress)
+        attached.extend(tables)
+        return tables
+
+    context: StepContext = replace(
+        context_for(recipe, raw, known, progress), attach=attach, attach_tables=attach_tables, training=training
+    )
     learned = []
     steps = [step_of(settings) for settings in recipe.steps]
     for number, step in enumerate(steps, 1):
