@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine.core.arrays import Array, StoredArray
+from engine.core.arrays import Array, StoredArray, looked_up
 from engine.core.progress import Progress
 from engine.core.stored import Stored
 from engine.data.predictors import Predictor
 from engine.pricing.glm.scoring import Scorer
-from engine.pricing.glm.terms import Coding, Predictors
+from engine.pricing.glm.terms import NEW_LEVEL, Coding, Predictors
 
 
 class Axis(Stored):
@@ -30,12 +30,17 @@ class Axis(Stored):
         return self.coding.edges is not None
 
     def positions(self, predictors: Predictors) -> Array:
-        """Each row's level, or -1 for one that the table lacks."""
+        """Each row's level, or -1 for one that the table lacks and has no row of new levels for."""
         predictor = predictors[self.name]
+        return looked_up(self.positions_by_code(predictor), predictor.codes)
+
+    def positions_by_code(self, predictor: Predictor) -> Array:
+        """The same for each of the predictor's own levels or values."""
         position_of = {level: position for position, level in enumerate(self.levels)}
+        unlisted = position_of.get(NEW_LEVEL, -1)
         level_of_code, levels = self.coding.by_code(predictor)
-        positions = np.array([position_of.get(level, -1) for level in levels])
-        return np.asarray(positions[level_of_code][predictor.codes])
+        positions = np.array([position_of.get(level, unlisted) for level in levels], np.int32)
+        return np.asarray(positions[level_of_code])
 
     def bounds(self) -> list[tuple[float | None, float | None]]:
         """Each band's lower and upper edge. The band of missing values holds no number."""
@@ -76,6 +81,12 @@ class RatingTable(Stored):
         """Each row's cell."""
         by_axis = [axis.positions(predictors) for axis in self.axes]
         return np.asarray(np.ravel_multi_index(by_axis, self.shape, mode="clip"))
+
+    def looked_up(self, predictors: Predictors) -> Array:
+        """Each row's relativity, or NaN for a level that the table lacks."""
+        # Position -1 reads the NaN at the end of its axis.
+        padded = np.pad(self.relativities.reshape(self.shape), (0, 1), constant_values=np.nan)
+        return np.asarray(padded[tuple(axis.positions(predictors) for axis in self.axes)])
 
     def exposures(self, predictors: Predictors, volume: Array) -> Array:
         """The total volume in each cell."""
