@@ -45,6 +45,15 @@ class Simulations:
     negative_count: int
 
 
+@dataclass(frozen=True)
+class _Totals:
+    """What a chain ladder needs of the past increments: each origin's latest amount, and each step's D and N."""
+
+    latest: Array
+    denominators: Array
+    numerators: Array
+
+
 class Bootstrap:
     """The fitted increments and residuals of one triangle, ready to be resampled.
 
@@ -69,17 +78,13 @@ class Bootstrap:
         self.dispersion = float(residuals @ residuals / df_residual)
         self.adjusted_residuals = residuals * np.sqrt(len(self.fitted) / df_residual)
 
-        # Each step's D and N are sums of increments, so one matrix product gives them all.
-        rows, ages = np.nonzero(past)
-        steps = np.arange(age_count - 1)[:, None]
-        in_denominator = (triangle.latest_age[rows] > steps) & (ages <= steps)
-        in_numerator = ages == steps + 1
-        self.summing_matrix = np.vstack([in_denominator, in_numerator]).astype(float)
-        self.fitted_denominators, fitted_numerators = np.split(self.summing_matrix @ self.fitted, 2)
-        self.fitted_growth = _divide_or_zero(fitted_numerators, self.fitted_denominators)
+        fitted_totals = self._totals(self.fitted)
+        self.fitted_denominators = fitted_totals.denominators
+        self.fitted_growth = _divide_or_zero(fitted_totals.numerators, self.fitted_denominators)
 
-        denominator_sd = np.sqrt(np.mean(self.adjusted_residuals**2) * (in_denominator @ np.abs(self.fitted)))
-        needed = steps[:, 0] >= triangle.latest_age.min()
+        unscaled_variance = self._totals(np.abs(self.fitted)).denominators
+        denominator_sd = np.sqrt(np.mean(self.adjusted_residuals**2) * unscaled_variance)
+        needed = np.arange(age_count - 1) >= triangle.latest_age.min()
         self.thin = needed & (denominator_sd > THIN * np.abs(self.fitted_denominators))
         if self.thin.any():
             # Residuals this large would also carry their own mean into every cell.
@@ -105,9 +110,11 @@ class Bootstrap:
         latest_age = self.triangle.latest_age
         origin_count, age_count = self.triangle.cumulative.shape
         pseudo_increments = self._pseudo_increments(random, size)
-        growth = self._resampled_growth(pseudo_increments)
-        first_cells = np.append(0, np.cumsum(latest_age + 1)[:-1])
-        cumulative = np.add.reduceat(pseudo_increments, first_cells)
+        totals = self._totals(pseudo_increments)
+        growth = self._resampled_growth(totals)
+        cumulative = totals.latest
+        # As in any true triangle. Their increments at one age then fall in different periods.
+        origins_end_apart = len(np.unique(latest_age)) == origin_count
 
         by_origin = np.zeros((origin_count, size))
         by_period = np.zeros((age_count - 1, size))
@@ -119,9 +126,12 @@ class Bootstrap:
             increments = self._with_process_error(random, means)
             by_origin[rows] += increments
             cell_totals[rows, step + 1] = increments.sum(axis=1)
-            for period, amounts in zip(step - latest_age[rows], increments, strict=True):
-                by_period[period] += amounts
-        negative_count = int((pseudo_increments < 0).any(axis=0).sum())
+            periods = step - latest_age[rows]
+            if origins_end_apart:
+                by_period[periods] += increments
+            else:
+                np.add.at(by_period, periods, increments)
+        negative_count = int((pseudo_increments.min(axis=0) < 0).sum())
         return Simulations(
             by_origin=by_origin, by_period=by_period, cell_totals=cell_totals, negative_count=negative_count
         )
@@ -134,15 +144,29 @@ class Bootstrap:
         increments += self.fitted[:, None]
         return np.asarray(increments)
 
-    def _resampled_growth(self, pseudo_increments: Array) -> Array:
+    def _totals(self, increments: Array) -> _Totals:
+        """`increments` has a row for each past cell, and may have a column for each simulation."""
+        latest_age = self.triangle.latest_age
+        origins = np.split(increments, np.cumsum(latest_age + 1)[:-1])
+        by_age = np.zeros((self.triangle.cumulative.shape[1], *increments.shape[1:]))
+        denominators = np.zeros_like(by_age[1:])
+        # From the last step back, each origin joins once the step is one that it has taken.
+        for step in reversed(range(len(denominators))):
+            for origin in np.flatnonzero(latest_age == step + 1):
+                by_age[: step + 2] += origins[origin]
+            denominators[step] = by_age[: step + 1].sum(axis=0)
+        latest = np.array([origin.sum(axis=0) for origin in origins])
+        return _Totals(latest=latest, denominators=denominators, numerators=by_age[1:])
+
+    def _resampled_growth(self, totals: _Totals) -> Array:
         """Each simulation's factors, less 1: (f - 1) + (N - (f - 1) * D) / D, or with E as the last divisor."""
-        denominators, numerators = np.split(self.summing_matrix @ pseudo_increments, 2)
+        denominators = totals.denominators
         fitted_denominators = self.fitted_denominators[:, None]
         fitted_growth = self.fitted_growth[:, None]
         # One large residual can take even a stout total near zero, so those simulations are treated alike.
         near_zero = denominators * fitted_denominators < THIN * fitted_denominators**2
         divisors = np.where(self.thin[:, None] | near_zero, fitted_denominators, denominators)
-        return np.asarray(fitted_growth + _divide_or_zero(numerators - fitted_growth * denominators, divisors))
+        return np.asarray(fitted_growth + _divide_or_zero(totals.numerators - fitted_growth * denominators, divisors))
 
     def _with_process_error(self, random: np.random.Generator, means: Array) -> Array:
         """A gamma draw for each mean. A negative mean gets minus a gamma."""

@@ -140,6 +140,27 @@ class _Likelihood:
         mean = np.maximum(self.mean(parameters, self.observed), LEAST_MEAN)
         return np.asarray((mean - self.increments * np.log(mean)).sum(axis=-1) / self.claims.sum())
 
+    def information(self, parameters: Array) -> Array:
+        """The second derivatives of minus the log-likelihood. With M the sum of mu over a level's increments:
+
+        twice by the log of that level:        M
+        by it and by a parameter of the curve: the derivative of M by that parameter
+        by two different levels:               zero
+        """
+        curve_parameters, log_levels = np.split(parameters, [CURVE_PARAMETERS])
+
+        def with_levels(trials: Array) -> Array:
+            return np.column_stack([trials, np.tile(log_levels, (len(trials), 1))])
+
+        def level_totals(trials: Array) -> Array:
+            means = self.mean(with_levels(trials), self.observed)
+            return np.array([np.bincount(self.level_of[self.observed.origins], mean) for mean in means])
+
+        by_curve = _hessian(lambda trials: self.loss(with_levels(trials)), curve_parameters) * self.claims.sum()
+        across = _gradient(level_totals, curve_parameters)
+        by_levels = np.diag(level_totals(curve_parameters[None])[0])
+        return np.block([[by_curve, across], [across.T, by_levels]])
+
     def dispersion(self, parameters: Array, df_residual: int) -> float:
         """sigma^2 = sum of (c - mu)^2 / mu, over n - p"""
         mean = self.mean(parameters, self.observed)
@@ -168,7 +189,7 @@ def fit_clark(
     parameters = likelihood.with_best_levels(curve_parameters)
     log_omega, log_theta = curve_parameters
     dispersion = likelihood.dispersion(parameters, df_residual)
-    information = _hessian(loss, parameters) * likelihood.claims.sum()
+    information = likelihood.information(parameters)
     _check_maximum(log_theta, dispersion, information)
 
     last_months = max(cut_off or np.inf, triangle.months[-1])
@@ -251,11 +272,4 @@ def _gradient(function: Callable[[Array], Array], parameters: Array) -> Array:
 
 def _hessian(function: Callable[[Array], Array], parameters: Array) -> Array:
     """Second derivatives by central differences."""
-    steps = STEP * np.eye(len(parameters))
-    rows = []
-    for step in steps:
-        above = parameters + step
-        below = parameters - step
-        change = function(above + steps) - function(above - steps) - function(below + steps) + function(below - steps)
-        rows.append(change / (4 * STEP**2))
-    return np.array(rows)
+    return _gradient(lambda trials: np.array([_gradient(function, trial) for trial in trials]), parameters)

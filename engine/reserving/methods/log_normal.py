@@ -35,29 +35,20 @@ class LogNormalFit:
 
 
 @dataclass(frozen=True)
-class _Cells:
-    """Rows of the design matrix X. Each is zero but for two ones, so it is held as their two columns."""
-
-    # The columns are a for every origin, then b for every age.
-    origin_column: Array
-    age_column: Array
-
-    @classmethod
-    def where(cls, marked: Array) -> "_Cells":
-        origins, ages = np.nonzero(marked)
-        return cls(origin_column=origins, age_column=len(marked) + ages)
-
-    def times(self, by_parameter: Array) -> Array:
-        """X times a vector or a matrix."""
-        return np.asarray(by_parameter[self.origin_column] + by_parameter[self.age_column])
-
-
-@dataclass(frozen=True)
 class _Regression:
-    coefficients: Array
+    # a_i + b_j, for every cell.
+    fitted_logs: Array
     sigma_squared: float
-    # The inverse of X'X. Times sigma^2, it is the covariance of the coefficients.
-    unscaled_covariance: Array
+    # The covariances of the coefficients: of a with a, of a with b, and of b with b.
+    between_origins: Array
+    origins_with_ages: Array
+    between_ages: Array
+
+    @property
+    def fitted_variance(self) -> Array:
+        """var(a_i + b_j), for every cell."""
+        apart = self.between_origins.diagonal()[:, None] + self.between_ages.diagonal()
+        return np.asarray(apart + 2 * self.origins_with_ages)
 
 
 def fit_log_normal(triangle: Triangle, correction: Correction, progress: Progress) -> LogNormalFit:
@@ -76,15 +67,8 @@ def fit_log_normal(triangle: Triangle, correction: Correction, progress: Progres
         )
     regression = _regress(triangle)
     sigma_squared = regression.sigma_squared
-    future = _Cells.where(triangle.future)
-    fitted_logs = future.times(regression.coefficients)
-    # X * cov(coefficients): the covariance of each cell's fitted log with each coefficient.
-    with_coefficients = sigma_squared * future.times(regression.unscaled_covariance)
-
-    cells = np.arange(len(fitted_logs))
-    with_origin = with_coefficients[cells, future.origin_column]
-    with_age = with_coefficients[cells, future.age_column]
-    means = np.exp(fitted_logs + (sigma_squared + with_origin + with_age) / 2)
+    fitted_logs = np.where(triangle.future, regression.fitted_logs, -np.inf)
+    means = np.exp(fitted_logs + (sigma_squared + regression.fitted_variance) / 2)
     if correction == "christofides":
         projected = means
     elif correction == "plug_in":
@@ -92,12 +76,10 @@ def fit_log_normal(triangle: Triangle, correction: Correction, progress: Progres
     else:
         projected = np.exp(fitted_logs)
 
-    covariance = _reserve_covariance(len(triangle.origins), future, means, with_coefficients, sigma_squared, progress)
-    increments = np.zeros(triangle.increments.shape)
-    increments[triangle.future] = projected
+    covariance = _reserve_covariance(regression, means, progress)
     return LogNormalFit(
         sigma_squared=sigma_squared,
-        increments=increments,
+        increments=projected,
         errors=np.sqrt(covariance.diagonal()),
         total_error=float(np.sqrt(covariance.sum())),
     )
@@ -118,23 +100,41 @@ def _regress(triangle: Triangle) -> _Regression:
     log_totals = np.append(np.bincount(origins, logs, origin_count), np.bincount(ages, logs, age_count))
     inverse = np.linalg.pinv(cross_products.astype(float), rcond=RANK_TOLERANCE, hermitian=True)
     coefficients = inverse @ log_totals
-    residuals = logs - coefficients[origins] - coefficients[origin_count + ages]
-    sigma_squared = float((residuals**2).sum() / df_residual)
-    return _Regression(coefficients=coefficients, sigma_squared=sigma_squared, unscaled_covariance=inverse)
+    fitted_logs = np.add.outer(coefficients[:origin_count], coefficients[origin_count:])
+    sigma_squared = float(((logs - fitted_logs[known]) ** 2).sum() / df_residual)
+    covariance = sigma_squared * inverse
+    return _Regression(
+        fitted_logs=fitted_logs,
+        sigma_squared=sigma_squared,
+        between_origins=covariance[:origin_count, :origin_count],
+        origins_with_ages=covariance[:origin_count, origin_count:],
+        between_ages=covariance[origin_count:, origin_count:],
+    )
 
 
-def _reserve_covariance(
-    origin_count: int, future: _Cells, means: Array, with_coefficients: Array, sigma_squared: float, progress: Progress
-) -> Array:
-    """Between the origins' reserves: the sum over their cells s and t of mean_s * mean_t * (exp(V_st) - 1)."""
-    covariance = np.zeros((origin_count, origin_count))
-    # One origin's rows of V at a time, as all of V would not fit in memory for a monthly triangle.
-    for origin in range(origin_count):
+def _reserve_covariance(regression: _Regression, means: Array, progress: Progress) -> Array:
+    """Between the reserves of origins i and k: the sum over ages j and l of mean_ij * mean_kl * (exp(V) - 1).
+
+    V is never formed, as it has a row and a column for each future cell. Between two cells it is u + w, where
+
+    u = cov(a_i, a_k) + cov(a_i, b_l)   does not depend on j
+    w = cov(b_j, a_k) + cov(b_j, b_l)   is summed over j by one matrix product
+
+    Each sum is split by exp(x + y) - 1 = (exp(x) - 1) * exp(y) + (exp(y) - 1), which stays exact for a small V.
+    A cell with itself has sigma^2 besides.
+    """
+    age_with_origin = np.expm1(regression.origins_with_ages)
+    age_with_age = np.expm1(regression.between_ages)
+    covariance = np.zeros(regression.between_origins.shape)
+    for origin, mean in enumerate(means):
         progress.check()
-        cells = np.flatnonzero(future.origin_column == origin)
-        rows = with_coefficients[cells]
-        log_covariance = rows[:, future.origin_column] + rows[:, future.age_column]
-        log_covariance[np.arange(len(cells)), cells] += sigma_squared
-        with_each_cell = means[cells] @ np.expm1(log_covariance) * means
-        covariance[origin] = np.bincount(future.origin_column, with_each_cell, origin_count)
-    return covariance
+        ages = np.flatnonzero(mean)
+        # The covariance is symmetric, so the later origins fill in the rest.
+        others = slice(origin + 1)
+        # Rows are the origins k, and columns the ages l.
+        exp_u_less_1 = np.expm1(regression.between_origins[origin, others, None] + regression.origins_with_ages[origin])
+        w_summed = (mean[ages] * age_with_origin[others, ages]) @ (1 + age_with_age[ages]) + mean @ age_with_age
+        summed = w_summed * (1 + exp_u_less_1) + mean.sum() * exp_u_less_1
+        covariance[origin, others] = (summed * means[others]).sum(axis=1)
+    process = means**2 * np.exp(regression.fitted_variance) * np.expm1(regression.sigma_squared)
+    return np.asarray(covariance + np.tril(covariance, -1).T + np.diag(process.sum(axis=1)))
