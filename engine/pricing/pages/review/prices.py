@@ -1,0 +1,232 @@
+"""The page on which the target, the caps and the minimum are typed, with what they cost."""
+
+import math
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import counted
+from engine.core.formats import shown
+from engine.core.results import (
+    Cell,
+    Chart,
+    Check,
+    Column,
+    Cure,
+    Findings,
+    Headline,
+    Input,
+    Mark,
+    Meaning,
+    Metric,
+    Page,
+    Table,
+    column,
+    info,
+    metric,
+)
+from engine.pricing.review.price_options import PRICE_OPTION, PriceOptions, indicated_change
+from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks
+
+TAB = "Prices"
+LOADINGS = "price_loadings"
+LIMITS = "price_limits"
+# The options that are typed here, with their meanings.
+TYPED: dict[str, Meaning] = {
+    "target_change": "percent",
+    "max_increase": "percent",
+    "max_decrease": "percent",
+    "minimum_premium": "money",
+    "round_to": "money",
+}
+HEADLINES = ("indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio")
+# Tables that the caps move by more than this misprice new business.
+LARGE_OFF_BALANCE = 0.1
+
+
+def price_findings(
+    options: PriceOptions, balanced: Balance, risks: Risks, prices: Prices, claims: Array, indication: Findings
+) -> Findings:
+    """The Prices tab, with the review's headlines."""
+    target = options.target(indication)
+    typed = [_typed(options, name, meaning, indicated_change(indication)) for name, meaning in TYPED.items()]
+    grids = [Table(key=LIMITS, title="Target, caps and minimum", columns=typed), _loadings(balanced.rules, indication)]
+    findings = Findings(
+        metrics=_metrics(balanced, risks, prices, claims, target),
+        headlines=[Headline(key=key) for key in HEADLINES],
+        checks=_checks(options, balanced, risks, prices, target),
+    )
+    if not risks.compared.any():
+        text = "With no current premium there is no change to balance to, so prices are the claims and expenses."
+        return findings + Findings(
+            pages=[Page(tab=TAB, tables=grids)], notes=[info(text)], headlines=[Headline(key="renewal_premium")]
+        )
+    steps = _steps(balanced, risks, prices)
+    marks = [Mark(kind="waterfall", y="amount", levels=(steps.rows - 1,))]
+    chart = Chart(title="Change in premium", x="step", y_title="Premium", marks=marks)
+    return findings + Findings(pages=[Page(tab=TAB, chart=chart, tables=[steps, *grids])])
+
+
+def _loadings(rules: PriceRules, indication: Findings) -> Table:
+    """In the workbook they follow the indication's exhibit. The level does not move there, as it is solved for."""
+    formulas = {figure.key: figure.formula for figure in indication.metrics}
+
+    def loading(key: str, title: str, meaning: Meaning, value: float) -> Column:
+        cells = column(key, title, meaning, [value])
+        return cells.live([formulas[key]]) if formulas.get(key) else cells.as_input()
+
+    columns = [
+        column("level", "Level, as solved", "factor", [rules.level]).as_input(),
+        loading("load_on_losses", "Load on losses", "factor", rules.on_losses),
+        loading("load_per_policy", "Fixed expense", "money", rules.fixed_expense),
+        loading("variable_share", "Expenses and profit", "percent", rules.variable_share),
+    ]
+    return Table(key=LOADINGS, title="The level of the tables, and the indication's expenses", columns=columns)
+
+
+def _typed(options: PriceOptions, name: str, meaning: Meaning, indicated: float | None) -> Column:
+    """One option as a cell. Its limits are the field's, which `revise` holds it to."""
+    field = PriceOptions.model_fields[name]
+    value = getattr(options, name)
+    automatic: Cell = indicated if name == "target_change" else field.default
+    entry = Input(
+        address={"sets": PRICE_OPTION, "option": name},
+        changed=value != field.default or name in options.price_reasons,
+        old=automatic,
+        reason=options.price_reasons.get(name, ""),
+    )
+    return column(name, field.title or name, meaning, [automatic if value is None else value]).typed([entry])
+
+
+def _steps(balanced: Balance, risks: Risks, prices: Prices) -> Table:
+    """What each rule adds to the total, on the renewals that have a current premium. They sum to the change."""
+    rules = balanced.rules
+    free = rules.at_level(balanced.free_level).tariff_premium(risks)
+    held = prices.capped - prices.with_minimum
+    moves = {"New tables": free - risks.current}
+    if rules.level != balanced.free_level:
+        moves["Rebalancing"] = prices.tariff_premium - free
+    if rules.minimum:
+        moves["Minimum"] = prices.with_minimum - prices.tariff_premium
+    if rules.max_increase is not None:
+        moves["Cap on rises"] = np.minimum(held, 0)
+    if rules.max_decrease is not None:
+        moves["Cap on falls"] = np.maximum(held, 0)
+    if rules.round_to:
+        moves["Rounding"] = prices.final - prices.capped
+    moves["Achieved"] = prices.final - risks.current
+    compared = risks.compared
+    amounts = np.array([move[compared].sum() for move in moves.values()])
+    columns = [
+        column("step", "Step", "text", list(moves)),
+        column("rows", "Renewals", "count", [np.count_nonzero(move[compared]) for move in moves.values()]),
+        column("amount", "Premium", "money", amounts),
+        column("share", "Of current", "percent", amounts / risks.current[compared].sum()),
+    ]
+    return Table(key="price_steps", title="What the caps and the minimum cost", columns=columns)
+
+
+def achieved_change(risks: Risks, prices: Prices) -> float:
+    """Total price over total current premium, less 1, on the rows that have both."""
+    compared = risks.compared
+    return float(prices.final[compared].sum() / risks.current[compared].sum() - 1)
+
+
+def _metrics(balanced: Balance, risks: Risks, prices: Prices, claims: Array, target: float | None) -> list[Metric]:
+    priced = np.isfinite(prices.final)
+    costed = priced & np.isfinite(claims)
+    loss_ratio = claims[costed].sum() / prices.final[costed].sum() if costed.any() else None
+    metrics = [
+        metric("renewals", "Renewals priced", "count", priced.sum()),
+        metric("renewal_premium", "Premium offered", "money", prices.final[priced].sum()),
+        metric("expected_loss_ratio", "Expected loss ratio", "percent", loss_ratio),
+        metric("price_level", "Level of the tables", "factor", balanced.rules.level),
+        metric(
+            "at_minimum",
+            "Renewals that the tables put below the minimum",
+            "count",
+            (prices.with_minimum > prices.tariff_premium).sum(),
+        ),
+    ]
+    compared = risks.compared
+    if not compared.any():
+        return [metric("achieved_change", "Achieved change", "percent", None), *metrics]
+    held = (prices.capped - prices.with_minimum)[compared]
+    return [
+        metric("achieved_change", "Achieved change", "percent", achieved_change(risks, prices)),
+        metric("target_change", "Target change", "percent", target),
+        *metrics,
+        metric("current_premium", "Current premium", "money", risks.current[compared].sum()),
+        metric("without_current", "Renewals with no current premium", "count", (priced & ~compared).sum()),
+        metric("renewals_capped", "Renewals capped", "count", np.count_nonzero(held)),
+        metric("cap_cost", "Premium given up by the caps, net", "money", 0.0 - held.sum()),
+        metric("off_balance", "Rebalancing for caps and minimum", "percent", _off_balance(balanced)),
+    ]
+
+
+def _off_balance(balanced: Balance) -> float:
+    return balanced.rules.level / balanced.free_level - 1
+
+
+def _checks(
+    options: PriceOptions, balanced: Balance, risks: Risks, prices: Prices, target: float | None
+) -> list[Check]:
+    checks = []
+    rules = balanced.rules
+    if not risks.compared.any():
+        if rules.max_increase is not None or rules.max_decrease is not None or options.target_change is not None:
+            evidence = "No renewal has a current premium. Name its column, or give the current tariff."
+            title = "The caps and the target are not applied"
+            checks.append(Check(id="no_current_premium", title=title, evidence=evidence, setting="current_premium"))
+        return checks
+
+    off_balance = _off_balance(balanced)
+    effect = (
+        f"The tables stand {abs(off_balance):.0%} {'above' if off_balance > 0 else 'below'} the level that would meet "
+        "the target with no cap or minimum, and new business is priced from them."
+    )
+    if balanced.out_of_reach and target is not None:
+        achieved = achieved_change(risks, prices)
+        checks.append(
+            Check(
+                id="target_out_of_reach",
+                title=f"The target of {target:+.1%} cannot be met",
+                evidence=f"The caps and the minimum hold, and the nearest that they allow is {achieved:+.1%}. {effect}",
+                tab=TAB,
+                cure=_room_for(target, balanced, risks),
+            )
+        )
+    elif abs(off_balance) > LARGE_OFF_BALANCE:
+        evidence = f"{effect} Widen the caps, lower the minimum, or move the relativities only part of the way."
+        title = "The caps and the minimum move the tables far"
+        checks.append(Check(id="large_off_balance", title=title, evidence=evidence, tab=TAB))
+
+    below = (prices.capped < prices.with_minimum) & (prices.capped < rules.minimum * risks.term)
+    if below.any():
+        evidence = (
+            f"The cap on rises keeps {counted(int(below.sum()), 'renewal')} below the minimum of "
+            f"{shown('money', rules.minimum)}, as the cap comes first."
+        )
+        checks.append(
+            Check(id="below_minimum", title="Some renewals stay below the minimum", evidence=evidence, tab=TAB)
+        )
+    return checks
+
+
+def _room_for(target: float, balanced: Balance, risks: Risks) -> Cure:
+    """Loosen the rule that stands in the way, to a round figure some 10 points past the target."""
+    rules = balanced.rules
+    if balanced.out_of_reach == "above":
+        cap = math.ceil(round(20 * (target + 0.1), 9)) / 20
+        return Cure(label=f"Allow rises of {cap:.0%}", changes={"options": {"max_increase": cap}})
+    changes: dict[str, float | None] = {}
+    label = "Drop the minimum"
+    if rules.max_decrease is not None and -rules.max_decrease > target - 0.1:
+        cap = math.ceil(round(20 * (0.1 - target), 9)) / 20
+        changes["max_decrease"] = cap if cap < 1 else None
+        label = f"Allow falls of {min(cap, 1):.0%}"
+    lowest = rules.at_level(0).model_copy(update=changes).prices(risks)
+    if achieved_change(risks, lowest) >= target:
+        label = f"{label}, no minimum" if changes else label
+        changes["minimum_premium"] = None
+    return Cure(label=label, changes={"options": changes})

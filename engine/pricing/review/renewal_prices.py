@@ -1,0 +1,97 @@
+"""Each renewal's price, balanced to the target, and the same rules applied to another file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.results import Findings, Note, info
+from engine.core.stored import Stored
+from engine.data.dataset import Dataset
+from engine.pricing.pages.review.prices import price_findings
+from engine.pricing.review.expense_options import loadings_of
+from engine.pricing.review.price_options import PriceOptions
+from engine.pricing.review.renewal_terms import Renewals, premium_columns, read_renewals
+from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, balance
+from engine.reading.names import squashed
+
+
+class Pricing(Stored):
+    """What a review keeps to price another file, beside its tables."""
+
+    rules: PriceRules
+    # Those that gave its own renewals' current premium.
+    premium_columns: tuple[str, ...] = ()
+
+    def price(self, dataset: Dataset, rates: Array) -> tuple[Prices, list[Note]]:
+        """At the same level and minimum, and within the caps where the file has current premiums. No rebalancing."""
+        has_caps = self.rules.max_increase is not None or self.rules.max_decrease is not None
+        columns: tuple[str, ...] = ()
+        if has_caps:
+            columns = self.premium_columns
+            if not columns or not set(map(squashed, columns)) <= set(map(squashed, dataset.names)):
+                columns = premium_columns(dataset)
+        renewals = read_renewals(dataset, rates, columns, None)
+        notes = list(renewals.findings.notes)
+        if columns:
+            notes.append(info(f"Rises and falls are capped against {renewals.premium_source}, with no rebalancing."))
+        elif has_caps:
+            notes.append(info(f"{dataset.name} has no current premium, so no price is capped."))
+        return self.rules.prices(renewals.risks), notes
+
+
+@dataclass(frozen=True)
+class RenewalPrices:
+    """A book of renewals, priced."""
+
+    pricing: Pricing
+    renewals: Renewals
+    prices: Prices
+    # Each row's expected claims over its term.
+    claims: Array
+    findings: Findings
+
+    @property
+    def tariff_premium(self) -> Array:
+        """From the rating tables, with the level and expenses."""
+        return self.prices.tariff_premium
+
+    @property
+    def prediction(self) -> Array:
+        """After the minimum and the caps."""
+        return self.prices.final
+
+
+def renewal_prices(
+    options: PriceOptions,
+    dataset: Dataset,
+    rates: Array,
+    risk_premium: Array,
+    indication: Findings,
+    current_rates: Array | None = None,
+) -> RenewalPrices:
+    """Each array has a figure for a year on each row of `dataset`, or NaN.
+
+    `rates` are the rating tables', which state claims and no expenses. `current_rates` are the current tariff's.
+    """
+    if options.current_premium:
+        columns: tuple[str, ...] = (dataset.find(options.current_premium, "current_premium"),)
+    else:
+        columns = premium_columns(dataset)
+    renewals = read_renewals(dataset, rates, columns, current_rates)
+    risks = renewals.risks
+    rules = options.price_rules(loadings_of(indication))
+    target = options.target(indication)
+    balanced = Balance(rules, free_level=rules.level)
+    if target is not None and risks.compared.any():
+        balanced = balance(rules, risks, target)
+    prices = balanced.rules.prices(risks)
+    claims = np.asarray(risk_premium * risks.term)
+    findings = price_findings(options, balanced, risks, prices, claims, indication)
+    return RenewalPrices(
+        pricing=Pricing(rules=balanced.rules, premium_columns=columns),
+        renewals=renewals,
+        prices=prices,
+        claims=claims,
+        findings=findings + renewals.findings,
+    )

@@ -1,0 +1,157 @@
+"""What a file of renewals says beside its rating factors: each row's term, and the premium that it pays now."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import InputError, counted, listing
+from engine.core.results import Findings, info, warning
+from engine.data.dataset import Dataset
+from engine.data.roles import is_annual, is_premium, measures
+from engine.prepare.cover import END, START, Cover, date_column
+from engine.pricing.tariff.commercial import Risks
+from engine.reading.names import says
+
+# The premium of the term that is ending, under the names that systems give it.
+EXPIRING = r"\b(current|expiring|existing|present|in ?force|old|last|prior|previous)\b"
+TOTAL = r"\btot(al)?\b|\bgross\b|^gwp$"
+# Premiums that nobody is charged, and parts of one that are no cover.
+NOT_CHARGED = (
+    r"\b(risk|pure|tariff|technical|market|competitor|new|proposed|rate|ratio|per|band|class|group|code|type|freq\w*"
+    r"|change|tax|ipt|commission)\b"
+)
+# A term this near to a year is one: it was counted in days, or ends a day to either side of its anniversary.
+NEARLY_A_YEAR = 1.5 / 365
+# With fewer short or long terms than this, their premiums cannot show whether they are annual.
+LEAST_ODD_TERMS = 5
+RE_RATED = "the current tariff"
+
+
+@dataclass(frozen=True)
+class Renewals:
+    """The rows to be priced, and what was made of their file."""
+
+    risks: Risks
+    # The columns that add up to the current premium. There are none if it was re-rated, or is unknown.
+    premium_columns: tuple[str, ...]
+    # Where the current premium came from, in words.
+    premium_source: str
+    findings: Findings
+
+
+def read_renewals(dataset: Dataset, rates: Array, premium: tuple[str, ...], current_rates: Array | None) -> Renewals:
+    """`rates` and `current_rates` are for a year. The latter stand in where there is no `premium` column."""
+    term, findings = _terms(dataset)
+    rates = np.where(rates > 0, rates, np.nan)
+    if premium:
+        current = _total_of(dataset, premium)
+        source = " + ".join(premium)
+        if all(map(is_annual, premium)) or _looks_annual(current, rates, term):
+            current = current * term
+            source += ", taken as annual"
+    elif current_rates is not None:
+        current = current_rates * term
+        source = RE_RATED
+    else:
+        current = np.full(len(rates), np.nan)
+        source = ""
+    if source:
+        findings += _without_premium(current, source, dataset.file_rows)
+    risks = Risks(rate=rates, term=term, current=np.where(current > 0, current, np.nan))
+    return Renewals(risks=risks, premium_columns=premium, premium_source=source, findings=findings)
+
+
+def annual_premium(dataset: Dataset) -> Array:
+    """What each renewal now pays for a year, or NaN."""
+    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), premium_columns(dataset), None)
+    return np.asarray(renewals.risks.current / renewals.risks.term)
+
+
+def premium_columns(dataset: Dataset) -> tuple[str, ...]:
+    """The current premium by its name: one called current, else a total, else the only one, else all covers'."""
+    names = [name for name in dataset.names if says(name, r"(?<!su)prem(?!ier|is)") or is_premium(name)]
+    names = [name for name in names if not says(name, NOT_CHARGED) and not dataset.is_date(name)]
+    # One in doubt stays, so that the doubt is raised and the caps are not quietly dropped.
+    names = [name for name in names if dataset.is_number(name) or name in dataset.doubts or says(name, EXPIRING)]
+    names = [name for name in names if dataset.stored(name).notna().any()]
+    for pattern in (r"\bcurrent\b", EXPIRING, TOTAL):
+        matching = [name for name in names if says(name, pattern)]
+        names = matching or names
+    if len(names) <= 1:
+        return tuple(names)
+    for name in names:
+        rest = _total_of(dataset, tuple(other for other in names if other != name))
+        if len(names) > 2 and np.isclose(dataset.numbers(name), rest, rtol=0.01).mean() > 0.9:
+            return (name,)
+    if any(says(name, rf"{TOTAL}|\b(net|written|earned|annual|final)\b") for name in names):
+        raise InputError(
+            f"{dataset.name} has several premiums: {listing(names)}. Name the one that each renewal pays now.",
+            "current_premium",
+        )
+    return tuple(names)
+
+
+def _total_of(dataset: Dataset, names: tuple[str, ...]) -> Array:
+    """A blank is a cover that was not taken."""
+    total = np.zeros(len(dataset.frame))
+    for name in names:
+        total += np.nan_to_num(dataset.numbers(name, "current_premium"))
+    return total
+
+
+def _terms(dataset: Dataset) -> tuple[Array, Findings]:
+    """In years: the file's exposure, else from its dates, else a year."""
+    exposure = measures(dataset).exposure
+    start = date_column(dataset, f"{START}|renew")
+    end = date_column(dataset, END)
+    if exposure and dataset.stored(exposure).median() <= 1 + NEARLY_A_YEAR:
+        term = dataset.numbers(exposure)
+        source = f"'{exposure}'"
+    elif start and end and start != end:
+        term = Cover.of(dataset, start, end, None).terms()
+        source = f"'{start}' to '{end}'"
+    else:
+        return np.ones(len(dataset.frame)), Findings(assumptions=[("Term priced", "A year")])
+
+    notes = []
+    unknown = ~(term > 0)
+    if unknown.any():
+        rows = f"{counted(int(unknown.sum()), 'row')} (row {listing(dataset.file_rows[unknown], 5)})"
+        notes.append(warning(f"{source} gives no term on {rows} of {dataset.name}, so a year is priced."))
+    term = np.where(unknown | (abs(term - 1) < NEARLY_A_YEAR), 1.0, term)
+    if odd := int((term != 1).sum()):
+        text = (
+            f"The term is not a year on {counted(odd, 'row')}. Their price, fixed expense and minimum are in "
+            "proportion to it, and their risk premium is still a year's."
+        )
+        notes.append(info(text))
+    return term, Findings(notes=notes, assumptions=[("Term priced", f"From {source}")])
+
+
+def _looks_annual(premium: Array, rates: Array, term: Array) -> bool:
+    """Whether short and long terms pay about what a year does, and not in proportion to their length."""
+    known = (premium > 0) & (rates > 0)
+    annual = known & (term == 1)
+    odd = known & (abs(np.log(term)) > np.log(4 / 3))
+    if min(annual.sum(), odd.sum()) < LEAST_ODD_TERMS:
+        return False
+    usual = np.median(np.log(premium[annual] / rates[annual]))
+    departure = np.log(premium[odd] / rates[odd]) - usual
+    # Near 1 if premiums follow the term, and near 0 if they take no notice of it.
+    return bool(np.median(departure / np.log(term[odd])) < 0.5)
+
+
+def _without_premium(current: Array, source: str, file_rows: Array) -> Findings:
+    """The rows that have no premium to change from."""
+    lacking = ~(current > 0)
+    notes = []
+    if lacking.any():
+        negative = int((current < 0).sum())
+        text = (
+            f"The current premium is blank or zero on {counted(int(lacking.sum()) - negative, 'row')} and negative on "
+            f"{negative:,} (row {listing(file_rows[lacking], 5)}). They are priced as new business, with no cap, and "
+            "are left out of the overall change."
+        )
+        notes.append(warning(text))
+    return Findings(notes=notes, assumptions=[("Current premium taken from", source)])
