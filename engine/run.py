@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import dropwhile
 from typing import Any
 
 from engine import VERSION
-from engine.core.changes import changes, in_brief
+from engine.core.changes import changes, in_brief, is_record
 from engine.core.errors import InputError
 from engine.core.model import Embedded, Model
 from engine.core.progress import Progress, one_blas_thread
@@ -194,6 +195,31 @@ def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[
         # Its movement from the booked close says all this, and more.
         return dataset, new
     return dataset, new.model_copy(update={"findings": new.findings + changes(result.findings, new.findings)})
+
+
+def carried_over(result: Result, old: Dataset, new: Dataset, new_ledger: Page) -> Result:
+    """A fit on data whose steps have changed nothing that it reads. Only what it says of the data is replaced."""
+    findings = result.findings
+    of_the_data = Findings(notes=old.notes)
+    if old.preparation:
+        of_the_data += old.preparation.findings
+    tables_of_the_data = {page.tables[0].key for page in of_the_data.pages}
+    pages = [
+        new_ledger if page.tables[0].key == new_ledger.tables[0].key else page
+        for page in findings.pages
+        if page.tables[0].key not in tables_of_the_data and not is_record(page)
+    ]
+    provenance = {label for label, _ in _provenance(result.recipe, old)}
+    assumptions = list(dropwhile(lambda line: line[0] in provenance, findings.assumptions))
+    of_the_fit = {
+        "pages": pages,
+        "assumptions": [line for line in assumptions if line not in of_the_data.assumptions],
+        "metrics": [figure for figure in findings.metrics if figure not in of_the_data.metrics],
+        "notes": [note for note in findings.notes if note not in of_the_data.notes],
+        "checks": [check for check in findings.checks if check not in of_the_data.checks],
+    }
+    outcome = result.model_copy(update={"findings": findings.model_copy(update=of_the_fit)})
+    return _result(outcome, on_data(result.recipe, new), new, None, result.inferred)
 
 
 def _completed_roles(recipe: Recipe, dataset: Dataset) -> Roles:

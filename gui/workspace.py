@@ -5,6 +5,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from engine.core.errors import counted
 from engine.data.dataset import Dataset
 from engine.project.contents import Run
 from gui.actions.toolbox import Toolbox
@@ -18,7 +19,7 @@ from gui.outline import Key, entry_with, key_of, outline
 from gui.preferences import preference, set_preference
 from gui.state import RunDraft, State
 from gui.view_pane import ViewPane
-from gui.widgets import tab_stops
+from gui.widgets import button, down, holding, tab_stops
 
 PANE_WIDTHS = [220, 300, 846]
 
@@ -33,7 +34,12 @@ class Workspace(QSplitter):
         self.navigator = Navigator()
         self.form_pane = FormPane(self.state, self.tools.fitting, self.tools.preparing)
         self.view_pane = ViewPane(self.state, engine, self.tools, self.form_pane)
-        self._panes: list[QWidget] = [self.navigator, self.form_pane, self.view_pane]
+        self.refresh_button = button("", self.tools.refreshing.everything, "primary")
+        self.refresh_button.setToolTip("Bring all that is out of date up to date, keeping every selection (F9).")
+        project_pane = holding(down(self.navigator, self.refresh_button))
+        self.refresh_button.hide()
+        self._engine = engine
+        self._panes: list[QWidget] = [project_pane, self.form_pane, self.view_pane]
         self._help: HelpWindow | None = None
         for pane in self._panes:
             self.addWidget(pane)
@@ -78,6 +84,9 @@ class Workspace(QSplitter):
         self.navigator.show_lines(outline(state, self._is_fitting))
         entry = state.draft if isinstance(state.draft, RunDraft) else state.run or state.dataset
         self.navigator.mark(key_of(entry) if entry else None)
+        stale = len(state.project.out_of_date)
+        self.refresh_button.setText(f"Refresh {counted(stale, 'run')}")
+        self.refresh_button.setVisible(stale > 0 and not self._engine.unfinished_work)
 
     def _is_fitting(self, subject: Run | RunDraft) -> bool:
         if isinstance(subject, Run) and self.tools.refreshing.is_refreshing(subject):

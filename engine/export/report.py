@@ -23,7 +23,7 @@ from engine.export.outline import (
 from engine.export.svg import as_svg
 from engine.run import Result
 
-MOST_CELLS = 60_000
+MOST_CELLS = 15_000
 
 
 def write_report(results: Sequence[Result], path: Path, progress: Progress) -> None:

@@ -9,6 +9,7 @@ from engine.data.dataset import Dataset
 from engine.prepare.replay import prepared_for, with_steps
 from engine.project.contents import Project, Run, factors_in, same_rows
 from engine.project.links import following
+from engine.project.unaffected import unaffected
 from engine.registry import ANALYSES
 from engine.run import Result, is_reserving, rerun, run
 
@@ -90,8 +91,19 @@ class Refreshed:
         return project if changed.is_stale(current) else changed
 
 
+def carry_over(project: Project, stale: Run, progress: Progress) -> Refreshed | None:
+    """Bring a run up to date with no refit, if its data's new steps change nothing that it reads."""
+    dataset = project.current(stale.dataset) or stale.dataset
+    if same_rows(dataset, stale.dataset):
+        return None
+    kept = unaffected(stale, dataset, progress)
+    return Refreshed(stale, *kept) if kept else None
+
+
 def refresh(project: Project, stale: Run, progress: Progress) -> Refreshed:
-    """Refit a run whose sources are up to date."""
+    """Refit a run whose sources are up to date, if it needs that."""
+    if carried := carry_over(project, stale, progress):
+        return carried
     dataset = project.current(stale.dataset) or stale.dataset
     recipe = following(project, stale.recipe, stale.links)
     known = project.results_on(dataset)

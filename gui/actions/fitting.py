@@ -15,6 +15,7 @@ from engine.project.links import following, linked_runs, links_for
 from engine.registry import ANALYSES, model_of
 from engine.run import Result, on_data, run
 from gui.actions.fit_requests import Fitted, PageEdit, Request, job_key
+from gui.actions.preparing import PREPARING
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import with_new_version
 from gui.engine_thread import Engine, Work
@@ -31,6 +32,8 @@ class Fitting:
         self._refreshing = refreshing
         # In order, the fits that are waiting, running, or being put in the project.
         self._requests: list[Request] = []
+        # The job keys of the runs whose edits are changing the steps, before their refit.
+        self._changing_steps: list[object] = []
         # Work that one fit leaves for the next on the same data.
         self._memory: dict[str, Any] = {}
         self._memory_dataset: Dataset | None = None
@@ -70,7 +73,7 @@ class Fitting:
         if edited.steps == dataset.steps:
             self.revise(edited, PageEdit(parts=parts, before=recipe))
         else:
-            self._prepare_then_revise(edited, dataset)
+            self._prepare_then_revise(edited, dataset, parts)
 
     def revise(self, recipe: Recipe, edit: PageEdit | None = None) -> None:
         """Put a recipe in the form, and fit it. One for another model starts a new run.
@@ -97,7 +100,7 @@ class Fitting:
 
     def is_fitting(self, subject: Run | RunDraft) -> bool:
         """Whether a fit of it is under way, or waiting."""
-        return self._engine.has(job_key(subject))
+        return self._engine.has(job_key(subject)) or job_key(subject) in self._changing_steps
 
     def latest_request(self, subject: Run | RunDraft) -> Request | None:
         """The last fit that was asked of it, for as long as that is waiting, running or being put in the project."""
@@ -124,32 +127,73 @@ class Fitting:
         if recipe and state.dataset and isinstance(subject, Run | RunDraft):
             self._submit(recipe, state.dataset, subject, edit)
 
-    def _prepare_then_revise(self, recipe: Recipe, dataset: Dataset) -> None:
-        """For an edit that changes a step, such as dragging the edge of a band."""
+    def _prepare_then_revise(self, recipe: Recipe, dataset: Dataset, parts: dict[str, Any]) -> None:
+        """For an edit that changes a step, such as typing a peril's cap. The step and the refit are undone as one."""
         state = self._state
         earlier = state.run
         draft = state.draft
+        subject_key = job_key(earlier) if earlier else draft
+        self._changing_steps.append(subject_key)
         land = state.landing()
 
+        def is_still_selected() -> bool:
+            return state.is_selected(earlier.id) if earlier else state.draft is draft
+
+        def begin() -> Work[Dataset] | None:
+            nonlocal recipe, dataset
+            current = state.project.current(dataset)
+            if current is None:
+                return None
+            edited_run = state.project.successor(earlier) if earlier else None
+            if current is not dataset and edited_run:
+                # An edit before it has changed the steps meanwhile, so it is made again on top of that one.
+                in_hand = on_data(self.recipe_in_hand(edited_run), current)
+                recipe = revised(model_of(in_hand), in_hand, Edit(dataset=current, **parts))
+                dataset = current
+            return partial(with_steps, dataset, recipe.steps)
+
         def done(prepared: Dataset) -> None:
-            is_still_selected = state.is_selected(earlier.id) if earlier else state.draft is draft
+            is_draft_selected = earlier is None and is_still_selected()
             land(with_new_version(dataset, prepared))
+            self._changing_steps.remove(subject_key)
             if state.project.current(dataset) is not prepared:
                 return
-            if is_still_selected:
+            if earlier:
+                if is_still_selected():
+                    state.recipe_revised.emit(on_data(recipe, prepared))
+                self._submit(on_data(recipe, prepared), prepared, earlier, undone_with_last=True)
+            elif is_draft_selected:
                 self.revise(recipe)
-            elif earlier:
-                self._submit(on_data(recipe, prepared), prepared, earlier)
             self._refreshing.after_data_change(prepared)
             if added := [name for name in prepared.names if name not in dataset.names]:
                 self._engine.remarked.emit(
                     f"Added {listing(added)} to {prepared.name} as a step, for new models to use."
                 )
 
-        self._refreshing.before_data_change(dataset)
-        self._engine.submit_in_turn("Preparing the data", lambda: partial(with_steps, dataset, recipe.steps), done)
+        def refused(error: InputError) -> None:
+            self._changing_steps.remove(subject_key)
+            if is_still_selected():
+                state.edit_refused.emit(parts, error)
+            else:
+                self._engine.fail(PREPARING, str(error))
+            self._refreshing.after_data_change(dataset)
 
-    def _submit(self, recipe: Recipe, dataset: Dataset, subject: Run | RunDraft, edit: PageEdit | None = None) -> None:
+        def abandoned() -> None:
+            self._changing_steps.remove(subject_key)
+            if is_still_selected():
+                state.edit_cancelled.emit(parts)
+
+        self._refreshing.before_data_change(dataset)
+        self._engine.submit_in_turn(PREPARING, begin, done, refused, abandoned=abandoned)
+
+    def _submit(
+        self,
+        recipe: Recipe,
+        dataset: Dataset,
+        subject: Run | RunDraft,
+        edit: PageEdit | None = None,
+        undone_with_last: bool = False,
+    ) -> None:
         """Refit a run, or fit a draft as a new one."""
         project = self._state.project
         earlier = subject if isinstance(subject, Run) else None
@@ -173,7 +217,7 @@ class Fitting:
         self._engine.submit_in_turn(
             request.title,
             begin=partial(self._work_for, request),
-            done=partial(self._land, request, self._state.landing()),
+            done=partial(self._land, request, self._state.landing(undone_with_last)),
             refused=partial(self._refuse, request),
             key=request.key,
             preview=partial(self._preview, request),

@@ -44,7 +44,7 @@ class Preparing:
             self._add_pairing(kind, dataset)
         elif not (file_setting and file_setting.is_required()):
             self.draft(dataset, len(dataset.steps), {"kind": kind})
-        elif paths := ask_open(self._parent, "Choose the claims file"):
+        elif paths := ask_open(self._parent, f"Choose the {(file_setting.title or '').lower()}"):
             self.draft(dataset, len(dataset.steps), {"kind": kind, "path": str(paths[0].absolute())})
 
     def edit(self, dataset: Dataset, position: int) -> None:

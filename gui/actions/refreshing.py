@@ -11,12 +11,14 @@ from engine.project.priced_files import Repriced, reprice
 from engine.project.refresh import (
     Redeveloped,
     Refreshed,
+    carry_over,
     out_of_date_text,
     quick_to_refresh,
     redevelop,
     refresh,
     to_refresh,
 )
+from engine.project.unaffected import may_be_unaffected
 from gui.dialogs import Answer, ask
 from gui.engine_thread import Engine, Work
 from gui.state import State
@@ -71,8 +73,13 @@ class Refreshing:
         self._stop_following(self._state.project.runs_on(dataset))
 
     def after_data_change(self, dataset: Dataset) -> None:
-        """Refresh the quick runs on it. The slow ones stay marked."""
-        self._follow(self._state.project.runs_on(dataset))
+        """Refresh the quick runs on it, and keep the fits that the change does not touch. The rest stay marked."""
+        project = self._state.project
+        runs = project.runs_on(dataset)
+        self._follow(runs)
+        for run in runs:
+            if project.is_stale(run) and may_be_unaffected(run, project.current(dataset) or dataset):
+                self._submit_carry_over(run)
 
     def is_refreshing(self, run: Run) -> bool:
         """Whether a refresh of it is under way, or waiting."""
@@ -114,7 +121,27 @@ class Refreshing:
         else:
             self._engine.submit_in_turn(title, begin, done, key=refresh_key(run.id), replaces=False)
 
+    def _submit_carry_over(self, run: Run) -> None:
+        if self.is_refreshing(run):
+            return
+        land = self._state.landing(undone_with_last=True)
+
+        def begin() -> Work[Refreshed | None] | None:
+            stale = self._due(run)
+            return partial(carry_over, self._state.project, stale) if stale else None
+
+        def done(carried: Refreshed | None) -> None:
+            if carried:
+                land(carried.put_in)
+                self.after_change(run)
+
+        self._engine.submit_in_turn(f"Checking {run.name}", begin, done, refused=lambda _: None, key=follow_key(run.id))
+
     def _work_to_refresh(self, run: Run) -> Work[Refreshed] | None:
+        stale = self._due(run)
+        return partial(refresh, self._state.project, stale) if stale else None
+
+    def _due(self, run: Run) -> Run | None:
         """None if it needs no refresh any more, or if what it is built on could not be refreshed."""
         project = self._state.project
         stale = project.successor(run)
@@ -124,7 +151,7 @@ class Refreshing:
             return None
         if project.outdated_patterns(project.current(stale.dataset) or stale.dataset):
             return None
-        return partial(refresh, project, stale)
+        return stale
 
     def _submit_data(self, dataset: Dataset) -> None:
         state = self._state

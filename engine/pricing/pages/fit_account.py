@@ -6,7 +6,7 @@ from engine.core.arrays import Array, is_rising
 from engine.core.errors import counted, listing
 from engine.core.formats import shown
 from engine.core.recipe import Recipe, Roles
-from engine.core.results import Findings, Note, info, metric, warning
+from engine.core.results import Findings, Note, Page, info, metric, warning
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, Predictor
 from engine.prepare.ledger import ledger
@@ -19,9 +19,6 @@ from engine.pricing.validation.setup import Setup
 def fit_account(model: PortfolioModel, setup: Setup, family: Family, unpriced: Array, seconds: float) -> Findings:
     """The ledger, notes and assumptions. `family` is as fitted."""
     roles = setup.task.recipe.roles
-    set_aside = {f"Left out: {reason}": rows for reason, rows in setup.left_out.items()}
-    set_aside["Held out"] = setup.held & ~unpriced
-    set_aside["Held out, and unpriced"] = setup.held & unpriced
     left_out = [_left_out_note(setup.dataset, roles, reason, rows) for reason, rows in setup.left_out.items()]
     metrics = [metric("fit_seconds", "Seconds to fit", "number", seconds)]
     if capped := setup.large_losses:
@@ -29,10 +26,18 @@ def fit_account(model: PortfolioModel, setup: Setup, family: Family, unpriced: A
         metrics.append(metric("excess_loading", "Excess spread as a loading", "percent", capped.loading))
     return control_findings(setup.controls) + Findings(
         metrics=metrics,
-        pages=[ledger(setup.dataset, roles, set_aside, "Fitted")],
+        pages=[fit_ledger(setup, unpriced)],
         notes=[*left_out, *setup.notes, *_notes(model, setup.task)],
         assumptions=_assumptions(model, setup, family),
     )
+
+
+def fit_ledger(setup: Setup, unpriced: Array) -> Page:
+    """The rows and totals, from the file to those that were fitted."""
+    set_aside = {f"Left out: {reason}": rows for reason, rows in setup.left_out.items()}
+    set_aside["Held out"] = setup.held & ~unpriced
+    set_aside["Held out, and unpriced"] = setup.held & unpriced
+    return ledger(setup.dataset, setup.task.recipe.roles, set_aside, "Fitted")
 
 
 def _left_out_note(dataset: Dataset, roles: Roles, reason: str, rows: Array) -> Note:
