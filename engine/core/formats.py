@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 
 from engine.core.results import Cell, Column, Figure, Findings, Input, Meaning, Note, warning
@@ -126,6 +127,7 @@ def heat_colour(heat: float) -> tuple[str, float]:
     return WARM if heat > 0 else COOL, round(min(abs(heat), 1) * 10) / 20
 
 
+@cache
 def over(colour: str, strength: float, background: int = WHITE) -> str:
     """The colour that results from laying one over a background."""
     channels = bytes.fromhex(colour.removeprefix("#"))

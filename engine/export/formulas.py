@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
@@ -16,9 +17,13 @@ class Placed:
     sheet: str
     top: int
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column.key: position for position, column in enumerate(self.table.columns)}
+
     def position(self, key: str) -> int:
         """The worksheet column that holds a column of the table."""
-        return [column.key for column in self.table.columns].index(key)
+        return self._positions[key]
 
     def address(self, first_row: int, left: int, last_row: int, right: int, seen_from: str = "") -> str:
         """Of some rows of the table, with the sheet's name unless it is `seen_from` that sheet."""

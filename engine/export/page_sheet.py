@@ -133,9 +133,10 @@ class PageSheet:
         for position, column in enumerate(table.columns):
             style = workbook.style(**HEADER, align=looks[position]["align"], indent=looks[position].get("indent", 0))
             workbook.put(self.sheet, placed.top, position, column.title, style)
+        with_text = [column for column in table.columns if str in set(map(type, column.values))]
         for row in range(table.rows_with_total):
             workbook.progress.check()
-            lines = max(_lines(column, row) for column in table.columns)
+            lines = max((_lines(column, row) for column in with_text), default=1)
             if lines > 1:
                 self.sheet.set_row(placed.top + 1 + row, LINE_HEIGHT * min(lines, MOST_LINES))
             for position, look in enumerate(looks):

@@ -17,6 +17,8 @@ from engine.reserving.pages.link_ratios import step_labels
 TAB = "Diagnostics"
 PAID_TO_REPORTED = "Paid to reported"
 BY_CALENDAR = "Residuals by calendar period"
+# More points over one name only blot each other out, and Excel draws no more than 255 series.
+MOST_POINTS = 60
 
 
 def diagnostics(development: Development) -> Findings:
@@ -70,11 +72,20 @@ def _residual_page(key: str, title: str, x_title: str, names: dict[int, str], gr
     ]
     marks = [Mark(kind="line", y="mean", colour=1)]
     # A chart has one row for each name, so a group's points stand side by side in the table.
-    for rank, points in enumerate(zip_longest(*by_group)):
+    for rank, points in enumerate(zip_longest(*map(_thinned, by_group))):
         columns.append(column(f"residual_{rank}", "Residual", "factor", points).hidden())
         marks.append(Mark(kind="points", y=f"residual_{rank}", colour=0))
-    chart = Chart(title=title, x="x", y_title="Standardised residual", marks=marks)
+    y_title = "Standardised residual"
+    if max(map(len, by_group)) > MOST_POINTS:
+        y_title += f", at {MOST_POINTS} quantiles"
+    chart = Chart(title=title, x="x", y_title=y_title, marks=marks)
     return Page(tab=TAB, name=title, chart=chart, tables=[Table(key=key, title=title, columns=columns)])
+
+
+def _thinned(in_order: list[float]) -> list[float]:
+    """The lowest, the highest, and others evenly spaced in rank between them."""
+    ranks = np.linspace(0, len(in_order) - 1, min(len(in_order), MOST_POINTS)).round().astype(int)
+    return [in_order[rank] for rank in ranks]
 
 
 def _tests_page(calendar: MackTest, correlation: MackTest) -> Page:
