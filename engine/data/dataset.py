@@ -12,6 +12,7 @@ from engine.core.arrays import Array, total
 from engine.core.errors import InputError, counted, unknown
 from engine.core.recipe import Source
 from engine.core.results import Block, Findings, Note, warning
+from engine.data.experience import Experience
 from engine.data.predictors import categories
 from engine.reading.names import squashed
 from engine.reading.numbers import MISSING
@@ -47,6 +48,7 @@ class Preparation:
     parents: Array
     movements: tuple[Movement, ...]
     findings: Findings
+    experience: Experience | None = None
 
 
 @dataclass(frozen=True, eq=False)

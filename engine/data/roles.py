@@ -31,6 +31,10 @@ COVER_YEAR = (
 PERIOD_LABEL = re.compile(r"[A-Za-z]{0,2} ?(19|20)\d\d([-/ ]?[QHM]?\d{1,4})?")
 # A cap on large losses adds a column with this before the name of the capped one.
 EXCESS_RATIO = "Large-loss ratio of "
+# A join by peril adds columns with these before each peril's name.
+PERIL_COUNT = "ClaimCount of "
+PERIL_AMOUNT = "ClaimAmount of "
+PERIL_EXPOSURE = "Covered exposure of "
 MOST_LEVELS = 200
 SAMPLE_ROWS = 50_000
 
@@ -38,6 +42,11 @@ SAMPLE_ROWS = 50_000
 def is_excess_ratio(name: str) -> bool:
     """Whether a cap on large losses added the column."""
     return name.startswith(EXCESS_RATIO)
+
+
+def is_of_one_peril(name: str) -> bool:
+    """Whether a join by peril added the column, which is then only a part of a total."""
+    return name.startswith((PERIL_COUNT, PERIL_AMOUNT, PERIL_EXPOSURE))
 
 
 def is_premium(name: str) -> bool:
@@ -53,7 +62,7 @@ def is_annual(name: str) -> bool:
 
 def is_outcome(name: str) -> bool:
     """Whether a column tells how the risk turned out, which is not known when it is priced."""
-    if is_excess_ratio(name):
+    if is_excess_ratio(name) or name.startswith((PERIL_COUNT, PERIL_AMOUNT)):
         return True
     if says(name, HISTORY):
         return False
@@ -107,6 +116,7 @@ class Measures:
 def measures(dataset: Dataset) -> Measures:
     """The columns whose totals mean something. The last of a kind wins, as steps add theirs at the end."""
     names = [name for name in dataset.names[::-1] if dataset.is_number(name) and not is_id(name)]
+    names = [name for name in names if not is_of_one_peril(name)]
     totals = [name for name in names if not says(name, r"\b(avg|average|mean|per|rate|ratio|severity|pure|log)\b")]
     outcomes = list(filter(is_outcome, totals))
     return Measures(
@@ -126,6 +136,7 @@ def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
         name
         for name in dataset.names
         if name not in keys and (dataset.is_number(name) or dataset.yes_no(name) is not None)
+        if not is_of_one_peril(name)
     ]
     exposure = next((name for name in usable if says(name, EXPOSURE)), None)
     candidates = [name for name in usable if name != exposure and not (says(name, SPLITS) or is_excess_ratio(name))]

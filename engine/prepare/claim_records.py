@@ -9,6 +9,7 @@ from engine.core.arrays import Array
 from engine.data.dataset import Dataset
 from engine.prepare.cover import year_of
 from engine.prepare.listing import History, claim_numbers
+from engine.prepare.splitting import ALL_CLAIMS, Split, split_rows
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,31 @@ class Claims:
     amounts: Array
     loss_dates: Array | None
     loss_years: Array | None
+    report_dates: Array
+    split: Split
     # The columns taken at their last value, and not added up.
     balances: list[str]
 
 
 def read_claims(
-    listing: Dataset, claim: str | None, policy: str | None, loss_date: str | None, amounts: tuple[str, ...]
+    listing: Dataset,
+    claim: str | None,
+    policy: str | None,
+    loss_date: str | None,
+    amounts: tuple[str, ...],
+    peril: str | None = None,
+    report_date: str | None = None,
 ) -> Claims:
-    """The arguments name columns of the `listing`. A claim's cost is the sum of its `amounts`."""
+    """The arguments name columns of the `listing`. A claim's cost is the sum of its `amounts`.
+
+    A claim with rows under two perils is a claim of each.
+    """
     numbers = claim_numbers(listing, claim, policy, loss_date)
+    split = Split(names=(ALL_CLAIMS,), codes=np.zeros(len(numbers), int))
+    if peril:
+        costs = np.nansum([listing.numbers(name, "amount") for name in amounts], axis=0)
+        split = split_rows(listing, peril, costs)
+        numbers = pd.factorize(numbers * len(split.names) + split.codes)[0]
     history = History.of(listing, numbers)
     rows = np.unique(numbers, return_index=True)[1]
     parts = np.array([history.totals(listing, name) for name in amounts])
@@ -38,7 +55,12 @@ def read_claims(
     elif loss_date:
         loss_dates = _earliest(listing.dates(loss_date, "loss_date"), numbers).astype("datetime64[D]")
         loss_years = year_of(loss_dates)
+    report_dates = np.full(len(rows), "NaT", "datetime64[D]")
+    if report_date:
+        report_dates = _earliest(listing.dates(report_date, "report_date"), numbers).astype("datetime64[D]")
     return Claims(
+        split=Split(names=split.names, codes=split.codes[rows]),
+        report_dates=report_dates,
         rows=rows,
         amounts=np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0)),
         loss_dates=loss_dates,

@@ -14,16 +14,28 @@ from engine.core.progress import Progress
 from engine.core.recipe import Names, Source, setting
 from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
+from engine.data.experience import Experience, JoinedClaims
 from engine.data.load import load
-from engine.data.roles import policy_column
+from engine.data.roles import measures, policy_column
 from engine.prepare.claim_checks import check_policy_counts, list_claims
 from engine.prepare.claim_records import Claims, read_claims
 from engine.prepare.context import StepContext
 from engine.prepare.cover import END, END_COVERED, START, Cover, date_column, year_column
 from engine.prepare.excess import report_cap
-from engine.prepare.listing import LOSS_YEAR, amount_columns, claim_column, loss_date_column
+from engine.prepare.experience_dates import dated, unmatched_claims
+from engine.prepare.listing import (
+    LOSS_YEAR,
+    amount_columns,
+    claim_column,
+    is_paid_only,
+    loss_date_column,
+    report_date_column,
+)
 from engine.prepare.matching import Pairs
+from engine.prepare.peril_columns import Placed, record_perils
+from engine.prepare.splitting import peril_column
 from engine.prepare.step import Step
+from engine.prepare.unmatched import MOST_UNMATCHED
 from engine.pricing.validation.row_keys import standard_order
 from engine.reading.names import says, squashed
 
@@ -52,6 +64,19 @@ class Join(Step):
     loss_date: str | None = setting(
         "Its loss date", "A date or a year, which chooses between the rows of one policy.", None, picks=THEIRS
     )
+    by_peril: bool = setting("Split by peril", "Adds each peril's count and amount, beside the totals.", False)
+    peril: str | None = setting("Its peril", "The column to split by. Choosing one splits.", None, picks=THEIRS)
+    report_date: str | None = setting(
+        "Its report date", "When each claim was notified, to develop for late reports.", None, picks=THEIRS
+    )
+    covers: dict[str, str] = setting(
+        "Cover by peril", "For each peril, the column that is zero on rows without that cover.", {}, picks="kept"
+    )
+    load_unmatched: bool | None = setting(
+        "Load for unmatched",
+        "Whether a rate review loads each peril for its claims of the period that are on no policy row.",
+        None,
+    )
     start: str | None = setting("Start date", "The first day of a row's cover.", None, picks="column")
     end: str | None = setting("End date", "The last day of a row's cover.", None, picks="column")
     year: str | None = setting("Or year", "The year that a row covers, if it has no dates.", None, picks="column")
@@ -69,7 +94,13 @@ class Join(Step):
     )
 
     def describe(self) -> str:
-        return f"Join {self.source().file_name}"
+        split = ", by peril" if self.splits else ""
+        return f"Join {self.source().file_name}{split}"
+
+    @property
+    def splits(self) -> bool:
+        """Whether it is to split the claims by peril."""
+        return self.by_peril or self.peril is not None
 
     def reads(self) -> list[str]:
         return [name for name in (self.policy, self.start, self.end, self.year) if name]
@@ -113,20 +144,30 @@ class Join(Step):
             claim=self.claim or claim_column(claims, claim_policy),
             amount=self.amount or amount_columns(claims),
             loss_date=loss,
+            peril=self.peril or (peril_column(claims) if self.by_peril else None),
+            report_date=self.report_date or self._report_date(claims),
             start=start,
             end=end,
             year=year if loss else None,
         )
 
+    def _report_date(self, claims: Dataset) -> str | None:
+        """A doubt about the column stops only a join that is likely to need it."""
+        name = report_date_column(claims)
+        return name if self.splits or name not in claims.doubts else None
+
     def automatic(self, dataset: Dataset, others: Sequence[tuple[Step, Dataset]]) -> dict[str, str]:
         join = self.settled(dataset, next(claims for step, claims in others if step == self))
-        names = ("policy", "claim_policy", "loss_date", "start", "end", "year")
+        names = ("policy", "claim_policy", "loss_date", "peril", "report_date", "start", "end", "year")
         chosen = {name: getattr(join, name) or "none" for name in names}
         return chosen | {"claim": join.claim or "each row", "amount": " + ".join(join.amount or ())}
 
     def claims_of(self, listing: Dataset) -> Claims:
         """For a settled join."""
-        return read_claims(listing, self.claim, self.claim_policy, self.loss_date, self.amount or ())
+        amounts = self.amount or ()
+        return read_claims(
+            listing, self.claim, self.claim_policy, self.loss_date, amounts, self.peril, self.report_date
+        )
 
     def pairs(self, policies: Dataset, listing: Dataset, claims: Claims) -> Pairs:
         """For a settled join, each claim beside every row of its policy."""
@@ -187,10 +228,10 @@ class Join(Step):
             "have no amount": np.isnan(claims.amounts),
         }
         list_claims(context, listing, claims, left_out | doubtful, self.claim_policy or "", self.amount_name)
-        rows = _earliest_rows(pairs, context)[matched]
+        rows = _earliest_rows(pairs, context)
 
         def by_row(values: Array) -> Array:
-            return np.bincount(rows, values[matched], len(policies.frame))
+            return np.bincount(rows[matched], values[matched], len(policies.frame))
 
         capped = np.minimum(amounts, self.cap or np.inf)
         context.put_new(self.count_name, by_row(counts), "count_name", recorded=True)
@@ -199,6 +240,45 @@ class Join(Step):
             excess = (amounts - capped)[matched]
             report_cap(context, self.amount_name, by_row(amounts), excess.sum(), counted((excess > 0).sum(), "claim"))
         check_policy_counts(context, policies, by_row(np.ones(len(amounts))), self.count_name)
+        every = JoinedClaims(
+            rows=rows,
+            perils=claims.split.codes,
+            file_rows=listing.file_rows[claims.rows],
+            counts=counts,
+            amounts=amounts,
+            loss_dates=np.full(len(rows), "NaT", "datetime64[D]") if claims.loss_dates is None else claims.loss_dates,
+            report_dates=claims.report_dates,
+        )
+        experience = dated(self._experience(policies), policies, every.where(matched), earned_to)
+        unmatched = unmatched_claims(experience, policies, claims, matched)
+        loads = self.load_unmatched
+        if loads is None:
+            # The claims of rows that a filter has left out are unmatched too, and belong to no one else.
+            loads = not _follows_a_filter(context) and unmatched.share(amounts) <= MOST_UNMATCHED
+        placed = Placed(claims=every, names=claims.split.names, matched=matched, unmatched=unmatched)
+        record_perils(context, experience.model_copy(update={"loads_unmatched": loads}), placed, self.covers, self.cap)
+
+    def _experience(self, policies: Dataset) -> Experience:
+        """The columns that the steps on perils go by. A policy's dates serve them even if the claims have none."""
+        start = self.start or (None if self.year else date_column(policies, START))
+        end = self.end or (date_column(policies, END) if start else None)
+        if policies.doubts.keys() & {start, end}:
+            start = end = None
+        year = self.year or year_column(policies)
+        return Experience(
+            perils=(),
+            count=self.count_name,
+            amount=self.amount_name,
+            exposure=measures(policies).exposure,
+            start=start,
+            end=end,
+            end_covered=Cover.of(policies, start, end, self.end_covered).end_covered if start and end else True,
+            year=year,
+            is_underwriting_year=says(year or "", UNDERWRITING),
+            amount_columns=self.amount or (),
+            is_paid_only=is_paid_only(self.amount or ()),
+            report_date=self.report_date,
+        )
 
     def _report(self, context: StepContext, listing: Dataset, claims: Claims) -> None:
         amount = " plus ".join(f"'{name}'" for name in self.amount or ())
@@ -212,6 +292,8 @@ class Join(Step):
         text += "."
         if len(claims.rows) < len(listing.frame):
             text += f" Its {len(listing.frame):,} rows are {counted(len(claims.rows), 'claim')}, by '{self.claim}'."
+        if self.peril:
+            text += f" It is split by '{self.peril}'."
         for name in claims.balances:
             text += f" '{name}' is a balance, so each claim's last is taken."
         context.tell(info(f"From {listing.name}, {text}"))
@@ -225,6 +307,11 @@ def _to_be_earned_to(context: StepContext) -> date | None:
             with suppress(ValueError):
                 return date.fromisoformat(str(settings.get("until")))
     return None
+
+
+def _follows_a_filter(context: StepContext) -> bool:
+    kinds = [settings.get("kind") for settings in context.recipe.steps]
+    return "filter" in kinds[: kinds.index("join")] and any(movement.rows < 0 for movement in context.movements)
 
 
 def _earliest_rows(pairs: Pairs, context: StepContext) -> Array:

@@ -14,6 +14,7 @@ from engine.core.progress import Progress
 from engine.core.recipe import Recipe, Roles, Source
 from engine.core.results import Findings, Note, Page
 from engine.data.dataset import Dataset, Movement
+from engine.data.experience import Experience, JoinedClaims
 from engine.pricing.validation.row_keys import standard_order
 from engine.reading.columns import categorical
 
@@ -38,6 +39,9 @@ class StepContext:
     training: Callable[["StepContext"], Array]
     # The date that exposure was earned up to, once it has been.
     earned_to: date | None = None
+    # What the last join made, and its claims one by one for as long as the table's columns agree with them.
+    experience: Experience | None = None
+    claims: JoinedClaims | None = None
     label: str = ""
     movements: list[Movement] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
@@ -71,6 +75,8 @@ class StepContext:
             self.record("", 0, {name: change})
         frame = dataset.frame.copy(deep=False)
         frame[name] = values
+        if self.experience and name in self.experience.claim_columns:
+            self.claims = None
         doubts = {other: doubt for other, doubt in dataset.doubts.items() if other != name}
         self.dataset = replace(dataset, frame=frame, doubts=doubts)
 
@@ -93,4 +99,6 @@ class StepContext:
         """Keep or repeat rows by position. The caller enters the change in the ledger."""
         frame: pd.DataFrame = self.dataset.frame.take(rows).reset_index(drop=True)
         self.dataset = replace(self.dataset, frame=frame, file_rows=self.dataset.file_rows[rows])
+        if self.claims:
+            self.claims = self.claims.on_rows(rows, len(self.parents))
         self.parents = self.parents[rows]

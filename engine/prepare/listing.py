@@ -13,6 +13,7 @@ from engine.prepare.cover import date_column, date_columns
 from engine.reading.names import is_amount, is_claim_id, is_id, says
 
 LOSS_DATE = r"^(?!.*(report|notif|paid|pay|clos|settle)).*(loss|accident|occur|incident|event|^dol$)"
+REPORT_DATE = r"report|notif|advis|\bf?nol\b|declar|regist|\brep\b|\brpt\b|\bopen(ed)?\b|melde"
 BARE_DATE = r"^(claim )?date$"
 LOSS_YEAR = r"^((loss|acc(ident)?|occur\w*|claim|cal(endar)?) ?)?(year|yr)$|^year of (loss|accident)$|^ay$"
 INCURRED = r"incurred|\bincd?\b"
@@ -70,6 +71,16 @@ def _whole_of(claims: Dataset, names: list[str]) -> tuple[str, ...]:
 def loss_date_column(claims: Dataset) -> str | None:
     """The column named as a date of loss, or else one called just date."""
     return date_column(claims, LOSS_DATE) or date_column(claims, BARE_DATE)
+
+
+def report_date_column(claims: Dataset) -> str | None:
+    """The column named as the date on which a claim was reported."""
+    return date_column(claims, REPORT_DATE)
+
+
+def is_paid_only(amounts: tuple[str, ...]) -> bool:
+    """Whether these columns are named as payments, with no case reserves."""
+    return all(says(name, PAID) and not says(name, f"{OUTSTANDING}|{INCURRED}") for name in amounts)
 
 
 def claim_column(claims: Dataset, policy: str | None = None) -> str | None:

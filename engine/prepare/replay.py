@@ -221,5 +221,6 @@ def _apply_steps(
         parents=context.parents,
         movements=tuple(context.movements),
         findings=context.findings,
+        experience=context.experience,
     )
     return replace(context.dataset, preparation=preparation)

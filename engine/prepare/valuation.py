@@ -38,7 +38,7 @@ def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array 
     starts = np.sort(cover.starts[~cover.faulty])
     stops = cover.stops[~cover.faulty]
     losses = np.sort(loss_dates[loss_dates >= starts[0]]) if loss_dates is not None else np.empty(0, starts.dtype)
-    last_start = period_end(starts[_last_in_line(starts)], 1)
+    last_start = period_end(starts[last_in_line(starts)], 1)
     known = [stops[~np.isnat(stops)] - DAY, starts]
     if np.isnat(stops).any():
         known.append(np.array([period_end(day, 1) for day in (starts[-1], *losses[-1:])]))
@@ -55,7 +55,7 @@ def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array 
     return _by_claim_counts(cover, claim_counts, last_start, live or whole, whole)
 
 
-def _last_in_line(days: Array) -> int:
+def last_in_line(days: Array) -> int:
     """The position of the last of some sorted days, passing over a few that lie far beyond the rest."""
     last = len(days) - 1
     for strays in range(min(MOST_STRAYS, len(days) // STRAY_CLAIMS - 1), 0, -1):
@@ -68,7 +68,7 @@ def _last_in_line(days: Array) -> int:
 
 def _by_loss_dates(cover: Cover, losses: Array, live: Valuation | None, whole: Valuation) -> Valuation:
     """The roundest date that the spell since the last loss does not rule out."""
-    last = _last_in_line(losses)
+    last = last_in_line(losses)
     last_loss = losses[last]
     earned = cover.days_earned(last_loss).sum()
     if last >= QUIET_CLAIMS:

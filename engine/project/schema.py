@@ -13,6 +13,7 @@ from engine.core.recipe import Source
 from engine.core.results import Findings, Note
 from engine.core.stored import Stored
 from engine.data.dataset import Dataset, Movement, Preparation
+from engine.data.experience import Experience
 from engine.project.contents import Link, Project, Run, StepLink
 from engine.project.scorings import Scoring
 from engine.run import Result
@@ -32,6 +33,7 @@ class StoredPreparation(Stored):
     parents: StoredArray
     movements: tuple[Movement, ...]
     findings: Findings
+    experience: Experience | None = None
 
 
 class StoredDataset(Stored):

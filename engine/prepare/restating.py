@@ -1,0 +1,194 @@
+"""Working out each peril's columns from its claims, its cap, its development and its trend.
+
+    count  = claims * count development * frequency trend
+    amount = sum of min(claim * severity trend, cap) * amount development * frequency trend
+
+The cap is applied after the trend, so that it stands at the cost level priced and inflation is not capped away.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.data.dataset import Dataset
+from engine.data.experience import Development, Emergence, Experience, JoinedClaims, PerilRecord
+from engine.prepare.context import StepContext
+from engine.prepare.cover import DAY, Cover, calendar_years
+from engine.prepare.excess import keep_excess
+from engine.pricing.tariff.emergence import average_share, factors_to_ultimate
+
+
+def in_years(day: date | np.datetime64) -> float:
+    """The start of a day, as a year with a fraction."""
+    return float(1970 + calendar_years(np.array([day], "datetime64[D]"))[0])
+
+
+def end_in_years(day: date) -> float:
+    """The end of a day, likewise."""
+    return in_years(np.datetime64(day, "D") + DAY)
+
+
+@dataclass(frozen=True)
+class Periods:
+    """When each row was on risk up to the valuation date, in years with fractions. Blank where that is not known."""
+
+    starts: Array
+    stops: Array
+    # The year that it is shown under.
+    years: Array
+
+    @classmethod
+    def of(cls, dataset: Dataset, experience: Experience) -> "Periods":
+        closing = end_in_years(experience.valuation) if experience.valuation else np.nan
+        if experience.start and experience.end:
+            cover = Cover.of(dataset, experience.start, experience.end, experience.end_covered)
+            starts = _in_years(cover.starts)
+            stops = np.where(cover.faulty, np.nan, np.fmin(_in_years(cover.stops), closing))
+            years = np.floor(starts)
+        elif experience.start:
+            starts = _in_years(dataset.dates(experience.start))
+            stops = np.minimum(starts + 1, closing)
+            years = np.floor(starts)
+        elif experience.year:
+            years = dataset.numbers(experience.year).astype(float)
+            # A year's policies are written evenly, so their losses centre on its end.
+            starts = years + 0.5 if experience.is_underwriting_year else years
+            stops = np.fmin(starts + 1, closing)
+        else:
+            opening = in_years(experience.first_loss) if experience.first_loss else np.nan
+            starts = np.full(len(dataset.frame), opening)
+            stops = np.full(len(dataset.frame), closing)
+            years = np.floor((starts + stops) / 2)
+        return cls(starts=starts, stops=np.maximum(stops, starts), years=years)
+
+    @property
+    def middles(self) -> Array:
+        """Each row's average loss date."""
+        return np.asarray((self.starts + self.stops) / 2)
+
+    def take(self, rows: Array) -> "Periods":
+        return Periods(starts=self.starts[rows], stops=self.stops[rows], years=self.years[rows])
+
+
+def _in_years(dates: Array) -> Array:
+    """By way of a table of the days, as they are far fewer than the rows."""
+    known = ~np.isnat(dates)
+    if not known.any():
+        return np.full(len(dates), np.nan)
+    first = dates[known].min()
+    by_day = 1970 + calendar_years(np.arange(first, dates[known].max() + DAY))
+    return np.where(known, by_day[np.where(known, dates - first, 0 * DAY).astype(int)], np.nan)
+
+
+@dataclass(frozen=True)
+class Factors:
+    """What a peril's reported claims are multiplied by, on each of some rows."""
+
+    count_development: Array
+    amount_development: Array
+    frequency_trend: Array
+    severity_trend: Array
+
+    @property
+    def on_count(self) -> Array:
+        return np.asarray(self.count_development * self.frequency_trend)
+
+    @property
+    def on_amount(self) -> Array:
+        return np.asarray(self.amount_development * self.frequency_trend * self.severity_trend)
+
+
+def factors_of(peril: PerilRecord, experience: Experience, periods: Periods) -> Factors:
+    """Each is 1 until its step has run."""
+    ones = np.ones(len(periods.starts))
+    counts = amounts = frequency = severity = ones
+    if peril.development and experience.reported_to:
+        reported_to = end_in_years(experience.reported_to)
+        counts = _late_reports(peril.development.counts, periods, reported_to)
+        amounts = _amount_development(peril.development, periods, reported_to)
+    if peril.trend and experience.cost_level:
+        span = np.nan_to_num(in_years(experience.cost_level) - periods.middles)
+        frequency = (1 + peril.trend.frequency.selected) ** span
+        severity = (1 + peril.trend.severity.selected) ** span
+    return Factors(
+        count_development=counts, amount_development=amounts, frequency_trend=frequency, severity_trend=severity
+    )
+
+
+def shares_reported(emergence: Emergence, periods: Periods, reported_to: float) -> Array:
+    """Of each row's losses, by its own dates."""
+    ages = np.array(emergence.ages)
+    return average_share(ages, np.array(emergence.shares), reported_to - periods.stops, reported_to - periods.starts)
+
+
+def _late_reports(emergence: Emergence | None, periods: Periods, reported_to: float) -> Array:
+    if emergence is None:
+        return np.ones(len(periods.starts))
+    return factors_to_ultimate(shares_reported(emergence, periods, reported_to), emergence.young_factor)
+
+
+def _amount_development(development: Development, periods: Periods, reported_to: float) -> Array:
+    if development.pattern:
+        per_year = 12 / development.origin_months
+        origins = periods.years if per_year == 1 else np.floor(periods.middles * per_year) / per_year
+        shares = np.interp(reported_to - origins, development.pattern.ages, development.pattern.shares)
+        factors = 1 / np.nan_to_num(shares, nan=1)
+    else:
+        factors = _late_reports(development.amounts, periods, reported_to)
+    for year, factor in development.typed.items():
+        factors[periods.years == year] = factor
+    return np.asarray(factors)
+
+
+def joined(context: StepContext) -> tuple[Experience, JoinedClaims]:
+    """What a step on perils starts from."""
+    if context.experience is None:
+        raise InputError("It works on joined claims. Join a claims file before it.")
+    if context.claims is None:
+        raise InputError(
+            "It needs the claims one by one, and a step since the join has changed them or split their rows. "
+            "Move that step before the join, or after this one."
+        )
+    return context.experience, context.claims
+
+
+def restate(context: StepContext, experience: Experience, claims: JoinedClaims, entry: str) -> None:
+    """Write every peril's columns and the totals afresh. Each peril's change is a line of the ledger."""
+    row_count = len(context.parents)
+    periods = Periods.of(context.dataset, experience).take(claims.rows)
+    counts = np.zeros(len(claims.rows))
+    whole = np.zeros(len(claims.rows))
+    capped = np.zeros(len(claims.rows))
+
+    def put(count: str, amount: str, among: Array | slice) -> None:
+        rows = claims.rows[among]
+        context.put(count, np.bincount(rows, counts[among], row_count), recorded=True)
+        context.put(amount, np.bincount(rows, capped[among], row_count), recorded=True)
+        keep_excess(context, amount, np.bincount(rows, whole[among], row_count))
+
+    for position, peril in enumerate(experience.perils):
+        among = claims.perils == position
+        factors = factors_of(peril, experience, periods.take(among))
+        cap = (peril.capping.cap or np.inf) / factors.severity_trend
+        counts[among] = claims.counts[among] * factors.on_count
+        whole[among] = claims.amounts[among] * factors.on_amount
+        capped[among] = np.minimum(claims.amounts[among], cap) * factors.on_amount
+        before = context.dataset.totals(None, [peril.count, peril.amount])
+        count_change = _change(counts[among].sum(), before[peril.count])
+        amount_change = _change(capped[among].sum(), before[peril.amount])
+        changes = {peril.count: count_change, peril.amount: amount_change}
+        changes |= {experience.count: count_change, experience.amount: amount_change}
+        if count_change or amount_change:
+            context.record(f"{peril.name}, {entry}", 0, changes)
+        put(peril.count, peril.amount, among)
+    put(experience.count, experience.amount, slice(None))
+    context.experience = experience
+    context.claims = claims
+
+
+def _change(after: float, before: float) -> float:
+    """Sums in another order differ by a speck, which is no entry for a ledger."""
+    return 0.0 if np.isclose(after, before, rtol=1e-11, atol=0) else float(after - before)
