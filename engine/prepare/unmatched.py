@@ -42,4 +42,5 @@ class Unmatched:
         if not carries.any():
             return np.zeros(peril_count)
         spread = lost[~carries].sum() / found[carries].sum()
-        return np.maximum(np.divide(lost, found, np.zeros(peril_count), where=carries) + spread, 0)
+        loadings = np.divide(lost, found, np.zeros(peril_count), where=carries) + spread
+        return np.asarray(np.maximum(loadings, 0))
