@@ -1,6 +1,7 @@
 """The command line: reruns what the window built. Each command imports only what it needs, to start quickly."""
 
 import argparse
+import glob
 import io
 import json
 import sys
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from engine import VERSION
 from engine.core.cluster import progress_for
 from engine.core.errors import InputError, listing
+from engine.core.files import require_replaceable
 from engine.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -68,10 +70,12 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str], write_pdf: "ReportWriter | None" = None) -> int:
     """Carry out a command. The engine cannot draw a PDF, so whoever starts it gives it `write_pdf`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would give a file or a pipe its local code page, which lacks most of the world's letters.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     options = _parser().parse_args(arguments)
     options.write_pdf = write_pdf
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     try:
         options.command(options)
     except InputError as error:
@@ -109,13 +113,14 @@ def _run(options: argparse.Namespace) -> None:
     from engine.registry import model_of
     from engine.run import run
 
-    recipes = [read_recipe(path) for path in options.recipes]
+    paths = [path for pattern in options.recipes for path in _matching(pattern)]
+    recipes = [read_recipe(path) for path in paths]
     for recipe in recipes:
         # A fault in the last recipe should not wait for the first to be fitted.
         model_of(recipe)
     if options.predictions and len(recipes) > 1:
         raise InputError("--predictions takes one portfolio recipe at a time.")
-    _check_outputs(options, [*options.recipes, *(path for recipe in recipes for path in _files_of(recipe))])
+    _check_outputs(options, [*paths, *(path for recipe in recipes for path in _files_of(recipe))])
 
     progress = _progress(options.cluster)
     project = Project()
@@ -126,6 +131,17 @@ def _run(options: argparse.Namespace) -> None:
         print(as_json(result) if options.json else as_text(result), flush=True)
         project = project.with_run(dataset, result)
     _write_outputs(options, project, progress)
+
+
+def _matching(pattern: Path) -> list[Path]:
+    """The files that a name with * or ? stands for, in order. Windows' shells leave that to the program."""
+    if not {"*", "?"} & set(str(pattern)) or pattern.exists():
+        return [pattern]
+    # On Windows a bracket is only a letter.
+    names = glob.glob(str(pattern).replace("[", "[[]"))
+    if not names:
+        raise InputError(f"No file matches {pattern}. Check the name and the folder.")
+    return [Path(name) for name in sorted(names, key=str.casefold)]
 
 
 def _files_of(recipe: "Recipe") -> list[Path]:
@@ -222,3 +238,4 @@ def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
             if path.resolve() in taken:
                 raise InputError(f"--{name} would overwrite {path}, which this command also uses. Choose another name.")
             taken.add(path.resolve())
+            require_replaceable(path)

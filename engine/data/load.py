@@ -21,6 +21,7 @@ from engine.reading.file_kinds import kind_of
 from engine.reading.grids.figures import read_grids
 from engine.reading.names import squashed
 from engine.reading.parquet import read_parquet
+from engine.reading.shared_files import open_shared
 from engine.reading.sheet import Sheet, Span, column_letters
 from engine.reading.tables import read_table
 from engine.reading.workbook import read_workbook
@@ -45,7 +46,7 @@ def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
         return _sheets(path, source, progress)
 
     try:
-        with path.open("rb") as stream:
+        with open_shared(path) as stream:
 
             def digest() -> str:
                 return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -114,7 +115,9 @@ def _sheets(path: Path, source: Source, progress: Progress) -> list[Sheet]:
     if kind == "workbook":
         if size > MOST_WORKBOOK_BYTES:
             raise InputError(f"{path.name} is over 2 GB. Save the data as CSV or Parquet.")
-        return read_workbook(path.read_bytes(), path.name, source.sheet, progress)
+        with open_shared(path) as stream:
+            content = stream.read()
+        return read_workbook(content, path.name, source.sheet, progress)
     if kind == "markup":
         raise InputError(
             f"{path.name} is a web page or XML file, whatever its name says. Open it in Excel and save it as .xlsx."

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from engine.reading.shared_files import open_shared
+
 Kind = Literal["workbook", "parquet", "gzip", "markup", "text"]
 _SIGNATURES: dict[bytes, Kind] = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook",
@@ -15,6 +17,6 @@ _SIGNATURES: dict[bytes, Kind] = {
 
 def kind_of(path: Path) -> Kind:
     """Text, unless its first bytes say otherwise."""
-    with path.open("rb") as stream:
+    with open_shared(path) as stream:
         head = stream.read(256)
     return next((kind for signature, kind in _SIGNATURES.items() if re.match(signature, head)), "text")

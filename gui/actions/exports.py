@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine.core.errors import InputError
+from engine.core.files import FileInUse, require_replaceable
 from engine.core.progress import Progress
 from engine.core.recipe import write_recipe
 from engine.core.results import Table
@@ -23,6 +24,7 @@ from gui.actions.refreshing import Refreshing
 from gui.actions.versions import attached_to
 from gui.dialogs import ask_save
 from gui.engine_thread import Engine, Work
+from gui.file_in_use import offer_another_name
 from gui.forms.report_dialog import ReportDialog
 from gui.printing.pdf import write_pdf
 from gui.state import State
@@ -137,18 +139,28 @@ class Exports:
     def _export(self, title: str, name: str, kinds: dict[str, str], write: Writer) -> None:
         """`write` is given the project as the jobs before it leave it, so a fit that is under way is waited for."""
         path = ask_save(self._parent, title, name, kinds)
-        if path is None:
-            return
+        if path is not None:
+            self._submit(write, path)
+
+    def _submit(self, write: Writer, path: Path) -> None:
+        title = f"Writing {path.name}"
 
         def begin() -> Work[None]:
             project = self._state.project
             _refuse_source_file(project, path)
+            require_replaceable(path)
             return partial(write, path, project)
 
         def done(_: None) -> None:
             self._engine.remarked.emit(f"Wrote {path}")
 
-        self._engine.submit_in_turn(f"Writing {path.name}", begin, done)
+        def refused(error: InputError) -> None:
+            if isinstance(error, FileInUse):
+                offer_another_name(self._parent, error, partial(self._submit, write))
+            else:
+                self._engine.fail(title, str(error))
+
+        self._engine.submit_in_turn(title, begin, done, refused)
 
 
 def _coloured(project: Project, run: Run) -> Result:

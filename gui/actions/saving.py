@@ -8,12 +8,13 @@ from PySide6.QtCore import QLockFile, Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from engine.core.errors import InputError
-from engine.core.files import Stamp, stamp_of
+from engine.core.files import FileInUse, Stamp, stamp_of
 from engine.core.progress import Progress
 from engine.project.archive import save_project
 from engine.project.contents import Project
 from gui.dialogs import Answer, ask, ask_save
 from gui.engine_thread import Engine, Work
+from gui.file_in_use import offer_another_name
 from gui.recent import remember
 from gui.state import State
 
@@ -91,6 +92,8 @@ class Saving:
         def refused(error: InputError) -> None:
             if isinstance(error, ChangedElsewhere):
                 self._ask_about_other_version(path, self._take_then())
+            elif isinstance(error, FileInUse):
+                offer_another_name(self._parent, error, partial(self._submit, then=self._take_then()))
             else:
                 self._engine.fail(title, str(error))
 

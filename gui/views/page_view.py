@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from weakref import WeakSet
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, Qt, Signal
@@ -9,9 +10,11 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog, QMessageBox, QPushButton, QToolButton, QWidget
 
 from engine.core.errors import InputError
+from engine.core.files import FileInUse
 from engine.core.results import Entry, Page, Table, Tool
 from engine.data.behind import Pointed, pointed_on_chart
 from gui.dialogs import ask_save
+from gui.file_in_use import offer_another_name
 from gui.preferences import typed
 from gui.views.chart_view import ChartView
 from gui.views.edges import HINT
@@ -323,7 +326,14 @@ class PageView(QWidget):
         if self.chart is None:
             return
         if path := ask_save(self, "Save chart", self.chart.chart.title, KINDS):
-            try:
-                save_picture(self.chart, path)
-            except InputError as error:
-                QMessageBox.warning(self, "Save chart", str(error))
+            self._save_to(path)
+
+    def _save_to(self, path: Path) -> None:
+        if self.chart is None:
+            return
+        try:
+            save_picture(self.chart, path)
+        except FileInUse as error:
+            offer_another_name(self, error, self._save_to)
+        except InputError as error:
+            QMessageBox.warning(self, "Save chart", str(error))

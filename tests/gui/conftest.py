@@ -1,4 +1,5 @@
 import gc
+import sys
 
 import pytest
 from PySide6.QtCore import QPointF, QSettings, QStandardPaths, Qt, qInstallMessageHandler
@@ -193,9 +194,15 @@ class Analyst:
         self.wait()
 
 
+def print_qt_message(kind, context, text):
+    """Apart from standard output, where a test may be reading a command's JSON."""
+    if not text.startswith("This plugin"):
+        print(text, file=sys.stderr)
+
+
 @pytest.fixture(scope="session")
 def _configured(qapp):
-    qInstallMessageHandler(lambda kind, context, text: text.startswith("This plugin") or print(text))
+    qInstallMessageHandler(print_qt_message)
     configure(qapp)
 
 

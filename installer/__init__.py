@@ -1,0 +1,1 @@
+"""The frozen build, its packages and their checks."""
