@@ -1,7 +1,11 @@
-"""Runs first in a frozen build, where numba would otherwise keep its compiled kernels in the working folder."""
+"""Runs first in a frozen build."""
 
-import os
+from pathlib import Path
 
-from platformdirs import user_cache_dir
+from platformdirs import user_cache_path
 
-os.environ.setdefault("NUMBA_CACHE_DIR", user_cache_dir("Lossworks", appauthor=False))
+from installer import kernel_store
+
+kernel_store.use_packaged_kernels(
+    packaged=Path(kernel_store.__file__).parents[1] / "kernels", cache=user_cache_path("Lossworks", appauthor=False)
+)

@@ -9,7 +9,7 @@ ROOT = Path(SPECPATH).parent
 sys.path.insert(0, str(ROOT))
 
 from engine import VERSION
-from engine.export.report import LIBRARIES
+from engine.export.outline import LIBRARIES
 
 UNUSED_MODULES = [
     "tkinter", "readline", "curses", "sqlite3", "PIL", "setuptools", "pydoc_data", "pyqtgraph.examples",
@@ -31,13 +31,12 @@ found = Analysis(
     hiddenimports=[*collect_submodules("engine"), *collect_submodules("gui")],
     datas=[
         (str(ROOT / "resources"), "resources"),
+        (str(ROOT / "build" / "kernels"), "kernels"),
         (str(ROOT / "build" / "NOTICES.txt"), "."),
         *(entry for library in LIBRARIES for entry in copy_metadata(library)),
     ],
     excludes=UNUSED_MODULES,
     runtime_hooks=[str(ROOT / "installer" / "frozen_start.py")],
-    # numba caches only what it can find the source of.
-    module_collection_mode={"engine.pricing.glm.kernels": "py", "engine.pricing.learners.tree_kernels": "py"},
 )
 if sys.platform == "linux":
     # The package depends on the system's own, which then get its security updates.

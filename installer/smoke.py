@@ -1,67 +1,158 @@
-"""Runs every model, every export and the window of an installed Lossworks: `python installer/smoke.py COMMAND...`.
+"""Runs every model, a close, every export and the window of an installed Lossworks.
 
-It works in the current folder, and needs nothing of the project itself.
+`python -m installer.smoke FOLDER COMMAND...` works in that folder, and needs only Python's own library.
 """
 
+import argparse
 import json
 import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-PORTFOLIO = """[data]
-path = "policies.csv"
-[roles]
-response = "Claims"
-exposure = "Exposure"
-"""
-BOOK = """[data]
-path = "Sample reserving book"
-[options]
-segment = "Motor"
-"""
-WINDOW_SECONDS = 60
+from installer import smoke_files
+from installer.smoke_files import BOOK, FIRST_CLOSE, NEXT_CLOSE, PORTFOLIO, write_recipe
+
+WINDOW_SECONDS = 180
+STUDIES = ("explore", "clusters", "components")
+# With this numba says, on standard output, which kernels it reads and which it compiles.
+NUMBA_LOG = {"NUMBA_DEBUG_CACHE": "1"}
+QT_LOG = {"QT_LOGGING_RULES": "lossworks.debug=true", "QT_FORCE_STDERR_LOGGING": "1"}
+Figures = dict[str, float]
 
 
-def main(command: list[str]) -> None:
-    def output(*arguments: str) -> str:
-        return subprocess.check_output([*command, *arguments], text=True)
+def require(holds: object, claim: str) -> None:
+    """Print what was checked, and stop if it is not so."""
+    if not holds:
+        sys.exit(f"FAILED: {claim}")
+    print(f"ok: {claim}", flush=True)
 
-    rows = (
-        f"{(at % 9 + 1) / 10},{18 + at % 61},{'ÅBC'[at % 3]},{int(at % (3 + at % 61 // 9) == 0)}\n"
-        for at in range(2000)
-    )
-    Path("policies.csv").write_text("Exposure,Age,Zone,Claims\n" + "".join(rows), encoding="cp1252")
-    models = json.loads(output("models", "--json"))
-    recipes = {model["id"]: BOOK if model["kind"] == "reserving" else PORTFOLIO for model in models}
-    recipes |= dict.fromkeys(("explore", "clusters", "components"), PORTFOLIO)
-    for name, text in recipes.items():
-        Path(f"{name}.toml").write_text(f'model = "{name}"\n{text}', encoding="utf-8")
-    exports = ("--excel", "all.xlsx", "--report", "all.html", "--project", "all.lossworks")
-    results = output("run", *(f"{name}.toml" for name in recipes), "--json", *exports).splitlines()
-    for name, line in zip(recipes, results, strict=True):
-        if not json.loads(line)["tables"]:
-            sys.exit(f"{name} gave no tables.")
-    output("score", "all.lossworks", "policies.csv", "--model", "glm", "--predictions", "scored.csv")
-    print(f"{len(recipes)} models and studies ran, and were exported, saved and scored.")
 
-    # The window says on its standard error when it has shown a result.
+class Program:
+    """The command line of the Lossworks under test."""
+
+    def __init__(self, command: list[str]) -> None:
+        self.command = command
+        self.numba_log: list[str] = []
+
+    def output(self, *arguments: str) -> list[str]:
+        """The lines of its standard output. Its standard error is shown only if it fails."""
+        command = [*self.command, *arguments]
+        ended = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | NUMBA_LOG)
+        if ended.returncode:
+            sys.exit(f"FAILED: {' '.join(arguments)}\n{ended.stderr}")
+        lines = ended.stdout.splitlines()
+        self.numba_log += [line for line in lines if line.startswith("[cache]")]
+        return [line for line in lines if line and not line.startswith("[cache]")]
+
+
+def _numbers(value: object, place: str) -> Iterator[tuple[str, float]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _numbers(inner, f"{place}/{key}")
+    elif isinstance(value, list):
+        for position, inner in enumerate(value):
+            yield from _numbers(inner, f"{place}/{position}")
+    elif isinstance(value, int | float):
+        yield place, value
+
+
+def _run(program: Program, recipes: list[str], *exports: str) -> Figures:
+    figures: Figures = {}
+    for recipe, line in zip(recipes, program.output("run", *recipes, "--json", *exports), strict=True):
+        result = json.loads(line)
+        if not result["tables"]:
+            sys.exit(f"FAILED: {recipe} gave no tables.")
+        figures.update(_numbers(result, Path(recipe).stem))
+    return figures
+
+
+def _is_pdf(name: str) -> bool:
+    content = Path(name).read_bytes()
+    return content.startswith(b"%PDF") and b"/FontFile" in content
+
+
+def run_everything(program: Program) -> Figures:
+    """Every figure that the runs give, by its place in their JSON."""
+    smoke_files.write_data()
+    (listed,) = program.output("models", "--json")
+    texts = {model["id"]: BOOK if model["kind"] == "reserving" else PORTFOLIO for model in json.loads(listed)}
+    texts |= dict.fromkeys(STUDIES, PORTFOLIO)
+    recipes = [write_recipe(model, model, text) for model, text in texts.items()]
+    figures = _run(program, recipes, "--excel", "all.xlsx", "--report", "all.html", "--project", "all.lossworks")
+    program.output("score", "all.lossworks", "portfolio.csv", "--model", "glm", "--predictions", "scored.csv")
+    scored = Path("scored.csv").read_text(encoding="utf-8")
+    require("Łódź" in scored, f"{len(recipes)} models and studies ran, and were exported, saved and scored")
+
+    first_close = write_recipe("first_close", "booking", FIRST_CLOSE)
+    next_close = write_recipe("next_close", "booking", NEXT_CLOSE)
+    figures |= _run(program, [first_close], "--project", "first_close.lossworks")
+    figures |= _run(program, [next_close], "--excel", "close.xlsx", "--report", "close.pdf")
+    opening = figures["next_close/metrics/opening"]
+    require(abs(opening - figures["first_close/metrics/unpaid"]) < 0.01, "a close opens on the one booked before it")
+    require(_is_pdf("close.pdf"), "its report is a PDF with its fonts")
+    return figures
+
+
+def check_command_line(program: Program) -> None:
+    """What `run_everything` leaves in the folder is used again."""
+    write_recipe("zone 1", "glm", 'name = "Łódź"\n' + PORTFOLIO)
+    write_recipe("zone 2", "glm", 'name = "Århus"\n' + PORTFOLIO)
+    text = "\n".join(program.output("run", "zone *.toml"))
+    require(text.startswith("Łódź") and "\nÅrhus" in text, "* is expanded, and redirected output keeps its letters")
+    read = [line for line in program.numba_log if "data loaded" in line]
+    compiled = [line for line in program.numba_log if "data saved" in line]
+    require(read and not compiled, " ".join(["no kernel had to be compiled", *compiled]))
+
+
+@contextmanager
+def window_on(command: list[str], file: str) -> Iterator[None]:
+    """The window is open for as long as this lasts, once it has said that it has shown a result."""
     window = subprocess.Popen(
-        [*command, "glm.toml"],
-        env=os.environ | {"QT_LOGGING_RULES": "lossworks.debug=true", "QT_FORCE_STDERR_LOGGING": "1"},
-        stderr=subprocess.PIPE,
+        [*command, file],
+        env=os.environ | QT_LOG | NUMBA_LOG | {"PYTHONUNBUFFERED": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
+        errors="replace",
     )
     watchdog = threading.Timer(WINDOW_SECONDS, window.kill)
     watchdog.start()
-    shown = any("Showing a result" in line or print(line, end="") for line in window.stderr or ())
-    watchdog.cancel()
-    window.kill()
-    if not shown:
-        sys.exit("The window showed no result.")
-    print("The window opened a recipe and showed its result.")
+    said = ""
+    try:
+        for line in window.stdout or ():
+            said += line
+            if "Showing a result" in line:
+                break
+        watchdog.cancel()
+        is_well = "Showing a result" in said and "data saved" not in said
+        if not is_well:
+            print(said)
+        require(is_well, f"{Path(command[-1]).name} showed the result of {file}, and compiled nothing")
+        yield
+    finally:
+        watchdog.cancel()
+        window.kill()
+        window.wait()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--figures-only", action="store_true", help="stop once figures.json is written")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("command", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    os.chdir(options.folder)
+    program = Program(options.command)
+    Path("figures.json").write_text(json.dumps(run_everything(program)), encoding="utf-8")
+    if not options.figures_only:
+        check_command_line(program)
+        with window_on(options.command, "glm.toml"):
+            pass
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -7,7 +7,6 @@ import sysconfig
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
-from PIL import Image
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
 
@@ -21,6 +20,8 @@ third-party code inside them are at https://doc.qt.io/qt-6/licenses-used-in-qt.h
 
 
 def write_icons(folder: Path) -> None:
+    from PIL import Image
+
     reader = QImageReader(str(HERE.parent / "resources" / "icon.svg"))
     reader.setScaledSize(QSize(1024, 1024))
     reader.read().save(str(folder / "icon.png"))
@@ -39,16 +40,20 @@ def _notice(package: Distribution) -> str:
     return "\n\n".join(dict.fromkeys(texts or stated))
 
 
+def python_licence(folders: list[Path]) -> str:
+    """Empty if none of the folders has it. conda's Python calls it LICENSE_PYTHON.txt."""
+    files = [file for folder in folders for file in sorted(folder.glob("LICENSE*")) if file.is_file()]
+    return files[0].read_text(encoding="utf-8") if files else ""
+
+
 def write_notices(folder: Path) -> None:
-    python = [Path(sysconfig.get_path("stdlib")) / "LICENSE.txt", Path(sys.base_prefix) / "LICENSE.txt"]
+    python_folders = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)]
     notices = {
         "Lossworks": (HERE.parent / "LICENSE").read_text(encoding="utf-8"),
         "Qt": "\n\n".join(
             [QT, *(file.read_text(encoding="utf-8") for file in sorted((HERE / "licences").iterdir(), reverse=True))]
         ),
-        f"Python {platform.python_version()}": next(file for file in python if file.exists()).read_text(
-            encoding="utf-8"
-        ),
+        f"Python {platform.python_version()}": python_licence(python_folders),
     }
     for package in sorted(distributions(), key=lambda package: package.name.lower()):
         if package.name.lower() not in NOT_BUNDLED:

@@ -1,6 +1,10 @@
 import os
+import sys
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if sys.platform == "win32":
+    # Off the screen, Qt does not ask Windows for its fonts.
+    os.environ["QT_QPA_FONTDIR"] = os.path.expandvars(r"%WINDIR%\Fonts")
 
 import pytest
 

@@ -37,24 +37,14 @@ jobs:
       - name: Install in a minimal Debian root, and smoke-test
         if: runner.os == 'Linux'
         run: sudo installer/linux/minimal_root.sh dist/*.deb
-      - name: Install, smoke-test and uninstall
+      - name: Install, smoke-test, upgrade and uninstall
         if: runner.os == 'Windows'
-        shell: pwsh
-        working-directory: ${{ runner.temp }}
-        run: |
-          Start-Process -Wait (Get-Item "$env:GITHUB_WORKSPACE\dist\*-setup.exe").FullName /S
-          $folder = "$env:LOCALAPPDATA\Programs\Lossworks"
-          python "$env:GITHUB_WORKSPACE\installer\smoke.py" "$folder\lossworks.exe"
-          if ($LASTEXITCODE) { exit $LASTEXITCODE }
-          Start-Sleep 3
-          Start-Process -Wait "$folder\uninstall.exe" /S
-          if (Test-Path "$folder\lossworks.exe") { exit 1 }
+        run: python -m installer.check_windows dist "${{ runner.temp }}"
       - name: Mount the image, and smoke-test
         if: runner.os == 'macOS'
-        working-directory: ${{ runner.temp }}
         run: |
-          hdiutil attach "$GITHUB_WORKSPACE"/dist/*.dmg -mountpoint image
-          python "$GITHUB_WORKSPACE/installer/smoke.py" image/Lossworks.app/Contents/MacOS/lossworks
+          hdiutil attach dist/*.dmg -mountpoint "$RUNNER_TEMP/image"
+          python -m installer.smoke "$RUNNER_TEMP" "$RUNNER_TEMP/image/Lossworks.app/Contents/MacOS/lossworks"
 
       - uses: actions/upload-artifact@v4
         with:
@@ -62,4 +52,5 @@ jobs:
           path: |
             dist/*.deb
             dist/*-setup.exe
+            dist/*-portable.zip
             dist/*.dmg

@@ -20,7 +20,6 @@ grep -q '\*\.lossworks' "$root/usr/share/mime/globs2"
 
 # As a user who cannot write to the installed files, and on a real X server.
 mkdir -m 777 "$root/tmp/work"
-cd "$root/tmp/work"
-xvfb-run --auto-servernum --server-args="-screen 0 1366x768x24 -ac" python3 "$here/../smoke.py" \
+cd "$here/../.."
+xvfb-run --auto-servernum --server-args="-screen 0 1366x768x24 -ac" python3 -m installer.smoke "$root/tmp/work" \
     chroot --userspec=nobody:nogroup "$root" env --chdir=/tmp/work HOME=/tmp/work LANG=C.UTF-8 /usr/bin/lossworks
-cd /
