@@ -18,6 +18,9 @@ from engine.data.unknown_codes import as_answered
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
 from engine.pricing.pages.controls import held_notes
+from engine.pricing.review.renewals import renewal_book
+from engine.pricing.review.reviewed import ReviewModel, priced_file
+from engine.pricing.review.risk import RiskModel
 from engine.pricing.runner import predictions_of
 from engine.pricing.validation.fitted import FittedModel
 from engine.reading.names import squashed
@@ -92,6 +95,8 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
     offered = {known.name for known in result.fitted.inputs} - {control.name for control in result.fitted.controls}
     if unknown := set(unseen.mapping) - offered:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
+    if isinstance(model.scorer, ReviewModel | RiskModel):
+        return _reviewed(trained_on, result, new, unseen, progress)
     business = new_business(trained_on, result.recipe.roles, model, new)
     dataset = with_steps(business.dataset, business.steps, progress)
     notes = [*held_notes(result.fitted.controls), *business.notes, *new.notes]
@@ -120,6 +125,29 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
         summary += f" The predictions total {np.nansum(scored.frame[PREDICTION]):,.6g}."
     notes = [*warnings, *price_warnings, info(summary), *notes]
     return Scores(replace(scored, notes=notes, label=f"scored by {result.name}"), unseen_levels)
+
+
+def _reviewed(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
+    """A rate review prices every row, and names what it had to assume."""
+    assert result.fitted is not None
+    priced = priced_file(trained_on, result.fitted, new, unseen.mapping, progress)
+    summary = info(f"Priced by {result.name}. The prices total {np.nansum(priced.frame[PREDICTION]):,.0f}.")
+    notes = [*priced.notes, summary, *new.notes]
+    return Scores(replace(priced, notes=notes, label=f"priced by {result.name}"), unseen_levels={})
+
+
+def is_review(result: Result) -> bool:
+    """Whether it is a rate review, whose predictions are of the renewals and not of its own rows."""
+    return result.fitted is not None and isinstance(result.fitted.scorer, ReviewModel)
+
+
+def predicted_rows(dataset: Dataset, result: Result, progress: Progress) -> Dataset | None:
+    """A run's own file with its predictions, or a rate review's renewals with their prices."""
+    if is_review(result):
+        return score(dataset, result, renewal_book(dataset), Unseen(), progress).dataset
+    if result.fitted is None or result.predictions is None:
+        return None
+    return with_predictions(dataset, result.predictions, result.fitted)
 
 
 def _to_be_priced(dataset: Dataset, model: FittedModel, predictors: list[Predictor]) -> Portfolio:

@@ -154,7 +154,7 @@ def guess_roles(dataset: Dataset, predictors: bool = True) -> Roles:
     return roles.but(predictors=default_predictors(dataset, roles)) if predictors else roles
 
 
-def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
+def default_predictors(dataset: Dataset, roles: Roles, most_levels: int = MOST_LEVELS) -> tuple[str, ...]:
     """Every column that can be a rating factor: never an id, another outcome or a split."""
     others = (
         roles.response,
@@ -179,7 +179,7 @@ def default_predictors(dataset: Dataset, roles: Roles) -> tuple[str, ...]:
         if says(name, f"{SPLITS}|{EXPOSURE}|premium|^prediction$") or is_premium(name) or column.dtype.kind == "M":
             return False
         if dataset.is_text(name):
-            return 1 < len(column.cat.categories) + column.hasnans <= MOST_LEVELS
+            return 1 < len(column.cat.categories) + column.hasnans <= most_levels
         return bool(column.max() > column.min()) and not _mirrors(dataset, name, roles.response)
 
     return tuple(filter(suits, dataset.names))

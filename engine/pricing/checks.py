@@ -1,6 +1,6 @@
 """The checks on a portfolio model, each with its evidence and, where there is one, its cure. A sound fit has none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -40,6 +40,7 @@ THIN_CLAIMS = 10
 EXTREME = 10
 # A leak is looked for in about this many rows.
 LEAK_ROWS = 50_000
+SENSITIVE = "sensitive_factor"
 SENSITIVE_NAMES = r"gender|geschlecht|\b(sex[eo]?|race|racial|nationality|citizenship)\b|ethnic|religio|pregnan"
 SEXES = ({"male", "female"}, {"man", "woman"}, {"men", "women"}, {"m", "f"})
 
@@ -347,6 +348,12 @@ def tariff_checks(pages: list[Page], predictors: Iterable[Predictor], adjustment
     return checks
 
 
+def sensitive_checks(predictors: Iterable[Predictor], cure: Callable[[list[str]], Cure] | None = None) -> list[Check]:
+    """One check if any of these rating factors is sensitive. `cure` is given their names."""
+    names = _sensitive_factors(predictors)
+    return [_sensitive_check(names, cure=cure(names) if cure else None)] if names else []
+
+
 def _sensitive_factors(predictors: Iterable[Predictor]) -> list[str]:
     """Those whose name or levels show a protected characteristic."""
     names = []
@@ -362,7 +369,7 @@ def _sensitive_factors(predictors: Iterable[Predictor]) -> list[str]:
 def _sensitive_check(names: list[str], *, tab: str = "", setting: str = "", cure: Cure | None = None) -> Check:
     """It leads to the first one's page in that `tab`, or to that `setting`."""
     return Check(
-        id="sensitive_factor",
+        id=SENSITIVE,
         title=f"{listing(names, 3)} may not be allowed in a price",
         evidence="Many markets forbid rating by sex, race, nationality or religion. The EU and the UK are among them.",
         tab=tab,

@@ -42,6 +42,13 @@ class AutoTariff(LinearModel):
     relativities: int = option(
         1000, "Most relativities", "Two-way tables stop being added once this many are estimated in all.", ge=2
     )
+    least_evidence: float = option(
+        0.5,
+        "Least evidence",
+        "The log of the Bayes factor that a predictor needs to be kept. 3 is strong.",
+        ge=0.5,
+        le=50,
+    )
     folds: int = option(5, "Folds", "How many parts the training rows are split into.", ge=2, le=20)
 
     def distribution(self, name: FamilyName, has_exposure: bool) -> Family:
@@ -126,4 +133,5 @@ class AutoTariff(LinearModel):
             forced={name: shape for name, shape in forced.items() if name in task.portfolio.by_name},
             most_tables=self.tables,
             most_relativities=self.relativities,
+            least_evidence=self.least_evidence,
         )

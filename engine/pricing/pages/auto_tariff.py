@@ -26,6 +26,7 @@ def tariff_findings(
         metric("two_way_tables", "Two-way tables", "count", len(tariff.structure.interactions)),
         metric("relativities", "Relativities estimated", "count", sum(map(_relativities, terms))),
         metric("dropped_predictors", "Predictors dropped", "count", len(dropped)),
+        metric("cv_deviance", "Cross-validated deviance", "number", search.ladder.deviance[size]),
     ]
     pages = [page.without_editing() for page in glm.pages]
     if terms or dropped:

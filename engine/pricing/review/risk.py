@@ -48,17 +48,25 @@ class RiskModel(Scorer):
         """Every peril's frequency and severity."""
         return [model for peril in self.perils for model in (peril.frequency, peril.severity)]
 
-    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
-        """The log of each row's risk premium."""
+    @property
+    def covers(self) -> list[str | None]:
+        """Each peril's column of cover."""
+        return [peril.cover for peril in self.perils]
+
+    def rates(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
+        """Each row's risk premium for a year."""
         total = np.zeros(rows)
         for peril in self.perils:
             total += peril.rates(predictors, rows, progress)
+        return total
+
+    def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         with np.errstate(divide="ignore"):
-            return np.log(total)
+            return np.asarray(np.log(self.rates(predictors, rows, progress)))
 
     def is_open(self, predictor: str) -> bool:
         return all(model.is_open(predictor) for model in self.models)
 
     def uses(self, predictor: str) -> bool:
-        is_cover = any(peril.cover == predictor for peril in self.perils)
-        return is_cover or any(model.uses(predictor) for model in self.models)
+
+        return predictor in self.covers or any(model.uses(predictor) for model in self.models)

@@ -25,9 +25,9 @@ from engine.pricing.glm.problem import eventful_of, lay_out
 from engine.pricing.glm.shapes import InteractionOptions, TermOptions
 from engine.pricing.glm.structure import Structure
 from engine.pricing.glm.terms import Levels, Surface
-from engine.pricing.tariff.automatic.effects import Effect
+from engine.pricing.tariff.automatic.effects import LEAST_EVIDENCE, Effect
 from engine.pricing.tariff.automatic.joint import Joint
-from engine.pricing.tariff.automatic.ladder import Ladder, Rung, always_kept, climb, in_order
+from engine.pricing.tariff.automatic.ladder import Ladder, Rung, always_kept, climb, in_order, is_kept
 from engine.pricing.tariff.automatic.many_levels import MANY_LEVELS, ManyLevels
 from engine.pricing.tariff.automatic.pairs import promising_tables
 from engine.pricing.tariff.automatic.tidying import tidy_terms
@@ -57,6 +57,8 @@ class Brief:
     barred: frozenset[str] = frozenset()
     most_tables: int = 8
     most_relativities: int = 1000
+    # What a predictor must have in the end. Weaker ones stay in until then, so that none is judged too early.
+    least_evidence: float = LEAST_EVIDENCE
 
 
 @dataclass(frozen=True)
@@ -138,12 +140,23 @@ def search(
             joint.tune_many()
         joint.refit()
         joint.tune(joint.effects, with_shape=False)
+    if brief.least_evidence > LEAST_EVIDENCE:
+        _drop_weak(joint, brief.least_evidence)
     joint.refit()
     if brief.most_tables:
         progress.report("Looking for two-way tables")
         _add_tables(joint, brief)
     progress.report("Cross-validating")
     return Search(brief=brief, start=start, joint=joint, ladder=climb(joint, in_order(joint), folds))
+
+
+def _drop_weak(joint: Joint, least_evidence: float) -> None:
+    """The weakest first, judging the rest afresh each time: of two predictors that say the same, one is needed."""
+    joint.many = [factor for factor in joint.many if factor.is_required or factor.evidence > least_evidence]
+    while weak := [effect for effect in joint.active if not is_kept(effect) and effect.evidence <= least_evidence]:
+        weakest = min(weak, key=lambda effect: effect.evidence)
+        weakest.is_active = False
+        joint.tune([effect for effect in weak if effect is not weakest], with_shape=False)
 
 
 def _is_given(options: TermOptions) -> bool:

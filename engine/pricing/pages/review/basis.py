@@ -1,0 +1,47 @@
+"""What a rate review rests on, as its workbook and its memorandum state it."""
+
+from datetime import date
+
+from engine.core.formats import shown
+from engine.core.results import Context, Findings, Page, Table, column, metric
+from engine.data.dataset import Dataset
+from engine.prepare.perils import Peril, basis_of, perils_of
+
+TAB = "Basis"
+
+
+def review_basis(dataset: Dataset) -> Findings:
+    """The dates, the claim basis, and each peril's cap and loading."""
+    basis = basis_of(dataset)
+    lines = [
+        ("Valuation date", _in_full(basis.valuation)),
+        ("Rates take effect", _in_full(basis.effective)),
+        ("Cost level", _in_full(basis.cost_level)),
+        ("Claims", basis.claims),
+        *((peril.name, _capping(peril)) for peril in perils_of(dataset)),
+    ]
+    columns = [
+        column("item", "Item", "text", [item for item, _ in lines]),
+        column("text", "Basis", "text", [text or "Not known" for _, text in lines]),
+    ]
+    measure = f"Rates from {_in_full(basis.effective)}" if basis.effective else "Rates"
+    if basis.valuation:
+        measure += ", on claims valued"
+    return Findings(
+        metrics=[metric("effective", "Rates take effect", "text", _in_full(basis.effective) or None)],
+        pages=[Page(tab=TAB, tables=[Table(key="review_basis", title="The basis of the rates", columns=columns)])],
+        context=Context(measure=measure, valuation=_in_full(basis.valuation)),
+    )
+
+
+def _in_full(day: date | None) -> str:
+    return f"{day.day} {day:%B %Y}" if day else ""
+
+
+def _capping(peril: Peril) -> str:
+    text = f"Capped at {shown('money', peril.cap)} a claim" if peril.cap else "Not capped"
+    if peril.large_loss_loading:
+        text += f", with a loading of {peril.large_loss_loading:.1%}"
+    if peril.unmatched_loading:
+        text += f", and {peril.unmatched_loading:.1%} added for claims that match no policy"
+    return text

@@ -1,0 +1,168 @@
+"""The Rate review menu entry. It only joins its parts: the risk premium, the indication, the tables and the prices."""
+
+from engine.core.changes import is_record
+from engine.core.errors import InputError, listing
+from engine.core.model import Embedded, option
+from engine.core.results import Check, Cure, Findings, Note, warning
+from engine.data.dataset import Dataset
+from engine.pricing.checks import SENSITIVE, sensitive_checks
+from engine.pricing.pages.review.basis import review_basis
+from engine.pricing.pages.review.risk_premium import RECONCILIATION_TAB
+from engine.pricing.review.brief import ReviewBrief
+from engine.pricing.review.default_runs import lacking_in_renewals, likely_factors
+from engine.pricing.review.peril_models import exposure_of
+from engine.pricing.review.price_options import PriceOptions
+from engine.pricing.review.renewal_prices import Pricing, renewal_prices
+from engine.pricing.review.renewals import book_notes, priceable, renewal_book
+from engine.pricing.review.rerating import read_inputs, rerated, tariff_inputs
+from engine.pricing.review.reviewed import ReviewModel, current_rates, risk_premiums, unpriced_notes
+from engine.pricing.review.risk import RiskModel
+from engine.pricing.review.table_options import TableOptions
+from engine.pricing.review.tables import rating_tables
+from engine.pricing.study import Inquiry, Study
+from engine.pricing.tariff.commercial import PriceRules
+from engine.pricing.tariff.rating_tariff import RatingTariff
+from engine.pricing.validation.fitted import FittedModel
+from engine.pricing.validation.inputs import Input
+from engine.pricing.validation.outcome import Outcome
+
+NOT_PLANNED = "Choose Models > New rate review, which builds the steps and runs that a review rests on."
+
+
+class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
+    """From the risk premium and the indication to next year's rating tables, and a price for each renewal.
+
+    Start one with Models > New rate review. Use this run to select relativities, cap the changes and set the target.
+
+    Rating tables shows current, indicated and selected relativities: type over the selected. Prices holds the caps and
+    what they cost, and Impact shows who moves, by how much and through which factors.
+    """
+
+    title = "Rate review"
+    menu = "Models"
+    roles = ()
+    refits_at_once = True
+
+    risk_premium: Embedded | None = option(
+        None, "Risk premium", "The run that adds up the perils.", advanced=False, picks="run", guess="risk prem"
+    )
+    indication: Embedded | None = option(
+        None, "Indication", "The run that holds the expenses.", advanced=False, picks="run", guess="indication"
+    )
+
+    def study(self, inquiry: Inquiry) -> Outcome:
+        """Turn the risk premium into tables, and price the renewals with them."""
+        dataset = inquiry.dataset
+        progress = inquiry.progress
+        if self.is_unplanned:
+            raise InputError(NOT_PLANNED)
+        risk_run = _held(inquiry, self.risk_premium, "risk_premium")
+        indication = _held(inquiry, self.indication, "indication").findings
+        assert risk_run.fitted is not None and isinstance(risk_run.fitted.scorer, RiskModel)
+        risk = risk_run.fitted.scorer
+
+        progress.report("Drawing up the rating tables")
+        book = renewal_book(dataset)
+        ready = priceable(dataset, risk_run.fitted, risk.covers, book, progress)
+        exposure = exposure_of(dataset, risk_run.fitted.exposure)
+        tables = rating_tables(self, risk.perils, dataset, exposure, ready.dataset, progress)
+
+        progress.report("Pricing the renewals")
+        review = ReviewModel(risk=risk, tariff=tables.tariff, pricing=Pricing(rules=PriceRules()))
+        model = risk_run.fitted.model_copy(update={"scorer": review, "inputs": _inputs(risk_run.fitted, tables.tariff)})
+        # A restricted table may read a column that the risk premium does not, or have no row for a new level.
+        if any(not risk.uses(name) or review.is_open(name) != risk.is_open(name) for name in tables.tariff.factors):
+            ready = priceable(dataset, model, risk.covers, book, progress)
+        risk_premium = risk_premiums(risk, model, ready.dataset, progress)
+        rates = rerated(tables.tariff, ready.dataset)
+        priced = renewal_prices(self, book, rates, risk_premium, indication, current_rates(dataset, ready.dataset))
+        review = review.model_copy(update={"pricing": priced.pricing})
+
+        findings = review_basis(dataset)
+        findings += Findings(
+            notes=[
+                *unpriced_notes(book, priced.prediction),
+                *book_notes(dataset, book),
+                *ready.notes,
+                *_left_out(dataset),
+            ],
+            assumptions=self.assumptions(),
+            checks=self._sensitive_checks(tables.tariff, ready.dataset),
+        )
+        parts = [
+            priced.findings,
+            tables.findings(review.charged),
+            _indicated(indication),
+            _reconciled(risk_run.findings),
+        ]
+        findings = _joined([*parts, findings], dataset)
+        return Outcome(findings=findings, fitted=model.model_copy(update={"scorer": review}))
+
+    def _sensitive_checks(self, tariff: RatingTariff, book: Dataset) -> list[Check]:
+        """Of the tariff as it stands, so that banning a factor settles it."""
+
+        def ban(names: list[str]) -> Cure:
+            restricted = [name for name in self.restricted if name not in names]
+            options = {"banned": [*self.banned, *names], "restricted": restricted}
+            return Cure(label=f"Ban {listing(names, 2)}", changes={"options": options})
+
+        return sensitive_checks(read_inputs(tariff_inputs(tariff), book).values(), cure=ban)
+
+
+def _held(inquiry: Inquiry, held: Embedded | None, model: str) -> Outcome:
+    """The option that holds a run has the name of its model."""
+    if held is None:
+        raise InputError(NOT_PLANNED, model)
+    if held.get("model") != model:
+        raise InputError(f"Choose a run of the {model.replace('_', ' ')} here.", model)
+    return inquiry.consult(held)[1]
+
+
+def _inputs(risk: FittedModel, tariff: RatingTariff) -> list[Input]:
+    known = {factor.name for factor in risk.inputs}
+    return [*risk.inputs, *(factor for factor in tariff_inputs(tariff) if factor.name not in known)]
+
+
+def _indicated(indication: Findings) -> Findings:
+    """Its pages, which the workbook's prices refer to. It is edited in its own run."""
+    pages = [
+        page.without_editing() for page in indication.pages if page.tables[0].key != "ledger" and not is_record(page)
+    ]
+    checks = [
+        check.model_copy(update={"cure": None, "setting": "" if check.tab else "indication"})
+        for check in indication.checks
+    ]
+    return Findings(metrics=indication.metrics, pages=pages, checks=checks, notes=indication.notes)
+
+
+def _reconciled(risk: Findings) -> Findings:
+    """The risk premium's reconciliation and its checks. Each check leads to the field that names that run."""
+    pages = [page.without_editing() for page in risk.pages if page.tab == RECONCILIATION_TAB]
+    elsewhere = {"cure": None, "tab": "", "page": "", "setting": "risk_premium"}
+    checks = [check.model_copy(update=elsewhere) for check in risk.checks if check.id != SENSITIVE]
+    return Findings(pages=pages, checks=checks)
+
+
+def _joined(parts: list[Findings], dataset: Dataset) -> Findings:
+    """With each thing once, and without what the held runs say of the data, which every run is given anyway."""
+    findings = sum(parts, Findings())
+    assert dataset.preparation is not None
+    of_the_data = dataset.preparation.findings + Findings(notes=dataset.notes)
+    data_tables = {page.tables[0].key for page in of_the_data.pages}
+    metrics = {figure.key: figure for figure in reversed(findings.metrics) if not of_the_data.has(figure.key)}
+    checks = {check.id: check for check in reversed(findings.checks)}
+    for check in of_the_data.checks:
+        checks.pop(check.id, None)
+    once = {
+        "metrics": [figure for figure in findings.metrics if metrics.get(figure.key) is figure],
+        "checks": [check for check in findings.checks if checks.get(check.id) is check],
+        "pages": [page for page in findings.pages if page.tables[0].key not in data_tables],
+        "notes": [note for note in dict.fromkeys(findings.notes) if note not in of_the_data.notes],
+        "context": parts[-1].context,
+    }
+    return findings.model_copy(update=once)
+
+
+def _left_out(dataset: Dataset) -> list[Note]:
+    lacking = lacking_in_renewals(dataset, likely_factors(dataset))
+    return [warning(f"The renewals lack {listing(lacking)}, so the tariff does not rate by that.")] if lacking else []
