@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from engine.core.model import Embedded
 from engine.core.recipe import Roles
@@ -111,5 +110,5 @@ def _varies(dataset: Dataset, peril: Peril) -> bool:
 def _holds_codes(dataset: Dataset, name: str) -> bool:
     if not (dataset.is_number(name) and says(name, CODES)):
         return False
-    values = pd.unique(dataset.stored(name).dropna())
+    values = dataset.stored(name).dropna().drop_duplicates().to_numpy()
     return len(values) >= LEAST_CODES and bool((values % 1 == 0).all())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from engine.reading.names import squashed
 
 # For each factor, the fitted level that stands in for an unseen one.
 StandIns = Mapping[str, dict[str, str]]
+Values: TypeAlias = "Array | pd.Categorical[str]"
 
 
 def renewal_book(dataset: Dataset) -> Dataset:
@@ -133,7 +135,7 @@ def _rows(dataset: Dataset, flagged: Array) -> str:
     return f"{counted(int(flagged.sum()), 'row')} of {dataset.name} (row {listing(dataset.file_rows[flagged], 5)})"
 
 
-def _covers(dataset: Dataset, covers: Sequence[str | None]) -> tuple[dict[str, Array | pd.Categorical], list[Note]]:
+def _covers(dataset: Dataset, covers: Sequence[str | None]) -> tuple[dict[str, Values], list[Note]]:
     """Each column of cover as 1 and 0. Where the file names no cover at all, all are priced."""
     names = list(dict.fromkeys(name for name in covers if name))
     present = set(map(squashed, dataset.names))
@@ -150,7 +152,7 @@ def _covers(dataset: Dataset, covers: Sequence[str | None]) -> tuple[dict[str, A
     return {name: covered.get(name, everyone).astype(float) for name in names}, notes
 
 
-def _known_numbers(known: Input, dataset: Dataset) -> tuple[Array | pd.Categorical, list[Note]]:
+def _known_numbers(known: Input, dataset: Dataset) -> tuple[Values, list[Note]]:
     """A blank that was never fitted takes the median, and a wild value the nearer end of the fitted range."""
     predictor = known.read(dataset, mapping={}, fall_back=False).predictor
     assert predictor.values is not None
@@ -174,9 +176,7 @@ def _known_numbers(known: Input, dataset: Dataset) -> tuple[Array | pd.Categoric
     return values[predictor.codes], notes
 
 
-def _known_levels(
-    known: Input, dataset: Dataset, mapping: dict[str, str], is_open: bool
-) -> tuple[Array | pd.Categorical, list[Note]]:
+def _known_levels(known: Input, dataset: Dataset, mapping: dict[str, str], is_open: bool) -> tuple[Values, list[Note]]:
     """Credibility has a price for a new level. Without it, a new level is priced as the commonest."""
     column = known.read(dataset, mapping, fall_back=not is_open)
     predictor = column.predictor
