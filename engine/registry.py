@@ -121,11 +121,15 @@ def _with_all_options(inner: Embedded) -> Embedded:
     return inner | {"options": _all_options(str(inner.get("model")), inner.get("options", {}))}
 
 
+# What an option picks if it takes a model of yes and no, from any data set.
+ON_ANY_DATA = "yes_no_run"
+
+
 @cache
-def options_holding_runs(model: str) -> tuple[str, ...]:
+def options_holding_runs(model: str, picks: tuple[str, ...] = ("run", "runs", ON_ANY_DATA)) -> tuple[str, ...]:
     """The options of a model whose values are other runs' recipes."""
     return tuple(
         name
         for name, field in ANALYSES[model].model_fields.items()
-        if isinstance(field.json_schema_extra, dict) and field.json_schema_extra.get("picks") in ("run", "runs")
+        if isinstance(field.json_schema_extra, dict) and field.json_schema_extra.get("picks") in picks
     )

@@ -17,6 +17,7 @@ from engine.data.dataset import Dataset
 from engine.data.rating_roles import rating_roles
 from engine.data.roles import default_predictors
 from engine.data.triangle_roles import guess_triangle_roles
+from engine.opening import read_data
 from engine.prepare.ledger import ledger
 from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for, step_of
@@ -85,6 +86,11 @@ def embedded(recipe: Recipe) -> Embedded:
     return {name: value for name, value in values.items() if value != {}}
 
 
+def with_its_data(recipe: Recipe) -> Embedded:
+    """A recipe as a study of other data holds it."""
+    return recipe.model_dump(mode="json", exclude_defaults=True)
+
+
 def run(
     recipe: Recipe,
     dataset: Dataset,
@@ -92,8 +98,12 @@ def run(
     memory: dict[str, Any] | None = None,
     previous: Result | None = None,
     known: Sequence[Result] = (),
+    elsewhere: Sequence[tuple[Dataset, Result]] = (),
 ) -> Result:
-    """`memory`, and the `known` results on the same data, save repeating work. `previous` is the fit to be replaced."""
+    """`memory`, the `known` results on the same data and those `elsewhere` save repeating work.
+
+    `previous` is the fit to be replaced.
+    """
     model = model_of(recipe)
     progress.report("Preparing")
     if type(model).prepare is not Model.prepare:
@@ -121,9 +131,11 @@ def run(
         assert isinstance(model, Study)
         inferred = {}
         close = None
-        held = _HeldRuns(recipe, dataset, progress, known)
+        held = _HeldRuns(recipe, dataset, progress, known, elsewhere)
         with one_blas_thread():
-            outcome = model.study(Inquiry(recipe, dataset, progress, held.consult, held.complete))
+            outcome = model.study(
+                Inquiry(recipe, dataset, progress, held.consult, held.complete, held.consult_anywhere)
+            )
     if not dataset.is_grid:
         account = Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
         outcome = outcome.model_copy(update={"findings": outcome.findings + account})
@@ -138,6 +150,7 @@ class _HeldRuns:
     dataset: Dataset
     progress: Progress
     known: Sequence[Result]
+    elsewhere: Sequence[tuple[Dataset, Result]]
 
     def complete(self, held: Embedded) -> Recipe:
         meanings = {name: value for name, value in held.get("data", {}).items() if name not in Source.model_fields}
@@ -152,6 +165,17 @@ class _HeldRuns:
         if result.predictions is not None and len(result.predictions) != len(self.dataset.frame):
             raise InputError(f"{result.name} keeps other rows, as a filter depends on learned bands. Type their edges.")
         return result.recipe.but(name=recipe.name), result
+
+    def consult_anywhere(self, held: Embedded) -> tuple[Dataset, Recipe, Outcome]:
+        if "path" not in held.get("data", {}):
+            return self.dataset, *self.consult(held)
+        recipe = checked(Recipe, held)
+        for dataset, result in self.elsewhere:
+            if result.recipe.but(name=recipe.name) == recipe:
+                return dataset, recipe, result
+        dataset = read_data(recipe, self.progress)
+        result = run(recipe, dataset, self.progress.without_preview())
+        return dataset, result.recipe, result
 
 
 def _inferred_family(outcome: Outcome) -> dict[str, str]:
@@ -182,7 +206,13 @@ def _result(
     )
 
 
-def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[Result] = ()) -> tuple[Dataset, Result]:
+def rerun(
+    result: Result,
+    dataset: Dataset,
+    progress: Progress,
+    known: Sequence[Result] = (),
+    elsewhere: Sequence[tuple[Dataset, Result]] = (),
+) -> tuple[Dataset, Result]:
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
     if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
@@ -190,7 +220,7 @@ def rerun(result: Result, dataset: Dataset, progress: Progress, known: Sequence[
         last_quarter = {name: value for name, value in recipe.options.items() if name not in left_out}
         recipe = recipe.but(options=recipe.options | {"last_quarter": last_quarter})
     dataset = prepared_for(recipe, dataset, progress)
-    new = run(recipe, dataset, progress, known=known)
+    new = run(recipe, dataset, progress, known=known, elsewhere=elsewhere)
     if new.close and new.findings.has("opening"):
         # Its movement from the booked close says all this, and more.
         return dataset, new

@@ -160,7 +160,8 @@ class FormPane(Slot):
         state = self._state
         assert state.dataset is not None
         sources = possible_sources(state.project, state.dataset, state.run)
-        form = RecipeForm(recipe, state.dataset, [source.result for source in sources])
+        on_any_data = [source.result for source in possible_sources(state.project, None, state.run)]
+        form = RecipeForm(recipe, state.dataset, [source.result for source in sources], on_any_data)
         form.submitted.connect(self._fitting.fit)
         form.predictors_changed.connect(self._fitting.refit_if_quick)
         form.edited.connect(self.edited)

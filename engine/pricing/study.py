@@ -32,6 +32,8 @@ class Inquiry:
     consult: Callable[[Embedded], tuple[Recipe, Outcome]]
     # An embedded recipe with this study's data and steps.
     complete: Callable[[Embedded], Recipe]
+    # The same as `consult` for a recipe that may name a file of its own, with the data that it was fitted on.
+    consult_anywhere: Callable[[Embedded], tuple[Dataset, Recipe, Outcome]]
 
     def set_up(self, embedded: Embedded | None) -> tuple[PortfolioModel, Setup]:
         """Another run's model and training rows, ready to be refitted."""

@@ -11,7 +11,7 @@ from engine.data.dataset import Dataset
 from engine.project.copies import Copy, copies_in, measure_of, pattern_of, unnamed, with_copy
 from engine.project.scorings import Scoring, version_of
 from engine.reserving.close.record import BookedClose
-from engine.run import Result, embedded
+from engine.run import Result
 from engine.score import Unseen
 
 # In the place of an option's name, for a link to a chain ladder's selections.
@@ -114,6 +114,11 @@ class Project:
         """Those on this very version of a data set."""
         return [run.result for run in self.runs if same_rows(run.dataset, dataset)]
 
+    @property
+    def fits(self) -> list[tuple[Dataset, Result]]:
+        """Every result, with the data that it was fitted on."""
+        return [(run.dataset, run.result) for run in self.runs]
+
     def linked_copies(self, run: Run) -> list[tuple[Copy, Run]]:
         """Each copy in a run's recipe, with the run that it stands for. If that is deleted, the copy stands alone."""
         sources = {(link.option, link.position): self.run(link.source) for link in run.links}
@@ -195,7 +200,7 @@ class Project:
         for _, source in self.outdated_patterns(dataset):
             changes.append(f"the pattern of {source.name}, which develops its claims, has changed")
         for copy, source in self.linked_copies(run):
-            if unnamed(copy.recipe) != unnamed(embedded(source.recipe)):
+            if unnamed(copy.recipe) != unnamed(copy.afresh(source.recipe)):
                 changes.append(f"{source.name} has changed")
         chain_ladder = self.pattern_source(run)
         if chain_ladder and pattern_of(chain_ladder.recipe) != pattern_of(run.recipe):

@@ -8,9 +8,10 @@ from typing import Any
 
 from engine.core.model import Embedded
 from engine.core.recipe import Recipe
-from engine.registry import ANALYSES, options_holding_runs
+from engine.registry import ANALYSES, ON_ANY_DATA, options_holding_runs
 from engine.reserving.patterned_model import PatternedModel
 from engine.reserving.selection import Selection
+from engine.run import embedded, with_its_data
 
 PATTERN_SOURCE = "chain_ladder"
 # The others develop restated amounts, counts or severities, so the chain ladder's selections are not meant for them.
@@ -24,10 +25,16 @@ class Copy:
     option: str
     position: int
     recipe: Embedded
+    # Whether it may be of a run on other data, and so names its own file and steps.
+    brings_its_data: bool = False
 
     @property
     def name(self) -> str:
         return str(self.recipe.get("name", ""))
+
+    def afresh(self, source: Recipe) -> Embedded:
+        """What it would be if it were taken from `source` now."""
+        return with_its_data(source) if self.brings_its_data else embedded(source)
 
 
 def copies_in(recipe: Recipe) -> list[Copy]:
@@ -37,7 +44,8 @@ def copies_in(recipe: Recipe) -> list[Copy]:
         held = recipe.options.get(option) or []
         if isinstance(held, dict):
             held = [held]
-        copies += [Copy(option, position, inner) for position, inner in enumerate(held)]
+        brings_its_data = option in options_holding_runs(recipe.model, (ON_ANY_DATA,))
+        copies += [Copy(option, position, inner, brings_its_data) for position, inner in enumerate(held)]
     return copies
 
 

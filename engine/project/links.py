@@ -16,20 +16,21 @@ from engine.project.copies import (
     with_copy,
     with_pattern,
 )
-from engine.run import embedded
 
 
-def possible_sources(project: Project, dataset: Dataset, run: Run | None) -> list[Run]:
-    """The runs that `run` may be built on: those on its data that are not built on it."""
+def possible_sources(project: Project, dataset: Dataset | None, run: Run | None) -> list[Run]:
+    """The runs that `run` may be built on: those on its data, or with None on any, that are not built on it."""
     barred = {later.id for later in [run, *project.dependants(run)]} if run else set()
-    return [source for source in project.runs_on(dataset) if source.id not in barred]
+    return [source for source in (project.runs_on(dataset) if dataset else project.runs) if source.id not in barred]
 
 
 def links_for(project: Project, recipe: Recipe, dataset: Dataset, earlier: Run | None = None) -> tuple[Link, ...]:
     """The links of a form's recipe, which names its runs. It is to be a new run, or to replace `earlier`."""
     candidates = possible_sources(project, dataset, earlier)
-    ids = {source.name: source.id for source in candidates}
-    links = [Link(copy.option, copy.position, ids[copy.name]) for copy in copies_in(recipe) if copy.name in ids]
+    links = []
+    for copy in copies_in(recipe):
+        sources = possible_sources(project, None, earlier) if copy.brings_its_data else candidates
+        links += [Link(copy.option, copy.position, source.id) for source in sources if source.name == copy.name]
     followed = earlier and project.pattern_source(earlier)
     if earlier and followed and _same_pattern(recipe, earlier.recipe):
         links.append(Link(PATTERN, 0, followed.id))
@@ -48,7 +49,7 @@ def following(project: Project, recipe: Recipe, links: tuple[Link, ...]) -> Reci
     sources = {(link.option, link.position): project.run(link.source) for link in links}
     for copy in copies_in(recipe):
         if source := sources.get((copy.option, copy.position)):
-            recipe = with_copy(recipe, copy, embedded(source.recipe))
+            recipe = with_copy(recipe, copy, copy.afresh(source.recipe))
     chain_ladder = sources.get((PATTERN, 0))
     if chain_ladder and measure_of(chain_ladder.recipe) == measure_of(recipe):
         recipe = with_pattern(recipe, chain_ladder.recipe)
@@ -80,7 +81,8 @@ def link_copies(project: Project) -> Project:
             # A copy that names a file was read from a recipe, and not taken from a run.
             from_a_run = "path" not in copy.recipe.get("data", {})
             named = [source for source in candidates if from_a_run and source.name == copy.name]
-            alike = [source for source in candidates if unnamed(embedded(source.recipe)) == unnamed(copy.recipe)]
+            others = possible_sources(project, None, run) if copy.brings_its_data else candidates
+            alike = [source for source in others if unnamed(copy.afresh(source.recipe)) == unnamed(copy.recipe)]
             if sources := named or alike:
                 links.append(Link(copy.option, copy.position, sources[0].id))
         linked = replace(run, links=tuple(links))

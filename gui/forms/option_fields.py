@@ -7,8 +7,8 @@ from typing import Any
 from engine.core.model import Embedded
 from engine.data.dataset import Dataset
 from engine.reading.names import says
-from engine.registry import MODELS
-from engine.run import Result, embedded
+from engine.registry import MODELS, ON_ANY_DATA
+from engine.run import Result, embedded, with_its_data
 from gui.dialogs import DATA_FILES
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import NONE, Field, choice
@@ -28,7 +28,10 @@ def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[
     if setting.picks == "pairs":
         return PairEditor(dataset.names, value or ()).as_field()
     if setting.picks == "run":
-        return _run_field(value, runs)
+        return _run_field(value, _offered(runs))
+    if setting.picks == ON_ANY_DATA:
+        yes_no = [result for result in runs if result.fitted and result.fitted.family.is_binary]
+        return _run_field(value, {result.name: with_its_data(result.recipe) for result in yes_no})
     if setting.picks == "runs":
         return _runs_field(setting, value or (), runs)
     if setting.picks == "project":
@@ -56,8 +59,7 @@ def _offered(runs: Sequence[Result]) -> dict[str, Embedded]:
     return {result.name: embedded(result.recipe) for result in runs if result.predictions is not None}
 
 
-def _run_field(held: Embedded | None, runs: Sequence[Result]) -> Field:
-    recipes = _offered(runs)
+def _run_field(held: Embedded | None, recipes: dict[str, Embedded]) -> Field:
     texts: dict[str | None, str] = {None: NONE, **{name: name for name in recipes}}
     chosen = _name_of(held) if held else None
     if held and chosen and chosen not in recipes:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from engine.core.errors import InputError
 from engine.core.recipe import Recipe, Split
 from engine.data.dataset import Dataset
-from engine.registry import ANALYSES, MODELS, without_defaults
+from engine.registry import ANALYSES, MODELS, ON_ANY_DATA, without_defaults
 from engine.run import Result, is_reserving
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import Fields, choice, worded
@@ -47,8 +47,10 @@ class RecipeForm(Pane):
     # Forms come and go with the selection, and Advanced should stay as the user left it.
     shows_advanced = False
 
-    def __init__(self, recipe: Recipe, dataset: Dataset, runs: Sequence[Result] = ()) -> None:
-        """`runs` are those that it may be built on."""
+    def __init__(
+        self, recipe: Recipe, dataset: Dataset, runs: Sequence[Result] = (), on_any_data: Sequence[Result] = ()
+    ) -> None:
+        """`runs` are those of its own data that it may be built on."""
         super().__init__()
         self.dataset = dataset
         self.model = recipe.model
@@ -63,7 +65,7 @@ class RecipeForm(Pane):
             self.columns = add_triangle_fields(self.basic, self.advanced, dataset, recipe.data, recipe.roles)
         else:
             self._add_portfolio_fields()
-        self._add_options(runs)
+        self._add_options(runs, on_any_data)
         add_typed(self.advanced, settings_in(Recipe)["seed"], recipe.seed)
         self.more = button("", lambda: self._expand(self.advanced.isHidden()), "link")
         self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
@@ -170,7 +172,7 @@ class RecipeForm(Pane):
             trusted = ColumnList(self.dataset.names, recipe.roles.trusted, "Known in advance", most_rows=3)
             add_role_list(self.advanced, "trusted", trusted)
 
-    def _add_options(self, runs: Sequence[Result]) -> None:
+    def _add_options(self, runs: Sequence[Result], on_any_data: Sequence[Result]) -> None:
         options = self._recipe.options
         is_new = not self._recipe.name
         if is_new:
@@ -178,7 +180,8 @@ class RecipeForm(Pane):
         for name, setting in self._options.items():
             if setting.picks not in SET_ELSEWHERE:
                 group = self.advanced if setting.is_advanced else self.basic
-                field = option_field(setting, options.get(name, setting.default), self.dataset, runs)
+                offered = on_any_data if setting.picks == ON_ANY_DATA else runs
+                field = option_field(setting, options.get(name, setting.default), self.dataset, offered)
                 group.add(name, setting.title, setting.about, field)
         if "segments" in self._options and self.columns is not None:
             add_segment_options(self.advanced, self._options, self._recipe, self.dataset, self.columns)

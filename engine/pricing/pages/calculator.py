@@ -1,11 +1,13 @@
 """The tariff as a calculator. In the workbook, prices are live formulas over the factor tables."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.results import Cell, Page, Table, column, ref
 from engine.data.predictors import MISSING, Predictor
-from engine.pricing.glm.terms import Predictors
+from engine.pricing.glm.terms import NEW_LEVEL, Predictors
 from engine.pricing.pages.factor_tables import table_key
 from engine.pricing.rated_book import RatedBook
 from engine.pricing.tariff.rating import RatingTable, TariffScorer
@@ -13,12 +15,11 @@ from engine.pricing.tariff.rating import RatingTable, TariffScorer
 SAMPLE_POLICIES = 200
 
 
-def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
-    """The formula for a policy's relativity, where `inputs` are the cells that hold its rating factors.
+def lookup(key: str, table: RatingTable, inputs: dict[str, str]) -> str:
+    """The formula for a policy's relativity in the table of this `key`. `inputs` are the cells of its rating factors.
 
     MATCH would take * and < in a level for wildcards and a for A. An unknown level gives an error, never 0.
     """
-    key = table_key(table)
     tests = []
     for side, axis in enumerate(table.axes):
         value = inputs[axis.name]
@@ -28,12 +29,16 @@ def _lookup(table: RatingTable, inputs: dict[str, str]) -> str:
             upper = ref(key, f"below_{side}")
             in_band = f'(({lower}="")+({lower}<={value})>0)*(({upper}="")+({upper}>{value})>0)'
             test = f"({test}+ISNUMBER({value})*{in_band})"
+        elif NEW_LEVEL in axis.levels:
+            is_unlisted = f"(SUMPRODUCT({test}*1)=0)"
+            test = f'({test}+EXACT({ref(key, f"level_{side}")},"{NEW_LEVEL}")*{is_unlisted})'
         tests.append(test)
     matches = "*".join(tests)
     return f"SUMPRODUCT({matches}*{ref(key, 'relativity')})/SUMPRODUCT({matches}*1)"
 
 
-def _value(predictor: Predictor, row: int) -> Cell:
+def value_of(predictor: Predictor, row: int) -> Cell:
+    """A row's level or number, as a cell holds it."""
     code = int(predictor.codes[row])
     if predictor.values is None:
         return predictor.levels[code]
@@ -50,7 +55,7 @@ def quote_page(tariff: TariffScorer, predictors: Predictors, row: int, base_rate
     factors = [tariff.base_rate, *relativities, 1]
     formulas = [
         base_rate_cell,
-        *(_lookup(table, inputs) for table in tariff.tables),
+        *(lookup(table_key(table), table, inputs) for table in tariff.tables),
         ref("quote_inputs", "value", len(predictors)),
         f"PRODUCT({ref('quote', 'value', 0, len(factors) - 1)})",
     ]
@@ -62,15 +67,30 @@ def quote_page(tariff: TariffScorer, predictors: Predictors, row: int, base_rate
     return Page(tab="Quote", tables=[_quote_inputs(tariff, predictors, row), build_up])
 
 
-def _quote_inputs(tariff: TariffScorer, predictors: Predictors, row: int) -> Table:
-    # Each category's drop-down list. Its one-way table, which lists each level once, comes last and so wins.
-    level_lists = {}
-    for table in sorted(tariff.tables, key=lambda table: -len(table.axes)):
+def level_lists(keyed_tables: Iterable[tuple[str, RatingTable]]) -> dict[str, str]:
+    """Each category's drop-down list. Its one-way table, which lists each level once, comes last and so wins."""
+    lists = {}
+    for key, table in sorted(keyed_tables, key=lambda keyed: -len(keyed[1].axes)):
         for side, axis in enumerate(table.axes):
             if not axis.is_banded:
-                level_lists[axis.name] = ref(table_key(table), f"level_{side}")
-    choices = [level_lists.get(name) for name in predictors]
-    values = [_value(predictor, row) for predictor in predictors.values()]
+                lists[axis.name] = ref(key, f"level_{side}")
+    return lists
+
+
+def agreement(by_formula: Array, in_app: Array) -> Array:
+    """Whether each pair of prices agrees, in a word."""
+    return np.where(np.isclose(by_formula, in_app, rtol=1e-9, atol=0), "OK", "Differs")
+
+
+def agreement_formula(by_formula: str, in_app: str) -> str:
+    """The same of two cells."""
+    return f'IF(ABS({by_formula}-{in_app})<=1E-9*{in_app},"OK","Differs")'
+
+
+def _quote_inputs(tariff: TariffScorer, predictors: Predictors, row: int) -> Table:
+    lists = level_lists((table_key(table), table) for table in tariff.tables)
+    choices = [lists.get(name) for name in predictors]
+    values = [value_of(predictor, row) for predictor in predictors.values()]
     entered = column("value", "Enter here", "as_entered", [*values, 1]).as_input()
     columns = [
         column("item", "Rating factor", "text", [*predictors, "Exposure"]),
@@ -87,7 +107,7 @@ def sample_page(tariff: TariffScorer, book: RatedBook, rows: Array, prices: Arra
     policies = {name: predictor.take(rows) for name, predictor in book.predictors.items()}
     columns = [column("row", "Row of the file", "count", book.file_rows[rows])]
     for name, predictor in policies.items():
-        values = [_value(predictor, line) for line in lines]
+        values = [value_of(predictor, line) for line in lines]
         columns.append(column(f"input:{name}", name, "text" if predictor.values is None else "number", values))
     columns.append(column("exposure", "Exposure", "number", exposure))
 
@@ -98,7 +118,7 @@ def sample_page(tariff: TariffScorer, book: RatedBook, rows: Array, prices: Arra
     for table in tariff.tables:
         relativities = table.relativities[table.positions(policies)]
         factor = column(table_key(table), f"{table.name} factor", "factor", relativities)
-        columns.append(factor.live([_lookup(table, cells) for cells in inputs]))
+        columns.append(factor.live([lookup(table_key(table), table, cells) for cells in inputs]))
         formula_prices = formula_prices * relativities
 
     multiplied = ["exposure", *map(table_key, tariff.tables)]
@@ -106,14 +126,11 @@ def sample_page(tariff: TariffScorer, book: RatedBook, rows: Array, prices: Arra
     checks: list[str | None] = []
     for line in lines:
         products.append("*".join([base_rate_cell, *(ref(key, term, line) for term in multiplied)]))
-        by_formula = ref(key, "formula_price", line)
-        in_app = ref(key, "app_price", line)
-        checks.append(f'IF(ABS({by_formula}-{in_app})<=1E-9*{in_app},"OK","Differs")')
-    agrees = np.isclose(formula_prices, prices, rtol=1e-9, atol=0)
+        checks.append(agreement_formula(ref(key, "formula_price", line), ref(key, "app_price", line)))
     columns += [
         column("formula_price", "Price by formula", "money", formula_prices).live(products),
         column("app_price", "Price in Lossworks", "money", prices),
-        column("check", "Check", "text", np.where(agrees, "OK", "Differs")).live(checks),
+        column("check", "Check", "text", agreement(formula_prices, prices)).live(checks),
     ]
     title = "Sample policies, priced by formula and by Lossworks"
     return Page(tab="Sample policies", tables=[Table(key=key, title=title, columns=columns)])

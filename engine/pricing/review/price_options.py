@@ -34,7 +34,11 @@ class PriceOptions(Model):
         None, "Current premium", "The renewals' column. Automatic is by its name, or else the current tariff."
     )
     lapse: Embedded | None = option(
-        None, "Lapse model", "A yes/no run with the price or its change among its predictors.", picks="kept"
+        None,
+        "Lapse model",
+        "A yes/no run with the price or its change among its predictors.",
+        advanced=False,
+        picks="yes_no_run",
     )
     price_reasons: dict[str, str] = option({}, "Reasons for the prices", "Why each figure was typed.", picks="kept")
 

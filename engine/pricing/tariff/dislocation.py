@@ -28,14 +28,19 @@ class Dislocation:
 
     def change_bands(self) -> Predictor:
         """The rows, banded by their change in premium."""
-        labels = []
-        for label in band_labels(CHANGE_EDGES):
-            if label.endswith("+"):
-                labels.append(label.replace("+", "%+"))
-            else:
-                labels.append(label.replace(" to <", "% to") + "%")
-        bands = np.searchsorted(CHANGE_EDGES, self.percent_change, "right")
-        return Predictor("Change in premium", bands, tuple(labels))
+        return change_bands(self.new, self.old, CHANGE_EDGES)
+
+
+def change_bands(new: Array, old: Array, edges: Array) -> Predictor:
+    """Rows banded by 100 * (new / old - 1)."""
+    labels = []
+    for label in band_labels(edges):
+        if label.endswith("+"):
+            labels.append(label.replace("+", "%+"))
+        else:
+            labels.append(label.replace(" to <", "% to") + "%")
+    bands = np.searchsorted(edges, 100 * (new / old - 1), "right")
+    return Predictor("Change in premium", bands, tuple(labels))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from engine.project.soundness.faults import Unsound, require
 # None of these reaches outside the workbook.
 FUNCTIONS = frozenset(
     {
-        *("ABS", "EXP", "LN", "MAX", "MIN", "NORMSINV", "POWER", "ROUND", "SQRT"),
+        *("ABS", "EXP", "INT", "LN", "MAX", "MIN", "NORMSINV", "POWER", "ROUND", "SQRT"),
         *("AVERAGE", "COUNT", "GEOMEAN", "MEDIAN", "PRODUCT", "SUM", "SUMIF", "SUMPRODUCT", "SUMSQ"),
         *("AND", "EXACT", "IF", "IFERROR", "INDEX", "ISNUMBER", "MATCH", "N", "NA", "NOT", "OR"),
     }

@@ -24,6 +24,7 @@ from engine.core.results import (
     column,
     info,
     metric,
+    ref,
 )
 from engine.pricing.review.price_options import PRICE_OPTION, PriceOptions, indicated_change
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks
@@ -42,6 +43,16 @@ TYPED: dict[str, Meaning] = {
 HEADLINES = ("indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio")
 # Tables that the caps move by more than this misprice new business.
 LARGE_OFF_BALANCE = 0.1
+
+
+def cell_of(name: str) -> str:
+    """The cell of the workbook that holds one of the typed options or loadings."""
+    return ref(LIMITS if name in TYPED else LOADINGS, name, 0)
+
+
+# What turns the tables' claims into premium, and what is added for each policy.
+LOAD_FORMULA = f"{cell_of('level')}*{cell_of('load_on_losses')}/(1-{cell_of('variable_share')})"
+FIXED_FORMULA = f"{cell_of('load_per_policy')}/(1-{cell_of('variable_share')})"
 
 
 def price_findings(

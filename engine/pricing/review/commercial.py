@@ -1,0 +1,136 @@
+"""The commercial layer of a rate review: prices, their impact, retention, and the workbook's calculator."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import listing
+from engine.core.formats import shown
+from engine.core.model import Embedded
+from engine.core.results import Findings, Table, column, info
+from engine.data.dataset import Dataset
+from engine.prepare.perils import basis_of, perils_of
+from engine.prepare.replay import step_of
+from engine.prepare.zones import Zones
+from engine.pricing.pages.review.impact import impact_findings
+from engine.pricing.pages.review.retention import Offer, retention_findings
+from engine.pricing.review.price_options import PriceOptions
+from engine.pricing.review.priced_book import PricedBook
+from engine.pricing.review.renewal_prices import Pricing, renewal_prices
+from engine.pricing.review.rerating import read_inputs, tariff_inputs
+from engine.pricing.review.retention import Retention
+from engine.pricing.study import Inquiry
+from engine.pricing.tariff.rating_tariff import RatingTariff
+from engine.pricing.validation.row_keys import all_in_order
+from engine.reading.names import squashed
+
+# The further rise at which a lapse model must lose customers.
+DEARER = 1.1
+
+
+@dataclass(frozen=True)
+class Commercial:
+    """Each renewal's premium for its term, what prices another file, and the pages."""
+
+    tariff_premium: Array
+    prediction: Array
+    pricing: Pricing
+    # The tables as they state the premium of new business.
+    charged: RatingTariff
+    # The tabs Prices and Impact, and then Quote, whose formulas refer to the rating tables' pages.
+    findings: Findings
+
+
+def commercial_layer(
+    options: PriceOptions,
+    inquiry: Inquiry,
+    renewals: Dataset,
+    rated: Dataset,
+    tariff: RatingTariff,
+    current: RatingTariff | None,
+    risk_premium: Array,
+    indication: Findings,
+) -> Commercial:
+    """`renewals` are as their file has them, and `rated` are the same rows with their rating factors derived."""
+    rows = len(renewals.frame)
+    findings = Findings()
+    if current and (lacking := [name for name in current.factors if not _has(rated, name)]):
+        text = f"The renewals have no {listing(lacking)}, so they are not priced by the current tariff."
+        findings = Findings(notes=[info(text)])
+        current = None
+    predictors = read_inputs(tariff_inputs(tariff), rated)
+    current_factors = read_inputs(tariff_inputs(current), rated) if current else {}
+    current_rates = current.rates(current_factors, rows) if current else None
+    priced = renewal_prices(options, renewals, tariff.rates(predictors, rows), risk_premium, indication, current_rates)
+    book = PricedBook(
+        dataset=rated,
+        tariff=tariff,
+        predictors=predictors,
+        rules=priced.pricing.rules,
+        risks=priced.renewals.risks,
+        prices=priced.prices,
+        claims=priced.claims,
+        order=all_in_order(renewals),
+    )
+    findings += priced.findings + impact_findings(book, current, current_factors)
+    if options.lapse:
+        findings += _retention(inquiry, options.lapse, book, renewals)
+    return Commercial(
+        tariff_premium=priced.tariff_premium,
+        prediction=priced.prediction,
+        pricing=priced.pricing,
+        charged=book.charged,
+        findings=findings,
+    )
+
+
+def _has(dataset: Dataset, name: str) -> bool:
+    return squashed(name) in map(squashed, dataset.names)
+
+
+def _zonings(dataset: Dataset, book: PricedBook) -> list[Zones]:
+    """The steps that give one of the tariff's factors from a column of codes."""
+    steps = map(step_of, dataset.preparation.learned if dataset.preparation else ())
+    zonings = [step for step in steps if isinstance(step, Zones) and step.name in book.tariff.factors]
+    return [zoning for zoning in zonings if zoning.column and _has(book.dataset, zoning.column)]
+
+
+def _basis(dataset: Dataset) -> Table:
+    """What whoever quotes from the workbook should know of its rates."""
+    basis = basis_of(dataset)
+    dates = {"Valuation date": basis.valuation, "Rates effective": basis.effective, "Cost level": basis.cost_level}
+    lines = {title: f"{day.day} {day:%B %Y}" if day else "Not given" for title, day in dates.items()}
+    lines["Claims"] = basis.claims or "As in the data"
+    for peril in perils_of(dataset):
+        capping = "None"
+        if peril.cap is not None:
+            capping = f"{shown('money', peril.cap)}, with a loading of {peril.large_loss_loading:.1%}"
+        lines[f"Cap on each claim: {peril.name}"] = capping
+    columns = [column("item", "Basis", "text", list(lines)), column("text", "As used", "text", list(lines.values()))]
+    return Table(key="rating_basis", title="The basis of the rates", columns=columns)
+
+
+def _retention(inquiry: Inquiry, lapse: Embedded, book: PricedBook, renewals: Dataset) -> Findings:
+    """On the renewals that have a current premium. The lapse model is shown a year's premiums."""
+    rows = book.compared_rows
+    if not len(rows):
+        return Findings(notes=[info("No renewal has a current premium, so the lapse model is not used.")])
+    data, recipe, outcome = inquiry.consult_anywhere(lapse)
+    frame = book.dataset.frame.assign(**{name: renewals.frame[name] for name in renewals.names})
+    compared = replace(renewals, frame=frame.take(rows).reset_index(drop=True), file_rows=renewals.file_rows[rows])
+    term = book.risks.term[rows]
+    premiums = {"Current premiums": book.risks.current[rows]}
+    if not np.array_equal(book.prices.capped[rows], book.prices.with_minimum[rows]):
+        premiums["New, before the caps"] = book.prices.with_minimum[rows]
+    premiums["New premiums"] = book.prices.final[rows]
+
+    retention = Retention.of(recipe, data, outcome, compared, book.risks.current[rows] / term)
+    progress = inquiry.progress.quiet()
+    offers = []
+    for title, premium in premiums.items():
+        stays, notes = retention.at(premium / term, progress)
+        offers.append(Offer(title, premium, stays))
+    stays_if_dearer, _ = retention.at(DEARER * book.prices.final[rows] / term, progress)
+    named = [note.model_copy(update={"text": f"Lapse model: {note.text}"}) for note in notes]
+    return retention_findings(offers, book.claims[rows], stays_if_dearer) + retention.findings + Findings(notes=named)
