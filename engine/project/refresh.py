@@ -142,7 +142,7 @@ def _current_steps(project: Project, dataset: Dataset) -> list[dict[str, object]
     latest = {step_link.pattern: step_link.latest for step_link, _ in project.outdated_patterns(dataset)}
     steps = []
     for step in dataset.steps:
-        if step["kind"] == "develop" and (pattern := latest.get(factors_in(step["pattern"]))):
+        if "pattern" in step and (pattern := latest.get(factors_in(step["pattern"]))):
             steps.append(step | {"pattern": [list(pair) for pair in pattern]})
         else:
             steps.append(step)
