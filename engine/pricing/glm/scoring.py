@@ -1,6 +1,7 @@
 """What a fitted model is stored as. Libraries fit; plain arrays predict."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -52,6 +53,10 @@ class Scorer(Stored):
         """Whether it reads that predictor. One that it does not read may be left out of those it is given."""
         return True
 
+    def part_reading(self, names: Collection[str], predictors: list[Predictor]) -> "Scorer | None":
+        """A part of the linear predictor, such that the rest reads none of these. None if no part reads them."""
+        return self if any(map(self.uses, names)) else None
+
 
 def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
     """Read a stored scorer as the class that its tag names."""
@@ -95,6 +100,16 @@ class LinearScorer(Scorer):
 
     def uses(self, predictor: str) -> bool:
         return any(predictor in term.predictors for term in self.terms)
+
+    def part_reading(self, names: Collection[str], predictors: list[Predictor]) -> Scorer | None:
+        reading = [at for at, term in enumerate(self.terms) if not set(term.predictors).isdisjoint(names)]
+        if not reading:
+            return None
+        if self.ceiling is not None:
+            return self
+        parts = self.parts()
+        coefficients = np.concatenate([[0.0], *(parts[at] for at in reading)])
+        return LinearScorer(terms=[self.terms[at] for at in reading], coefficients=coefficients)
 
 
 def _prices_new_levels(term: Term) -> bool:

@@ -1,5 +1,6 @@
 """Trees that split on deviance, weight by exposure, split categories as sets and route missing values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from types import ModuleType
 from typing import ClassVar
@@ -75,6 +76,10 @@ class Tree(Stored):
     sets: StoredArray
     means: StoredArray
 
+    def features(self) -> Array:
+        """The position of the predictor that each split is on."""
+        return np.asarray(self.nodes[self.nodes[:, LEFT] > 0, FEATURE])
+
     def leaves(self, codes: Array, rows: Array) -> Array:
         """The leaf of each of some rows, which are positions in `codes`."""
         return np.asarray(kernels().leaves(codes, self.nodes, self.sets, rows.astype(np.uint32, copy=False)))
@@ -101,6 +106,14 @@ class TreeScorer(Scorer):
 
         chunks = np.array_split(np.arange(rows, dtype=np.uint32), rows // ROWS_AT_A_TIME + 2)
         return np.asarray(np.concatenate(progress.map(score, chunks)) + self.shift)
+
+    def part_reading(self, names: Collection[str], predictors: list[Predictor]) -> Scorer | None:
+        positions = [at for at, predictor in enumerate(predictors) if predictor.name in names]
+        reading = [tree for tree in self.trees if np.isin(tree.features(), positions).any()]
+        if not reading:
+            return None
+        # A part is scored twice, so only a small one saves time.
+        return TreeScorer(bins=self.bins, trees=reading) if 2 * len(reading) < len(self.trees) else self
 
 
 @dataclass(frozen=True)

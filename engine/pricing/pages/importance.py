@@ -1,7 +1,5 @@
 """How much each predictor matters: the loss it removes in fitting, and the loss from shuffling it."""
 
-from functools import partial
-
 import numpy as np
 
 from engine.core.arrays import Array
@@ -24,8 +22,7 @@ def importance(
 ) -> Findings:
     """The Importance page. The predictors in each of `groups` are shuffled together."""
     groups = groups or [[name] for name in portfolio.by_name]
-    predict = partial(model.expected, progress=task.progress)
-    rises = deviance_rises(portfolio, expected, predict, deviances, groups, task.recipe.seed, task.progress)
+    rises = deviance_rises(portfolio, expected, model, deviances, groups, task.recipe.seed, task.progress)
     ranked = np.argsort(-rises, kind="stable")
 
     columns = [

@@ -42,13 +42,16 @@ class FittedModel(Stored):
         inputs = [known for known in self.inputs if scorer.uses(known.name)]
         return self.model_copy(update={"scorer": scorer, "inputs": inputs, "controls": []})
 
-    def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
-        """Each row's linear predictor. One with an unseen level gets some figure, which the caller blanks."""
-        predictors = [
+    def as_scored(self, portfolio: Portfolio) -> list[Predictor]:
+        """The predictors, without the levels that the scorer has no place for."""
+        return [
             predictor if self.scorer.is_open(known.name) else known.within(predictor)
             for known, predictor in zip(self.inputs, portfolio.predictors, strict=True)
         ]
-        eta = self.scorer.linear(predictors, len(portfolio), progress)
+
+    def linear(self, portfolio: Portfolio, progress: Progress) -> Array:
+        """Each row's linear predictor. One with an unseen level gets some figure, which the caller blanks."""
+        eta = self.scorer.linear(self.as_scored(portfolio), len(portfolio), progress)
         return eta if portfolio.offset is None else eta + portfolio.offset
 
     def expected(self, portfolio: Portfolio, progress: Progress) -> Array:

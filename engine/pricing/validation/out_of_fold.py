@@ -13,7 +13,7 @@ def with_out_of_fold_zones(portfolio: Portfolio, dataset: Dataset) -> Portfolio:
     predictors = []
     for predictor in portfolio.predictors:
         name = OUT_OF_FOLD + dataset.find(predictor.name)
-        out_of_fold = categories(predictor.name, dataset.stored(name)) if name in dataset.names else None
+        out_of_fold = categories(predictor.name, dataset.stored(name)) if name in dataset.frame else None
         # A later step may have regrouped the zones, and then they stand as they are.
         if out_of_fold is not None and out_of_fold.levels == predictor.levels:
             predictors.append(out_of_fold.take(portfolio.rows))

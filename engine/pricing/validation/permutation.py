@@ -1,13 +1,13 @@
 """Permutation importance (Breiman, 2001): the rise in deviance when a predictor's values are shuffled."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.data.portfolio import Portfolio
+from engine.pricing.validation.fitted import FittedModel
 
 MOST_ROWS = 50_000
 # Small sets are shuffled several times over, up to about this many rows in all.
@@ -20,7 +20,7 @@ Deviances = Callable[[Portfolio, Array], Array]
 def deviance_rises(
     portfolio: Portfolio,
     expected: Array,
-    predict: Callable[[Portfolio], Array],
+    model: FittedModel,
     deviances: Deviances,
     groups: list[list[str]],
     seed: int,
@@ -35,9 +35,21 @@ def deviance_rises(
     before = deviances(sample, expected[drawn]).sum()
     order = random.permutation(len(drawn))
 
+    predictors = model.as_scored(sample)
+    eta = model.linear(sample, progress)
+
     def rise(group: list[str]) -> float:
-        shuffled = [predictor.take(order) if predictor.name in group else predictor for predictor in sample.predictors]
-        after = deviances(sample, predict(replace(sample, predictors=shuffled))).sum()
+        # Only what reads the group is scored again, or the time would grow with the square of the predictors.
+        part = model.scorer.part_reading(group, predictors)
+        if part is None:
+            return 0.0
+        shuffled = [predictor.take(order) if predictor.name in group else predictor for predictor in predictors]
+        shuffled_eta = part.linear(shuffled, len(sample), progress)
+        if part is not model.scorer:
+            shuffled_eta += eta - part.linear(predictors, len(sample), progress)
+        elif sample.offset is not None:
+            shuffled_eta += sample.offset
+        after = deviances(sample, model.family.expected(shuffled_eta, sample.exposure)).sum()
         return float(after - before) * rows / len(sample)
 
     return np.array(progress.in_turn(rise, groups, "Shuffling predictor"))
