@@ -100,6 +100,20 @@ class PerilRecord(Block):
     trend: Trend | None = None
 
 
+class Repeats(Block):
+    """The rows that repeat a policy and its period."""
+
+    # Those that share the period, and the share of the exposure that this took away.
+    shared_rows: int = 0
+    exposure_removed: float = 0
+    # Those that are taken to be risks of their own.
+    kept_rows: int = 0
+    # The share of the exposure in which a policy's periods partly overlap.
+    overlap: float = 0
+    # The first few, as the file numbers them.
+    file_rows: tuple[int, ...] = ()
+
+
 class Experience(Block):
     """The perils, and the dates and basis of their claims."""
 
@@ -108,6 +122,8 @@ class Experience(Block):
     count: str
     amount: str
     exposure: str | None
+    policy: str = ""
+    repeats: Repeats = Repeats()
     # The columns that say when a row was on risk: two dates, or else a year.
     start: str | None = None
     end: str | None = None

@@ -270,6 +270,7 @@ class Join(Step):
             count=self.count_name,
             amount=self.amount_name,
             exposure=measures(policies).exposure,
+            policy=self.policy or "",
             start=start,
             end=end,
             end_covered=Cover.of(policies, start, end, self.end_covered).end_covered if start and end else True,

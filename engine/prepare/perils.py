@@ -11,10 +11,16 @@ from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord
 from engine.data.roles import measures
-from engine.prepare.cover import END, START, date_column
+from engine.prepare.claims import Join
+from engine.prepare.cover import END, START, Cover, date_column
 from engine.prepare.excess import uncapped
+from engine.prepare.exposure import YEAR_COLUMN
+from engine.prepare.peril_development import DEVELOPMENT
 from engine.prepare.restating import Factors, Periods, factors_of
 from engine.prepare.splitting import covered_rows
+from engine.reading.names import squashed
+
+MOST_EXPOSURE_TO_TERM = 1.05
 
 
 @dataclass(frozen=True)
@@ -163,13 +169,25 @@ def experience_steps(
 ) -> list[dict[str, Any]]:
     """The steps from raw files to each peril's claims at the cost level priced. With no effective date, the rates
     start on the day after the valuation date."""
-    steps: list[dict[str, Any]] = []
+    join = {"kind": "join", "by_peril": True, "peril": peril}
+    join |= claims.source.model_dump(mode="json", include=set(Join.model_fields), exclude_defaults=True)
+    trend = {"kind": "peril_trend", "effective": effective.isoformat() if effective else None}
+    steps = [*_earning(policies), join, {"kind": "policy_rows"}, {"kind": "peril_caps"}, {"kind": DEVELOPMENT}, trend]
+    return [{name: value for name, value in step.items() if value is not None} for step in steps]
+
+
+def _earning(policies: Dataset) -> list[dict[str, Any]]:
+    """Dated policies are earned, as an exposure of their own may be as written. One that counts more than years, as
+    a fleet's does, is kept."""
     start = date_column(policies, START)
     end = date_column(policies, END)
-    if start and end and not measures(policies).exposure:
-        steps.append({"kind": "earn", "start": start, "end": end, "by_year": True})
-    elif not measures(policies).exposure:
-        steps.append({"kind": "derive", "name": "Exposure", "formula": "1"})
-    source = claims.source.model_dump(mode="json", exclude_defaults=True)
-    steps.append({"kind": "join", **source, "by_peril": True} | ({"peril": peril} if peril else {}))
-    return steps
+    if not (start and end):
+        return []
+    taken = set(map(squashed, policies.names))
+    earn: dict[str, Any] = {"kind": "earn", "start": start, "end": end, "by_year": squashed(YEAR_COLUMN) not in taken}
+    if exposure := measures(policies).exposure:
+        terms = Cover.of(policies, start, end, None).terms()
+        if not np.nansum(policies.numbers(exposure)) <= MOST_EXPOSURE_TO_TERM * np.nansum(terms):
+            return []
+        earn["name"] = "Exposure in years" if "earnedexposure" in taken else "EarnedExposure"
+    return [earn]

@@ -19,6 +19,10 @@ from engine.prepare.context import StepContext
 from engine.prepare.excess import LargeLosses
 from engine.prepare.exposure import Earn
 from engine.prepare.levels import Band, Group
+from engine.prepare.peril_caps import PerilCaps
+from engine.prepare.peril_development import PerilDevelopment, PerilPattern
+from engine.prepare.peril_trend import PerilTrend
+from engine.prepare.policy_rows import PolicyRows
 from engine.prepare.segments import Cluster, Component
 from engine.prepare.step import Step
 from engine.prepare.triangles import Develop, Pair
@@ -36,6 +40,11 @@ STEPS: dict[str, type[Step]] = {
     "join": Join,
     "large_losses": LargeLosses,
     "develop": Develop,
+    "policy_rows": PolicyRows,
+    "peril_caps": PerilCaps,
+    "peril_development": PerilDevelopment,
+    "peril_pattern": PerilPattern,
+    "peril_trend": PerilTrend,
     "pair": Pair,
     "cluster": Cluster,
     "component": Component,

@@ -143,6 +143,12 @@ def _amount_development(development: Development, periods: Periods, reported_to:
     return np.asarray(factors)
 
 
+def exposure_of(dataset: Dataset, experience: Experience, peril: PerilRecord | None = None) -> Array:
+    """Of all rows, or of those that cover a peril. With no exposure, each row counts alike."""
+    name = (peril.covered_exposure if peril else None) or experience.exposure
+    return np.nan_to_num(dataset.numbers(name)) if name else np.ones(len(dataset.frame))
+
+
 def joined(context: StepContext) -> tuple[Experience, JoinedClaims]:
     """What a step on perils starts from."""
     if context.experience is None:
@@ -162,6 +168,7 @@ def restate(context: StepContext, experience: Experience, claims: JoinedClaims, 
     counts = np.zeros(len(claims.rows))
     whole = np.zeros(len(claims.rows))
     capped = np.zeros(len(claims.rows))
+    perils = []
 
     def put(count: str, amount: str, among: Array | slice) -> None:
         rows = claims.rows[among]
@@ -184,8 +191,10 @@ def restate(context: StepContext, experience: Experience, claims: JoinedClaims, 
         if count_change or amount_change:
             context.record(f"{peril.name}, {entry}", 0, changes)
         put(peril.count, peril.amount, among)
+        capping = peril.capping.model_copy(update={"claims_capped": int((claims.amounts[among] > cap).sum())})
+        perils.append(peril.model_copy(update={"capping": capping}))
     put(experience.count, experience.amount, slice(None))
-    context.experience = experience
+    context.experience = experience.model_copy(update={"perils": tuple(perils)})
     context.claims = claims
 
 

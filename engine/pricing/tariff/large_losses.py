@@ -15,6 +15,12 @@ import numpy as np
 from engine.core.arrays import Array
 
 MOST_THRESHOLDS = 300
+ROUND_STEPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5)
+# An automatic cap is near the amount that this share of the losses exceed, and at least this many.
+CAPPED_SHARE = 0.01
+LEAST_CAPPED = 3
+LEAST_LOSSES_TO_CAP = 30
+MOST_VARIANCE_LEFT = 0.75
 
 
 @dataclass(frozen=True)
@@ -87,3 +93,24 @@ def cap_at(losses: Array, threshold: float) -> Cap:
         excess=excess,
         loading=excess / (losses.sum() - excess),
     )
+
+
+def round_amounts(low: float, high: float) -> Array:
+    """The round amounts from the last at or below `low` to the first at or above `high`."""
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.floor(np.log10(high)) + 2)
+    amounts = np.outer(powers, ROUND_STEPS).ravel()
+    return amounts[max(np.searchsorted(amounts, low, "right") - 1, 0) : np.searchsorted(amounts, high) + 1]
+
+
+def automatic_cap(losses: Array) -> float | None:
+    """A round amount that about one loss in a hundred exceeds, or none where the tail is light.
+
+    The variance of a total of claims is in proportion to the sum of their squares, so a cap is worth having only if
+    it takes a good part of that away. The losses are above zero and sorted, largest first.
+    """
+    if len(losses) < LEAST_LOSSES_TO_CAP:
+        return None
+    threshold = losses[max(int(CAPPED_SHARE * len(losses)), LEAST_CAPPED)]
+    cap = float(round_amounts(threshold, threshold)[-1])
+    variance_left = (np.minimum(losses, cap) ** 2).sum() / (losses**2).sum()
+    return cap if variance_left <= MOST_VARIANCE_LEFT else None

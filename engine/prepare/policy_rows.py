@@ -1,0 +1,134 @@
+"""Counting each policy's cover once. A row that is repeated would add exposure and no claims."""
+
+import numpy as np
+import pandas as pd
+
+from engine.core.arrays import Array
+from engine.core.errors import counted
+from engine.core.recipe import setting
+from engine.core.results import Findings, info
+from engine.data.dataset import Dataset
+from engine.data.experience import Experience, Repeats
+from engine.data.roles import is_outcome, is_premium
+from engine.prepare.context import StepContext
+from engine.prepare.listing import codes_of
+from engine.prepare.peril_step import PerilStep
+from engine.prepare.restating import Periods, joined
+from engine.reading.names import says
+
+EXPOSURE = "Exposure"
+RISK_ID = r"^(veh(icle)?|car|risk|item|unit|location|object) ?(id|no|nr|num(ber)?|ref|seq)$|^(vin|registration|plate)$"
+# Rows that differ and repeat a period are changes to one risk if they are this rare, and otherwise several risks.
+MOST_CHANGED_ROWS = 0.05
+# Exposure worked out by days may exceed its period by this much.
+SLACK = 1.02
+MOST_LISTED = 5
+
+
+class PolicyRows(PerilStep):
+    """Gives each row a year's exposure if the file has none. Rows that repeat a policy and its period share that
+    period's exposure and premium, so that the cover is counted once."""
+
+    title = "Count each policy once"
+
+    share: bool | None = setting(
+        "Rows that differ share",
+        "Whether rows of one policy and period are one risk. Automatic is yes if they are rare, or exact copies.",
+        None,
+    )
+
+    def describe(self) -> str:
+        return "Count each policy's cover once"
+
+    def apply(self, context: StepContext) -> None:
+        experience, _ = joined(context)
+        periods = Periods.of(context.dataset, experience)
+        is_timed = bool(experience.start or experience.year)
+        lengths = periods.stops - periods.starts if is_timed else np.ones(len(periods.starts))
+        if experience.exposure is None:
+            experience = _with_exposure(context, experience, lengths)
+        dataset = context.dataset
+        exposure = np.nan_to_num(dataset.numbers(experience.exposure or EXPOSURE))
+        risks = _risks(dataset, experience)
+        groups = _combined(_combined(risks, periods.starts), periods.stops)
+        rows_in_group = np.bincount(groups, exposure > 0)[groups]
+        group_exposure = np.bincount(groups, exposure)[groups]
+        # An exposure that counts several vehicles, or days, is longer than its period.
+        longest = pd.Series(exposure).groupby(groups).transform("max").to_numpy()
+        repeated = (rows_in_group > 1) & (group_exposure > SLACK * lengths) & (longest <= SLACK * lengths)
+        sharing = self._sharing(dataset, repeated)
+        shares = np.divide(lengths, group_exposure, np.ones(len(lengths)), where=sharing)
+        _scale(context, experience, shares, "repeated rows share their period", experience.exposure)
+        repeats = Repeats(
+            shared_rows=int(sharing.sum()),
+            exposure_removed=float(exposure @ (1 - shares) / exposure.sum()),
+            kept_rows=int((repeated & ~sharing).sum()),
+            overlap=_overlap(risks, periods, groups) / exposure.sum() if experience.start else 0,
+            file_rows=tuple(np.unique(dataset.file_rows[repeated])[:MOST_LISTED].tolist()),
+        )
+        if repeats.shared_rows:
+            rows = counted(repeats.shared_rows, "row")
+            context.tell(info(f"{rows} repeat a policy and its period, and share its exposure and premium."))
+        context.experience = experience.model_copy(update={"repeats": repeats})
+
+    def _sharing(self, dataset: Dataset, repeated: Array) -> Array:
+        """Copies always share. They are copies as the file has them, before any claims were put on one of them."""
+        copies = np.zeros(len(repeated), bool)
+        if repeated.any():
+            as_read = [name for name in dataset.names if not is_outcome(name)]
+            copies[repeated] = dataset.frame.loc[repeated, as_read].duplicated(keep=False)
+        is_rare = (repeated & ~copies).mean() <= MOST_CHANGED_ROWS
+        all_share = is_rare if self.share is None else self.share
+        return repeated if all_share else copies
+
+
+def _with_exposure(context: StepContext, experience: Experience, lengths: Array) -> Experience:
+    """A row is a year, less any part of it that lies after the valuation date."""
+    context.put_new(EXPOSURE, np.ones(len(lengths)), "share")
+    earned = np.nan_to_num(lengths, nan=1)
+    _scale(context, experience, earned, "not earned by the valuation date", EXPOSURE)
+    text = "each row is a year of cover"
+    if (earned < 1).any():
+        text += f", earned with its premium up to {experience.valuation}"
+    context.tell(info(f"The policies have no exposure, so {text}."))
+    context.findings += Findings(assumptions=[("Exposure", text)])
+    return experience.model_copy(update={"exposure": EXPOSURE})
+
+
+def _scale(context: StepContext, experience: Experience, shares: Array, entry: str, exposure: str | None) -> None:
+    """Cut each row's exposure and premium to a share of itself."""
+    if (shares == 1).all():
+        return
+    dataset = context.dataset
+    premiums = [name for name in dataset.names if is_premium(name) and dataset.is_number(name)]
+    names = [exposure, *(peril.covered_exposure for peril in experience.perils), *premiums]
+    changes = {}
+    for name in filter(None, names):
+        if name not in dataset.doubts:
+            changes[name] = float(np.nansum(dataset.numbers(name) * (shares - 1)))
+            context.put(name, dataset.numbers(name) * shares, recorded=True)
+    context.record(entry, 0, changes)
+
+
+def _risks(dataset: Dataset, experience: Experience) -> Array:
+    """A number for each policy, or for each of its vehicles if the file numbers them."""
+    risks = codes_of(dataset, experience.policy)
+    for name in dataset.names:
+        if says(name, RISK_ID):
+            risks = _combined(risks, dataset.stored(name))
+    return risks
+
+
+def _combined(codes: Array, values: Array | pd.Series) -> Array:
+    value_codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return np.asarray(pd.factorize(codes * len(distinct) + value_codes)[0])
+
+
+def _overlap(risks: Array, periods: Periods, groups: Array) -> float:
+    """The years for which one period of a risk runs on after its next has begun."""
+    firsts = np.flatnonzero(~pd.Series(groups).duplicated().to_numpy())
+    order = firsts[np.lexsort((periods.starts[firsts], risks[firsts]))]
+    starts = periods.starts[order]
+    stops = periods.stops[order]
+    overlaps = np.minimum(stops[:-1], stops[1:]) - starts[1:]
+    return float(overlaps[(np.diff(risks[order]) == 0) & (overlaps > 0)].sum())

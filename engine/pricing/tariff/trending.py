@@ -1,0 +1,199 @@
+"""Trend in claim frequency and severity, net of changes in the mix of risks, and made credible.
+
+The fit is a GLM with a log link, in which time is a straight line beside the rating factors:
+
+    log E[claims / volume] = the factors' effects + slope * time
+
+Years differ by more than their claims' own chance, as with weather. That shock is estimated from the years' distance
+from the line, and widens the slope's error. Slopes are then shrunk as in Buhlmann and Straub (1970):
+
+    selected = Z * the peril's slope + (1 - Z) * the all-peril slope,    Z = spread^2 / (spread^2 + error^2)
+
+and the all-peril slope is shrunk in the same way, towards an assumed one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from engine.core.arrays import Array
+from engine.core.progress import Progress
+from engine.data.portfolio import Portfolio
+from engine.data.predictors import Predictor, numbers
+from engine.pricing.glm.families import Family
+from engine.pricing.glm.plain import ROUGH, fit_plain
+from engine.pricing.glm.problem import pose
+from engine.pricing.glm.shapes import TermOptions
+from engine.pricing.glm.structure import Structure
+
+FREQUENCY = Family(name="poisson", link="log", power=1)
+# Unlike the gamma, it takes claims that closed at nil.
+SEVERITY = Family(name="tweedie", link="log", power=1.5)
+TIME = "\ttime"
+# A level of a rating factor is held towards the average by this many claims, so that a thin peril can be fitted.
+LEVEL_CLAIMS = 10
+LEAST_CLAIMS = 10
+# Within less than this many years, a trend cannot be told from the seasons.
+LEAST_SPAN = 0.75
+# Standard deviations that are assumed before the data is seen: a year's shock, how far a peril's slope lies from the
+# all-peril one, and how far that lies from the assumed one.
+YEAR_SHOCK = 0.03
+PERIL_SPREAD = 0.02
+WIDEST_PERIL_SPREAD = 0.05
+BOOK_SPREAD = 0.04
+BOOK_FREQUENCY_SPREAD = 0.03
+# A slope further from the middle than this many standard deviations is more likely a change of coding than a trend.
+FURTHEST = 2.5
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A fitted trend, on the log scale for each year."""
+
+    estimate: float
+    # Its variance from the claims' own chance, and from the shocks of whole years.
+    sampling_variance: float
+    shock_variance: float
+    # For each year, the log of its level net of mix, with the line at 0 at time 0, and its standard error.
+    levels: Array
+    errors: Array
+
+    @property
+    def variance(self) -> float:
+        return self.sampling_variance + self.shock_variance
+
+    @property
+    def year_count(self) -> int:
+        return int(np.isfinite(self.levels).sum())
+
+
+def fit_slope(
+    family: Family, portfolio: Portfolio, times: Array, years: Array, year_times: Array, progress: Progress
+) -> Slope | None:
+    """None where the claims are too few or too close in time. `years` are positions in `year_times`.
+
+    The response is a total over the portfolio's exposure: claims over years, or cost over claims.
+    """
+    assert portfolio.exposure is not None
+    claims = portfolio.response if family.is_count else portfolio.exposure * (portfolio.response > 0)
+    claimed_years = year_times[np.bincount(years, claims, len(year_times)) > 0]
+    if claims.sum() < LEAST_CLAIMS or np.ptp(claimed_years) < LEAST_SPAN:
+        return None
+    terms = {factor.name: TermOptions(shape="credibility", strength=LEVEL_CLAIMS) for factor in portfolio.predictors}
+    timed = Portfolio(
+        response=portfolio.response,
+        exposure=portfolio.exposure,
+        weight=None,
+        predictors=[numbers(TIME, times), *portfolio.predictors],
+        rows=portfolio.rows,
+    )
+    fit = fit_plain(pose(timed, family, Structure(terms=terms), progress), tolerance=ROUGH)
+    column = fit.problem.design.spans[0].start
+    estimate = float(fit.problem.design.unscale(fit.solution.beta)[column])
+    means = fit.point.mean[fit.problem.cells.of_row]
+    expected = np.bincount(years, means * portfolio.exposure, len(year_times))
+    actual = np.bincount(years, portfolio.response, len(year_times))
+    variances = fit.dispersion * np.bincount(years, family.variance(means) * portfolio.exposure, len(year_times))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        residuals = np.log(actual / expected)
+        errors = np.sqrt(variances) / expected
+    sampling_variance = float(fit.errors[column] ** 2)
+    if not np.isfinite(estimate + sampling_variance) or not sampling_variance:
+        return None
+    return Slope(
+        estimate=estimate,
+        sampling_variance=sampling_variance,
+        shock_variance=_shock_variance(residuals, errors, year_times),
+        levels=residuals + estimate * year_times,
+        errors=errors,
+    )
+
+
+def _shock_variance(residuals: Array, errors: Array, times: Array) -> float:
+    """What the shocks add to the slope's variance. The assumed shock counts as one degree of freedom."""
+    known = np.isfinite(residuals)
+    weights = errors[known] ** -2.0
+    df_residual = known.sum() - 2
+    excess = max(weights @ residuals[known] ** 2 - df_residual, 0) / weights.mean() if df_residual else 0
+    shock_squared = (YEAR_SHOCK**2 + excess) / (1 + df_residual)
+    distances = times[known] - np.average(times[known], weights=weights)
+    return float(shock_squared * ((weights * distances) ** 2).sum() / (weights @ distances**2) ** 2)
+
+
+@dataclass(frozen=True)
+class Credible:
+    slope: float
+    credibility: float
+    complement: float
+
+
+def credibility(difference: float, variance: float, spread: float, may_be_nil: bool) -> float:
+    """Z, the weight on an observed difference.
+
+    Where there is an even chance beforehand that the true difference is nil, Z is multiplied by the chance afterwards
+    that it is not (Mitchell and Beauchamp 1988). So noise is not projected, and a clear trend is kept.
+    """
+    weight = spread**2 / (spread**2 + variance)
+    if not may_be_nil:
+        return weight
+    log_odds = (np.log(1 - weight) + weight * difference**2 / variance) / 2
+    return float(weight * expit(log_odds))
+
+
+def credible_slopes(slopes: Sequence[Slope | None], assumed: float, may_be_nil: bool) -> list[Credible]:
+    """Each peril's slope, shrunk towards that of all perils. A peril with no fit takes the latter."""
+    fitted = [slope for slope in slopes if slope]
+    if not fitted:
+        return [Credible(slope=assumed, credibility=0, complement=assumed) for _ in slopes]
+    sampling = np.array([slope.sampling_variance for slope in fitted])
+    spread = _peril_spread(fitted)
+    weights = 1 / (sampling + spread**2)
+    weights /= weights.sum()
+    middle = np.quantile([slope.estimate for slope in fitted], 0.5, weights=weights, method="inverted_cdf")
+
+    def held_in(slope: Slope) -> float:
+        reach = FURTHEST * np.sqrt(slope.sampling_variance + spread**2)
+        return float(np.clip(slope.estimate, middle - reach, middle + reach))
+
+    overall = float(weights @ [held_in(slope) for slope in fitted])
+    # A year's shock may strike all perils at once, so it does not average out.
+    variance = float(weights**2 @ sampling + weights @ [slope.shock_variance for slope in fitted])
+    book_spread = BOOK_FREQUENCY_SPREAD if may_be_nil else BOOK_SPREAD
+    book_credibility = credibility(overall - assumed, variance, book_spread, may_be_nil)
+    all_perils = assumed + book_credibility * (overall - assumed)
+    credible = []
+    for slope in slopes:
+        if slope is None:
+            credible.append(Credible(slope=all_perils, credibility=0, complement=all_perils))
+        elif len(fitted) == 1:
+            credible.append(Credible(slope=all_perils, credibility=book_credibility, complement=assumed))
+        else:
+            weight = credibility(held_in(slope) - all_perils, slope.variance, spread, may_be_nil)
+            selected = all_perils + weight * (held_in(slope) - all_perils)
+            credible.append(Credible(slope=selected, credibility=weight, complement=all_perils))
+    return credible
+
+
+def _peril_spread(slopes: Sequence[Slope]) -> float:
+    """DerSimonian and Laird (1986), within limits. Two years cannot show that perils drift apart."""
+    if len(slopes) < 2 or max(slope.year_count for slope in slopes) < 3:
+        return PERIL_SPREAD
+    estimates = np.array([slope.estimate for slope in slopes])
+    weights = np.array([1 / slope.variance for slope in slopes])
+    chi_square = weights @ (estimates - np.average(estimates, weights=weights)) ** 2
+    spread_squared = (chi_square - len(slopes) + 1) / (weights.sum() - weights @ weights / weights.sum())
+    return float(np.sqrt(np.clip(spread_squared, PERIL_SPREAD**2, WIDEST_PERIL_SPREAD**2)))
+
+
+def on_rows(factors: Sequence[Predictor], rows: Array, response: Array, exposure: Array) -> Portfolio:
+    """The portfolio of some rows, without any factor that has one level on them."""
+    taken = [factor.take(rows) for factor in factors]
+    return Portfolio(
+        response=response,
+        exposure=exposure,
+        weight=None,
+        predictors=[factor for factor in taken if np.count_nonzero(factor.totals()) > 1],
+        rows=rows,
+    )
