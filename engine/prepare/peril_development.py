@@ -11,7 +11,6 @@ from engine.core.recipe import checked, setting
 from engine.core.results import Findings, info, warning
 from engine.data.experience import Development, Emergence, Experience, JoinedClaims, PerilRecord
 from engine.prepare.context import StepContext
-from engine.prepare.cover import DAY
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
 from engine.prepare.restating import Periods, end_in_years, exposure_of, factors_of, joined, restate, shares_reported
 from engine.prepare.splitting import chosen_for, peril_key
@@ -148,8 +147,8 @@ def _from_reports(
     reports: JoinedClaims, peril: PerilRecord, experience: Experience, periods: Periods, exposure: Array
 ) -> Development:
     assert experience.reported_to is not None
-    lags = ((reports.report_dates - reports.loss_dates) / DAY).astype(int)
-    ages = ((np.datetime64(experience.reported_to, "D") - reports.loss_dates) / DAY).astype(int)
+    lags = (reports.report_dates - reports.loss_dates).astype(int)
+    ages = (np.datetime64(experience.reported_to, "D") - reports.loss_dates).astype(int)
     reported_to = end_in_years(experience.reported_to)
 
     def emergence(weights: Array) -> Emergence:

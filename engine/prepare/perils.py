@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
@@ -16,7 +17,7 @@ from engine.prepare.cover import END, START, Cover, date_column
 from engine.prepare.excess import uncapped
 from engine.prepare.exposure import YEAR_COLUMN
 from engine.prepare.peril_development import DEVELOPMENT
-from engine.prepare.restating import Factors, Periods, factors_of
+from engine.prepare.restating import Factors, Periods, exposure_of, factors_of
 from engine.prepare.splitting import covered_rows
 from engine.reading.names import squashed
 
@@ -120,6 +121,15 @@ def periods_of(dataset: Dataset) -> Periods:
     experience = experience_of(dataset)
     assert experience is not None
     return Periods.of(dataset, experience)
+
+
+def years_of(dataset: Dataset) -> list[int]:
+    """The years that have exposure, in order. There are none without a join, or without any date."""
+    experience = experience_of(dataset)
+    if experience is None:
+        return []
+    years = pd.unique(Periods.of(dataset, experience).years[exposure_of(dataset, experience) > 0])
+    return sorted(int(year) for year in years if not np.isnan(year))
 
 
 def claims_of(dataset: Dataset, peril: Peril, periods: Periods) -> PerilClaims:

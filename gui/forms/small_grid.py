@@ -41,12 +41,14 @@ class SmallGrid(QWidget):
     """A column of figures that always ends in a blank row. A subclass may put labels before it."""
 
     edited = Signal()
+    # Without this, it keeps the rows that it is given.
+    grows = True
 
     def __init__(self, title: str, rule: FigureRule, rows: list[Row]) -> None:
         super().__init__()
         self._title = title
         self._rule = rule
-        self.rows = [*rows, Row()]
+        self.rows = rows if rows and not self.grows else [*rows, Row()]
         self.grid = GrowingGrid(self._table())
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.grid.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -74,11 +76,12 @@ class SmallGrid(QWidget):
 
     def show_rows(self, at_least: int = 0) -> None:
         """Draw the rows as they now are, with one blank at the end, or as many as make `at_least`."""
-        while len(self.rows) > 1 and self.rows[-1] == Row():
-            self.rows.pop()
-        if self.rows[-1] != Row():
-            self.rows.append(Row())
-        self.rows += [Row() for _ in range(at_least - len(self.rows))]
+        if self.grows:
+            while len(self.rows) > 1 and self.rows[-1] == Row():
+                self.rows.pop()
+            if self.rows[-1] != Row():
+                self.rows.append(Row())
+            self.rows += [Row() for _ in range(at_least - len(self.rows))]
         grid = self.grid
         grid.show_table(self._table())
         rows_height = min(len(self.rows), MOST_ROWS_SHOWN) * grid.verticalHeader().defaultSectionSize()
