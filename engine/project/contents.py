@@ -77,7 +77,7 @@ def factors_in(pattern: Any) -> Factors:
 
 def patterns_in(dataset: Dataset) -> list[Factors]:
     """The patterns of a data set's develop steps."""
-    return [factors_in(step["pattern"]) for step in dataset.steps if step["kind"] == "develop"]
+    return [factors_in(step["pattern"]) for step in dataset.steps if "pattern" in step]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from engine.core.formats import shown
 from engine.core.model import Embedded
 from engine.core.results import Findings, Table, column, info
 from engine.data.dataset import Dataset
+from engine.prepare.attaching import attached
 from engine.prepare.perils import basis_of, perils_of
 from engine.prepare.replay import step_of
 from engine.prepare.zones import Zones
@@ -62,7 +63,9 @@ def commercial_layer(
     predictors = read_inputs(tariff_inputs(tariff), rated)
     current_factors = read_inputs(tariff_inputs(current), rated) if current else {}
     current_rates = current.rates(current_factors, rows) if current else None
-    priced = renewal_prices(options, renewals, tariff.rates(predictors, rows), risk_premium, indication, current_rates)
+    rates = tariff.rates(predictors, rows)
+    for_a_year = attached(inquiry.dataset, "renewals") is None
+    priced = renewal_prices(options, renewals, rates, risk_premium, indication, current_rates, for_a_year)
     book = PricedBook(
         dataset=rated,
         tariff=tariff,

@@ -32,11 +32,7 @@ class PricedBook:
     @property
     def charged(self) -> RatingTariff:
         """The tables as they state the premium of new business."""
-        rules = self.rules
-        left_for_costs = 1 - rules.variable_share
-        return self.tariff.loaded(
-            rules.level * rules.on_losses / left_for_costs, rules.fixed_expense / left_for_costs, rules.minimum
-        )
+        return self.rules.charged(self.tariff)
 
     @property
     def compared_rows(self) -> Array:

@@ -23,17 +23,24 @@ class Pricing(Stored):
     # Those that gave its own renewals' current premium.
     premium_columns: tuple[str, ...] = ()
 
-    def price(self, dataset: Dataset, rates: Array) -> tuple[Prices, list[Note]]:
-        """At the same level and minimum, and within the caps where the file has current premiums. No rebalancing."""
+    def price(
+        self, dataset: Dataset, rates: Array, current_rates: Array | None = None, for_a_year: bool = False
+    ) -> tuple[Prices, list[Note]]:
+        """At the same level and minimum, and within the caps where the file has current premiums. No rebalancing.
+
+        The current tariff's rates stand in for those only if they did in the review. Otherwise it is new business.
+        """
         has_caps = self.rules.max_increase is not None or self.rules.max_decrease is not None
         columns: tuple[str, ...] = ()
         if has_caps:
             columns = self.premium_columns
             if not columns or not set(map(squashed, columns)) <= set(map(squashed, dataset.names)):
                 columns = premium_columns(dataset)
-        renewals = read_renewals(dataset, rates, columns, None)
+        if self.premium_columns or not has_caps:
+            current_rates = None
+        renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
         notes = list(renewals.findings.notes)
-        if columns:
+        if renewals.premium_source:
             notes.append(info(f"Rises and falls are capped against {renewals.premium_source}, with no rebalancing."))
         elif has_caps:
             notes.append(info(f"{dataset.name} has no current premium, so no price is capped."))
@@ -69,16 +76,18 @@ def renewal_prices(
     risk_premium: Array,
     indication: Findings,
     current_rates: Array | None = None,
+    for_a_year: bool = False,
 ) -> RenewalPrices:
     """Each array has a figure for a year on each row of `dataset`, or NaN.
 
     `rates` are the rating tables', which state claims and no expenses. `current_rates` are the current tariff's.
+    `for_a_year` is for past terms that stand in for renewals: each is priced for a year, however long it ran.
     """
     if options.current_premium:
         columns: tuple[str, ...] = (dataset.find(options.current_premium, "current_premium"),)
     else:
         columns = premium_columns(dataset)
-    renewals = read_renewals(dataset, rates, columns, current_rates)
+    renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
     risks = renewals.risks
     rules = options.price_rules(loadings_of(indication))
     target = options.target(indication)

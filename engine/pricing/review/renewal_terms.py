@@ -40,7 +40,9 @@ class Renewals:
     findings: Findings
 
 
-def read_renewals(dataset: Dataset, rates: Array, premium: tuple[str, ...], current_rates: Array | None) -> Renewals:
+def read_renewals(
+    dataset: Dataset, rates: Array, premium: tuple[str, ...], current_rates: Array | None, for_a_year: bool = False
+) -> Renewals:
     """`rates` and `current_rates` are for a year. The latter stand in where there is no `premium` column."""
     term, findings = _terms(dataset)
     rates = np.where(rates > 0, rates, np.nan)
@@ -56,6 +58,10 @@ def read_renewals(dataset: Dataset, rates: Array, premium: tuple[str, ...], curr
     else:
         current = np.full(len(rates), np.nan)
         source = ""
+    if for_a_year:
+        current = current / term
+        term = np.ones(len(term))
+        findings = Findings(assumptions=[("Term priced", "A year, against the premium for a year")])
     if source:
         findings += _without_premium(current, source, dataset.file_rows)
     risks = Risks(rate=rates, term=term, current=np.where(current > 0, current, np.nan))

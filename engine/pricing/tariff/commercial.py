@@ -15,6 +15,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.stored import Stored
+from engine.pricing.tariff.rating_tariff import RatingTariff
 
 # A total within this share of its target meets it.
 EXACT = 1e-12
@@ -84,6 +85,12 @@ class PriceRules(Stored):
         """term * (level * rate * load on losses + fixed expense) / (1 - variable share)."""
         losses = self.level * risks.rate * self.on_losses
         return np.asarray(risks.term * (losses + self.fixed_expense) / (1 - self.variable_share))
+
+    def charged(self, tariff: RatingTariff) -> RatingTariff:
+        """Tables of claims as tables of premium, which price new business as these rules do, but for rounding."""
+        left_for_costs = 1 - self.variable_share
+        load = self.level * self.on_losses / left_for_costs
+        return tariff.loaded(load, self.fixed_expense / left_for_costs, self.minimum)
 
     def level_giving(self, premium: Array, risks: Risks) -> Array:
         """For each row, the level at which its tariff premium is `premium`."""
