@@ -18,6 +18,7 @@ from engine.data.unknown_codes import as_answered
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
 from engine.pricing.pages.controls import held_notes
+from engine.pricing.review.renewal_prices import stands_in
 from engine.pricing.review.renewals import renewal_book
 from engine.pricing.review.reviewed import ReviewModel, priced_file
 from engine.pricing.review.risk import RiskModel
@@ -143,8 +144,8 @@ def is_review(result: Result) -> bool:
 
 def predicted_rows(dataset: Dataset, result: Result, progress: Progress) -> Dataset | None:
     """A run's own file with its predictions, or a rate review's renewals with their prices."""
-    if is_review(result):
-        return score(dataset, result, renewal_book(dataset), Unseen(), progress).dataset
+    if result.fitted and is_review(result):
+        return priced_file(dataset, result.fitted, renewal_book(dataset), {}, progress, stands_in(dataset))
     if result.fitted is None or result.predictions is None:
         return None
     return with_predictions(dataset, result.predictions, result.fitted)

@@ -14,7 +14,7 @@ from engine.export.page_sheet import PageSheet
 from engine.export.series import in_run_colours
 from engine.export.summary_sheet import SummarySheet
 from engine.run import Result
-from engine.score import beside
+from engine.score import beside, is_review, predicted_rows
 
 
 def write_workbook(
@@ -37,14 +37,23 @@ def write_workbook(
                 progress.report(f"Writing {result.name}: {sheet.name}", (number - 1) / len(runs))
                 sheet.fill()
                 listed += sheet.listed
-            if with_rows and result.fitted and result.predictions is not None:
+            if with_rows and (scored := _scored_rows(dataset, result, progress)):
                 sheets_before = len(workbook.book.sheetnames)
-                workbook.rows(f"{prefix}Scored rows", beside(dataset, result.predictions, result.fitted).frame)
+                workbook.rows(f"{prefix}Scored rows", scored.frame)
                 added = list(workbook.book.sheetnames)[sheets_before:]
                 listed += [Listed(name, "The rows with their predictions") for name in added]
             summary.fill(places)
         if contents:
             write_contents(workbook, contents, listed)
+
+
+def _scored_rows(dataset: Dataset, result: Result, progress: Progress) -> Dataset | None:
+    """The rows as they were fitted or, of a rate review, its renewals."""
+    if is_review(result):
+        return predicted_rows(dataset, result, progress)
+    if result.fitted is None or result.predictions is None:
+        return None
+    return beside(dataset, result.predictions, result.fitted)
 
 
 def _lay_out_tabs(workbook: Workbook, result: Result, prefix: str, places: dict[str, Placed]) -> list[PageSheet]:

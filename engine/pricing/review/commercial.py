@@ -6,19 +6,16 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import listing
-from engine.core.formats import shown
 from engine.core.model import Embedded
-from engine.core.results import Findings, Table, column, info
+from engine.core.results import Findings, Page, info
 from engine.data.dataset import Dataset
-from engine.prepare.attaching import attached
-from engine.prepare.perils import basis_of, perils_of
 from engine.prepare.replay import step_of
 from engine.prepare.zones import Zones
 from engine.pricing.pages.review.impact import impact_findings
 from engine.pricing.pages.review.retention import Offer, retention_findings
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.priced_book import PricedBook
-from engine.pricing.review.renewal_prices import Pricing, renewal_prices
+from engine.pricing.review.renewal_prices import Pricing, renewal_prices, stands_in
 from engine.pricing.review.rerating import read_inputs, tariff_inputs
 from engine.pricing.review.retention import Retention
 from engine.pricing.study import Inquiry
@@ -37,10 +34,9 @@ class Commercial:
     tariff_premium: Array
     prediction: Array
     pricing: Pricing
-    # The tables as they state the premium of new business.
-    charged: RatingTariff
-    # The tabs Prices and Impact, and then Quote, whose formulas refer to the rating tables' pages.
     findings: Findings
+    # Its formulas refer to the pages of the rating tables and of the indication.
+    calculator: list[Page]
 
 
 def commercial_layer(
@@ -64,7 +60,7 @@ def commercial_layer(
     current_factors = read_inputs(tariff_inputs(current), rated) if current else {}
     current_rates = current.rates(current_factors, rows) if current else None
     rates = tariff.rates(predictors, rows)
-    for_a_year = attached(inquiry.dataset, "renewals") is None
+    for_a_year = stands_in(inquiry.dataset)
     priced = renewal_prices(options, renewals, rates, risk_premium, indication, current_rates, for_a_year)
     book = PricedBook(
         dataset=rated,
@@ -83,8 +79,8 @@ def commercial_layer(
         tariff_premium=priced.tariff_premium,
         prediction=priced.prediction,
         pricing=priced.pricing,
-        charged=book.charged,
         findings=findings,
+        calculator=[],
     )
 
 
@@ -97,21 +93,6 @@ def _zonings(dataset: Dataset, book: PricedBook) -> list[Zones]:
     steps = map(step_of, dataset.preparation.learned if dataset.preparation else ())
     zonings = [step for step in steps if isinstance(step, Zones) and step.name in book.tariff.factors]
     return [zoning for zoning in zonings if zoning.column and _has(book.dataset, zoning.column)]
-
-
-def _basis(dataset: Dataset) -> Table:
-    """What whoever quotes from the workbook should know of its rates."""
-    basis = basis_of(dataset)
-    dates = {"Valuation date": basis.valuation, "Rates effective": basis.effective, "Cost level": basis.cost_level}
-    lines = {title: f"{day.day} {day:%B %Y}" if day else "Not given" for title, day in dates.items()}
-    lines["Claims"] = basis.claims or "As in the data"
-    for peril in perils_of(dataset):
-        capping = "None"
-        if peril.cap is not None:
-            capping = f"{shown('money', peril.cap)}, with a loading of {peril.large_loss_loading:.1%}"
-        lines[f"Cap on each claim: {peril.name}"] = capping
-    columns = [column("item", "Basis", "text", list(lines)), column("text", "As used", "text", list(lines.values()))]
-    return Table(key="rating_basis", title="The basis of the rates", columns=columns)
 
 
 def _retention(inquiry: Inquiry, lapse: Embedded, book: PricedBook, renewals: Dataset) -> Findings:

@@ -8,6 +8,7 @@ from engine.core.arrays import Array
 from engine.core.results import Findings, Note, info
 from engine.core.stored import Stored
 from engine.data.dataset import Dataset
+from engine.prepare.attaching import attached
 from engine.pricing.pages.review.prices import price_findings
 from engine.pricing.review.expense_options import loadings_of
 from engine.pricing.review.price_options import PriceOptions
@@ -67,6 +68,11 @@ class RenewalPrices:
     def prediction(self) -> Array:
         """After the minimum and the caps."""
         return self.prices.final
+
+
+def stands_in(policies: Dataset) -> bool:
+    """Whether some of the policies are priced, for want of a file of renewals."""
+    return attached(policies, "renewals") is None
 
 
 def renewal_prices(

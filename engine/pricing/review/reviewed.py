@@ -34,10 +34,7 @@ class ReviewModel(Scorer):
     @property
     def charged(self) -> RatingTariff:
         """The tariff with its expenses, level and minimum."""
-        rules = self.pricing.rules
-        on_premium = 1 / (1 - rules.variable_share)
-        factor = rules.level * rules.on_losses * on_premium
-        return self.tariff.loaded(factor, rules.fixed_expense * on_premium, rules.minimum)
+        return self.pricing.rules.charged(self.tariff)
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         """The log of each row's premium for a year, before any cap."""
@@ -65,7 +62,12 @@ def current_rates(trained_on: Dataset, book: Dataset) -> Array | None:
 
 
 def priced_file(
-    trained_on: Dataset, model: FittedModel, new: Dataset, stand_ins: StandIns, progress: Progress
+    trained_on: Dataset,
+    model: FittedModel,
+    new: Dataset,
+    stand_ins: StandIns,
+    progress: Progress,
+    for_a_year: bool = False,
 ) -> Dataset:
     """The rows in order, with `risk_premium`, `tariff_premium` and `prediction`, and notes on how they were priced."""
     review = model.scorer
@@ -88,7 +90,7 @@ def priced_file(
     else:
         risk = risk_premiums(review.risk, model, ready.dataset, progress)
     rates = rerated(review.tariff, ready.dataset)
-    prices, price_notes = review.pricing.price(new, rates)
+    prices, price_notes = review.pricing.price(new, rates, current_rates(trained_on, ready.dataset), for_a_year)
     priced = new.with_column("risk_premium", risk)
     priced = priced.with_column("tariff_premium", prices.tariff_premium).with_column("prediction", prices.final)
     return replace(priced, notes=[*unpriced_notes(new, prices.final), *notes, *price_notes])

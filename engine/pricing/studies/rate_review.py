@@ -9,13 +9,14 @@ from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.pages.review.basis import review_basis
 from engine.pricing.pages.review.risk_premium import RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
+from engine.pricing.review.commercial import commercial_layer
 from engine.pricing.review.default_runs import lacking_in_renewals, likely_factors
 from engine.pricing.review.peril_models import exposure_of
 from engine.pricing.review.price_options import PriceOptions
-from engine.pricing.review.renewal_prices import Pricing, renewal_prices
+from engine.pricing.review.renewal_prices import Pricing
 from engine.pricing.review.renewals import book_notes, priceable, renewal_book
-from engine.pricing.review.rerating import read_inputs, rerated, tariff_inputs
-from engine.pricing.review.reviewed import ReviewModel, current_rates, risk_premiums, unpriced_notes
+from engine.pricing.review.rerating import read_inputs, tariff_inputs
+from engine.pricing.review.reviewed import ReviewModel, risk_premiums, unpriced_notes
 from engine.pricing.review.risk import RiskModel
 from engine.pricing.review.table_options import TableOptions
 from engine.pricing.review.tables import rating_tables
@@ -74,8 +75,9 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         if any(not risk.uses(name) or review.is_open(name) != risk.is_open(name) for name in tables.tariff.factors):
             ready = priceable(dataset, model, risk.covers, book, progress)
         risk_premium = risk_premiums(risk, model, ready.dataset, progress)
-        rates = rerated(tables.tariff, ready.dataset)
-        priced = renewal_prices(self, book, rates, risk_premium, indication, current_rates(dataset, ready.dataset))
+        priced = commercial_layer(
+            self, inquiry, book, ready.dataset, tables.tariff, tables.current, risk_premium, indication
+        )
         review = review.model_copy(update={"pricing": priced.pricing})
 
         findings = review_basis(dataset)
@@ -92,6 +94,7 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         parts = [
             priced.findings,
             tables.findings(review.charged),
+            Findings(pages=priced.calculator),
             _indicated(indication),
             _reconciled(risk_run.findings),
         ]
