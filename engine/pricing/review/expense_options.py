@@ -17,7 +17,9 @@ class ExpenseOptions(Model):
     lae: float = option(
         0.0, "Loss adjustment expenses", "Those not in the claims, as a share of them.", picks="kept", ge=0, le=1
     )
-    catastrophe_load: float = option(0.0, "Catastrophe load", "As a share of other losses.", picks="kept", ge=0, le=5)
+    catastrophe_load: float | None = option(
+        None, "Catastrophe load", "A share of other losses. Automatic restores any taken out.", picks="kept", ge=0, le=5
+    )
 
 
 @dataclass(frozen=True)
