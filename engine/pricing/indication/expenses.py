@@ -28,4 +28,4 @@ class ExpenseExhibit:
 
     @property
     def variable(self) -> Array:
-        return self.selected * (1 - self.fixed_share)
+        return np.asarray(self.selected * (1 - self.fixed_share))
