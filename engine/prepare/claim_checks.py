@@ -7,6 +7,7 @@ from engine.core.errors import counted
 from engine.core.formats import shown
 from engine.core.results import Page, Table, column, warning
 from engine.data.dataset import Dataset
+from engine.data.roles import is_outcome
 from engine.prepare.claim_records import Claims
 from engine.prepare.context import StepContext
 from engine.prepare.matching import id_labels
@@ -19,6 +20,8 @@ def check_policy_counts(context: StepContext, policies: Dataset, joined: Array, 
     """The policy file may count claims that the claims file lacks."""
     earlier = {settings.get("count_name", "ClaimCount") for settings in context.recipe.steps if "path" in settings}
     names = [name for name in policies.names if is_count(name) and says(name, "claim") and name not in earlier]
+    # Years without a claim, and earlier claims, are rating factors.
+    names = list(filter(is_outcome, names))
     name = next(filter(policies.is_number, names), None)
     if name is None:
         return
