@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     ReportWriter = Callable[[Sequence[Result], Path, Progress], None]
 
+REVIEW = "rate_review"
 READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
 
@@ -108,6 +109,7 @@ def _models(options: argparse.Namespace) -> None:
 def _run(options: argparse.Namespace) -> None:
     from engine.core.recipe import read_recipe
     from engine.export.text import as_json, as_text
+    from engine.new_review import plan_review, with_review
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.registry import model_of
@@ -127,9 +129,13 @@ def _run(options: argparse.Namespace) -> None:
     already_read: dict[str, Dataset] = {}
     for recipe in recipes:
         dataset = prepared_for(recipe, _data_of(recipe, already_read, progress), progress)
-        result = run(recipe, dataset, progress, known=project.results_on(dataset))
+        if recipe.model == REVIEW:
+            project = with_review(project, plan_review(recipe, dataset, progress), progress)
+            result = project.runs[-1].result.named(recipe.name)
+        else:
+            result = run(recipe, dataset, progress, known=project.results_on(dataset))
+            project = project.with_run(dataset, result)
         print(as_json(result) if options.json else as_text(result), flush=True)
-        project = project.with_run(dataset, result)
     _write_outputs(options, project, progress)
 
 
@@ -170,16 +176,19 @@ def _data_of(recipe: "Recipe", already_read: "dict[str, Dataset]", progress: Pro
 def _write_outputs(options: argparse.Namespace, project: "Project", progress: Progress) -> None:
     if options.predictions:
         from engine.export.rows import write_csv
-        from engine.score import with_predictions
+        from engine.score import predicted_rows
 
-        (run,) = project.runs
-        if run.result.fitted is None or run.result.predictions is None:
+        # A rate review comes after the runs that it holds.
+        run = project.runs[-1]
+        rows = predicted_rows(run.dataset, run.result, progress)
+        if rows is None:
             raise InputError(f"{run.name} makes no prediction for each row. Leave out --predictions.")
-        write_csv(with_predictions(run.dataset, run.result.predictions, run.result.fitted).frame, options.predictions)
+        write_csv(rows.frame, options.predictions)
     if options.excel:
         from engine.export.workbook import write_workbook
 
-        write_workbook([(run.dataset, run.result) for run in project.runs], options.excel, progress)
+        reviews_first = sorted(project.runs, key=lambda run: run.recipe.model != REVIEW)
+        write_workbook([(run.dataset, run.result) for run in reviews_first], options.excel, progress)
     if options.report:
         from engine.export.report import write_report
 
@@ -206,6 +215,8 @@ def _score(options: argparse.Namespace) -> None:
     runs = [run for run in project.runs if run.result.fitted]
     named = [run for run in runs if options.model in (None, run.result.name)]
     named = named or [run for run in runs if run.result.recipe.model == options.model]
+    if options.model is None:
+        named = [run for run in named if run.recipe.model == REVIEW] or named
     if len(named) != 1:
         names = listing((run.result.name for run in runs), 30)
         raise InputError(

@@ -17,7 +17,7 @@ from engine.pricing.review.default_runs import peril_runs
 from engine.pricing.review.expense_options import ExpenseOptions
 from engine.pricing.studies.rate_review import RateReview
 from engine.project.contents import Link, Project
-from engine.project.copies import copies_in
+from engine.project.copies import Copy, copies_in
 from engine.project.links import following
 from engine.reading.names import squashed
 from engine.registry import ANALYSES, model_of
@@ -84,10 +84,15 @@ def _recipe_of(held: Embedded, holder: Recipe) -> Recipe:
     return checked(Recipe, held | {"data": dict(holder.data.source()) | meanings, "steps": holder.steps})
 
 
+def _on_the_same_data(recipe: Recipe) -> list[Copy]:
+    """The runs that it holds, but for a lapse model that names a file of its own."""
+    return [copy for copy in copies_in(recipe) if not (copy.brings_its_data and "path" in copy.recipe.get("data", {}))]
+
+
 def _in_order(recipe: Recipe) -> list[Recipe]:
     """The runs that it holds, each once and after its own, and then itself."""
     ordered: list[Recipe] = []
-    for copy in copies_in(recipe):
+    for copy in _on_the_same_data(recipe):
         ordered += [inner for inner in _in_order(_recipe_of(copy.recipe, recipe)) if inner not in ordered]
     return [*ordered, recipe]
 
@@ -170,11 +175,13 @@ def with_review(project: Project, plan: Plan, progress: Progress) -> Project:
     for number, recipe in enumerate(plan.recipes, 1):
         links = tuple(
             Link(copy.option, copy.position, source=ids[plan.recipes.index(_recipe_of(copy.recipe, recipe))])
-            for copy in copies_in(recipe)
+            for copy in _on_the_same_data(recipe)
         )
         name = recipe.name or ANALYSES[recipe.model].title
         progress.report(f"{name} ({number} of {len(plan.recipes)})", (number - 1) / len(plan.recipes))
-        result = run(following(project, recipe, links), dataset, progress.quiet(), known=project.results_on(dataset))
+        linked = following(project, recipe, links)
+        elsewhere = [(other.dataset, other.result) for other in project.runs]
+        result = run(linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=elsewhere)
         project = project.with_run(dataset, result, links=links)
         ids.append(project.runs[-1].id)
     return project

@@ -15,9 +15,12 @@ from engine.pricing.studies.compare import Compare
 from engine.pricing.studies.components import Components
 from engine.pricing.studies.explain import Explain
 from engine.pricing.studies.explore import Explore
+from engine.pricing.studies.indication import Indication
 from engine.pricing.studies.large_losses import LargeLosses
 from engine.pricing.studies.learning_curve import LearningCurve
+from engine.pricing.studies.rate_review import RateReview
 from engine.pricing.studies.resampling import Resampling
+from engine.pricing.studies.risk_premium import RiskPremium
 from engine.pricing.studies.tariff import Tariff
 from engine.pricing.studies.tune import Tune
 from engine.pricing.studies.variance import Variance
@@ -72,6 +75,9 @@ STUDIES: dict[str, type[Model]] = {
     "territory": Territory,
     "vehicle_groups": VehicleGroups,
     "tariff": Tariff,
+    "risk_premium": RiskPremium,
+    "indication": Indication,
+    "rate_review": RateReview,
     "compare": Compare,
     "tune": Tune,
     "learning_curve": LearningCurve,
