@@ -92,7 +92,7 @@ def renewal_prices(
     if options.current_premium:
         columns: tuple[str, ...] = (dataset.find(options.current_premium, "current_premium"),)
     else:
-        columns = premium_columns(dataset)
+        columns = premium_columns(dataset, in_force=for_a_year)
     renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
     risks = renewals.risks
     rules = options.price_rules(loadings_of(indication))

@@ -74,13 +74,18 @@ def annual_premium(dataset: Dataset) -> Array:
     return np.asarray(renewals.risks.current / renewals.risks.term)
 
 
-def premium_columns(dataset: Dataset) -> tuple[str, ...]:
-    """The current premium by its name: one called current, else a total, else the only one, else all covers'."""
+def premium_columns(dataset: Dataset, in_force: bool = False) -> tuple[str, ...]:
+    """The current premium by its name: one called current, else a total, else the only one, else all covers'.
+
+    A renewal's last premium is its current one. That of a policy `in_force` is not.
+    """
     names = [name for name in dataset.names if says(name, r"(?<!su)prem(?!ier|is)") or is_premium(name)]
     names = [name for name in names if not says(name, NOT_CHARGED) and not dataset.is_date(name)]
     # One in doubt stays, so that the doubt is raised and the caps are not quietly dropped.
     names = [name for name in names if dataset.is_number(name) or name in dataset.doubts or says(name, EXPIRING)]
     names = [name for name in names if dataset.stored(name).notna().any()]
+    if in_force:
+        names = [name for name in names if not says(name, r"\b(old|last|prior|previous)\b")]
     for pattern in (r"\bcurrent\b", EXPIRING, TOTAL):
         matching = [name for name in names if says(name, pattern)]
         names = matching or names
