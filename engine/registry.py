@@ -18,6 +18,7 @@ from engine.pricing.studies.explore import Explore
 from engine.pricing.studies.indication import Indication
 from engine.pricing.studies.large_losses import LargeLosses
 from engine.pricing.studies.learning_curve import LearningCurve
+from engine.pricing.studies.perils import Perils
 from engine.pricing.studies.rate_review import RateReview
 from engine.pricing.studies.resampling import Resampling
 from engine.pricing.studies.risk_premium import RiskPremium
@@ -70,6 +71,7 @@ MODELS: dict[str, type[Model]] = {
 STUDIES: dict[str, type[Model]] = {
     "explore": Explore,
     "large_losses": LargeLosses,
+    "perils": Perils,
     "clusters": Clusters,
     "components": Components,
     "territory": Territory,

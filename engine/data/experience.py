@@ -91,9 +91,7 @@ class PerilRecord(Block):
     cover: str | None = None
     automatic_cover: str | None = None
     covered_exposure: str | None = None
-    # Claims of the period that are on no row, and what is added for them as a share of those that are.
-    unmatched_count: float = 0
-    unmatched_amount: float = 0
+    # What is added for the claims of the period that are on no row, as a share of those that are.
     unmatched_loading: float = 0
     capping: Capping = Capping()
     development: Development | None = None
@@ -138,7 +136,10 @@ class Experience(Block):
     amount_columns: tuple[str, ...] = ()
     is_paid_only: bool = False
     report_date: str | None = None
-    # Whether the claims that are on no row are loaded for.
+    # The claims of the period that are on no row, their share of its cost, and whether they are loaded for.
+    unmatched_count: int = 0
+    unmatched_amount: float = 0
+    unmatched_share: float = 0
     loads_unmatched: bool = False
     effective: date | None = None
     cost_level: date | None = None

@@ -72,6 +72,7 @@ class Join(Step):
     covers: dict[str, str] = setting(
         "Cover by peril", "For each peril, the column that is zero on rows without that cover.", {}, picks="kept"
     )
+    reasons: dict[str, str] = setting("Reasons", "Why each cover was typed.", {}, picks="kept")
     load_unmatched: bool | None = setting(
         "Load for unmatched",
         "Whether a rate review loads each peril for its claims of the period that are on no policy row.",

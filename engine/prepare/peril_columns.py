@@ -36,13 +36,10 @@ def record_perils(
     present = np.unique(claims.perils)
     records = []
     for position in present:
-        lost = listed.unmatched.lost & (every.perils == position)
         record = PerilRecord(
             name=listed.names[position],
             count=experience.count,
             amount=experience.amount,
-            unmatched_count=every.counts[lost].sum(),
-            unmatched_amount=every.amounts[lost].sum(),
             unmatched_loading=loadings[position] if experience.loads_unmatched else 0,
             capping=Capping(cap=cap),
         )
@@ -53,7 +50,14 @@ def record_perils(
         records = [
             _with_columns(context, record, claims.where(claims.perils == at)) for at, record in enumerate(records)
         ]
-    context.experience = experience.model_copy(update={"perils": tuple(records)})
+    context.experience = experience.model_copy(
+        update={
+            "perils": tuple(records),
+            "unmatched_count": int(listed.unmatched.lost.sum()),
+            "unmatched_amount": float(every.amounts[listed.unmatched.lost].sum()),
+            "unmatched_share": listed.unmatched.share(every.amounts),
+        }
+    )
     context.claims = claims
 
 

@@ -1,0 +1,145 @@
+"""What in the experience needs an analyst's attention before rates are signed."""
+
+import numpy as np
+
+from engine.core.errors import counted, listing
+from engine.core.formats import shown
+from engine.core.results import Check, Cure
+from engine.data.dataset import Dataset
+from engine.data.experience import Experience
+from engine.prepare.peril_edits import ORDER, settings_in, with_every_step, with_settings
+from engine.prepare.perils import experience_of
+from engine.prepare.splitting import chosen_for
+from engine.pricing.pages.review.peril_evidence import DEVELOPMENT_TAB, TREND_TAB
+from engine.pricing.pages.review.perils import PERILS_TAB, written
+
+# Shares of the cost, or of the exposure, that are too small to matter.
+SLIGHT = 0.005
+LEAST_TREND_YEARS = 3
+LONGEST_PROJECTION_DAYS = 4 * 365
+
+
+def experience_checks(dataset: Dataset) -> list[Check]:
+    """The most serious first. Their tabs are those of the Perils run, and their cures change the steps."""
+    experience = experience_of(dataset)
+    if experience is None:
+        return []
+    if any(settings_in(dataset.steps, kind) is None for kind in ORDER):
+        return [_missing_steps(dataset), *_unmatched(dataset, experience)]
+    return [
+        *_out_of_step(dataset, experience),
+        *_unmatched(dataset, experience),
+        *_development(experience),
+        *_trend(dataset, experience),
+        *_repeats(dataset, experience),
+    ]
+
+
+def _missing_steps(dataset: Dataset) -> Check:
+    return Check(
+        id="experience_steps",
+        title="The claims are not yet at the cost level to be priced",
+        evidence="The data lacks some of the steps that count each policy once, and cap, develop and trend each peril.",
+        cure=Cure(label="Add the steps", changes={"steps": with_every_step(dataset.steps)}),
+    )
+
+
+def _out_of_step(dataset: Dataset, experience: Experience) -> list[Check]:
+    totals = dataset.totals(None, experience.claim_columns)
+    in_perils = sum(totals.get(peril.amount, 0) for peril in experience.perils)
+    if np.isclose(in_perils, totals.get(experience.amount, 0)):
+        return []
+    evidence = (
+        f"A later step leaves {shown('money', totals.get(experience.amount, 0))} in '{experience.amount}' and "
+        f"{shown('money', in_perils)} in the perils' own columns, which are the ones priced. Make the change here."
+    )
+    return [Check(id="perils_differ", title="The perils no longer add up to the total", evidence=evidence)]
+
+
+def _unmatched(dataset: Dataset, experience: Experience) -> list[Check]:
+    if experience.unmatched_share < SLIGHT:
+        return []
+    evidence = (
+        f"{counted(experience.unmatched_count, 'claim')} of the period, for "
+        f"{shown('money', experience.unmatched_amount)}, are on no policy row. "
+    )
+    if experience.loads_unmatched:
+        title = f"Unmatched claims, {experience.unmatched_share:.1%} of the cost, are loaded for"
+        evidence += "Each peril carries its own. If their policies are missing from the file too, leave them out."
+        label = "Leave them out"
+    else:
+        title = f"Unmatched claims, {experience.unmatched_share:.1%} of the cost, are left out"
+        evidence += "If they arose on these policies, the cost is too low."
+        label = "Load for them"
+    steps = with_settings(dataset.steps, "join", load_unmatched=not experience.loads_unmatched)
+    cure = Cure(label=label, changes={"steps": steps})
+    return [Check(id="unmatched_claims", title=title, evidence=evidence, tab="Ledger", cure=cure)]
+
+
+def _development(experience: Experience) -> list[Check]:
+    undeveloped = []
+    late_only = []
+    for peril in experience.perils:
+        development = peril.development
+        if development and (development.pattern or development.typed):
+            continue
+        if development and development.amounts:
+            late_only.append(peril.name)
+        else:
+            undeveloped.append(peril.name)
+    way_out = "Type factors to ultimate, or use Data > Develop a peril by a run."
+    amounts = " plus ".join(f"'{name}'" for name in experience.amount_columns)
+    if undeveloped:
+        which = "The claims are" if len(undeveloped) == len(experience.perils) else f"{listing(undeveloped)}:"
+        evidence = f"With no report lags to go by, {amounts} is taken as final. If it is not, the cost is too low."
+        title = f"{which} not developed"
+        return [Check(id="not_developed", title=title, evidence=f"{evidence} {way_out}", tab=DEVELOPMENT_TAB)]
+    if late_only and experience.is_paid_only:
+        evidence = f"{amounts} holds no case reserves, and {listing(late_only)} are raised only for late reports."
+        title = "Open claims may be short of their final cost"
+        return [Check(id="paid_only", title=title, evidence=f"{evidence} {way_out}", tab=DEVELOPMENT_TAB)]
+    return []
+
+
+def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
+    if not (experience.valuation and experience.cost_level):
+        return []
+    checks = []
+    typed = (settings_in(dataset.steps, "peril_trend") or {}).get("severity", {})
+    automatic = [peril.trend for peril in experience.perils if peril.trend and chosen_for(typed, peril.name) is None]
+    if automatic and len(automatic[0].years) < LEAST_TREND_YEARS:
+        evidence = "So they lean on assumed inflation and a level frequency. Type any that you know better."
+        title = f"The trends rest on {counted(len(automatic[0].years), 'year')} of claims"
+        checks.append(Check(id="short_trend", title=title, evidence=evidence, tab=TREND_TAB))
+    days = (experience.cost_level - experience.valuation).days
+    if days > LONGEST_PROJECTION_DAYS:
+        evidence = (
+            f"They stand at {written(experience.valuation)}, and are priced at {written(experience.cost_level)}. "
+            "Check the effective date."
+        )
+        title = f"The claims are trended {days / 365:.0f} years beyond the data"
+        checks.append(Check(id="long_projection", title=title, evidence=evidence, tab=PERILS_TAB))
+    return checks
+
+
+def _repeats(dataset: Dataset, experience: Experience) -> list[Check]:
+    repeats = experience.repeats
+    checks = []
+    where = f"as on row {listing(repeats.file_rows)} of {dataset.name}"
+    if repeats.kept_rows:
+        evidence = f"They differ, {where}, so each is taken as a risk. If they are changes to one, the cost is too low."
+        cure = Cure(label="Count them once", changes={"steps": with_settings(dataset.steps, "policy_rows", share=True)})
+        title = f"{counted(repeats.kept_rows, 'row')} repeat a policy and period, and all count"
+        checks.append(Check(id="repeated_rows", title=title, evidence=evidence, cure=cure))
+    elif repeats.shared_rows:
+        evidence = f"They share its exposure and premium, {where}. That takes {repeats.exposure_removed:.2%} off."
+        title = f"{counted(repeats.shared_rows, 'row')} repeat a policy and period, which counts once"
+        checks.append(Check(id="repeated_rows", title=title, evidence=evidence, tab="Ledger"))
+    if repeats.overlap >= SLIGHT:
+        evidence = (
+            "A row starts before the policy's last one ends. If it replaces that row, the cost is too low: end the "
+            "earlier row on the day of the change, in the file or by a formula."
+        )
+        title = f"{repeats.overlap:.1%} of the exposure overlaps within a policy"
+        checks.append(Check(id="overlapping_rows", title=title, evidence=evidence))
+    return checks
