@@ -22,6 +22,8 @@ ColumnType = Literal["number", "text", "date"]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 FILE_ENDINGS = "csv|tsv|txt|dat|gz|zip|xls[xmb]?|ods|parquet|toml|lossworks"
 REINSURANCE_ROLES = ("ceded", "ceded_case", "ceded_reported", "net", "net_case", "net_reported")
+# The options in which a rate review names its files.
+REVIEW_FILES = ("claims", "renewals", "rate_changes", "current")
 PLACE = {"path", "sheet", "block"}
 
 
@@ -96,6 +98,9 @@ class Source(Value):
     types: dict[str, ColumnType] = Field({}, title="Column types")
     keep_apart: Names = Field((), title="Columns whose spellings stay apart")
     unknown: dict[str, tuple[float, ...]] = Field({}, title="Values that mean unknown")
+    holds: Literal["tariff"] | None = Field(
+        None, title="It holds", description="A tariff's tables are gathered from all its sheets into one list."
+    )
 
     @property
     def file_name(self) -> str:
@@ -287,8 +292,17 @@ def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
             options["prior_copy"] = copy | {"path": move(copy["path"])}
     if isinstance(options.get("neighbours"), str):
         options["neighbours"] = move(options["neighbours"])
+    if recipe.model == "rate_review":
+        options |= {name: _file_moved(options[name], move) for name in REVIEW_FILES if name in options}
     data = recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
     return recipe.but(steps=steps, data=data, options=options)
+
+
+def _file_moved(file: Any, move: Callable[[str], str]) -> Any:
+    """A file is named by its path, or by a table of its path and how to read it."""
+    if isinstance(file, dict) and "path" in file:
+        return file | {"path": _file_moved(file["path"], move)}
+    return move(file) if isinstance(file, str) and file not in SAMPLES else file
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:

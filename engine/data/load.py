@@ -24,6 +24,7 @@ from engine.reading.parquet import read_parquet
 from engine.reading.shared_files import open_shared
 from engine.reading.sheet import Sheet, Span, column_letters
 from engine.reading.tables import read_table
+from engine.reading.tariffs import read_tariff
 from engine.reading.workbook import read_workbook
 
 MOST_WORKBOOK_BYTES = 2 << 30
@@ -56,6 +57,8 @@ def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
     except OSError as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Could not read {path}: {reason}. Check the file and its path.", "path") from None
+    if source.holds == "tariff":
+        return [replace(_dataset(read_tariff(sheets, source)), fingerprint=fingerprint)]
     datasets: list[Dataset] = []
     for sheet in sheets:
         sheet_source = source.but(sheet=sheet.name) if len(sheets) > 1 else source

@@ -17,6 +17,7 @@ from engine.prepare.excess import LOADING, capped_columns, uncapped
 from engine.prepare.exposure import earned_premiums
 from engine.pricing.glm.scoring import LinearScorer, Scorer
 from engine.pricing.glm.shapes import TermOptions
+from engine.pricing.glm.terms import as_levels
 from engine.pricing.pages.controls import held_notes
 from engine.pricing.tariff.capping import shares_under
 from engine.pricing.tariff.level import Losses
@@ -180,18 +181,11 @@ def current_premium(dataset: Dataset, column: str, exposure: Array) -> tuple[Arr
 
 
 def _rating_factors(dataset: Dataset, parts: list[Part]) -> dict[str, Predictor]:
-    """The predictors that any of the models uses."""
-    is_categorical: dict[str, bool] = {}
-    for part in parts:
-        for factor in part.model.inputs:
-            has_levels = factor.levels is not None
-            if is_categorical.setdefault(factor.name, has_levels) != has_levels:
-                raise InputError(
-                    f"'{factor.name}' is categories in one model and a number in the other. Use bands in both.",
-                    "severity",
-                )
-    names = tuple(is_categorical)
-    categorical = tuple(name for name in names if is_categorical[name])
+    """The predictors that any of the models uses. One is a number if any model takes it as one."""
+    inputs = [factor for part in parts for factor in part.model.inputs]
+    names = tuple(dict.fromkeys(factor.name for factor in inputs))
+    numbers = {factor.name for factor in inputs if factor.levels is None}
+    categorical = tuple(name for name in names if name not in numbers)
     return {predictor.name: predictor for predictor in read_predictors(dataset, names, categorical)}
 
 
@@ -216,6 +210,10 @@ def _unpriced(dataset: Dataset, parts: list[Part], predictors: dict[str, Predict
     for position, part in enumerate(parts):
         model = part.model
         factors = [predictors[factor.name] for factor in model.inputs]
+        factors = [
+            factor if known.levels is None else as_levels(factor)
+            for known, factor in zip(model.inputs, factors, strict=True)
+        ]
         portfolio = Portfolio(np.zeros(rows), None, None, factors, np.arange(rows))
         without_price, reasons = model.unpriced(portfolio, dataset.file_rows)
         already_said = [*reasons, *dataset.remarks]

@@ -17,6 +17,7 @@ from engine.core.errors import InputError
 from engine.core.stored import Stored
 from engine.data.predictors import MISSING, Predictor, band_labels
 from engine.pricing.glm import curves
+from engine.reading.sheet import number_label
 
 Predictors = Mapping[str, Predictor]
 # The level that stands for any that was not fitted.
@@ -52,6 +53,14 @@ class Placed:
         return np.asarray(np.append(coefficients, 0)[self.columns])
 
 
+def as_levels(predictor: Predictor) -> Predictor:
+    """A number with each of its values as a level, under the same codes."""
+    if predictor.values is None:
+        return predictor
+    levels = tuple(MISSING if np.isnan(value) else number_label(value) for value in predictor.values)
+    return Predictor(predictor.name, predictor.codes, levels)
+
+
 class Coding(Stored):
     """A predictor as levels: banded at `edges` if it is a number, and then grouped."""
 
@@ -60,12 +69,15 @@ class Coding(Stored):
     groups: dict[str, tuple[str, ...]] = {}
 
     def by_code(self, predictor: Predictor) -> tuple[Array, tuple[str, ...]]:
-        """The level of each of the predictor's own codes, and the levels' names."""
-        if predictor.values is None:
+        """The level of each of the predictor's own codes, and the levels' names.
+
+        With no edges, each value of a number is a level. So one column serves models that take it in either form.
+        """
+        if predictor.values is None or self.edges is None:
             codes = np.arange(predictor.size)
-            levels = list(predictor.levels)
+            levels = list(as_levels(predictor).levels)
         else:
-            edges = np.array(self.edges or ())
+            edges = np.array(self.edges)
             levels = [*band_labels(edges), MISSING]
             bands = np.searchsorted(edges, predictor.values, "right")
             codes = np.where(np.isnan(predictor.values), len(edges) + 1, bands)

@@ -51,7 +51,7 @@ def _table_page(
 ) -> Page:
     relativities = column("relativity", "Tariff", "factor", table.relativities)
     columns = [
-        *_level_columns(table),
+        *level_columns(table),
         column("exposure", "Exposure", "money", exposures, exposures.sum()),
         column("fitted", "Fitted", "factor", fitted.relativities),
         relativities.as_input().typed(_relativity_inputs(fitted, adjustments)),
@@ -72,7 +72,7 @@ def _table_page(
     return Page(tab=TAB, name=table.name, chart=chart, tables=tables, tools=tools, chart_leads=True)
 
 
-def _level_columns(table: RatingTable) -> list[Column]:
+def level_columns(table: RatingTable) -> list[Column]:
     """Each cell's levels, and for the formulas the edges of those that are bands."""
     cells = table.cells
     columns = []

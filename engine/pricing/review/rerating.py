@@ -8,6 +8,7 @@ from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.terms import NEW_LEVEL
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.validation.inputs import Input
+from engine.reading.names import squashed
 
 
 def tariff_inputs(tariff: RatingTariff) -> list[Input]:
@@ -15,7 +16,7 @@ def tariff_inputs(tariff: RatingTariff) -> list[Input]:
     inputs = []
     for name in tariff.factors:
         axes = [axis for axis in tariff.axes if axis.name == name]
-        if axes[0].is_banded:
+        if any(axis.is_banded for axis in axes):
             prices_blanks = all(MISSING in axis.levels for axis in axes)
             inputs.append(Input(name=name, levels=None, unseen=[] if prices_blanks else [MISSING]))
             continue
@@ -33,6 +34,14 @@ def read_inputs(inputs: Sequence[Input], dataset: Dataset) -> dict[str, Predicto
     return {known.name: known.read(dataset, mapping={}, fall_back=False).predictor for known in inputs}
 
 
+def tariff_columns(tariff: RatingTariff, dataset: Dataset) -> dict[str, Predictor]:
+    """A tariff's rating factors, and those of its columns of cover that the data set has."""
+    present = set(map(squashed, dataset.names))
+    factors = tariff.factors
+    inputs = [known for known in tariff_inputs(tariff) if known.name in factors or squashed(known.name) in present]
+    return read_inputs(inputs, dataset)
+
+
 def rerated(tariff: RatingTariff, dataset: Dataset) -> Array:
     """Each row's premium for a year, or NaN where a table lacks its level."""
-    return tariff.rates(read_inputs(tariff_inputs(tariff), dataset), len(dataset.frame))
+    return tariff.rates(tariff_columns(tariff, dataset), len(dataset.frame))

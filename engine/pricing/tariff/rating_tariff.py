@@ -23,12 +23,17 @@ class TariffPart(Stored):
     cover: str | None = None
 
     def covered(self, predictors: Predictors, rows: int) -> Array:
-        """Which rows it is charged on."""
-        if self.cover is None:
+        """Which rows it is charged on. A file that lacks the column of cover is all covered."""
+        if self.cover is None or self.cover not in predictors:
             return np.ones(rows, bool)
         cover = predictors[self.cover]
         assert cover.values is not None
         return np.asarray((cover.values > 0)[cover.codes])
+
+    def times(self, factor: float) -> "TariffPart":
+        """With its base rate multiplied."""
+        scorer = self.scorer.model_copy(update={"base_rate": self.scorer.base_rate * factor})
+        return self.model_copy(update={"scorer": scorer})
 
     def rates(self, predictors: Predictors, rows: int) -> Array:
         """Base rate * relativities. Zero without the cover, and NaN for a level that a table lacks."""
@@ -69,11 +74,7 @@ class RatingTariff(Scorer):
 
     def loaded(self, factor: float, fixed: float = 0.0, minimum: float = 0.0) -> "RatingTariff":
         """With every base rate multiplied by `factor`, and with this amount for each policy and this minimum."""
-        parts = []
-        for part in self.parts:
-            scorer = part.scorer.model_copy(update={"base_rate": part.scorer.base_rate * factor})
-            parts.append(part.model_copy(update={"scorer": scorer}))
-        return RatingTariff(parts=parts, fixed=fixed, minimum=minimum)
+        return RatingTariff(parts=[part.times(factor) for part in self.parts], fixed=fixed, minimum=minimum)
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         """The log of each row's premium."""

@@ -16,7 +16,7 @@ from engine.core.errors import InputError
 from engine.data.predictors import Predictor, equal_edges
 from engine.pricing.glm.banding import round_edges
 from engine.pricing.glm.scoring import LinearScorer
-from engine.pricing.glm.terms import Coding, Curve, Interaction, Levels, Patterns, Predictors, Surface
+from engine.pricing.glm.terms import NEW_LEVEL, Coding, Curve, Interaction, Levels, Patterns, Predictors, Surface
 from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 
 # A curve is tabulated at each value if it has no more than this, and otherwise in this many bands.
@@ -38,11 +38,16 @@ class _FittedTerm:
 
 
 def tabulate(
-    models: Sequence[LinearScorer], fixed: Sequence[FixedLevels], predictors: Predictors, volume: Array
+    models: Sequence[LinearScorer],
+    fixed: Sequence[FixedLevels],
+    predictors: Predictors,
+    volume: Array,
+    round_bands: bool = False,
 ) -> TariffScorer:
     """The product of some log-linear models. Each table is 1 at the first model's base, or its most exposed cell.
 
     A relativity that a model has `fixed` is the tariff's, whatever the other model estimates for that level.
+    A curve is cut into bands of equal volume, unless they are to be `round_bands`.
     """
     by_predictors: dict[frozenset[str], list[_FittedTerm]] = {}
     for number, model in enumerate(models):
@@ -54,17 +59,17 @@ def tabulate(
     intercept = sum(float(model.coefficients[0]) for model in models)
     tables = []
     for terms in by_predictors.values():
-        table, base_effect = _table(terms, fixed, predictors, volume)
+        table, base_effect = _table(terms, fixed, predictors, volume, round_bands)
         tables.append(table)
         intercept += base_effect
     return TariffScorer(base_rate=float(np.exp(intercept)), tables=tables)
 
 
 def _table(
-    terms: list[_FittedTerm], fixed: Sequence[FixedLevels], predictors: Predictors, volume: Array
+    terms: list[_FittedTerm], fixed: Sequence[FixedLevels], predictors: Predictors, volume: Array, round_bands: bool
 ) -> tuple[RatingTable, float]:
     """The table of some terms on the same predictors, and the effect that it leaves to the base rate."""
-    table, cells = _blank_table(terms, predictors, volume)
+    table, cells = _blank_table(terms, predictors, volume, round_bands)
     exposures = table.exposures(predictors, volume)
     effects = np.zeros((len(fixed), len(exposures)))
     for fitted in terms:
@@ -92,7 +97,9 @@ def _table(
     return table.with_relativities(relativities), base_effect
 
 
-def _blank_table(terms: list[_FittedTerm], predictors: Predictors, volume: Array) -> tuple[RatingTable, Predictors]:
+def _blank_table(
+    terms: list[_FittedTerm], predictors: Predictors, volume: Array, round_bands: bool
+) -> tuple[RatingTable, Predictors]:
     """A table of ones that is cut finely enough for all the terms, and one stand-in row for each of its cells."""
     sides: list[Side] = []
     for fitted in terms:
@@ -109,7 +116,7 @@ def _blank_table(terms: list[_FittedTerm], predictors: Predictors, volume: Array
             axis, stand_in = _category_axis(predictors[name], volume)
         else:
             its_sides = [side for side in sides if name in side.predictors]
-            axis, stand_in = _number_axis(predictors[name], its_sides, volume, most_bands)
+            axis, stand_in = _number_axis(predictors[name], its_sides, volume, most_bands, round_bands)
         axes.append(axis)
         stand_ins.append(stand_in)
 
@@ -125,13 +132,15 @@ def _blank_table(terms: list[_FittedTerm], predictors: Predictors, volume: Array
 
 
 def _category_axis(predictor: Predictor, volume: Array) -> tuple[Axis, Predictor]:
-    """The levels that have volume, and one stand-in row for each."""
-    codes = np.flatnonzero(predictor.totals(volume))
+    """The levels that have volume, with any that stands for new ones, and one stand-in row for each."""
+    codes = np.flatnonzero((predictor.totals(volume) > 0) | (np.array(predictor.levels) == NEW_LEVEL))
     axis = Axis(coding=Coding(predictor=predictor.name), levels=[predictor.levels[code] for code in codes])
     return axis, replace(predictor, codes=codes)
 
 
-def _number_axis(predictor: Predictor, sides: list[Side], volume: Array, most_bands: int) -> tuple[Axis, Predictor]:
+def _number_axis(
+    predictor: Predictor, sides: list[Side], volume: Array, most_bands: int, round_bands: bool
+) -> tuple[Axis, Predictor]:
     """The finest bands that any term makes, and one stand-in row at the mean value of each."""
     assert predictor.values is not None
     volumes = predictor.totals(volume)
@@ -145,8 +154,14 @@ def _number_axis(predictor: Predictor, sides: list[Side], volume: Array, most_ba
             edges.update(round_edges(predictor, volume, MAP_BANDS))
         elif len(values) <= most_bands:
             edges.update(values[1:].tolist())
+        elif round_bands:
+            edges.update(round_edges(predictor, volume, most_bands))
         else:
             edges.update(equal_edges(predictor, volume, most_bands).tolist())
+    has_categories = any(isinstance(side, Levels | Patterns) and side.coding.edges is None for side in sides)
+    if has_categories:
+        # No other term can cut the book more finely than one that has a level for each value.
+        edges = set(values[1:].tolist())
     coding = Coding(predictor=predictor.name, edges=tuple(sorted(edges)))
     band_of_code, labels = coding.by_code(predictor)
 
@@ -156,6 +171,8 @@ def _number_axis(predictor: Predictor, sides: list[Side], volume: Array, most_ba
     means = band_sums / np.where(band_volumes > 0, band_volumes, 1)
     # Rounding could put a mean just below its band.
     middles = np.where(band_volumes > 0, np.maximum(means, starts), starts)
+    if has_categories:
+        middles = values
     if volumes[~known].any():
         middles = np.append(middles, np.nan)
     axis = Axis(coding=coding, levels=list(labels[: len(middles)]))

@@ -1,0 +1,260 @@
+"""A page for each rating table: current, indicated and selected relativities, of which the selected are typed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.core.errors import counted, listing
+from engine.core.results import Address, Chart, Check, Findings, Input, Mark, Page, Table, Tool, column, ref
+from engine.pricing.pages.factor_tables import MOST_CHARTED_LEVELS, level_columns
+from engine.pricing.review.selected import SelectedPart
+from engine.pricing.tariff.rating import RatingTable
+from engine.pricing.tariff.rating_tariff import TariffPart
+from engine.pricing.tariff.selecting import Compared, Selection, cell_addresses
+
+TAB = "Rating tables"
+OVERVIEW = "All tables"
+LAPSED = "Lapsed selections"
+BASE_RATES = "base_rates"
+# What an input's address says that it sets.
+RELATIVITY = "selected_relativity"
+SHARE = "share_moved"
+TYPED = (RELATIVITY, SHARE)
+# A tool's key is one of these, a colon, and its table.
+RESTRICT = "restrict"
+BAN = "ban"
+FREE = "free"
+CLEAR = "clear_table"
+REMOVE_LAPSED = "remove_lapsed_selections"
+TOOLS = (RESTRICT, BAN, FREE, CLEAR, REMOVE_LAPSED)
+
+
+def part_table_key(part: TariffPart, table: RatingTable) -> str:
+    """The key by which the workbook's formulas find a table."""
+    return f"factors:{part.name}:{table.name}"
+
+
+def base_rate_cell(position: int) -> str:
+    """In a formula, a part's base rate at the level of the risk premium."""
+    return ref(BASE_RATES, "risk", position)
+
+
+def factor_findings(
+    parts: Sequence[SelectedPart], selections: Sequence[Selection], form: str, has_current: bool
+) -> Findings:
+    """The tab of rating tables. `form` is the tariff's, which a selection belongs to."""
+    pages = [_overview(parts, form, has_current)]
+    pages += [_table_page(selected.part, table, form, has_current) for selected in parts for table in selected.tables]
+    checks = _unexplained(parts)
+    if lapsed := _lapsed(parts, selections):
+        tool = Tool(key=REMOVE_LAPSED, label="Remove lapsed", about="Remove the selections that no longer apply.")
+        pages.append(Page(tab=TAB, name=LAPSED, tables=[lapsed], tools=[tool]))
+        evidence = f"Their table, level or base has gone, in {listing(dict.fromkeys(lapsed['table'].values), 3)}."
+        title = f"{counted(lapsed.rows, 'selection')} could not be applied"
+        checks.append(Check(id="lapsed_selections", title=title, evidence=evidence, tab=TAB, page=LAPSED))
+    return Findings(pages=pages, checks=checks)
+
+
+def _name(part: TariffPart, table: Compared) -> str:
+    return f"{part.name}: {table.selected.name}" if part.name else table.selected.name
+
+
+def _status(table: Compared, has_current: bool) -> str:
+    if table.status == "banned":
+        return "Left out"
+    if table.status == "restricted":
+        return "Restricted: typed" if table.typed else "Restricted"
+    if not table.is_indicated:
+        return "Kept in part" if table.is_rated else "Dropped"
+    if table.typed:
+        return f"{len(table.typed):,} typed"
+    return "New" if has_current and table.current is None else "Indicated"
+
+
+def _address(sets: str, table: Compared, form: str) -> Address:
+    return {"sets": sets, "part": table.selection.part, "table": table.selection.table, "form": form}
+
+
+def _share_input(table: Compared, form: str) -> Input | None:
+    if table.status != "free":
+        return None
+    selection = table.selection
+    return Input(
+        address=_address(SHARE, table, form),
+        changed=selection.share is not None,
+        old=1.0,
+        reason=selection.share_reason,
+        at_least=0,
+        at_most=1,
+    )
+
+
+def _share(table: Compared) -> float | None:
+    if table.status != "free":
+        return None
+    return 1.0 if table.selection.share is None else table.selection.share
+
+
+def _overview(parts: Sequence[SelectedPart], form: str, has_current: bool) -> Page:
+    tables = [table for selected in parts for table in selected.tables]
+    names = [_name(selected.part, table) for selected in parts for table in selected.tables]
+    exposed = [table.selected.relativities[table.exposures > 0] for table in tables]
+    shares = column("share", "Moved to indicated", "percent", map(_share, tables))
+    columns = [
+        column("table", "Table", "text", names),
+        column("status", "Status", "text", [_status(table, has_current) for table in tables]),
+        column("cells", "Cells", "count", [len(table.exposures) for table in tables]),
+        column("lowest", "Lowest", "factor", [relativities.min() for relativities in exposed]),
+        column("highest", "Highest", "factor", [relativities.max() for relativities in exposed]),
+        shares.typed(_share_input(table, form) for table in tables),
+    ]
+    return Page(tab=TAB, name=OVERVIEW, tables=[Table(key="rating_tables", title="The tables", columns=columns)])
+
+
+def _table_page(part: TariffPart, table: Compared, form: str, has_current: bool) -> Page:
+    selected = table.selected
+    columns = [
+        *level_columns(selected),
+        column("exposure", "Exposure", "money", table.exposures, table.exposures.sum()),
+    ]
+    current = table.current
+    if current is None and has_current:
+        current = np.ones(len(table.exposures))
+    if current is not None:
+        columns.append(column("current", "Current", "factor", current))
+    columns.append(column("indicated", "Indicated", "factor", table.indicated))
+    relativities = column("relativity", "Selected", "factor", selected.relativities)
+    if table.is_rated:
+        relativities = relativities.as_input()
+    columns.append(relativities if table.status == "banned" else relativities.typed(_relativity_inputs(table, form)))
+
+    name = _name(part, table)
+    title = f"{name}, against {selected.cell_names[table.base]}"
+    if table.status != "free":
+        title += f": {table.status if table.status == 'restricted' else 'left out'}"
+    tables = [Table(key=part_table_key(part, selected), title=title, columns=columns)]
+    if table.status == "free":
+        share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
+        start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
+        tables.append(Table(key=f"share:{part.name}:{selected.name}", title="Part of the way", columns=[start, share]))
+    chart = _chart(selected, title, current is not None)
+    return Page(tab=TAB, name=name, chart=chart, tables=tables, tools=_tools(table), chart_leads=True)
+
+
+def _chart(table: RatingTable, title: str, has_current: bool) -> Chart | None:
+    if len(table.axes) > 1 or len(table.relativities) > MOST_CHARTED_LEVELS:
+        return None
+    is_banded = table.axes[0].is_banded
+    marks = [
+        Mark(kind="bars", y="exposure", backdrop=True),
+        Mark(kind="line" if is_banded else "points", y="relativity"),
+        Mark(kind="crosses", y="indicated"),
+    ]
+    if has_current:
+        marks.append(Mark(kind="dashed" if is_banded else "rings", y="current"))
+    return Chart(title=title, x="level_0", y_title="Relativity", marks=marks)
+
+
+def _relativity_inputs(table: Compared, form: str) -> list[Input]:
+    cells = cell_addresses(table.selected.axes)
+    address = _address(RELATIVITY, table, form) | {"base": cells[table.base], "has_base": table.has_its_base}
+    inputs = []
+    for row, (cell, automatic) in enumerate(zip(cells, table.automatic.tolist(), strict=True)):
+        reason = table.selection.reasons.get(table.typed.get(row, ""), "")
+        inputs.append(
+            Input(address=address | {"cell": cell}, changed=row in table.typed, old=automatic, reason=reason, above=0)
+        )
+    return inputs
+
+
+def _tools(table: Compared) -> list[Tool]:
+    name = table.selected.name
+    is_one_way = len(table.selected.axes) == 1
+    tools = []
+    if table.status != "restricted" and is_one_way:
+        about = "Keep the current relativities, or with none the selected, and refit the other tables around them."
+        tools.append(Tool(key=f"{RESTRICT}:{name}", label="Restrict", about=about))
+    if table.status == "free" or (table.status == "restricted" and is_one_way):
+        tools.append(Tool(key=f"{BAN}:{name}", label="Ban", about="Leave this out of the tariff, and refit the rest."))
+    if table.status != "free" and (is_one_way or table.is_banned_by_name):
+        tools.append(Tool(key=f"{FREE}:{name}", label="Free", about="Go back to the indicated relativities."))
+    is_only_scale = table.status == "restricted" and table.current is None
+    if (table.typed or table.selection.share is not None) and table.status != "banned" and not is_only_scale:
+        tools.append(Tool(key=f"{CLEAR}:{name}", label="Clear", about="Remove what was typed in this table."))
+    return tools
+
+
+def part_shown(page: Page) -> str:
+    """The part that the selections on a table's page are stored under."""
+    return str(page.tables[0]["relativity"].inputs[0].address["part"])
+
+
+def scale_to_hold(page: Page) -> list[Selection]:
+    """With no current tariff, a factor is restricted to the relativities that its page shows."""
+    table = page.tables[0]
+    selected = table["relativity"]
+    if table.has("current"):
+        return []
+    if selected.inputs:
+        cells = [field.address["cell"] for field in selected.inputs.values()]
+    else:
+        cells = table["level_0"].values
+        selected = table["indicated"]
+    scale = {cell: value for cell, value in zip(cells, selected.values, strict=True) if value}
+    return [Selection(table=table["level_0"].title).but(relativities=scale)]
+
+
+def _lapsed(parts: Sequence[SelectedPart], selections: Sequence[Selection]) -> Table | None:
+    """Each typed relativity or share whose address has gone. A share has no level."""
+    tables = {(table.selection.part, table.selection.table): table for selected in parts for table in selected.tables}
+    rows: list[tuple[Selection, str | None, float | None, str]] = []
+    for selection in selections:
+        table = tables.get((selection.part, selection.table))
+        for cell in table.lapsed if table else selection.relativities:
+            rows.append((selection, cell, selection.relativities[cell], selection.reasons.get(cell, "")))
+        if table is None and selection.share is not None:
+            rows.append((selection, None, selection.share, selection.share_reason))
+    if not rows:
+        return None
+    chosen, cells, values, reasons = zip(*rows, strict=True)
+    columns = [
+        column("table", "Table", "text", [selection.table for selection in chosen]),
+        column("part", "Peril", "text", [selection.part for selection in chosen]),
+        column("cell", "Level", "text", cells),
+        column("value", "Relativity or share", "factor", values),
+        column("base", "Against", "text", [selection.base for selection in chosen]),
+        column("reason", "Reason", "text", reasons),
+    ]
+    return Table(key="lapsed_selections", title="Selections that are not applied", columns=columns)
+
+
+def without_lapsed(selections: Sequence[Selection], page: Page) -> list[Selection]:
+    """Those of the selections that the page of lapsed ones does not list."""
+    table = page.tables[0]
+    lapsed = set(zip(table["part"].values, table["table"].values, table["cell"].values, strict=True))
+    kept = []
+    for selection in selections:
+        place = (selection.part, selection.table)
+        cells = {cell: value for cell, value in selection.relativities.items() if (*place, cell) not in lapsed}
+        reasons = {cell: reason for cell, reason in selection.reasons.items() if cell in cells}
+        share = None if (*place, None) in lapsed else selection.share
+        if cells or share is not None:
+            base = selection.base if cells else None
+            kept.append(selection.but(relativities=cells, reasons=reasons, share=share, base=base))
+    return kept
+
+
+def _unexplained(parts: Sequence[SelectedPart]) -> list[Check]:
+    """One reason in a table speaks for all of it."""
+    names = []
+    for selected in parts:
+        for table in selected.tables:
+            selection = table.selection
+            is_moved = table.status == "free" and selection.share is not None
+            if (table.typed and not selection.reasons) or (is_moved and not selection.share_reason):
+                names.append(_name(selected.part, table))
+    if not names:
+        return []
+    title = f"No reason is given for the selections in {listing(names, 2)}"
+    evidence = "Type one beside a changed cell of each table, for the reviewer."
+    return [Check(id="no_selection_reason", title=title, evidence=evidence, tab=TAB, page=names[0])]

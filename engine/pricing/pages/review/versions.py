@@ -1,0 +1,138 @@
+"""The kept versions of a tariff, and any two compared: table by table, and policy by policy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.core.arrays import Array, ratio
+from engine.core.errors import InputError
+from engine.core.results import Chart, Findings, Mark, Page, Table, Tool, column, warning
+from engine.data.dataset import Dataset
+from engine.pricing.pages.review.charged import MOST_POLICIES, TAB, policy_columns
+from engine.pricing.review.rerating import rerated, tariff_columns
+from engine.pricing.review.versions import ATTACHED, PROPOSED
+from engine.pricing.tariff.dislocation import Dislocation
+from engine.pricing.tariff.rating import RatingTable
+from engine.pricing.tariff.rating_tariff import RatingTariff
+from engine.pricing.tariff.refining import common_axes, factors_of, restated
+from engine.reading.tariffs import BASE_RATE, FIXED, MINIMUM
+
+KEEP = Tool(
+    key="keep_version",
+    label="Keep as a version",
+    about="Freeze this tariff under a name, to compare later ones with.",
+    asks=("Name",),
+)
+COMPARE = Tool(key="compare_versions", label="Compare", about="Compare the two selected tariffs.", least_rows=2)
+USE_AS_CURRENT = Tool(
+    key="use_version", label="Use as current", about="Take the selected tariff as the one in force.", least_rows=1
+)
+DELETE = Tool(key="delete_version", label="Delete", about="Delete the selected versions.", least_rows=1)
+TOOLS = (KEEP.key, COMPARE.key, USE_AS_CURRENT.key, DELETE.key)
+
+
+def version_findings(
+    tariffs: dict[str, RatingTariff], in_force: str, compare: tuple[str, str] | None, book: Dataset
+) -> Findings:
+    """`tariffs` run from the oldest to the proposed, which is compared with the one before unless two are chosen."""
+    if len(tariffs) < 2:
+        return Findings()
+    rates = {}
+    notes = []
+    for name, tariff in tariffs.items():
+        try:
+            rates[name] = rerated(tariff, book)
+        except InputError as error:
+            notes.append(warning(f"{name} cannot price the book. {error}"))
+    latest = list(tariffs)[-2]
+    # The move from the attached file is what the rest of the review shows.
+    pair = compare or (() if latest == ATTACHED else (latest, PROPOSED))
+    roles = [
+        ", ".join(role for role, names in (("current", [in_force]), ("compared", pair)) if name in names)
+        for name in tariffs
+    ]
+    columns = [
+        column("name", "Tariff", "text", list(tariffs)),
+        column("role", "Now", "text", [role.capitalize() for role in roles]),
+        column("factors", "Factors", "count", [len(tariff.factors) for tariff in tariffs.values()]),
+        column(
+            "priced", "Policies priced", "count", [(rates[name] > 0).sum() if name in rates else 0 for name in tariffs]
+        ),
+        column("premium", "Premium for a year", "money", [np.nansum(rates.get(name, 0.0)) for name in tariffs]),
+    ]
+    table = Table(key="versions", title="Versions of the tariff, before any cap", columns=columns)
+    pages = [Page(tab=TAB, name="Versions", tables=[table], tools=[COMPARE, USE_AS_CURRENT, DELETE])]
+    if gone := [name for name in pair if name not in tariffs]:
+        notes.append(warning(f"There is no version {gone[0]} to compare."))
+    elif pair and all(name in rates for name in pair):
+        old, new = pair
+        pages.append(_prices_page(old, new, rates[old], rates[new], book))
+        pages.append(_tables_page(old, new, tariffs[old], tariffs[new], book))
+    return Findings(pages=pages, notes=notes)
+
+
+def names_chosen(page: Page, rows: Sequence[int]) -> list[str]:
+    """The tariffs on some rows of the page of versions."""
+    return [str(page.tables[0]["name"].values[row]) for row in rows]
+
+
+def _prices_page(old_name: str, new_name: str, old: Array, new: Array, book: Dataset) -> Page:
+    rows = np.flatnonzero((old > 0) & (new > 0))
+    prices = Dislocation(new=new[rows], old=old[rows], losses=np.zeros(len(rows)), volume=np.ones(len(rows)))
+    bands = prices.change_bands()
+    before = bands.totals(prices.old)
+    after = bands.totals(prices.new)
+    overall = ratio(after.sum(keepdims=True), before.sum(keepdims=True))[0] - 1
+    columns = [
+        column("level", "Change", "text", bands.levels),
+        column("rows", "Policies", "count", bands.totals(), len(rows)),
+        column("old", old_name, "money", before, before.sum()),
+        column("new", new_name, "money", after, after.sum()),
+        column("change", "Average change", "percent", ratio(after, before) - 1, overall),
+    ]
+    title = f"Prices from {old_name} to {new_name}"
+    furthest = rows[np.argsort(-np.abs(np.log(prices.new / prices.old)), kind="stable")[:MOST_POLICIES]]
+    movers = [
+        *policy_columns(book, furthest),
+        column("old", old_name, "money", old[furthest]),
+        column("new", new_name, "money", new[furthest]),
+        column("change", "Change", "percent", new[furthest] / old[furthest] - 1),
+    ]
+    tables = [
+        Table(key="version_prices", title=title, columns=columns),
+        Table(key="version_movers", title="The policies that move furthest", columns=movers),
+    ]
+    chart = Chart(title=title, x="level", y_title="Policies", marks=[Mark(kind="bars", y="rows")])
+    return Page(tab=TAB, name="Versions compared: prices", chart=chart, tables=tables)
+
+
+def _tables_page(old_name: str, new_name: str, old: RatingTariff, new: RatingTariff, book: Dataset) -> Page:
+    """Each as it stands, against its own base. A table that one of them lacks is blank there."""
+    predictors = tariff_columns(RatingTariff(parts=[*new.parts, *old.parts]), book)
+    lines: list[tuple[str, str, float, float]] = []
+    for name, before, after in ((FIXED, old.fixed, new.fixed), (MINIMUM, old.minimum, new.minimum)):
+        if before or after:
+            lines.append((name, "", before, after))
+    for name in dict.fromkeys(part.name for part in (*new.parts, *old.parts)):
+        prefix = f"{name}: " if name else ""
+        scorers = [next((part.scorer for part in tariff.parts if part.name == name), None) for tariff in (old, new)]
+        before, after = (scorer.base_rate if scorer else np.nan for scorer in scorers)
+        lines.append((prefix + BASE_RATE, "", before, after))
+        olds, news = ({factors_of(table): table for table in scorer.tables} if scorer else {} for scorer in scorers)
+        for factors in news | olds:
+            pair = (olds.get(factors), news.get(factors))
+            axes = common_axes([table for table in reversed(pair) if table], predictors)
+            cells = RatingTable(axes=axes, relativities=np.zeros(0))
+            names = cells.cell_names
+            was, now = (restated(table, axes, predictors) if table else np.full(len(names), np.nan) for table in pair)
+            lines += [(prefix + cells.name, *line) for line in zip(names, was.tolist(), now.tolist(), strict=True)]
+    tables, levels, befores, afters = zip(*lines, strict=True)
+    columns = [
+        column("table", "Table", "text", tables),
+        column("cell", "Level", "text", levels),
+        column("old", old_name, "factor", np.array(befores)),
+        column("new", new_name, "factor", np.array(afters)),
+        column("change", "Change", "percent", ratio(np.array(afters), np.array(befores)) - 1),
+    ]
+    table = Table(key="version_tables", title=f"Tables from {old_name} to {new_name}", columns=columns)
+    return Page(tab=TAB, name="Versions compared: tables", tables=[table])

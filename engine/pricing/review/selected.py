@@ -1,0 +1,132 @@
+"""One part of a tariff: its indicated tables beside the current ones, with the restrictions and selections made."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.core.errors import InputError, listing
+from engine.core.progress import Progress
+from engine.pricing.glm.terms import Coding, Predictors
+from engine.pricing.review.indicated import Form, Indicated
+from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
+from engine.pricing.tariff.rating_tariff import RatingTariff, TariffPart
+from engine.pricing.tariff.refining import averaged, banded_axis, factors_of, restated
+from engine.pricing.tariff.selecting import Compared, Selection, Status, compare
+
+Tables = dict[frozenset[str], RatingTable]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the analyst laid over the indicated tables."""
+
+    restricted: frozenset[str]
+    # Factors, or two-way tables by their names.
+    banned: frozenset[str]
+    # By part and table.
+    selections: Mapping[tuple[str, str], Selection]
+
+
+@dataclass(frozen=True)
+class SelectedPart:
+    """A part as selected, with a base rate of 1, and all its tables, whether rated by or not."""
+
+    part: TariffPart
+    perils: tuple[str, ...]
+    tables: list[Compared]
+    # As it would be with nothing typed or moved.
+    indicated: TariffPart
+
+
+def selected_part(
+    fits: Indicated, form: Form, at: int, current: RatingTariff | None, judgement: Judgement, progress: Progress
+) -> SelectedPart:
+    """Restricted tables are settled first, and the others are then refitted around them."""
+    free = form.parts[at]
+    volume = fits.volume * free.covered(fits.predictors, len(fits.volume))
+    was = _current_tables(current, free.name, judgement.restricted, fits)
+    aims = _by_factors(free.scorer.tables)
+    # A restricted scale is the same for every peril, unless the current tariff has one for each.
+    scale_part = free.name if current and free.name in [part.name for part in current.parts] else ""
+
+    def compared(factors: frozenset[str], aim: RatingTable | None, status: Status) -> Compared:
+        name = (aim or was[factors]).name
+        part = scale_part if status == "restricted" else free.name
+        selection = judgement.selections.get((part, name), Selection(part=part, table=name))
+        return compare(aim, was.get(factors), selection, status, fits.predictors, volume)
+
+    held: dict[frozenset[str], Compared] = {}
+    for factors, table in (was | aims).items():
+        if factors & judgement.banned or table.name in judgement.banned:
+            if factors in was and factors & judgement.restricted:
+                raise InputError(f"The current table {table.name} cannot be both kept and banned. Free one.", "banned")
+            banned = compared(factors, aims.get(factors), "banned")
+            held[factors] = replace(banned, is_banned_by_name=table.name in judgement.banned)
+        elif factors & judgement.restricted:
+            is_kept = factors in was or len(factors) == 1
+            held[factors] = compared(factors, aims.get(factors), "restricted" if is_kept else "banned")
+    for name in sorted(judgement.restricted):
+        factors = frozenset([name])
+        if factors not in held:
+            held[factors] = replace(compared(factors, _flat(name, fits.predictors), "restricted"), is_indicated=False)
+        if current is None and not held[factors].typed:
+            raise InputError(
+                f"{name} is restricted, but there is no current tariff to take its scale from. Attach one, or give "
+                "the scale in selections.",
+                "restricted",
+            )
+
+    fitted = free
+    if held:
+        fixed = [table.selected for table in held.values() if table.is_rated]
+        fitted = form.refitted(at, fixed, judgement.restricted | judgement.banned, progress)
+    refitted = _by_factors(fitted.scorer.tables)
+    tables = [
+        held.get(factors) or compared(factors, refitted.get(factors), "free")
+        for factors in aims | refitted | was | held
+    ]
+    # One-way tables come first.
+    tables.sort(key=lambda table: len(table.selected.axes))
+    scorer = TariffScorer(base_rate=1.0, tables=[table.selected for table in tables if table.is_rated])
+    part = free.model_copy(update={"scorer": scorer})
+    return SelectedPart(part=part, perils=form.targets[at].perils, tables=tables, indicated=fitted)
+
+
+def _by_factors(tables: Sequence[RatingTable]) -> Tables:
+    return {factors_of(table): table for table in tables}
+
+
+def _flat(name: str, predictors: Predictors) -> RatingTable:
+    predictor = predictors[name]
+    if predictor.values is None:
+        axis = Axis(coding=Coding(predictor=name), levels=list(predictor.levels))
+    else:
+        axis = banded_axis(name, (), has_missing=bool(np.isnan(predictor.values).any()))
+    return RatingTable(axes=[axis], relativities=np.ones(len(axis.levels)))
+
+
+def _current_tables(current: RatingTariff | None, name: str, restricted: frozenset[str], fits: Indicated) -> Tables:
+    """Those of the part of the same name, or else the mean of all the parts, weighted by their premium."""
+    if current is None:
+        return {}
+    parts = [part for part in current.parts if part.name.casefold() == name.casefold()] or current.parts
+    if len(parts) == 1:
+        return _by_factors(parts[0].scorer.tables)
+    volume = fits.sample_volume
+    premiums = np.array([np.nansum(volume * part.rates(fits.sample, len(volume))) for part in parts])
+    means = _by_factors(averaged([part.scorer.tables for part in parts], premiums / premiums.sum(), fits.predictors))
+    for factors, mean in means.items():
+        if not factors & restricted:
+            continue
+        tables = [_by_factors(part.scorer.tables).get(factors) for part in parts]
+        for table in tables:
+            ratios = mean.relativities / (restated(table, mean.axes, fits.predictors) if table else 1)
+            if np.nanmax(ratios) > np.nanmin(ratios) * (1 + 1e-9):
+                raise InputError(
+                    f"The current scale of {mean.name} differs between {listing(part.name for part in parts)}. To keep "
+                    "it, make the rating tables by peril, and name the current tariff's parts as the perils.",
+                    "restricted",
+                )
+        means[factors] = next(table for table in tables if table)
+    return means
