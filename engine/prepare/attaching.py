@@ -38,7 +38,7 @@ class Attach(Step):
     )
 
     def source(self) -> Source:
-        return Source(**self.model_dump(exclude={"role"}))
+        return Source(**self.model_dump(exclude={"role"}), holds="tariff" if self.role == "current" else None)
 
     def describe(self) -> str:
         place = " ".join(filter(None, (self.source().file_name, self.sheet)))
@@ -49,8 +49,7 @@ class Attach(Step):
 
     def apply(self, context: StepContext) -> None:
         tables = context.attach_tables(self.source())
-        # A rating workbook spreads one tariff over its sheets.
-        if len(tables) > 1 and self.role != "current":
+        if len(tables) > 1:
             sheets = listing(table.source.sheet or "" for table in tables)
             raise InputError(f"{self.source().file_name} has the sheets {sheets}. Name the one to take.", "sheet")
         if self.role == "renewals":

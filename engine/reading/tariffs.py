@@ -191,7 +191,7 @@ def _list_columns(header: Sequence[Cell]) -> tuple[int, int] | None:
 
 def _long_list(rows: Sequence[Sequence[Cell]]) -> list[_Line]:
     """Rows of factor, level and relativity, or with a column of relativities for each peril."""
-    found = next(((top, columns) for top, row in enumerate(rows) if (columns := _list_columns(row))), None)
+    found = next(((top, places) for top, row in enumerate(rows) if (places := _list_columns(row))), None)
     if found is None:
         return []
     top, (factor, start) = found

@@ -34,7 +34,7 @@ _read: WeakKeyDictionary[Dataset, RatingTariff] = WeakKeyDictionary()
 def current_tariff(dataset: Dataset) -> RatingTariff | None:
     """None if no file is attached as the current tariff."""
     file = attached(dataset, "current")
-    if file is None or file.source.holds is None:
+    if file is None:
         return None
     if dataset not in _read:
         texts = file.frame[[*HEADER[:-1], *PLACES]].astype(object).fillna("").to_numpy().tolist()
