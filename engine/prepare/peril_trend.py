@@ -25,7 +25,8 @@ from engine.prepare.splitting import chosen_for
 from engine.pricing.tariff.trending import FREQUENCY, SEVERITY, Credible, Slope, credible_slopes, fit_slope, on_rows
 
 YearlyRate = Annotated[float, Field(gt=-1, le=5)]
-BANDS = 12
+# Wide bands would leave in the trend the drift within them, as when the youngest drivers age.
+BANDS = 32
 MOST_LEVELS = 40
 Z_95 = 1.959964
 

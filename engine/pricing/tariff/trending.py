@@ -33,7 +33,7 @@ FREQUENCY = Family(name="poisson", link="log", power=1)
 SEVERITY = Family(name="tweedie", link="log", power=1.5)
 TIME = "\ttime"
 # A level of a rating factor is held towards the average by this many claims, so that a thin peril can be fitted.
-LEVEL_CLAIMS = 10
+LEVEL_CLAIMS = 3
 LEAST_CLAIMS = 10
 # Within less than this many years, a trend cannot be told from the seasons.
 LEAST_SPAN = 0.75
