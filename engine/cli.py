@@ -44,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--excel", type=Path, metavar="OUT.xlsx", help="write a workbook of all the runs")
     run.add_argument("--report", type=Path, metavar="OUT.html", help="write a report of all the runs, or OUT.pdf")
     run.add_argument("--predictions", type=Path, metavar="OUT.csv", help="write the rows with their predictions")
+    run.add_argument("--tariff", type=Path, metavar="OUT.csv", help="write the last run's tables for a rating engine")
     run.add_argument("--project", type=Path, metavar="OUT.lossworks", help="save the runs, and book any close")
     run.add_argument("--cluster", metavar="ADDRESS", help="send tuning trials and segments to this Dask scheduler")
     run.set_defaults(command=_run)
@@ -184,6 +185,10 @@ def _write_outputs(options: argparse.Namespace, project: "Project", progress: Pr
         if rows is None:
             raise InputError(f"{run.name} makes no prediction for each row. Leave out --predictions.")
         write_csv(rows.frame, options.predictions)
+    if options.tariff:
+        from engine.export.tariff import write_tariff
+
+        write_tariff(project.runs[-1].result, options.tariff)
     if options.excel:
         from engine.export.workbook import write_workbook
 
@@ -244,7 +249,7 @@ def _check_outputs(options: argparse.Namespace, inputs: list[Path]) -> None:
     kinds = (".html", ".htm", ".pdf") if options.write_pdf else (".html", ".htm")
     if report and report.suffix.lower() not in kinds:
         raise InputError(f"A report is a web page or a PDF, so name it {report.stem}.html or {report.stem}.pdf.")
-    for name in ("excel", "report", "predictions", "project"):
+    for name in ("excel", "report", "predictions", "tariff", "project"):
         if path := getattr(options, name, None):
             if path.resolve() in taken:
                 raise InputError(f"--{name} would overwrite {path}, which this command also uses. Choose another name.")

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, listing
 from engine.core.recipe import Source
 from engine.core.results import info
 from engine.reading.columns import categorical
@@ -43,6 +44,7 @@ _TOTAL = r"totals?|all levels"
 _BETWEEN_FACTORS = r"\s*\\\s*|\s*/\s*|\s+(?:by|x|\xd7|vs\.?)\s+"
 # The columns that end each factor table in the workbook of a Tariff run.
 _WORKBOOK_COLUMNS = ["Exposure", "Fitted", "Tariff"]
+WIDEST_EXPORTED = 9
 BLANK = Cell("", "")
 
 
@@ -64,12 +66,12 @@ class _Line:
 
 def read_tariff(sheets: Sequence[Sheet], source: Source) -> Contents:
     """One row for each relativity and base rate."""
-    grids = [rows_of(sheet.within(source.block) if source.block else sheet, len(sheets) > 1) for sheet in sheets]
-    blocks = [block for sheet, rows in zip(sheets, grids, strict=True) for block in blocks_of(rows, sheet.name)]
-    lines = _exported(blocks) if len(sheets) > 1 else []
+    sheets = [sheet.within(source.block) if source.block else sheet for sheet in sheets]
+    lines = _exported(sheets)
     passed_over: list[str] = []
     if not lines:
-        for sheet, rows in zip(sheets, grids, strict=True):
+        for sheet in sheets:
+            rows = rows_of(sheet, len(sheets) > 1)
             lines += _long_list(rows) or _in_blocks(rows, sheet.name, passed_over)
     if not lines:
         raise InputError(
@@ -126,18 +128,26 @@ def _amount(cell: Cell) -> str | None:
     return next((name for name, pattern in AMOUNTS.items() if cell.says(pattern)), None)
 
 
-def _exported(blocks: Sequence[Block]) -> list[_Line]:
-    """The tariff of a workbook that Lossworks wrote, whose other tables are no part of it."""
+def _exported(sheets: Sequence[Sheet]) -> list[_Line]:
+    """The tariff of a workbook that Lossworks wrote, whose other tables are no part of it. Each has a title."""
+    signs = pa.array([HEADER[3], "Tariff", BASE_RATE])
+    lists: dict[str, list[_Line]] = {}
     lines: list[_Line] = []
-    for block in blocks:
-        titles = [cell.text for cell in block.rows[0]]
-        if tuple(titles) == HEADER:
-            return _long_list(block.rows)
-        if "Fitted" in titles and titles[titles.index("Fitted") - 1 :][:3] == _WORKBOOK_COLUMNS:
-            lines += _exported_table(block.rows, titles)
-        elif titles == [BASE_RATE, "Value"] and block.rows[-1][0].text == BASE_RATE and len(block.rows) > 2:
-            lines.append(_Line(BASE_RATE, BLANK, block.rows[-1][1]))
-    return lines if any(line.factor != BASE_RATE for line in lines) else []
+    for sheet in sheets:
+        words = [cells.words for cells in sheet.columns[:WIDEST_EXPORTED]]
+        if not sheet.name or not any(pc.any(pc.is_in(texts, signs.cast(texts.type))).as_py() for texts in words):
+            continue
+        for block in blocks_of(rows_of(sheet, is_named=True), ""):
+            titles = [cell.text for cell in block.rows[0]] if block.title else []
+            if tuple(titles) == HEADER:
+                lists[sheet.name] = _long_list(block.rows)
+            elif "Fitted" in titles and titles[titles.index("Fitted") - 1 :][:3] == _WORKBOOK_COLUMNS:
+                lines += _exported_table(block.rows, titles)
+            elif titles == [BASE_RATE, "Value"] and block.rows[-1][0].text == BASE_RATE:
+                lines.append(_Line(BASE_RATE, BLANK, block.rows[-1][1]))
+    if len(lists) > 1:
+        raise InputError(f"The sheets {listing(lists)} each hold a tariff. Name the one to take.", "sheet")
+    return next(iter(lists.values()), lines)
 
 
 def _exported_table(rows: Sequence[Sequence[Cell]], titles: list[str]) -> Iterator[_Line]:
