@@ -71,6 +71,13 @@ class LossRatioMethod:
         return (self.loss_and_lae_ratio + self.fixed_ratio) / self.provisions.permissible - 1
 
     @property
+    def break_even(self) -> float:
+        """The loss ratio at which the experience would indicate no change."""
+        provisions = self.provisions
+        on_losses = (1 + provisions.lae) * (1 + provisions.catastrophe_load)
+        return self.loss_ratio - self.experience_change * provisions.permissible / on_losses
+
+    @property
     def change(self) -> float:
         return self.credibility * self.experience_change + (1 - self.credibility) * self.complement
 

@@ -62,6 +62,13 @@ def method_findings(exhibit: Exhibit) -> Findings:
     return Findings(pages=pages) + _figures(exhibit, cells)
 
 
+def break_even_formula(exhibit: Exhibit) -> str:
+    """`LossRatioMethod.break_even`."""
+    assert exhibit.loss_ratio is not None
+    formula = "{loss_ratio}-{experience_change}*{permissible}/(1+{lae})/(1+{catastrophe_load})"
+    return formula.format_map(_cells(LOSS_RATIO, _loss_ratio_lines(exhibit, exhibit.loss_ratio)))
+
+
 def _cells(table: str, lines: list[Line]) -> dict[str, str]:
     return {line.key: ref(table, line.column, row) for row, line in enumerate(lines)}
 

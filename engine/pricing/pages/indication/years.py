@@ -15,6 +15,7 @@ from engine.pricing.pages.indication.cells import (
     typed_by_key,
     unless_typed,
 )
+from engine.pricing.pages.indication.methods import break_even_formula
 from engine.pricing.review.indication.exhibit import Exhibit
 
 TAB = "By year"
@@ -55,28 +56,25 @@ def years_page(exhibit: Exhibit) -> Page:
             by_exposure = by_exposure.live(formulas).model_copy(update={"inputs": {}})
         columns.append(by_exposure)
 
-    if projection.premium:
-        columns.append(column("as_reported", "As reported", "percent", reported / projection.premium.earned).hidden())
-        balanced = _ratio_at_no_change(exhibit)
-        columns.append(column("needed", "For no change in rates", "percent", [balanced] * len(labels)).hidden())
+    each_reported = "+".join(f"{{{peril}/reported}}" for peril in perils)
+    if projection.premium and exhibit.loss_ratio:
+        as_reported = column("as_reported", "As reported", "percent", reported / projection.premium.earned)
+        formulas = in_rows(YEARS, f"({each_reported})/{{{PREMIUM}/earned}}", len(labels))
+        needed = column("needed", "For no change in rates", "percent", [exhibit.loss_ratio.break_even] * len(labels))
+        columns += [
+            as_reported.live(formulas).hidden(),
+            needed.live([break_even_formula(exhibit)] * len(labels)).hidden(),
+        ]
         marks = [Mark(kind="bars", y="loss_ratio"), Mark(kind="line", y="as_reported"), Mark(kind="dashed", y="needed")]
         chart = Chart(title="Projected loss ratio at current rates", x="year", y_title="Loss ratio", marks=marks)
     else:
         assert exposure is not None
-        columns.append(column("as_reported", "As reported", "money", reported / exposure).hidden())
+        as_reported = column("as_reported", "As reported", "money", reported / exposure)
+        columns.append(as_reported.live(in_rows(YEARS, f"({each_reported})/{{exposure}}", len(labels))).hidden())
         marks = [Mark(kind="bars", y="pure_premium"), Mark(kind="line", y="as_reported")]
         chart = Chart(title="Projected pure premium", x="year", y_title="Losses per unit of exposure", marks=marks)
     table = Table(key=YEARS, title="Each year, carried to the period priced", columns=columns)
     return Page(tab=TAB, chart=chart, tables=[table]).as_answer()
-
-
-def _ratio_at_no_change(exhibit: Exhibit) -> float:
-    """The projected loss ratio at which the experience would indicate no change."""
-    method = exhibit.loss_ratio
-    assert method is not None
-    provisions = exhibit.provisions
-    on_losses = (1 + provisions.lae) * (1 + provisions.catastrophe_load)
-    return method.loss_ratio - method.experience_change * provisions.permissible / on_losses
 
 
 def _mean(key: str, title: str, volume: str, values: Array, weights: Array, weight_key: str) -> Column:
