@@ -108,7 +108,7 @@ def _models(options: argparse.Namespace) -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from engine.core.recipe import read_recipe
+    from engine.core.recipe import files_of, read_recipe
     from engine.export.text import as_json, as_text
     from engine.new_review import plan_review, with_review
     from engine.prepare.replay import prepared_for
@@ -123,7 +123,7 @@ def _run(options: argparse.Namespace) -> None:
         model_of(recipe)
     if options.predictions and len(recipes) > 1:
         raise InputError("--predictions takes one portfolio recipe at a time.")
-    _check_outputs(options, [*paths, *(path for recipe in recipes for path in _files_of(recipe))])
+    _check_outputs(options, [*paths, *(Path(path) for recipe in recipes for path in files_of(recipe))])
 
     progress = _progress(options.cluster)
     project = Project()
@@ -149,13 +149,6 @@ def _matching(pattern: Path) -> list[Path]:
     if not names:
         raise InputError(f"No file matches {pattern}. Check the name and the folder.")
     return [Path(name) for name in sorted(names, key=str.casefold)]
-
-
-def _files_of(recipe: "Recipe") -> list[Path]:
-    files = [Path(recipe.data.path), *(Path(str(step["path"])) for step in recipe.steps if "path" in step)]
-    if prior := recipe.options.get("prior"):
-        files.append(Path(str(prior)))
-    return files
 
 
 def _data_of(recipe: "Recipe", already_read: "dict[str, Dataset]", progress: Progress) -> "Dataset":

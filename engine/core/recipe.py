@@ -305,6 +305,18 @@ def _file_moved(file: Any, move: Callable[[str], str]) -> Any:
     return move(file) if isinstance(file, str) and file not in SAMPLES else file
 
 
+def files_of(recipe: Recipe) -> list[str]:
+    """The path of every file that a recipe names."""
+    paths: list[str] = []
+
+    def note(path: str) -> str:
+        paths.append(path)
+        return path
+
+    _with_paths(recipe, note)
+    return paths
+
+
 def write_recipe(recipe: Recipe, path: Path) -> None:
     def relative(named: str) -> str:
         with suppress(ValueError):  # Windows has no relative path to another drive.

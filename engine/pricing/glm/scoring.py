@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import SerializeAsAny, ValidationInfo, computed_field
+from pydantic import SerializeAsAny, ValidationInfo, computed_field, model_validator
 from pydantic.functional_validators import BeforeValidator
 
 from engine.core.arrays import Array, StoredArray, chunks
@@ -37,6 +37,14 @@ class Scorer(Stored):
         """The tag, as written to a project file."""
         return self.tag
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_kind(cls, stored: Any) -> Any:
+        """The tag chooses the class, and is no field of it."""
+        if isinstance(stored, dict):
+            return {name: field for name, field in stored.items() if name != "kind"}
+        return stored
+
     @abstractmethod
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         """Each row's prediction on the scale of the link, before exposure."""
@@ -61,8 +69,7 @@ class Scorer(Stored):
 def _of_kind(value: Any, info: ValidationInfo[Any]) -> Any:
     """Read a stored scorer as the class that its tag names."""
     if isinstance(value, dict):
-        fields = {name: field for name, field in value.items() if name != "kind"}
-        return Scorer.kinds[value["kind"]].model_validate(fields, context=info.context)
+        return Scorer.kinds[value["kind"]].model_validate(value, context=info.context)
     return value
 
 

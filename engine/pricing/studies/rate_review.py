@@ -7,6 +7,7 @@ from engine.core.results import Check, Cure, Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.pages.review.basis import review_basis
+from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.risk_premium import RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
 from engine.pricing.review.commercial import commercial_layer
@@ -89,7 +90,7 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
                 *_left_out(dataset),
             ],
             assumptions=self.assumptions(),
-            checks=self._sensitive_checks(tables.tariff, ready.dataset),
+            checks=[*self._sensitive_checks(tables.tariff, ready.dataset), *_experience_checks(dataset)],
         )
         parts = [
             priced.findings,
@@ -143,7 +144,13 @@ def _reconciled(risk: Findings) -> Findings:
     pages = [page.without_editing() for page in risk.pages if page.tab == RECONCILIATION_TAB]
     elsewhere = {"cure": None, "tab": "", "page": "", "setting": "risk_premium"}
     checks = [check.model_copy(update=elsewhere) for check in risk.checks if check.id != SENSITIVE]
-    return Findings(pages=pages, checks=checks)
+    metrics = [figure for figure in risk.metrics if figure.key in ("renewal_risk_premium", "average_risk_premium")]
+    return Findings(metrics=metrics, pages=pages, checks=checks)
+
+
+def _experience_checks(dataset: Dataset) -> list[Check]:
+    """Whoever signs the rates must see these too. Their tabs are those of the Perils run."""
+    return [check.model_copy(update={"tab": "", "page": ""}) for check in experience_checks(dataset)]
 
 
 def _joined(parts: list[Findings], dataset: Dataset) -> Findings:

@@ -203,8 +203,10 @@ def models_page(perils: Sequence[Reconciled]) -> Page:
 
 
 def _explained(part: Part | None) -> float | None:
-    deviance = part.figure("cv_deviance") if part else None
-    flat = part.figure("null_deviance") if part else None
+    if part is None or not part.scorer.terms:
+        return None
+    deviance = part.figure("cv_deviance")
+    flat = part.figure("null_deviance")
     return 1 - deviance / flat if deviance is not None and flat else None
 
 
