@@ -11,12 +11,13 @@ from engine.core.results import Findings, Page, info
 from engine.data.dataset import Dataset
 from engine.prepare.replay import step_of
 from engine.prepare.zones import Zones
+from engine.pricing.pages.review.calculator import calculator_pages
 from engine.pricing.pages.review.impact import impact_findings
 from engine.pricing.pages.review.retention import Offer, retention_findings
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.review.renewal_prices import Pricing, renewal_prices, stands_in
-from engine.pricing.review.rerating import read_inputs, tariff_inputs
+from engine.pricing.review.rerating import tariff_columns
 from engine.pricing.review.retention import Retention
 from engine.pricing.study import Inquiry
 from engine.pricing.tariff.rating_tariff import RatingTariff
@@ -56,8 +57,8 @@ def commercial_layer(
         text = f"The renewals have no {listing(lacking)}, so they are not priced by the current tariff."
         findings = Findings(notes=[info(text)])
         current = None
-    predictors = read_inputs(tariff_inputs(tariff), rated)
-    current_factors = read_inputs(tariff_inputs(current), rated) if current else {}
+    predictors = tariff_columns(tariff, rated)
+    current_factors = tariff_columns(current, rated) if current else {}
     current_rates = current.rates(current_factors, rows) if current else None
     rates = tariff.rates(predictors, rows)
     for_a_year = stands_in(inquiry.dataset)
@@ -80,7 +81,7 @@ def commercial_layer(
         prediction=priced.prediction,
         pricing=priced.pricing,
         findings=findings,
-        calculator=[],
+        calculator=calculator_pages(book, _zonings(inquiry.dataset, book), inquiry.recipe.seed),
     )
 
 

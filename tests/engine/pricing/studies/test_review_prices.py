@@ -1,0 +1,99 @@
+"""A whole review's prices, and its workbook as LibreOffice works it out."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+
+from engine.core.progress import Progress
+from engine.data.load import load
+from engine.export.workbook import write_workbook
+from engine.new_review import plan_review, with_review
+from engine.pricing.review.renewals import renewal_book
+from engine.project.contents import Project
+from engine.project.soundness.runs import check_result
+from engine.run import run
+from engine.score import predicted_rows
+from tests.motor_book import motor_files, review_recipe
+from tests.support import recalculated
+
+RULES = {"max_increase": 0.15, "max_decrease": 0.1, "target_change": 0.04, "minimum_premium": 700}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    files = motor_files(tmp_path_factory.mktemp("motor"))
+    recipe = review_recipe(files, fixed_expense=30, commission=0.05, **RULES)
+    (policies,) = load(recipe.data.source(), Progress())
+    return with_review(Project(), plan_review(recipe, policies, Progress()), Progress())
+
+
+def reviewed(project, **options):
+    review = project.runs[-1]
+    recipe = review.recipe.but(options=review.recipe.options | options)
+    result = run(recipe, review.dataset, Progress(), known=project.results_on(review.dataset))
+    check_result(result, review.dataset)
+    return review.dataset, result
+
+
+def test_the_exported_prices_keep_the_caps_and_meet_the_target(project):
+    dataset, result = reviewed(project)
+    rows = predicted_rows(dataset, result, Progress()).frame
+    change = rows["prediction"] / rows["CurrentPremium"] - 1
+    assert change.between(-0.1, 0.15).all()
+    assert rows["prediction"].sum() / rows["CurrentPremium"].sum() == pytest.approx(1.04, abs=1e-11)
+    findings = result.findings
+    headlines = [figure.metric.key for figure in findings.figures()]
+    assert headlines == ["indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio"]
+    assert findings.answer_page().tables[0].key == "renewal_changes"
+    assert findings.value("expected_loss_ratio") == pytest.approx(rows["risk_premium"].sum() / rows["prediction"].sum())
+    assert findings.table("causes")["net"].total == pytest.approx(0.04)
+    movers = findings.table("movers")
+    causes = [cause.values for cause in movers.columns if cause.key.startswith("cause:")]
+    assert np.sum(causes, axis=0) == pytest.approx(movers["change"].values)
+
+
+def under(sheet, title):
+    """The cells below the first header with this title."""
+    header = next(cell for row in sheet.iter_rows() for cell in row if cell.value == title)
+    return [row[0] for row in sheet.iter_rows(header.row + 1, None, header.column, header.column)]
+
+
+def sample_prices(book):
+    sheet = book["Quote"]
+    policies = under(sheet, "PolicyId")[:100]
+    return {policy.value: sheet.cell(policy.row, 2).value for policy in policies}
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_libreoffice_gives_the_apps_prices_before_and_after_edits(project):
+    dataset, result = reviewed(project, tariff_form="by_peril")
+    write_workbook([(dataset, result)], Path("review.xlsx"), Progress())
+    book = openpyxl.load_workbook("review.xlsx")
+    # A price that is wrong on purpose shows that the check can fail.
+    canary = under(book["Quote"], "Price in Lossworks")[0]
+    canary.value += 0.01
+    worked = recalculated(book)
+    assert [cell.value for cell in under(worked["Quote"], "Check")[:100]] == ["Differs"] + ["OK"] * 99
+    ids = renewal_book(dataset).frame["PolicyId"]
+    in_app = dict(zip(ids, predicted_rows(dataset, result, Progress()).frame["prediction"], strict=True))
+    by_formula = sample_prices(worked)
+    assert by_formula == pytest.approx({policy: in_app[policy] for policy in by_formula}, rel=1e-9)
+    quote = next(row[-1] for row in worked["Quote"].iter_rows(max_col=3, values_only=True) if row[0] == "Price")
+    assert quote == pytest.approx(next(iter(by_formula.values())))
+
+    edits = {"max_increase": 0.3, "max_decrease": None, "minimum_premium": 650, "round_to": 5}
+    indication = result.recipe.options["indication"]
+    indication = indication | {"options": indication["options"] | {"commission": 0.12, "fixed_expense": 45}}
+    _, edited = reviewed(project, tariff_form="by_peril", indication=indication, **edits)
+    typed = {"Largest rise": 0.3, "Largest fall": None, "Minimum premium": 650, "Round prices to": 5}
+    for title, value in (typed | {"Level, as solved": edited.findings.value("price_level")}).items():
+        under(book["Prices"], title)[0].value = value
+    for line, value in {"Commission": 0.12, "Fixed expense": 45}.items():
+        row = next(row for row in book["Indication"].iter_rows(max_col=3) if str(row[0].value).endswith(line))
+        next(cell for cell in row[1:] if cell.value is not None).value = value
+    in_app = dict(zip(ids, predicted_rows(dataset, edited, Progress()).frame["prediction"], strict=True))
+    by_formula = sample_prices(recalculated(book))
+    assert by_formula == pytest.approx({policy: in_app[policy] for policy in by_formula}, rel=1e-9)
