@@ -9,6 +9,8 @@ from engine.core.arrays import Array
 from engine.core.results import Block
 
 Figures = tuple[float, ...]
+# Standard errors in half of a 95% interval.
+Z_95 = 1.959964
 
 
 class LargeClaim(Block):

@@ -12,6 +12,7 @@ from engine.core.results import Findings, info, warning
 from engine.data.experience import Development, Emergence, Experience, JoinedClaims, PerilRecord
 from engine.prepare.context import StepContext
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
+from engine.prepare.peril_trend import fit_trend_again
 from engine.prepare.restating import Periods, end_in_years, exposure_of, factors_of, joined, restate, shares_reported
 from engine.prepare.splitting import chosen_for, peril_key
 from engine.pricing.tariff.emergence import days_to_keep, reported_shares, young_factor
@@ -91,6 +92,7 @@ class PerilDevelopment(PerilStep):
             )
         restate(context, with_perils(experience, perils), claims, "developed")
         self._report(context, experience, claims, dated)
+        fit_trend_again(context)
 
     def _with_typed(
         self, context: StepContext, peril: PerilRecord, experience: Experience, claims: JoinedClaims, periods: Periods

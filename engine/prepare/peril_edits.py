@@ -41,6 +41,11 @@ def _position(steps: Sequence[dict[str, Any]], kind: str) -> int | None:
     return None
 
 
+def step_in_place(steps: Sequence[dict[str, Any]], kind: str) -> int | None:
+    """The position of the step that a new one of this kind would repeat, if it is a kind that is needed only once."""
+    return _position(steps, kind) if kind in ORDER[1:] else None
+
+
 def settings_in(steps: Sequence[dict[str, Any]], kind: str) -> dict[str, Any] | None:
     """Those of the step of this kind, if there is one."""
     position = _position(steps, kind)

@@ -13,6 +13,7 @@ from engine.data.roles import is_outcome, is_premium
 from engine.prepare.context import StepContext
 from engine.prepare.listing import codes_of
 from engine.prepare.peril_step import PerilStep
+from engine.prepare.peril_trend import fit_trend_again
 from engine.prepare.restating import Periods, joined
 from engine.reading.names import says
 
@@ -70,6 +71,7 @@ class PolicyRows(PerilStep):
             rows = counted(repeats.shared_rows, "row")
             context.tell(info(f"{rows} repeat a policy and its period, and share its exposure and premium."))
         context.experience = experience.model_copy(update={"repeats": repeats})
+        fit_trend_again(context)
 
     def _sharing(self, dataset: Dataset, repeated: Array) -> Array:
         """Copies always share. They are copies as the file has them, before any claims were put on one of them."""

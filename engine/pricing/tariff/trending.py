@@ -12,7 +12,7 @@ from the line, and widens the slope's error. Slopes are then shrunk as in Buhlma
 and the all-peril slope is shrunk in the same way, towards an assumed one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +35,12 @@ TIME = "\ttime"
 # A level of a rating factor is held towards the average by this many claims, so that a thin peril can be fitted.
 LEVEL_CLAIMS = 3
 LEAST_CLAIMS = 10
+# Severity is fitted to claims limited to the amount that this share of them exceed.
+LIMITED_SHARE = 0.05
+STEEPEST_INDEX = 0.4
+LEAST_ELASTICITY = 0.5
+# Claims of a fixed amount have no scatter, and would have infinite weight.
+LEAST_ERROR = 1e-4
 # Within less than this many years, a trend cannot be told from the seasons.
 LEAST_SPAN = 0.75
 # Standard deviations that are assumed before the data is seen: a year's shock, how far a peril's slope lies from the
@@ -98,9 +104,9 @@ def fit_slope(
     variances = fit.dispersion * np.bincount(years, family.variance(means) * portfolio.exposure, len(year_times))
     with np.errstate(divide="ignore", invalid="ignore"):
         residuals = np.log(actual / expected)
-        errors = np.sqrt(variances) / expected
-    sampling_variance = float(fit.errors[column] ** 2)
-    if not np.isfinite(estimate + sampling_variance) or not sampling_variance:
+        errors = np.maximum(np.sqrt(variances) / expected, LEAST_ERROR)
+    sampling_variance = float(fit.errors[column] ** 2 + LEAST_ERROR**2)
+    if fit.aliased[column] or not np.isfinite(estimate + sampling_variance):
         return None
     return Slope(
         estimate=estimate,
@@ -109,6 +115,39 @@ def fit_slope(
         levels=residuals + estimate * year_times,
         errors=errors,
     )
+
+
+def basic_limits_slope(
+    fit: Callable[[Array], Slope | None], amounts: Array, times: Array, year_times: Array, assumed: float
+) -> Slope | None:
+    """The slope of the whole claims, from a `fit` to them under a limit (Werner and Modlin, Basic Ratemaking, ch. 6).
+
+    A fixed limit would hide the growth of the claims above it, so it moves by an index. With e the share of the
+    limited cost that is in claims below the limit:
+
+        fitted slope = e * the true slope + (1 - e) * the index's
+
+    That is solved for the true slope, which is then the index of a second round.
+    """
+    index = assumed
+    slope = None
+    for _ in range(2):
+        growth = np.exp(index * times)
+        limits = np.quantile((amounts / growth)[amounts > 0], 1 - LIMITED_SHARE) * growth
+        limited = np.minimum(amounts, limits)
+        fitted = fit(limited)
+        if fitted is None:
+            return None
+        elasticity = max(limited[amounts <= limits].sum() / limited.sum(), LEAST_ELASTICITY)
+        slope = Slope(
+            estimate=index + (fitted.estimate - index) / elasticity,
+            sampling_variance=fitted.sampling_variance / elasticity**2,
+            shock_variance=fitted.shock_variance,
+            levels=index * year_times + (fitted.levels - index * year_times) / elasticity,
+            errors=fitted.errors / elasticity,
+        )
+        index = float(np.clip(slope.estimate, -STEEPEST_INDEX, STEEPEST_INDEX))
+    return slope
 
 
 def _shock_variance(residuals: Array, errors: Array, times: Array) -> float:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from engine.core.arrays import Array
+from engine.core.errors import counted
 from engine.core.formats import format_for, shown
 from engine.core.results import Chart, Mark, Page, Table, column
-from engine.data.experience import Development, Rate, Trend
+from engine.data.experience import Z_95, Development, Rate, Trend
 from engine.prepare.peril_development import DAYS_IN_A_YEAR
-from engine.prepare.peril_trend import Z_95
 from engine.prepare.perils import Peril
 from engine.pricing.pages.review.perils import Steps, development_cell
 from engine.pricing.review.peril_years import PerilYears
@@ -36,7 +36,7 @@ def large_loss_pages(peril: Peril) -> list[Page]:
     ]
     in_use = "no cap"
     if peril.cap:
-        in_use = f"capped at {shown('money', peril.cap)}, which cuts {capping.claims_capped:,} at the cost level priced"
+        in_use = f"capped at {shown('money', peril.cap)}, which cuts {counted(capping.claims_capped, 'claim')}"
     title = f"{peril.name}: {in_use}"
     chart = Chart(title=title, x="cap", y_title="Loading on claims as reported", marks=[Mark(kind="bars", y="loading")])
     tables = [

@@ -124,7 +124,6 @@ def _cover_column(perils: list[PerilYears], steps: Steps) -> Column:
 
 def _basis_table(basis: Basis) -> Table:
     lines = {
-        "Claims": basis.claims,
         "Valuation date": written(basis.valuation) or "Not known",
         "Rates effective": written(basis.effective),
         "Cost level": written(basis.cost_level) or "As the claims occurred",

@@ -1,0 +1,168 @@
+"""Fitting every peril's trends to a prepared table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.core.arrays import Array
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.experience import Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
+from engine.data.predictors import Predictor, banded, largest_levels, of_column
+from engine.prepare.restating import Periods, exposure_of, factors_of
+from engine.pricing.tariff.trending import (
+    FREQUENCY,
+    SEVERITY,
+    Credible,
+    Slope,
+    basic_limits_slope,
+    credible_slopes,
+    fit_slope,
+    on_rows,
+)
+
+# Wide bands would leave in the trend the drift within them, as when the youngest drivers age.
+BANDS = 32
+MOST_LEVELS = 40
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The years that have exposure, the average date of each, and each row's position among them."""
+
+    years: Array
+    times: Array
+    of_row: Array
+
+
+@dataclass(frozen=True)
+class TimedBook:
+    """The rows and claims that the trends are fitted to. Time is counted from the latest year's average date."""
+
+    dataset: Dataset
+    experience: Experience
+    claims: JoinedClaims
+    periods: Periods
+    progress: Progress
+
+    @cached_property
+    def middles(self) -> Array:
+        return self.periods.middles
+
+    @cached_property
+    def exposure(self) -> Array:
+        """Zero on the rows that cannot be used."""
+        exposure = exposure_of(self.dataset, self.experience)
+        return np.where((exposure > 0) & ~np.isnan(self.middles), exposure, 0)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        used = self.exposure > 0
+        years = np.sort(pd.unique(self.periods.years[used]))
+        of_row = np.searchsorted(years, self.periods.years)
+        weights = np.bincount(of_row[used], self.exposure[used])
+        times = np.bincount(of_row[used], (self.exposure * self.middles)[used]) / weights
+        return Calendar(years=years, times=times, of_row=of_row)
+
+    @cached_property
+    def factors(self) -> list[Predictor]:
+        columns = [of_column(name, self.dataset.stored(name), as_categories=False) for name in self.experience.mix]
+        return [largest_levels(banded(column, self.exposure, BANDS), self.exposure, MOST_LEVELS) for column in columns]
+
+    def frequency_slope(self, position: int) -> Slope | None:
+        """Reported claims over the exposure whose claims have been reported, which is steadier than scaling them up."""
+        peril = self.experience.perils[position]
+        claims = self.claims.where(self.claims.perils == position)
+        exposure = exposure_of(self.dataset, self.experience, peril)
+        rows = np.flatnonzero((exposure > 0) & (self.exposure > 0))
+        counts = np.bincount(claims.rows, claims.counts, len(exposure))[rows]
+        known = exposure[rows] / factors_of(peril, self.experience, self.periods.take(rows)).count_development
+        return self._slope(rows, counts, known, is_severity=False)
+
+    def severity_slope(self, position: int, assumed: float) -> Slope | None:
+        """On basic limits, so that it follows neither the largest claims nor the cap that is chosen for them."""
+        peril = self.experience.perils[position]
+        claims = self.claims.where((self.claims.perils == position) & (self.exposure[self.claims.rows] > 0))
+        claims = claims.where(claims.counts > 0)
+        if not (claims.amounts > 0).any():
+            return None
+        factors = factors_of(peril, self.experience, self.periods.take(claims.rows))
+        development = factors.amount_development / factors.count_development
+
+        def fit(amounts: Array) -> Slope | None:
+            sizes = amounts * development
+            return self._slope(claims.rows, sizes / sizes.mean(), claims.counts, is_severity=True)
+
+        year_times = self.calendar.times - self.calendar.times[-1]
+        times = self.middles[claims.rows] - self.calendar.times[-1]
+        return basic_limits_slope(fit, np.maximum(claims.amounts, 0), times, year_times, assumed)
+
+    def _slope(self, rows: Array, response: Array, exposure: Array, is_severity: bool) -> Slope | None:
+        latest = self.calendar.times[-1]
+        return fit_slope(
+            SEVERITY if is_severity else FREQUENCY,
+            on_rows(self.factors, rows, response, exposure),
+            times=self.middles[rows] - latest,
+            years=self.calendar.of_row[rows],
+            year_times=self.calendar.times - latest,
+            progress=self.progress,
+        )
+
+
+def automatic_trends(book: TimedBook, inflation: float) -> list[Trend]:
+    """For each peril. Without evidence, frequency is level and severity follows `inflation`."""
+    perils = book.experience.perils
+    positions = range(len(perils))
+    assumed = float(np.log1p(inflation))
+    counts = [book.frequency_slope(position) for position in positions]
+    sizes = [book.severity_slope(position, assumed) for position in positions]
+    frequencies = credible_slopes(counts, assumed=0, may_be_nil=True)
+    evidence = [_with_count_shortfall(*parts) for parts in zip(perils, sizes, counts, frequencies, strict=True)]
+    severities = credible_slopes(evidence, assumed, may_be_nil=False)
+    return [
+        Trend(
+            frequency=_rate(counts[position], frequencies[position]),
+            severity=_rate(sizes[position], severities[position]),
+            years=tuple(int(year) for year in book.calendar.years),
+            times=tuple(book.calendar.times),
+        )
+        for position in positions
+    ]
+
+
+def _with_count_shortfall(
+    peril: PerilRecord, severity: Slope | None, frequency: Slope | None, selected: Credible
+) -> Slope | None:
+    """Where amounts are developed and counts are not, the claims yet to come lower the frequency's slope and raise the
+    severity's. What is not believed of the one is then taken off the other."""
+    development = peril.development
+    if not (severity and frequency and development) or development.counts:
+        return severity
+    if not (development.pattern or development.typed):
+        return severity
+    return replace(severity, estimate=severity.estimate + min(frequency.estimate - selected.slope, 0))
+
+
+def _rate(slope: Slope | None, credible: Credible) -> Rate:
+    # To a hundredth of a percent, so that the rate in use is the one that is shown.
+    automatic = round(float(np.expm1(credible.slope)), 4)
+    rate = Rate(
+        selected=automatic,
+        automatic=automatic,
+        credibility=credible.credibility,
+        complement=round(float(np.expm1(credible.complement)), 4),
+    )
+    if slope is None:
+        return rate
+    margin = Z_95 * np.sqrt(slope.variance)
+    known = np.isfinite(slope.levels)
+    fit = {
+        "fitted": float(np.expm1(slope.estimate)),
+        "low": float(np.expm1(slope.estimate - margin)),
+        "high": float(np.expm1(min(slope.estimate + margin, 10))),
+        "levels": tuple(np.where(known, np.exp(slope.levels), np.array(None))),
+        "errors": tuple(np.where(known, slope.errors, np.array(None))),
+    }
+    return rate.model_copy(update=fit)
