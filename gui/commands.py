@@ -54,6 +54,10 @@ def _can_score(state: "State") -> bool:
     return state.run is not None and state.run.result.fitted is not None
 
 
+def _has_tariff(state: "State") -> bool:
+    return state.run is not None and state.run.recipe.model in ("tariff", "rate_review")
+
+
 def _has_form(state: "State") -> bool:
     return state.form is not None
 
@@ -88,6 +92,7 @@ COMMANDS = (
     ),
     Command("File", "&Write a report…", lambda space: space.tools.exports.report(), "Ctrl+P", _has_runs),
     Command("File", "Export the &data…", lambda space: space.tools.exports.data(space.dataset), needs=has_data),
+    Command("File", "Export the rating &tables…", lambda space: space.tools.exports.tariff(), needs=_has_tariff),
     Command("File", "Save re&cipe…", lambda space: space.tools.exports.recipe(), needs=_has_form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
     Command("Edit", "&Undo", lambda space: space.state.undo(), "Ctrl+Z", _can_undo),
@@ -109,6 +114,7 @@ COMMANDS = (
         _has_stale_work,
     ),
     Command("Data", "S&core a file…", lambda space: space.tools.scoring.score(), needs=_can_score),
+    Command("Models", "&New rate review…", lambda space: space.tools.new_reviews.ask()),
     Command("Reserving", "&New close…", lambda space: space.tools.new_closes.ask()),
     Command("View", "Show or hide the &settings", lambda space: space.toggle_settings(), "F4", _has_run),
     Command("View", "&Next tab", lambda space: space.turn_tab(1), "Ctrl+PgDown", has_data),

@@ -3,6 +3,7 @@
 from engine.prepare.replay import STEPS
 from engine.presets import PRESETS
 from engine.project.closes import is_a_close
+from engine.project.peril_runs import can_be_used
 from engine.registry import ANALYSES
 from engine.run import is_reserving
 from gui.commands import Command, has_data
@@ -29,6 +30,10 @@ def _can_find_missed(state: State) -> bool:
     return state.run is not None and "find_missed" in ANALYSES[state.run.recipe.model].model_fields
 
 
+def _can_be_used(state: State) -> bool:
+    return state.run is not None and can_be_used(state.project, state.run)
+
+
 def _step(kind: str) -> Command:
     return Command(
         menu="Data",
@@ -40,7 +45,13 @@ def _step(kind: str) -> Command:
 
 
 def _preset(name: str) -> Command:
-    return Command(menu="Models", text=name, run=lambda space: space.tools.starting.preset(name), needs=_has_table)
+    return Command(
+        menu="Models",
+        text=name,
+        run=lambda space: space.tools.starting.preset(name),
+        needs=_has_table,
+        starts_group=name == next(iter(PRESETS)),
+    )
 
 
 def _analysis(model: str) -> Command:
@@ -75,8 +86,15 @@ def engine_commands() -> list[Command]:
         needs=_can_find_missed,
         starts_group=True,
     )
+    use_in_review = Command(
+        menu="Models",
+        text="&Use this run in the rate review",
+        run=lambda space: space.tools.editing.use_in_review(),
+        needs=_can_be_used,
+    )
     return [
         *map(_step, STEPS),
+        use_in_review,
         *map(_preset, PRESETS),
         fit_all,
         *map(_analysis, ANALYSES),

@@ -158,8 +158,11 @@ class Navigator(QTreeWidget):
         item.setText(NAME_COLUMN, line.name)
         font = self.font()
         font.setBold(line.is_shown or item.parent() is None)
-        font.setItalic(line.key.kind == "draft")
+        font.setItalic(line.key.kind == "draft" or line.is_unused)
         item.setFont(NAME_COLUMN, font)
+        if line.key.kind == "peril":
+            # It only holds its models.
+            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
         if line.key.kind == "booked":
             # A record has no page of its own.
             item.setFlags(Qt.ItemFlag.NoItemFlags)

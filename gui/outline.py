@@ -11,6 +11,7 @@ from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
 from engine.project.closes import booked_before, is_as_booked
 from engine.project.contents import Project, Run
+from engine.project.peril_runs import is_in_use, peril_of, risk_premiums
 from engine.registry import ANALYSES
 from gui.state import RunDraft, State
 
@@ -33,7 +34,7 @@ class Condition(Enum):
 class Key:
     """Which line. It is the same through every refit."""
 
-    kind: Literal["data", "run", "draft", "booked"]
+    kind: Literal["data", "run", "draft", "booked", "peril"]
     id: str = ""
     # The label, on the line of one of a run's segments.
     segment: str | None = None
@@ -59,6 +60,8 @@ class Line:
     colour: int | None = None
     # Of a segment, whether it is the one that its run is showing.
     is_shown: bool = False
+    # Of a peril's model, whether the risk premium is built on another.
+    is_unused: bool = False
     children: tuple["Line", ...] = ()
 
 
@@ -92,7 +95,9 @@ def outline(state: State, is_fitting: Callable[[Run | RunDraft], bool]) -> list[
     project = state.project
     lines = []
     for dataset in project.datasets:
-        children = [_run_line(project, run, is_fitting(run)) for run in project.runs_on(dataset)]
+        children = _by_peril(
+            project, {run: _run_line(project, run, is_fitting(run)) for run in project.runs_on(dataset)}
+        )
         if isinstance(state.draft, RunDraft) and state.dataset is dataset:
             children.append(_draft_line(state.draft, is_fitting(state.draft)))
         reason = why_out_of_date(project, dataset)
@@ -108,6 +113,30 @@ def outline(state: State, is_fitting: Callable[[Run | RunDraft], bool]) -> list[
             )
         )
     return lines
+
+
+def _by_peril(project: Project, run_lines: dict[Run, Line]) -> list[Line]:
+    """In a rate review, each peril's models stand together beneath its name, where the first of them would be."""
+    lines: dict[Key, Line] = {}
+    for run, line in run_lines.items():
+        peril = peril_of(run) if risk_premiums(project, run) else None
+        if peril is None:
+            lines[line.key] = line
+            continue
+        key = Key("peril", f"{run.dataset.key} {peril}")
+        heading = lines.get(key) or Line(key=key, name=peril, condition=Condition.UNJUDGED)
+        lines[key] = replace(heading, children=(*heading.children, _peril_model_line(project, run, line, peril)))
+    return list(lines.values())
+
+
+def _peril_model_line(project: Project, run: Run, line: Line, peril: str) -> Line:
+    name = line.name
+    if name.startswith(f"{peril} "):
+        name = name.removeprefix(f"{peril} ")
+        name = name[0].upper() + name[1:]
+    if is_in_use(project, run):
+        return replace(line, name=name)
+    return replace(line, name=name, is_unused=True, origin="The risk premium does not use it.")
 
 
 def _draft_line(draft: RunDraft, is_fitting: bool) -> Line:

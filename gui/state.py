@@ -22,6 +22,8 @@ class RunDraft:
     """A model that has been chosen from a menu, and has no run yet."""
 
     recipe: Recipe
+    # The run from whose page it was opened, as when an automatic tariff is opened as a GLM.
+    opened_from: Run | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from gui.widgets import Slot, across, button, down, holding, label
 
 MOST_RECOVERIES = 3
 SAMPLE_CLOSE = "Sample quarterly close"
+SAMPLE_REVIEW = "Sample rate review"
 
 
 class Welcome(QWidget):
@@ -25,11 +26,13 @@ class Welcome(QWidget):
         choose: Callable[[], None],
         open_sample: Callable[[str], None],
         open_sample_close: Callable[[], None],
+        open_sample_review: Callable[[], None],
         open_path: Callable[[Path], None],
         recover: Callable[[Path], None],
     ) -> None:
         super().__init__()
         self.samples = [button(name, partial(open_sample, name), "link") for name in SAMPLES]
+        self.samples.append(button(SAMPLE_REVIEW, open_sample_review, "link"))
         self.samples.append(button(SAMPLE_CLOSE, open_sample_close, "link"))
         lists = across(down(label("Try a sample", "section"), *self.samples, None))
         self._open_path = open_path

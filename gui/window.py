@@ -17,7 +17,7 @@ from gui.commands import COMMANDS, MENUS, OPEN, Command
 from gui.engine_thread import Engine
 from gui.recent import recent_files
 from gui.status import StatusBar
-from gui.welcome import SAMPLE_CLOSE, Welcome
+from gui.welcome import SAMPLE_CLOSE, SAMPLE_REVIEW, Welcome
 from gui.widgets import literal
 
 # It imports the engine, so it is loaded on another thread once the window shows.
@@ -46,6 +46,7 @@ class MainWindow(QMainWindow):
             partial(self._do, OPEN.run),
             self._open_sample,
             self._open_sample_close,
+            self._open_sample_review,
             lambda path: self.open_paths([path]),
             lambda path: self._do(lambda space: space.tools.files.recover(path)),
         )
@@ -111,6 +112,7 @@ class MainWindow(QMainWindow):
         samples = menu.addMenu("Open sa&mple")
         for name in SAMPLES:
             samples.addAction(name, partial(self._open_sample, name))
+        samples.addAction(SAMPLE_REVIEW, self._open_sample_review)
         samples.addAction(SAMPLE_CLOSE, self._open_sample_close)
 
         def list_recent() -> None:
@@ -136,6 +138,9 @@ class MainWindow(QMainWindow):
 
     def _open_sample_close(self) -> None:
         self._do(lambda space: space.tools.new_closes.sample())
+
+    def _open_sample_review(self) -> None:
+        self._do(lambda space: space.tools.new_reviews.sample())
 
     def open_paths(self, paths: list[Path]) -> None:
         """Open files of any kind, as soon as the engine has loaded."""

@@ -7,19 +7,8 @@ from pathlib import Path
 from engine import RESOURCES
 from engine.core.files import replacing
 from engine.core.progress import Progress
-from engine.export.outline import (
-    Cards,
-    Figures,
-    Heading,
-    Links,
-    Listing,
-    Pairs,
-    Paragraph,
-    Part,
-    Picture,
-    outline,
-    title_of,
-)
+from engine.export.outline import outline, title_of
+from engine.export.report_parts import Cards, Figures, Heading, Links, Listing, Pairs, Paragraph, Part, Picture
 from engine.export.svg import as_svg
 from engine.run import Result
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
 from engine.project.contents import Run
+from engine.project.peril_runs import with_model_in_use
 from gui.dialogs import Answer, ask
 from gui.state import State
 
@@ -22,6 +23,11 @@ class Editing:
         if run := state.run:
             state.change(state.project.with_run(run.dataset, run.result, links=run.links))
             state.select(state.project.runs[-1])
+
+    def use_in_review(self) -> None:
+        """Build the risk premium on the selected run, in the place of its peril's other model."""
+        if run := self._state.run:
+            self._state.change(with_model_in_use(self._state.project, run))
 
     def rename(self) -> None:
         """Ask for the selected run's new name."""

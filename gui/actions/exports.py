@@ -12,9 +12,12 @@ from engine.core.progress import Progress
 from engine.core.recipe import write_recipe
 from engine.core.results import Table
 from engine.data.dataset import Dataset
+from engine.export.memorandum import PERILS, REVIEW
+from engine.export.memorandum import TITLE as MEMORANDUM
 from engine.export.report import write_report
 from engine.export.rows import write_csv
 from engine.export.series import in_run_colours
+from engine.export.tariff import write_tariff
 from engine.export.workbook import write_rows, write_table, write_workbook
 from engine.project.contents import Project, Run
 from engine.project.links import following, linked_runs, links_for
@@ -65,6 +68,19 @@ class Exports:
         dialog.accepted.connect(lambda: self._report([runs[name] for name in dialog.runs.ticked()]))
         dialog.open()
 
+    def tariff(self) -> None:
+        """The selected run's rating tables, as one list for a rating engine."""
+        run = self._state.run
+        if run is None:
+            return
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            (current,) = current_runs(project, [run])
+            write_tariff(current.result, path)
+
+        if self._refreshing.agreed_first([run]):
+            self._export("Export the rating tables", f"{run.name} tables", CSV, write)
+
     def shown(self, source: Table | Dataset) -> None:
         """Whatever a table on screen is showing."""
         if isinstance(source, Table):
@@ -112,13 +128,17 @@ class Exports:
         if self._refreshing.agreed_first(chosen):
             self._export("Export to Excel", name, WORKBOOK, write)
 
-    def _report(self, chosen: Sequence[Run]) -> None:
+    def _report(self, ticked: Sequence[Run]) -> None:
+        chosen = _with_runs_under_reviews(self._state.project, ticked)
+
         def write(path: Path, project: Project, progress: Progress) -> None:
             write_as = write_pdf if path.suffix.lower() in PDF else write_report
             write_as([_coloured(project, run) for run in current_runs(project, chosen)], path, progress)
 
         if self._refreshing.agreed_first(chosen):
             name = chosen[0].name if len(chosen) == 1 else "Report"
+            if any(run.recipe.model == REVIEW for run in chosen):
+                name = MEMORANDUM
             self._export("Write a report", name, REPORT, write)
 
     def _table(self, table: Table) -> None:
@@ -161,6 +181,16 @@ class Exports:
                 self._engine.fail(title, str(error))
 
         self._engine.submit_in_turn(title, begin, done, refused)
+
+
+def _with_runs_under_reviews(project: Project, ticked: Sequence[Run]) -> list[Run]:
+    """A memorandum draws on the perils and on the runs that its review is built on, whether or not they are ticked."""
+    runs = list(ticked)
+    for review in ticked:
+        if review.recipe.model == REVIEW:
+            under = {run.id for run in project.in_order([review])}
+            runs += [run for run in project.runs_on(review.dataset) if run.id in under or run.recipe.model == PERILS]
+    return list({run.id: run for run in runs}.values())
 
 
 def _coloured(project: Project, run: Run) -> Result:

@@ -12,12 +12,14 @@ from engine.core.files import Stamp, stamp_of
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe, read_recipe
 from engine.data.dataset import Dataset
+from engine.new_review import Plan, needs_planning, plan_review
 from engine.opening import read_data
 from engine.project.archive import open_project
 from engine.project.contents import Project
 from gui.actions.autosaving import Autosaving
 from gui.actions.fitting import Fitting
 from gui.actions.importing import Importing
+from gui.actions.new_review import NewReviews
 from gui.actions.saving import PROJECT_SUFFIX, Saving
 from gui.dialogs import DATA_FILES, ask_open
 from gui.engine_thread import Engine
@@ -57,6 +59,7 @@ class Files:
         autosaving: Autosaving,
         importing: Importing,
         fitting: Fitting,
+        new_reviews: NewReviews,
     ) -> None:
         self._state = state
         self._engine = engine
@@ -65,6 +68,7 @@ class Files:
         self._autosaving = autosaving
         self._importing = importing
         self._fitting = fitting
+        self._new_reviews = new_reviews
 
     def new(self) -> None:
         """Leave this project for an empty one."""
@@ -143,12 +147,18 @@ class Files:
     def _open_recipe(self, path: Path) -> None:
         land = self._state.landing()
 
-        def read(progress: Progress) -> OpenedRecipe:
+        def read(progress: Progress) -> OpenedRecipe | Plan:
             recipe = read_recipe(path)
-            return OpenedRecipe(recipe=recipe, dataset=read_data(recipe, progress))
+            dataset = read_data(recipe, progress)
+            if needs_planning(recipe):
+                return plan_review(recipe, dataset, progress)
+            return OpenedRecipe(recipe=recipe, dataset=dataset)
 
-        def fit(opened: OpenedRecipe) -> None:
+        def fit(opened: OpenedRecipe | Plan) -> None:
             remember(path)
+            if isinstance(opened, Plan):
+                self._new_reviews.start(opened)
+                return
             land(lambda project: project.with_data(opened.dataset))
             self._state.start_draft(RunDraft(opened.recipe), opened.dataset)
             self._fitting.fit()

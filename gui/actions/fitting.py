@@ -12,6 +12,7 @@ from engine.data.dataset import Dataset
 from engine.prepare.replay import prepared_for, with_steps
 from engine.project.contents import Run
 from engine.project.links import following, linked_runs, links_for
+from engine.project.peril_runs import can_be_used, is_in_use, with_model_in_use
 from engine.registry import ANALYSES, model_of
 from engine.run import Result, on_data, run
 from gui.actions.fit_requests import Fitted, PageEdit, Request, job_key
@@ -88,7 +89,7 @@ class Fitting:
             state.recipe_revised.emit(recipe)
             self._fit_form(edit)
         else:
-            state.start_draft(RunDraft(recipe), state.dataset)
+            state.start_draft(RunDraft(recipe, opened_from=state.run), state.dataset)
             self.fit()
 
     def keep(self, result: Result) -> None:
@@ -296,8 +297,17 @@ class Fitting:
         state = self._state
         land(fitted.put_in)
         landed = state.project.run(request.run_id)
+        if landed and request.draft and request.draft.opened_from:
+            self._take_over(landed, request.draft.opened_from)
         if landed and request.draft and state.draft is request.draft:
             state.select(landed)
         self._forget([request])
         if landed:
             self._refreshing.after_change(landed)
+
+    def _take_over(self, new: Run, opened_from: Run) -> None:
+        """A peril's model that is opened as another kind hands its place in the risk premium to that one."""
+        project = self._state.project
+        if is_in_use(project, opened_from) and can_be_used(project, new):
+            self._state.landing(undone_with_last=True)(lambda project: with_model_in_use(project, new))
+            self._engine.remarked.emit(f"The risk premium now uses {new.name} in the place of {opened_from.name}.")

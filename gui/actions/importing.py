@@ -17,7 +17,9 @@ from engine.prepare.replay import with_steps
 from engine.project.contents import Project
 from engine.project.valuation_dates import typed_valuations, with_valuations
 from engine.reading.entries import read_date
+from engine.review_files import MODEL as REVIEW
 from engine.run import is_reserving
+from gui.actions.new_review import NewReviews
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import attached_to, with_new_version
 from gui.dialogs import ask_open
@@ -45,7 +47,10 @@ class Replacement:
 class Importing:
     """Reads data files into the project."""
 
-    def __init__(self, state: State, engine: Engine, parent: QWidget, refreshing: Refreshing) -> None:
+    def __init__(
+        self, state: State, engine: Engine, parent: QWidget, refreshing: Refreshing, new_reviews: NewReviews
+    ) -> None:
+        self._new_reviews = new_reviews
         self._state = state
         self._engine = engine
         self._parent = parent
@@ -85,6 +90,9 @@ class Importing:
         """Put a new file in the place of the selected data, replay its steps, and rerun everything."""
         dataset = self._state.dataset
         if dataset is None:
+            return
+        if any(run.recipe.model == REVIEW for run in self._state.project.runs_on(dataset)):
+            self._new_reviews.rerun(dataset)
             return
         path = self._ask_replacement(dataset)
         if path is None:

@@ -10,6 +10,7 @@ from gui.actions.files import Files
 from gui.actions.fitting import Fitting
 from gui.actions.importing import Importing
 from gui.actions.new_close import NewCloses
+from gui.actions.new_review import NewReviews
 from gui.actions.preparing import Preparing
 from gui.actions.refreshing import Refreshing
 from gui.actions.saving import Saving
@@ -27,9 +28,10 @@ class Toolbox:
         self.fitting = Fitting(state, engine, self.refreshing)
         self.starting = Starting(state, engine, self.fitting)
         self.new_closes = NewCloses(state, engine, parent, self.fitting)
+        self.new_reviews = NewReviews(state, engine, parent, self.refreshing)
         self.editing = Editing(state, parent)
         self.preparing = Preparing(state, engine, parent, self.refreshing)
-        self.importing = Importing(state, engine, parent, self.refreshing)
+        self.importing = Importing(state, engine, parent, self.refreshing, self.new_reviews)
         self.scoring = Scoring(state, engine, parent, self.refreshing)
         self.exports = Exports(state, engine, parent, self.refreshing)
         self.booking = Booking(state, engine, parent, self.refreshing)
@@ -43,4 +45,5 @@ class Toolbox:
             autosaving=self.autosaving,
             importing=self.importing,
             fitting=self.fitting,
+            new_reviews=self.new_reviews,
         )

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QDialog, QHBoxLayout, QMenu, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QMenu, QWidget
 from shiboken6 import isValid
 
 from engine.core.errors import InputError
@@ -11,9 +11,9 @@ from engine.core.recipe import Source, checked
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.summary import type_of
-from engine.data.unknown_codes import question
 from gui.engine_thread import Engine
 from gui.forms.fields import AUTOMATIC, WORDING, Fields, choice
+from gui.forms.reading_questions import code_question
 from gui.forms.schema import settings_in
 from gui.forms.typed_fields import add_typed
 from gui.views.frame_model import FrameModel
@@ -112,24 +112,12 @@ class ImportDialog(QDialog):
         self.preview.put(grid)
 
     def _show_notes(self, dataset: Dataset) -> None:
-        questions = [self._question(dataset, name) for name in list(dataset.suspects)[:MOST_NOTES]]
+        questions = [
+            code_question(dataset, name, self._source, self._use) for name in list(dataset.suspects)[:MOST_NOTES]
+        ]
         asked = {dataset.doubts[name] for name in dataset.suspects}
         remarks = [note for note in dataset.remarks if note.text not in asked]
         self._notes.put(holding(down(*questions, note_list(remarks[: MOST_NOTES - len(questions)]))))
-
-    def _question(self, dataset: Dataset, name: str) -> QHBoxLayout:
-        codes = dataset.suspects[name]
-
-        def answer(unknown: tuple[float, ...]) -> None:
-            self._use(self._source.but(unknown=self._source.unknown | {name: unknown}))
-
-        row = across(
-            label(question(dataset, name, codes), "banner", wrap=True),
-            button("Yes, unknown", lambda: answer(codes)),
-            button("No, a real value", lambda: answer(())),
-        )
-        row.setStretch(0, 1)
-        return row
 
     def menu_for(self, name: str) -> QMenu:
         """All that can be said about how one column is read."""

@@ -12,20 +12,8 @@ from PySide6.QtSvg import QSvgRenderer
 from engine import VERSION
 from engine.core.files import replacing
 from engine.core.progress import Progress
-from engine.export.outline import (
-    Cards,
-    Figures,
-    Heading,
-    Links,
-    Listing,
-    Pairs,
-    Paragraph,
-    Part,
-    Picture,
-    Shown,
-    outline,
-    title_of,
-)
+from engine.export.outline import outline, title_of
+from engine.export.report_parts import Cards, Figures, Heading, Links, Listing, Pairs, Paragraph, Part, Picture, Shown
 from engine.export.series import QUIET
 from engine.export.svg import layers
 from engine.run import Result
@@ -88,6 +76,8 @@ def _print(paper: Paper, part: Part) -> None:
             paper.paragraph(part.text, font(HEADING_SIZES[part.level], bold=True), HEADING_INK)
         case Paragraph(look="warning"):
             paper.paragraph(part.text, font(BODY), background=WARNING_FILL)
+        case Paragraph(look="plain"):
+            paper.paragraph(part.text, font(BODY))
         case Paragraph():
             paper.paragraph(part.text, font(BODY), QUIET)
         case Links():

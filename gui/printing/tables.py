@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QFont
 
-from engine.export.outline import Shown
+from engine.export.report_parts import Shown
 from engine.export.series import GRID, INK
 from gui.printing.paper import BODY, Paper, font
 

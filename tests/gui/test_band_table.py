@@ -2,7 +2,7 @@
 
 from pytest import approx
 
-from engine.export.outline import _changes
+from engine.export.report_parts import typed_changes
 from tests.gui.pricing_sheet import Sheet
 from tests.support import values, write
 
@@ -20,7 +20,7 @@ def test_a_band_is_typed_once_and_only_that_is_listed_as_typed(analyst, motor):
     fixed = Sheet(analyst, "Relativities", "Value").enter(row, "relativity", "1.25\n")
     assert values(fixed, "bands:Value", "relativity")[row] == approx(1.25)
     page = next(page for page in fixed.findings.pages if page.name == "Value")
-    assert sum(len(_changes(table)) for table in page.tables) == 1
+    assert sum(len(typed_changes(table)) for table in page.tables) == 1
 
     Sheet(analyst, "Relativities", "Value").delete(row, "relativity")
     fewer = Sheet(analyst, "Relativities", "Value", grid=-1).delete(0, "edge")

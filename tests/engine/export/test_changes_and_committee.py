@@ -7,10 +7,11 @@ from pytest import approx
 
 from engine.core.formats import format_for
 from engine.core.progress import Progress
-from engine.export.outline import Listing, Picture, outline, title_of
+from engine.export.outline import outline, title_of
 from engine.export.page_sheet import AS_EXPORTED
 from engine.export.paging import paging
 from engine.export.report import write_report
+from engine.export.report_parts import Listing, Picture
 from engine.export.workbook import write_workbook
 from engine.run import rerun
 from tests.engine.reserving.company_support import LINES, company_at

@@ -1,0 +1,237 @@
+"""Models > New rate review: the files, what each holds, and what was understood of them."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QBoxLayout, QDialog, QLineEdit, QWidget
+from shiboken6 import isValid
+
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.recipe import Source, Value, setting
+from engine.data.dataset import Dataset
+from engine.new_review import Plan
+from engine.review_files import USE_TITLES, Use, by_use, guess_uses, tables_at
+from engine.review_preview import Preview, preview_of
+from gui.dialogs import ask_open
+from gui.engine_thread import Engine
+from gui.forms.fields import Fields, choice
+from gui.forms.import_dialog import SETTINGS, ImportDialog
+from gui.forms.reading_questions import questions_on
+from gui.forms.schema import settings_in
+from gui.forms.triangle_fields import without_recipe_keys
+from gui.forms.typed_fields import add_typed, written_date
+from gui.views.review_preview_view import preview_layout
+from gui.views.summary_view import scrolling
+from gui.widgets import Slot, across, button, down, label
+
+JOB_KEY = "new review"
+PANEL_WIDTH = 340
+# The steps are run again once typing has paused for this long.
+PAUSE_MS = 400
+INVITATION = (
+    "Choose or drop the policies, the claims and the renewals to price: together or one after the other, as files or "
+    "as the sheets of one workbook. Past rate changes and the current tariff are optional, and so are the renewals."
+)
+Planner = Callable[[dict[Use, Dataset], dict[str, Any], Progress], Plan]
+
+
+class Asked(Value):
+    """What the files cannot say."""
+
+    effective: date | None = setting(
+        "Effective date", "The rates are for a year's policies written from this date.", None
+    )
+    expenses: float = setting("Expenses", "As a share of premium. The indication can split them.", 0.0, ge=0, lt=1)
+
+
+class ReviewDialog(QDialog):
+    """`ready` is the plan as the fields last gave it. Nothing joins the project until it is started."""
+
+    def __init__(self, parent: QWidget, engine: Engine, planner: Planner, is_rerun: bool = False) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Rerun the review on new files" if is_rerun else "New rate review")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAcceptDrops(True)
+        self.resize(1080, 620)
+        self._engine = engine
+        self._planner = planner
+        self._is_rerun = is_rerun
+        self._reading_key = object()
+        self._tables: list[Dataset] = []
+        self._peril_choices: list[str] = []
+        self.ready: Plan | None = None
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause.timeout.connect(self._plan)
+
+        self.uses = Fields()
+        self.basic = Fields()
+        self.peril = Fields()
+        asked = settings_in(Asked)
+        add_typed(self.basic, asked["effective"], None)
+        if not is_rerun:
+            add_typed(self.basic, asked["expenses"], None)
+        self.basic.edited.connect(self._edited)
+        self._uses_slot = Slot()
+        self._peril_slot = Slot()
+        self.preview = Slot()
+        self.choose_button = button("Choose files…", self._choose)
+        self.start_button = button("Rerun the review" if is_rerun else "Start the review", self.accept, "primary")
+        self.start_button.setEnabled(False)
+        files = across(label("Files", "section"), None, self.choose_button)
+        rates = label("The new rates", "section")
+        panel = scrolling(down(files, self._uses_slot, self._peril_slot, rates, self.basic, None, margin=4))
+        panel.setFixedWidth(PANEL_WIDTH)
+        buttons = across(None, button("Cancel", self.reject), self.start_button)
+        self.setLayout(down(across(panel, self.preview), buttons, margin=10))
+        self.rejected.connect(self._hold)
+        self._say(INVITATION, "quiet")
+
+    def add_files(self, paths: Sequence[Path]) -> None:
+        """Read them, and guess afresh what every table holds."""
+        for path in paths:
+            self._read(Source(path=str(path.absolute())), self.add_tables)
+
+    def add_tables(self, tables: list[Dataset]) -> None:
+        """A file that is chosen again takes the place of its earlier tables."""
+        if not isValid(self):
+            return
+        read_again = {table.source.path for table in tables}
+        self._tables = [*(table for table in self._tables if table.source.path not in read_again), *tables]
+        self.uses = Fields(labels_above=True)
+        offered: dict[Any, str] = {**USE_TITLES, None: "Leave out"}
+        for position, (table, use) in enumerate(zip(self._tables, guess_uses(self._tables), strict=True)):
+            self.uses.add(str(position), table.name, table.extent, choice(offered, use))
+        self.uses.edited.connect(self._edited)
+        self._uses_slot.put(self.uses)
+        self.choose_button.setText("Add files…")
+        self._plan()
+
+    def set_expenses(self, share: float) -> None:
+        """As if it were typed."""
+        line = self.basic.fields["expenses"].widget
+        assert isinstance(line, QLineEdit)
+        line.setText(f"{share:.0%}")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.add_files([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def _choose(self) -> None:
+        self.add_files(ask_open(self, "Choose the policies, the claims and the renewals"))
+
+    def _read(self, source: Source, take: Callable[[list[Dataset]], None]) -> None:
+        """Each file is a job of its own, so one that cannot be read does not stop the rest."""
+        title = f"Reading {source.file_name}"
+
+        def unreadable(error: InputError) -> None:
+            if not isValid(self):
+                return
+            if error.field in SETTINGS:
+                self._ask_settings(source)
+            else:
+                self._engine.fail(title, str(error))
+            self._plan()
+
+        self._hold()
+        read = partial(tables_at, source)
+        self._engine.submit_in_turn(
+            title, lambda: read, take, unreadable, self._reading_key, makes_work=False, replaces=False
+        )
+
+    def _ask_settings(self, source: Source) -> None:
+        dialog = ImportDialog(self, source, self._engine)
+        dialog.accepted.connect(lambda: self.add_tables([dialog.dataset] if dialog.dataset else []))
+        dialog.open()
+
+    def _answered(self, table: Dataset, source: Source) -> None:
+        """Read a table again with an answer in its settings. It keeps its use."""
+
+        def take(tables: list[Dataset]) -> None:
+            if isValid(self):
+                self._tables = [tables[0] if listed is table else listed for listed in self._tables]
+                self._plan()
+
+        self._read(source, take)
+
+    def _hold(self) -> None:
+        self._engine.cancel_key(JOB_KEY)
+        self.ready = None
+        self.start_button.setEnabled(False)
+
+    def _edited(self) -> None:
+        self._hold()
+        self._pause.start()
+
+    def _plan(self) -> None:
+        self._hold()
+        self._pause.stop()
+        # The last file to be read plans for them all.
+        if self._engine.has(self._reading_key):
+            return
+        self.basic.clear_problem()
+        self.peril.clear_problem()
+        try:
+            tables = by_use(self._tables, list(self.uses.values().values()))
+            self._offer_perils(tables["claims"])
+            typed = self.basic.values() | self.peril.values()
+        except InputError as error:
+            self._refused(error)
+            return
+        # A tariff has a reader of its own.
+        listings = [table for use, table in tables.items() if use != "current"]
+        questions = [row for table in listings for row in questions_on(table, partial(self._answered, table))]
+        if questions:
+            self._show(down(label("These need your answer", "section"), *questions))
+            return
+        options = {name: value for name, value in typed.items() if value is not None}
+        planner = self._planner
+
+        def work(progress: Progress) -> tuple[Plan, Preview]:
+            plan = planner(tables, options, progress)
+            return plan, preview_of(plan)
+
+        self._say("Earning the policies, and joining the claims…", "quiet")
+        self._engine.submit("Preparing the review", work, self._show_plan, self._refused, key=JOB_KEY)
+
+    def _offer_perils(self, claims: Dataset) -> None:
+        names = [name for name in claims.names if claims.is_text(name) or claims.stored(name).dtype.kind == "i"]
+        if self._is_rerun or names == self._peril_choices:
+            return
+        self._peril_choices = names
+        self.peril = Fields()
+        offered: dict[Any, str] = {None: "Automatic"} | {name: name for name in names}
+        self.peril.add("peril", "Peril column", "The column of the claims that names the peril.", choice(offered, None))
+        self.peril.edited.connect(self._edited)
+        self._peril_slot.put(self.peril)
+
+    def _show_plan(self, planned: tuple[Plan, Preview]) -> None:
+        if not isValid(self):
+            return
+        self.ready, preview = planned
+        self.start_button.setEnabled(True)
+        if preview.effective:
+            self.basic.show_automatic("effective", f"Automatic: {written_date(preview.effective)}")
+        self._show(preview_layout(preview))
+
+    def _refused(self, error: InputError) -> None:
+        if not isValid(self):
+            return
+        self._say(without_recipe_keys(str(error), has_buttons=False), "problem")
+        for group in (self.basic, self.peril):
+            if error.field in group.fields:
+                group.show_problem(InputError("This needs your answer.", error.field))
+
+    def _say(self, text: str, look: str) -> None:
+        self._show(down(label(text, look, wrap=True)))
+
+    def _show(self, layout: QBoxLayout) -> None:
+        self.preview.put(scrolling(down(layout, None, margin=8)))
