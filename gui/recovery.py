@@ -20,7 +20,9 @@ class Autosave:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or app_folder("autosave") / f"{uuid4().hex}.lossworks"
         self._lock = QLockFile(f"{self.path}.lock")
-        self._lock.setStaleLockTime(0)
+        # Age decides nothing, as the system protects a lock that is held. Qt would otherwise go by the process id,
+        # which on Windows a new window may be given again after a restart.
+        self._lock.setStaleLockTime(1)
         self.is_ours = self._lock.tryLock(0)
 
     def clear(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -20,6 +20,13 @@ from PySide6.QtWidgets import (
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QBoxLayout | None
+# A title bar and borders, whose size the system tells only once a window is shown.
+WINDOW_FRAME = QSize(16, 40)
+
+
+def fit_screen(window: QWidget, size: QSize) -> None:
+    """Give a window this size, or as much as there is room for: a laptop at 150% has only 1280 by 720."""
+    window.resize(size.boundedTo(window.screen().availableSize() - WINDOW_FRAME))
 
 
 def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:

@@ -66,6 +66,7 @@ def _run(program: Program, recipes: list[str], *exports: str) -> Figures:
         result = json.loads(line)
         if not result["tables"]:
             sys.exit(f"FAILED: {recipe} gave no tables.")
+        result["metrics"].pop("fit_seconds", None)
         figures.update(_numbers(result, Path(recipe).stem))
     return figures
 

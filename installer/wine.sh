@@ -31,7 +31,7 @@ run_tests() {
     NUMBA_CACHE_DIR=$(windows_path "$CACHE/kernels") on_wine "$CACHE/test/python.exe" -u -m pytest -n0 "$@"
 }
 
-build_packages() {
+freeze() {
     windows_python freeze --group freeze
     system_libraries "$CACHE/freeze"
     use_prefix tools
@@ -43,6 +43,10 @@ build_packages() {
         echo "Those libraries are for Wine, and must not be in the package." >&2
         exit 1
     fi
+}
+
+pack() {
+    cd "$CACHE/built"
     linux_python
     "$CACHE/linux/bin/python" installer/build.py --only-pack win32 "$@"
     mkdir -p "$ROOT/dist"
@@ -66,7 +70,8 @@ check_packages() {
 case ${1:-} in
 test) run_tests "${@:2}" ;;
 package)
-    build_packages "${@:2}"
+    freeze
+    pack "${@:2}"
     check_packages
     ;;
 check) check_packages ;;

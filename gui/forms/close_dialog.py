@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QDialog, QWidget
 from shiboken6 import isValid
 
@@ -27,7 +27,7 @@ from gui.forms.triangle_fields import BY_CLAIM_SETTINGS, add_triangle_fields, wi
 from gui.forms.typed_fields import add_typed
 from gui.views.book_view import BookView
 from gui.views.summary_view import scrolling
-from gui.widgets import Slot, across, button, down, holding, label
+from gui.widgets import Slot, across, button, down, fit_screen, holding, label
 
 TITLE = "New close"
 RUN_NAME = "Close"
@@ -68,7 +68,7 @@ class CloseDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(TITLE)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1180, 650)
+        fit_screen(self, QSize(1180, 650))
         self._engine = engine
         self._tables: list[Dataset] = []
         # The table that the fields of roles and settings were made for.

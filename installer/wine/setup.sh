@@ -85,7 +85,7 @@ start_display() {
     local number
     exec {display}< <(exec Xvfb -displayfd 1 -screen 0 1366x768x24 2>/dev/null)
     # shellcheck disable=SC2064
-    trap "kill $!" EXIT
+    trap "wineserver --kill || true; kill $!" EXIT
     read -r -u "$display" number
     export DISPLAY=:$number
 }

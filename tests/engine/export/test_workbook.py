@@ -1,9 +1,9 @@
+import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import openpyxl
-import psutil
 import pytest
 from pytest import approx
 
@@ -42,12 +42,21 @@ def test_a_chart_caches_its_cells_for_viewers_that_do_not_recalculate():
     assert [float(point.v) for point in bars.val.numRef.numCache.pt] == [40, 10]
 
 
+def open_files():
+    """By descriptor, as psutil's list of them hangs under Wine."""
+    count = 0
+    for descriptor in range(512):
+        with suppress(OSError):
+            os.fstat(descriptor)
+            count += 1
+    return count
+
+
 def test_many_runs_hold_few_files_open():
-    process = psutil.Process()
     counts = []
-    progress = Progress(lambda *_: counts.append(len(process.open_files())))
+    progress = Progress(lambda *_: counts.append(open_files()))
     run = read(TABLE_T), fit("glm", TABLE_T, T_ROLES)
-    before = len(process.open_files())
+    before = open_files()
     workbook.write_workbook([run] * 30, Path("out.xlsx"), progress)
     assert max(counts) < before + 5
 
