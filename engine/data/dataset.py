@@ -123,6 +123,10 @@ class Dataset:
     def names(self) -> list[str]:
         return list(self.frame.columns)
 
+    def has(self, name: str) -> bool:
+        """Whether it has this column, however that is spelled."""
+        return squashed(name) in map(squashed, self.names)
+
     def find(self, name: str, role: str = "") -> str:
         """The column's own spelling, as next quarter's file may differ in case or spacing."""
         if name in self.frame.columns:

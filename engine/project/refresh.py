@@ -109,10 +109,10 @@ def refresh(project: Project, stale: Run, progress: Progress) -> Refreshed:
     known = project.results_on(dataset)
     if same_rows(dataset, stale.dataset):
         prepared = prepared_for(recipe, stale.dataset, progress)
-        result = run(recipe, prepared, progress, previous=stale.result, known=known)
+        result = run(recipe, prepared, progress, previous=stale.result, known=known, elsewhere=project.fits)
     else:
         earlier = stale.result.model_copy(update={"recipe": recipe})
-        prepared, result = rerun(earlier, dataset, progress, known)
+        prepared, result = rerun(earlier, dataset, progress, known, project.fits)
     return Refreshed(earlier=stale, dataset=prepared, result=result)
 
 

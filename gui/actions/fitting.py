@@ -10,6 +10,7 @@ from engine.core.progress import Progress
 from engine.core.recipe import Recipe
 from engine.data.dataset import Dataset
 from engine.prepare.replay import prepared_for, with_steps
+from engine.pricing.review.held_inputs import held_entries
 from engine.project.contents import Run
 from engine.project.links import following, linked_runs, links_for
 from engine.project.peril_runs import can_be_used, is_in_use, with_model_in_use
@@ -65,16 +66,28 @@ class Fitting:
         recipe = self._state.typed_recipe()
         if dataset is None or recipe is None:
             return
+        source = None
+        entries = parts.get("entries", ())
+        if (held := held_entries(entries)) and (source := self._linked_run(held.option)):
+            recipe = self.recipe_in_hand(source)
+            entries = held.entries
         try:
-            edited = revised(model_of(recipe), recipe, Edit(dataset=dataset, **parts))
+            edited = revised(model_of(recipe), recipe, Edit(dataset=dataset, **parts | {"entries": entries}))
             model_of(edited)
         except InputError as error:
             self._state.edit_refused.emit(parts, error)
             return
-        if edited.steps == dataset.steps:
+        if source:
+            self._submit(edited, dataset, source, PageEdit(parts=parts, before=recipe))
+        elif edited.steps == dataset.steps:
             self.revise(edited, PageEdit(parts=parts, before=recipe))
         else:
             self._prepare_then_revise(edited, dataset, parts)
+
+    def _linked_run(self, option: str) -> Run | None:
+        """The run that an option of the selected one stands for. Once it is refitted, the selected one follows."""
+        linked = self._state.project.linked_copies(self._state.run) if self._state.run else []
+        return next((source for copy, source in linked if copy.option == option), None)
 
     def revise(self, recipe: Recipe, edit: PageEdit | None = None) -> None:
         """Put a recipe in the form, and fit it. One for another model starts a new run.
@@ -241,7 +254,7 @@ class Fitting:
 
         def work(progress: Progress) -> Fitted:
             prepared = prepared_for(recipe, dataset, progress)
-            result = run(recipe, prepared, progress, memory, previous.result if previous else None, known)
+            result = run(recipe, prepared, progress, memory, previous.result if previous else None, known, project.fits)
             return Fitted(
                 run_id=request.run_id, is_refit=is_refit, dataset=prepared, result=result, links=request.links
             )

@@ -33,6 +33,7 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     assert sheet.pane.message.text() and analyst.space.run.result is capped
     explained = sheet.explain(0, "max_decrease", "As promised")
     assert explained.findings.table("price_limits")["max_decrease"].inputs[0].reason == "As promised"
+    analyst.tab("Summary")
     analyst.click(analyst.space.view.answer_view.cures["target_out_of_reach"])
     assert analyst.space.run.result.findings.value("achieved_change") == approx(0.2)
     indicated = sheet.result().findings.value("indicated_change")
@@ -40,11 +41,16 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     assert analyst.space.run.result.findings.value("target_change") == indicated
     priced = Sheet(analyst, "Prices", "").enter(0, "target_change", "5%\n")
 
-    for name, reader in (("prices.csv", pd.read_csv), ("prices.xlsx", pd.read_excel)):
-        analyst.menu("File", "Export the renewal prices", tmp_path / name)
-        rows = reader(tmp_path / name)
-        assert rows["prediction"].sum() == approx(priced.findings.value("renewal_premium"))
-        assert (rows["prediction"] / rows["CurrentPremium"]).between(0.9, 1.3).all()
+    # Expenses are typed here, and stored in the indication.
+    expenses = Sheet(analyst, "Prices", "", grid=1)
+    expenses.enter(0, "commission", "90%\n")
+    assert expenses.pane.message.text()
+    priced = expenses.enter(0, "commission", "10%\n")
+    (indication,) = [run for run in analyst.space.state.project.runs if run.recipe.model == "indication"]
+    assert indication.recipe.options["commission"] == 0.1
+    assert priced.findings.value("indicated_change") == indication.result.findings.value("indicated_change") > indicated
+    assert expenses.undo().findings.value("indicated_change") == indicated
+    assert not analyst.space.state.project.out_of_date
 
     path = write(lapses(), "lapses.csv")
     analyst.open(path)

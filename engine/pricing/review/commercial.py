@@ -9,11 +9,10 @@ from engine.core.errors import listing
 from engine.core.model import Embedded
 from engine.core.results import Findings, Page, info
 from engine.data.dataset import Dataset
-from engine.prepare.replay import step_of
-from engine.prepare.zones import Zones
 from engine.pricing.pages.review.calculator import calculator_pages
 from engine.pricing.pages.review.impact import impact_findings
 from engine.pricing.pages.review.retention import Offer, retention_findings
+from engine.pricing.review.lookups import lookups_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.review.renewal_prices import Pricing, renewal_prices, stands_in
@@ -22,7 +21,6 @@ from engine.pricing.review.retention import Retention
 from engine.pricing.study import Inquiry
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.validation.row_keys import all_in_order
-from engine.reading.names import squashed
 
 # The further rise at which a lapse model must lose customers.
 DEARER = 1.1
@@ -53,7 +51,7 @@ def commercial_layer(
     """`renewals` are as their file has them, and `rated` are the same rows with their rating factors derived."""
     rows = len(renewals.frame)
     findings = Findings()
-    if current and (lacking := [name for name in current.factors if not _has(rated, name)]):
+    if current and (lacking := [name for name in current.factors if not rated.has(name)]):
         text = f"The renewals have no {listing(lacking)}, so they are not priced by the current tariff."
         findings = Findings(notes=[info(text)])
         current = None
@@ -81,19 +79,8 @@ def commercial_layer(
         prediction=priced.prediction,
         pricing=priced.pricing,
         findings=findings,
-        calculator=calculator_pages(book, _zonings(inquiry.dataset, book), inquiry.recipe.seed),
+        calculator=calculator_pages(book, lookups_of(inquiry.dataset, book), inquiry.recipe.seed),
     )
-
-
-def _has(dataset: Dataset, name: str) -> bool:
-    return squashed(name) in map(squashed, dataset.names)
-
-
-def _zonings(dataset: Dataset, book: PricedBook) -> list[Zones]:
-    """The steps that give one of the tariff's factors from a column of codes."""
-    steps = map(step_of, dataset.preparation.learned if dataset.preparation else ())
-    zonings = [step for step in steps if isinstance(step, Zones) and step.name in book.tariff.factors]
-    return [zoning for zoning in zonings if zoning.column and _has(book.dataset, zoning.column)]
 
 
 def _retention(inquiry: Inquiry, lapse: Embedded, book: PricedBook, renewals: Dataset) -> Findings:

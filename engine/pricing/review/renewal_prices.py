@@ -14,7 +14,6 @@ from engine.pricing.review.expense_options import loadings_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.renewal_terms import Renewals, premium_columns, read_renewals
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, balance
-from engine.reading.names import squashed
 
 
 class Pricing(Stored):
@@ -35,7 +34,7 @@ class Pricing(Stored):
         columns: tuple[str, ...] = ()
         if has_caps:
             columns = self.premium_columns
-            if not columns or not set(map(squashed, columns)) <= set(map(squashed, dataset.names)):
+            if not columns or not all(map(dataset.has, columns)):
                 columns = premium_columns(dataset)
         if self.premium_columns or not has_caps:
             current_rates = None

@@ -118,7 +118,7 @@ class Retention:
 
 def _is_shared(name: str, data: Dataset, renewals: Dataset) -> bool:
     """Whether the renewals have this column of the lapse data, with the same kind of values."""
-    if squashed(name) not in map(squashed, renewals.names) or name not in data.names:
+    if not renewals.has(name) or name not in data.names:
         return False
     if data.is_text(name) != renewals.is_text(name):
         return False

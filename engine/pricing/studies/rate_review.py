@@ -1,17 +1,22 @@
 """The Rate review menu entry. It only joins its parts: the risk premium, the indication, the tables and the prices."""
 
+from dataclasses import replace
+
 from engine.core.changes import is_record
 from engine.core.errors import InputError, listing
-from engine.core.model import Embedded, option
+from engine.core.model import Edit, Embedded, option
+from engine.core.recipe import Recipe, checked
 from engine.core.results import Check, Cure, Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.pricing.checks import SENSITIVE, sensitive_checks
+from engine.pricing.pages.indication.methods import TAB as INDICATION_TAB
 from engine.pricing.pages.review.basis import review_basis
 from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.risk_premium import RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
 from engine.pricing.review.commercial import commercial_layer
 from engine.pricing.review.default_runs import lacking_in_renewals, likely_factors
+from engine.pricing.review.held_inputs import held_entries, shown_by_holder
 from engine.pricing.review.peril_models import exposure_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.renewal_prices import Pricing
@@ -21,6 +26,7 @@ from engine.pricing.review.reviewed import ReviewModel, risk_premiums, unpriced_
 from engine.pricing.review.risk import RiskModel
 from engine.pricing.review.table_options import TableOptions
 from engine.pricing.review.tables import rating_tables
+from engine.pricing.studies.indication import Indication
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.tariff.commercial import PriceRules
 from engine.pricing.tariff.rating_tariff import RatingTariff
@@ -102,6 +108,15 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         findings = _joined([*parts, findings], dataset)
         return Outcome(findings=findings, fitted=model.model_copy(update={"scorer": review}))
 
+    def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
+        """An entry for the indication changes this run's copy of it. The window sends it to the linked run instead."""
+        held = held_entries(edit.entries)
+        if held is None or self.indication is None:
+            return super().revise(recipe, edit)
+        inner = recipe.but(model="indication", options=self.indication.get("options", {}))
+        inner = checked(Indication, inner.options, "options").revise(inner, replace(edit, entries=held.entries))
+        return recipe.but(options=recipe.options | {"indication": self.indication | {"options": inner.options}})
+
     def _sensitive_checks(self, tariff: RatingTariff, book: Dataset) -> list[Check]:
         """Of the tariff as it stands, so that banning a factor settles it."""
 
@@ -128,14 +143,20 @@ def _inputs(risk: FittedModel, tariff: RatingTariff) -> list[Input]:
 
 
 def _indicated(indication: Findings) -> Findings:
-    """Its pages, which the workbook's prices refer to. It is edited in its own run."""
-    pages = [
-        page.without_editing() for page in indication.pages if page.tables[0].key != "ledger" and not is_record(page)
-    ]
-    checks = [
-        check.model_copy(update={"cure": None, "setting": "" if check.tab else "indication"})
-        for check in indication.checks
-    ]
+    """Its pages in one tab, for the workbook's prices to refer to. What is typed in them goes to its own run."""
+
+    def moved(tab: str, name: str) -> dict[str, str]:
+        return {"tab": INDICATION_TAB, "name": name if tab == INDICATION_TAB else ": ".join(filter(None, [tab, name]))}
+
+    shown = [page for page in indication.pages if page.tables[0].key != "ledger" and not is_record(page)]
+    pages = [shown_by_holder(page, "indication").model_copy(update=moved(page.tab, page.name)) for page in shown]
+    checks = []
+    for check in indication.checks:
+        place = {"setting": "indication"}
+        if check.tab:
+            first = next((page.name for page in shown if page.tab == check.tab), "")
+            place = {"tab": INDICATION_TAB, "page": moved(check.tab, check.page or first)["name"], "setting": ""}
+        checks.append(check.model_copy(update={"cure": None, **place}))
     return Findings(metrics=indication.metrics, pages=pages, checks=checks, notes=indication.notes)
 
 

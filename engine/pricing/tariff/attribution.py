@@ -27,10 +27,12 @@ def log_mean(first: Array, second: Array) -> Array:
 
 @dataclass(frozen=True)
 class Departures:
-    """Each row's rate = `standard` * exp(the sum of `by_table`), before any minimum."""
+    """Each row's rate = `standard` * exp(`by_fixed` + the sum of `by_table`), before any minimum."""
 
     rate: Array
     standard: Array
+    # A fixed amount draws every rate towards the standard one.
+    by_fixed: Array
     # By the table's factors in alphabetical order, so that two tariffs agree on them.
     by_table: dict[tuple[str, ...], Array]
 
@@ -38,8 +40,8 @@ class Departures:
 def departures(tariff: RatingTariff, predictors: Predictors, weight: Array) -> Departures:
     """Averages are geometric, by `weight`. Every row must have a rate."""
     rows = len(weight)
-    rate = np.full(rows, tariff.fixed)
-    standard = np.full(rows, tariff.fixed)
+    rate = np.zeros(rows)
+    standard = np.zeros(rows)
     weighted: dict[tuple[str, ...], Array] = {}
     for part in tariff.parts:
         covered = part.covered(predictors, rows)
@@ -61,7 +63,12 @@ def departures(tariff: RatingTariff, predictors: Predictors, weight: Array) -> D
         rate += part_rate
         standard += part_standard
     whole_weight = log_mean(rate, standard)
-    return Departures(rate, standard, {factors: term / whole_weight for factors, term in weighted.items()})
+    return Departures(
+        rate=rate + tariff.fixed,
+        standard=standard + tariff.fixed,
+        by_fixed=np.log1p(tariff.fixed / rate) - np.log1p(tariff.fixed / standard),
+        by_table={factors: term / whole_weight for factors, term in weighted.items()},
+    )
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,7 @@ class Attribution:
     # The move of a policy with average relativities.
     overall: Array
     by_factor: dict[str, Array]
+    fixed: Array
     # From the premium charged to that of the current tables: discounts, past caps and minimums.
     off_tariff: Array
     # From the new tables to the price: the minimum, the caps and rounding.
@@ -87,6 +95,7 @@ def attribute(new: Departures, old: Departures, term: Array, current: Array, pri
     return Attribution(
         overall=scale * np.log(new.standard / old.standard),
         by_factor=by_factor,
+        fixed=scale * (new.by_fixed - old.by_fixed),
         off_tariff=scale * np.log(old.rate * term / current),
         limits=scale * np.log(price / (new.rate * term)),
     )

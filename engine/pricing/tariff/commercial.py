@@ -77,6 +77,11 @@ class PriceRules(Stored):
     max_decrease: float | None = None
     round_to: float | None = None
 
+    @property
+    def load(self) -> float:
+        """What each unit of the tables' claims adds to the premium."""
+        return self.level * self.on_losses / (1 - self.variable_share)
+
     def at_level(self, level: float) -> "PriceRules":
         """The same rules at another level."""
         return self.model_copy(update={"level": float(level)})
@@ -88,9 +93,7 @@ class PriceRules(Stored):
 
     def charged(self, tariff: RatingTariff) -> RatingTariff:
         """Tables of claims as tables of premium, which price new business as these rules do, but for rounding."""
-        left_for_costs = 1 - self.variable_share
-        load = self.level * self.on_losses / left_for_costs
-        return tariff.loaded(load, self.fixed_expense / left_for_costs, self.minimum)
+        return tariff.loaded(self.load, self.fixed_expense / (1 - self.variable_share), self.minimum)
 
     def level_giving(self, premium: Array, risks: Risks) -> Array:
         """For each row, the level at which its tariff premium is `premium`."""

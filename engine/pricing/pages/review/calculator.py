@@ -10,10 +10,10 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.results import Column, Meaning, Page, Table, column, ref
 from engine.data.predictors import categories
-from engine.prepare.zones import Zones
 from engine.pricing.pages.calculator import agreement, agreement_formula, level_lists, lookup, value_of
 from engine.pricing.pages.review.prices import FIXED_FORMULA, LOAD_FORMULA, cell_of
 from engine.pricing.pages.review.rating_tables import base_rate_cell, part_table_key
+from engine.pricing.review.lookups import Lookup
 from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.tariff.commercial import ROUNDING_SLACK
 from engine.pricing.tariff.rating import RatingTable
@@ -42,26 +42,27 @@ class Line:
     choices: str | None = None
 
 
-def calculator_pages(book: PricedBook, zonings: Sequence[Zones], seed: int) -> list[Page]:
-    """`zonings` are the steps that give a rating factor from a code, such as the zone of a postcode."""
-    rows = _sample(book, zonings, seed)
+def calculator_pages(book: PricedBook, lookups: Sequence[Lookup], seed: int) -> list[Page]:
+    """A quote, the sample, and the tables of codes that they look in."""
+    rows = _sample(book, lookups, seed)
     if not len(rows):
         return []
-    lines = [*_inputs(book, zonings, rows), *_rates(book, rows), *_prices(book, rows)]
+    lines = [*_inputs(book, lookups, rows), *_rates(book, rows), *_prices(book, rows)]
     return [
         Page(tab=TAB, name="One policy", tables=_quote(lines)),
         Page(tab=TAB, name="Sample renewals", tables=[_sample_table(book, lines, rows)]),
+        *(codes.page for codes in lookups if codes.page),
     ]
 
 
-def _sample(book: PricedBook, zonings: Sequence[Zones], seed: int) -> Array:
+def _sample(book: PricedBook, lookups: Sequence[Lookup], seed: int) -> Array:
     """At random, with some that are capped, at the minimum, new, or not for a year. A typical one comes first."""
     prices = book.prices
     usable = np.isfinite(prices.final)
-    for zoning in zonings:
-        # The workbook has the table of codes, and not the map that places any other.
-        code = categories(str(zoning.column), book.dataset.stored(str(zoning.column)))
-        listed = set(map(spelling, zoning.table))
+    for codes in lookups:
+        # The workbook has the table of codes, and not the rule that places any other.
+        code = categories(codes.name, book.dataset.stored(codes.name))
+        listed = set(map(spelling, codes.codes))
         usable &= np.array([spelling(level) in listed for level in code.levels])[code.codes]
     drawn = np.random.default_rng(seed).permutation(book.order[usable[book.order]])
     kinds = [
@@ -76,21 +77,21 @@ def _sample(book: PricedBook, zonings: Sequence[Zones], seed: int) -> Array:
     return np.array(list(dict.fromkeys(chosen.tolist()))[:SAMPLE_RENEWALS], int)
 
 
-def _inputs(book: PricedBook, zonings: Sequence[Zones], rows: Array) -> list[Line]:
+def _inputs(book: PricedBook, lookups: Sequence[Lookup], rows: Array) -> list[Line]:
     choices = level_lists(
         (part_table_key(part, table), table) for part in book.tariff.parts for table in part.scorer.tables
     )
-    by_zone = {zoning.name: zoning for zoning in zonings}
-    lines = {}
+    lines = {codes.name: _code_input(book, codes, rows) for codes in lookups}
+    given_by = {name: codes for codes in lookups for name in codes.gives}
     for name in book.tariff.factors:
         predictor = book.predictors[name]
         values = [value_of(predictor, row) for row in rows]
         meaning: Meaning = "text" if predictor.values is None else "as_entered"
-        if zoning := by_zone.get(name):
-            lines[str(zoning.column)] = _code_input(book, zoning, rows)
-            lines[name] = Line(f"input:{name}", name, meaning, values, formula=partial(_zone_formula, zoning))
+        if name in given_by:
+            formula = partial(_looked_up_formula, given_by[name], name)
+            lines[name] = Line(f"input:{name}", name, meaning, values, formula)
         else:
-            lines.setdefault(name, Line(f"input:{name}", name, meaning, values, choices=choices.get(name)))
+            lines[name] = Line(f"input:{name}", name, meaning, values, choices=choices.get(name))
     for position, part in enumerate(book.tariff.parts):
         if part.cover:
             covered = part.covered(book.predictors, len(book.order))[rows].astype(int)
@@ -103,21 +104,19 @@ def _inputs(book: PricedBook, zonings: Sequence[Zones], rows: Array) -> list[Lin
     ]
 
 
-def _code_input(book: PricedBook, zoning: Zones, rows: Array) -> Line:
-    """The codes as the table of zones spells them."""
-    name = str(zoning.column)
-    code = categories(name, book.dataset.stored(name).iloc[rows])
-    as_listed = {spelling(level): level for level in zoning.table}
-    codes = [code.levels[at] for at in code.codes]
-    codes = [level if level in zoning.table else as_listed[spelling(level)] for level in codes]
-    return Line(f"input:{name}", name, "text", codes, choices=ref(f"zones:{zoning.name}", "code"))
+def _code_input(book: PricedBook, codes: Lookup, rows: Array) -> Line:
+    """The rows' codes, as the table spells them."""
+    code = categories(codes.name, book.dataset.stored(codes.name).iloc[rows])
+    as_listed = {spelling(level): level for level in codes.codes} | {level: level for level in codes.codes}
+    levels = [code.levels[at] for at in code.codes]
+    values = [as_listed.get(level) or as_listed[spelling(level)] for level in levels]
+    return Line(f"input:{codes.name}", codes.name, "text", values, choices=ref(codes.key, "code"))
 
 
-def _zone_formula(zoning: Zones, cell: Cells) -> str:
+def _looked_up_formula(codes: Lookup, factor: str, cell: Cells) -> str:
     """SUMPRODUCT makes MATCH take a whole column. A code that is not listed gives an error."""
-    key = f"zones:{zoning.name}"
-    position = f"SUMPRODUCT(MATCH(1,EXACT({ref(key, 'code')},{cell(f'input:{zoning.column}')})*1,0))"
-    return f"INDEX({ref(key, 'zone')},{position})"
+    position = f"SUMPRODUCT(MATCH(1,EXACT({ref(codes.key, 'code')},{cell(f'input:{codes.name}')})*1,0))"
+    return f"INDEX({ref(codes.key, codes.gives[factor])},{position})"
 
 
 def _rates(book: PricedBook, rows: Array) -> list[Line]:
@@ -126,6 +125,10 @@ def _rates(book: PricedBook, rows: Array) -> list[Line]:
     lines = []
     for position, part in enumerate(book.tariff.parts):
         prefix = f"{part.name}: " if part.name else ""
+        base_rates = [part.scorer.base_rate] * len(rows)
+        lines.append(
+            Line(f"base:{position}", f"{prefix}Base rate", "money", base_rates, _always(base_rate_cell(position)))
+        )
         for table in part.scorer.tables:
             title = f"{prefix}{table.name} factor"
             formula = partial(_relativity_formula, part, table)
@@ -138,12 +141,17 @@ def _rates(book: PricedBook, rows: Array) -> list[Line]:
     return lines
 
 
+def _always(formula: str) -> Callable[[Cells], str]:
+    """For a line that is the same on every policy."""
+    return lambda cell: formula
+
+
 def _relativity_formula(part: TariffPart, table: RatingTable, cell: Cells) -> str:
     return lookup(part_table_key(part, table), table, {axis.name: cell(f"input:{axis.name}") for axis in table.axes})
 
 
 def _rate_formula(part: TariffPart, position: int, cell: Cells) -> str:
-    product = "*".join([base_rate_cell(position), *(cell(part_table_key(part, table)) for table in part.scorer.tables)])
+    product = "*".join([cell(f"base:{position}"), *(cell(part_table_key(part, table)) for table in part.scorer.tables)])
     return f"IF({cell(f'cover:{position}')}>0,{product},0)" if part.cover else product
 
 
@@ -152,7 +160,7 @@ def _prices(book: PricedBook, rows: Array) -> list[Line]:
 
     def tariff_premium(cell: Cells) -> str:
         rate = "+".join(cell(f"rate:{position}") for position in range(len(book.tariff.parts)))
-        return f"{cell('term')}*(({rate})*{LOAD_FORMULA}+{FIXED_FORMULA})"
+        return f"{cell('term')}*(({rate})*{cell('load')}+{cell('fixed')})"
 
     def least(cell: Cells) -> str:
         return f"{cell_of('minimum_premium')}*{cell('term')}"
@@ -184,7 +192,11 @@ def _prices(book: PricedBook, rows: Array) -> list[Line]:
         ("capped", "After minimum and caps", prices.capped, capped),
         ("price", "Price by formula", prices.final, rounded),
     ]
-    return [Line(key, title, "money", values.tolist(), formula) for key, title, values, formula in steps]
+    return [
+        Line("load", "Level and expenses", "factor", [book.rules.load] * len(rows), _always(LOAD_FORMULA)),
+        Line("fixed", "Fixed amount", "money", [book.charged.fixed] * len(rows), _always(FIXED_FORMULA)),
+        *(Line(key, title, "money", values.tolist(), formula) for key, title, values, formula in steps),
+    ]
 
 
 def _quote(lines: list[Line]) -> list[Table]:
@@ -200,7 +212,7 @@ def _quote(lines: list[Line]) -> list[Table]:
     items = column("item", "Policy", "text", [line.title for line in inputs])
     columns = [column("item", "Step", "text", [*(line.title for line in workings[:-1]), "Price"])]
     kinds: list[tuple[str, str, Meaning]] = [
-        ("level", "Level", "text"),
+        ("level", "Looked up", "as_entered"),
         ("factor", "Factor", "factor"),
         ("amount", "Amount", "money"),
     ]
@@ -218,7 +230,7 @@ def _quote(lines: list[Line]) -> list[Table]:
 
 
 def _quote_column(line: Line) -> str:
-    return {"text": "level", "factor": "factor"}.get(line.meaning, "amount")
+    return {"text": "level", "as_entered": "level", "factor": "factor"}.get(line.meaning, "amount")
 
 
 def _sample_table(book: PricedBook, lines: list[Line], rows: Array) -> Table:

@@ -17,7 +17,7 @@ from engine.pricing.tariff.rating_tariff import RatingTariff
 
 TAB = "Impact"
 # In per cent.
-CHANGE_EDGES = np.array([-50, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 50.0])
+CHANGE_EDGES = np.arange(-30, 41, 5.0)
 # How many of the largest rises are listed, and as many falls.
 MOVERS = 25
 # A change smaller than this share is rounding.
@@ -96,12 +96,12 @@ def _summary(book: PricedBook, bands: Predictor, rows: Array, title: str) -> lis
         column("price", "New premium", "money", price, price.sum()),
     ]
     if _is_limited(book):
-        columns.append(share("uncapped_change", "Change before caps", uncapped, current, less=1))
+        columns.append(share("uncapped_change", "Uncapped change", uncapped, current, less=1))
     return [
         *columns,
         share("change", "Change", price, current, less=1),
-        share("current_loss_ratio", "Expected loss ratio, current", claims, current),
-        share("loss_ratio", "Expected loss ratio, new", claims, price),
+        share("current_loss_ratio", "Current loss ratio", claims, current),
+        share("loss_ratio", "New loss ratio", claims, price),
     ]
 
 
@@ -133,11 +133,14 @@ def _causes(attribution: Attribution, rows: Array, size: int) -> dict[str, Array
     named = [
         ("Overall level", attribution.overall),
         *factors,
+        ("Fixed amount", attribution.fixed),
         ("Off the current tariff", attribution.off_tariff),
         ("Caps and minimum", attribution.limits),
     ]
     causes = {}
     for name, amounts in named:
+        if name not in attribution.by_factor and np.allclose(amounts, 0):
+            continue
         causes[name] = np.full(size, np.nan)
         causes[name][rows] = amounts
     return causes
@@ -150,14 +153,14 @@ def _causes_page(book: PricedBook, causes: dict[str, Array], rows: Array) -> Pag
     net = rises + falls
     columns = [
         column("cause", "Cause", "text", list(causes)),
-        column("rises", "Rises", "percent", rises / current),
-        column("falls", "Falls", "percent", falls / current),
-        column("net", "Net", "percent", net / current, net.sum() / current),
-        column("amount", "Net premium", "money", net, net.sum()),
+        column("rises", "Rises", "money", rises),
+        column("falls", "Falls", "money", falls),
+        column("amount", "Net", "money", net, net.sum()),
+        column("net", "Net, of current premium", "percent", net / current, net.sum() / current),
     ]
     title = "What moves premiums, against the current tariff"
     marks = [Mark(kind="bars", y="rises"), Mark(kind="bars", y="falls")]
-    chart = Chart(title=title, x="cause", y_title="Share of the current premium", marks=marks, horizontal=True)
+    chart = Chart(title=title, x="cause", y_title="Premium", marks=marks, horizontal=True)
     return Page(tab=TAB, name="Causes", chart=chart, tables=[Table(key="causes", title=title, columns=columns)])
 
 

@@ -26,6 +26,9 @@ from engine.core.results import (
     metric,
     ref,
 )
+from engine.pricing.review.expense_options import ExpenseOptions
+from engine.pricing.review.held_inputs import passed_on
+from engine.pricing.review.indication.options import address_of
 from engine.pricing.review.price_options import PRICE_OPTION, PriceOptions, indicated_change
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks
 
@@ -40,6 +43,9 @@ TYPED: dict[str, Meaning] = {
     "minimum_premium": "money",
     "round_to": "money",
 }
+# The indication's options that are typed here too.
+SHARES = ("expenses", "commission", "profit")
+EXPENSES: dict[str, Meaning] = {**dict.fromkeys(SHARES, "percent"), "fixed_expense": "money"}
 HEADLINES = ("indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio")
 # Tables that the caps move by more than this misprice new business.
 LARGE_OFF_BALANCE = 0.1
@@ -81,18 +87,39 @@ def price_findings(
 def _loadings(rules: PriceRules, indication: Findings) -> Table:
     """In the workbook they follow the indication's exhibit. The level does not move there, as it is solved for."""
     formulas = {figure.key: figure.formula for figure in indication.metrics}
+    columns = []
+    for name, meaning in EXPENSES.items():
+        if found := _indications_cell(indication, name):
+            cell, value, field = found
+            title = ExpenseOptions.model_fields[name].title or name
+            typed = column(name, title, meaning, [value]).typed([passed_on(field, "indication")])
+            columns.append(typed.live([cell]))
+            # So that a figure typed over here in the workbook reaches the prices too.
+            formulas = {key: formula.replace(cell, cell_of(name)) for key, formula in formulas.items()}
+    if set(SHARES) <= {typed.key for typed in columns}:
+        formulas["variable_share"] = "+".join(map(cell_of, SHARES))
 
     def loading(key: str, title: str, meaning: Meaning, value: float) -> Column:
-        cells = column(key, title, meaning, [value])
-        return cells.live([formulas[key]]) if formulas.get(key) else cells.as_input()
+        return column(key, title, meaning, [value]).live([formulas.get(key) or None]).hidden()
 
-    columns = [
+    columns += [
         column("level", "Level, as solved", "factor", [rules.level]).as_input(),
         loading("load_on_losses", "Load on losses", "factor", rules.on_losses),
-        loading("load_per_policy", "Fixed expense", "money", rules.fixed_expense),
-        loading("variable_share", "Expenses and profit", "percent", rules.variable_share),
+        loading("load_per_policy", "All fixed costs", "money", rules.fixed_expense),
+        loading("variable_share", "All shares of premium", "percent", rules.variable_share),
     ]
-    return Table(key=LOADINGS, title="The level of the tables, and the indication's expenses", columns=columns)
+    return Table(key=LOADINGS, title="Expenses, which the indication shares", columns=columns)
+
+
+def _indications_cell(indication: Findings, name: str) -> tuple[str, Cell, Input] | None:
+    """The first in which this option is typed: its reference, its value and its input."""
+    address = address_of(name)
+    for table in (table for page in indication.pages for table in page.tables):
+        for cells in table.columns:
+            for row, field in cells.inputs.items():
+                if field.address == address:
+                    return ref(table.key, cells.key, row), cells.values[row], field
+    return None
 
 
 def _typed(options: PriceOptions, name: str, meaning: Meaning, indicated: float | None) -> Column:
@@ -114,7 +141,7 @@ def _steps(balanced: Balance, risks: Risks, prices: Prices) -> Table:
     rules = balanced.rules
     free = rules.at_level(balanced.free_level).tariff_premium(risks)
     held = prices.capped - prices.with_minimum
-    moves = {"New tables": free - risks.current}
+    moves = {"Tables: rises": np.maximum(free - risks.current, 0), "Tables: falls": np.minimum(free - risks.current, 0)}
     if rules.level != balanced.free_level:
         moves["Rebalancing"] = prices.tariff_premium - free
     if rules.minimum:
@@ -131,10 +158,10 @@ def _steps(balanced: Balance, risks: Risks, prices: Prices) -> Table:
     columns = [
         column("step", "Step", "text", list(moves)),
         column("rows", "Renewals", "count", [np.count_nonzero(move[compared]) for move in moves.values()]),
-        column("amount", "Premium", "money", amounts),
-        column("share", "Of current", "percent", amounts / risks.current[compared].sum()),
+        column("share", "Change", "percent", amounts / risks.current[compared].sum()),
+        column("amount", "Premium", "money", amounts).hidden(),
     ]
-    return Table(key="price_steps", title="What the caps and the minimum cost", columns=columns)
+    return Table(key="price_steps", title="What each rule adds or costs", columns=columns)
 
 
 def achieved_change(risks: Risks, prices: Prices) -> float:

@@ -44,7 +44,7 @@ def test_the_causes_add_up_to_each_change_whatever_the_perils_and_covers(seed):
     price = np.clip(new.rates(predictors, 300) * term, 0.9 * current, 1.2 * current)
     found = causes(new, old, predictors, term, current, price)
     assert set(found.by_factor) == {"Age", "Area", "Use"}
-    total = found.overall + sum(found.by_factor.values()) + found.off_tariff + found.limits
+    total = found.overall + sum(found.by_factor.values()) + found.fixed + found.off_tariff + found.limits
     assert total == pytest.approx(price - current, abs=1e-9)
 
 
@@ -53,7 +53,7 @@ def test_only_the_factor_that_changed_is_blamed_whatever_the_base_levels():
     old = RatingTariff(parts=[part(100, Age=[1, 2, 4], Area=[1, 1, 1.5])])
     # The same scale of ages, against another base and in two perils.
     halves = [part(200, Area=[1, 1.3, 1.5], Age=[0.25, 0.5, 1]), part(60, Age=[1, 2, 4], Area=[1, 1.3, 1.5])]
-    new = RatingTariff(parts=halves)
+    new = RatingTariff(parts=halves, fixed=40)
     current = old.rates(predictors, 300)
     found = causes(new, old, predictors, np.ones(300), current, new.rates(predictors, 300))
     for unmoved in (found.by_factor["Age"], found.off_tariff, found.limits):

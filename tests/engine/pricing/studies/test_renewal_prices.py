@@ -37,7 +37,7 @@ def test_the_target_is_the_indicated_change_unless_given_and_the_steps_add_up_to
     assert result.findings.value("achieved_change") == pytest.approx(0.02, abs=1e-12)
     assert result.findings.value("renewals_capped") == 2
     steps = result.findings.table("price_steps")
-    assert steps["amount"].values == pytest.approx([8, 57, 23, -80, 0, 8])
+    assert steps["amount"].values == pytest.approx([72, -64, 57, 23, -80, 0, 8])
 
 
 def test_rows_with_no_premium_are_new_business_and_are_counted():

@@ -15,9 +15,9 @@ from engine.pricing.review.renewals import renewal_book
 from engine.project.contents import Project
 from engine.project.soundness.runs import check_result
 from engine.run import run
-from engine.score import predicted_rows
+from engine.score import Unseen, predicted_rows, score
 from tests.motor_book import motor_files, review_recipe
-from tests.support import recalculated
+from tests.support import read, recalculated
 
 RULES = {"max_increase": 0.15, "max_decrease": 0.1, "target_change": 0.04, "minimum_premium": 700}
 
@@ -61,6 +61,11 @@ def under(sheet, title):
     return [row[0] for row in sheet.iter_rows(header.row + 1, None, header.column, header.column)]
 
 
+def beside(sheet, label, offset=1):
+    """A cell of the first row whose label ends so."""
+    return next((row[offset] for row in sheet.iter_rows() if str(row[0].value).endswith(label)), None)
+
+
 def sample_prices(book):
     sheet = book["Quote"]
     policies = under(sheet, "PolicyId")[:100]
@@ -81,8 +86,7 @@ def test_libreoffice_gives_the_apps_prices_before_and_after_edits(project):
     in_app = dict(zip(ids, predicted_rows(dataset, result, Progress()).frame["prediction"], strict=True))
     by_formula = sample_prices(worked)
     assert by_formula == pytest.approx({policy: in_app[policy] for policy in by_formula}, rel=1e-9)
-    quote = next(row[-1] for row in worked["Quote"].iter_rows(max_col=3, values_only=True) if row[0] == "Price")
-    assert quote == pytest.approx(next(iter(by_formula.values())))
+    assert beside(worked["Quote"], "Price", 3).value == pytest.approx(next(iter(by_formula.values())))
 
     edits = {"max_increase": 0.3, "max_decrease": None, "minimum_premium": 650, "round_to": 5}
     indication = result.recipe.options["indication"]
@@ -91,9 +95,18 @@ def test_libreoffice_gives_the_apps_prices_before_and_after_edits(project):
     typed = {"Largest rise": 0.3, "Largest fall": None, "Minimum premium": 650, "Round prices to": 5}
     for title, value in (typed | {"Level, as solved": edited.findings.value("price_level")}).items():
         under(book["Prices"], title)[0].value = value
-    for line, value in {"Commission": 0.12, "Fixed expense": 45}.items():
-        row = next(row for row in book["Indication"].iter_rows(max_col=3) if str(row[0].value).endswith(line))
-        next(cell for cell in row[1:] if cell.value is not None).value = value
+    under(book["Prices"], "Fixed expense")[0].value = 45
+    beside(book["Indication"], "Commission").value = 0.12
+    # The quote becomes new business in another postcode.
+    beside(book["Quote"], "Current premium (0 if new)").value = 0
+    elsewhere = renewal_book(dataset).frame.query("Postcode == 'D6'").iloc[:1].drop(columns="CurrentPremium")
+    for name in ("Postcode", "DriverAge", "NoClaimsYears", "VehicleGroup", "VehicleAge", "Parking"):
+        if cell := beside(book["Quote"], name):
+            value = elsewhere[name].iloc[0]
+            cell.value = value if isinstance(value, str) else int(value)
     in_app = dict(zip(ids, predicted_rows(dataset, edited, Progress()).frame["prediction"], strict=True))
-    by_formula = sample_prices(recalculated(book))
+    worked = recalculated(book)
+    quoted = score(dataset, edited, read(elsewhere), Unseen(), Progress()).dataset.frame["prediction"]
+    assert beside(worked["Quote"], "Price", 3).value == pytest.approx(quoted[0])
+    by_formula = sample_prices(worked)
     assert by_formula == pytest.approx({policy: in_app[policy] for policy in by_formula}, rel=1e-9)
