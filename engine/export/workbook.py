@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.core.progress import Progress
-from engine.core.results import Table
+from engine.core.results import Findings, Table
 from engine.data.dataset import Dataset
 from engine.export.company import with_workings
 from engine.export.contents_sheet import Listed, write_contents
@@ -26,7 +26,9 @@ def write_workbook(
         listed: list[Listed] = []
         for number, (dataset, result) in enumerate(runs, 1):
             result = with_workings(dataset, result, progress)
-            result = result.model_copy(update={"findings": in_run_colours(result.findings, {})})
+            result = result.model_copy(
+                update={"findings": _without_running_totals(in_run_colours(result.findings, {}))}
+            )
             prefix = f"{number} " if len(runs) > 1 else ""
             summary = SummarySheet(workbook, f"{prefix}Summary", result)
             contents = contents or workbook.sheet("Contents", subject=result.name)
@@ -45,6 +47,13 @@ def write_workbook(
             summary.fill(places)
         if contents:
             write_contents(workbook, contents, listed)
+
+
+def _without_running_totals(findings: Findings) -> Findings:
+    """A figure in a title would not follow an edit to the workbook."""
+    if findings.context is None:
+        return findings
+    return findings.model_copy(update={"context": findings.context.model_copy(update={"figures": ""})})
 
 
 def _scored_rows(dataset: Dataset, result: Result, progress: Progress) -> Dataset | None:

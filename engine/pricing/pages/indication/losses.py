@@ -22,11 +22,11 @@ TAB = "Losses"
 
 
 def losses_pages(projection: Projection, options: IndicationOptions) -> list[Page]:
-    """One for each peril. The loads of all stand on the first."""
+    """One for each peril. Joined perils have their loads on a page of their own."""
     pages = []
     for position, losses in enumerate(projection.losses):
         tables = [_losses_table(projection, options, position)]
-        if position == 0:
+        if not projection.history.perils:
             tables.append(_loads_table(projection, options))
         marks = [Mark(kind="bars", y="reported"), Mark(kind="bars", y="projected")]
         chart = Chart(title=f"{losses.name}, as reported and projected", x="year", y_title="Losses", marks=marks)
@@ -34,6 +34,8 @@ def losses_pages(projection: Projection, options: IndicationOptions) -> list[Pag
         if projection.history.perils:
             context = Context(segment=losses.name, measure="with the cap, development and trend set under Perils")
         pages.append(Page(tab=TAB, name=losses.name, chart=chart, tables=tables, context=context))
+    if projection.history.perils:
+        pages.append(Page(tab=TAB, name="Caps and loads", tables=[_loads_table(projection, options)]))
     return pages
 
 

@@ -141,7 +141,7 @@ def _permissible(exhibit: Exhibit) -> list[Line]:
 def _credibility(exhibit: Exhibit) -> Line:
     basis = "As typed" if exhibit.options.credibility is not None else "No claim count"
     if exhibit.options.credibility is None and exhibit.claims is not None:
-        basis = f"{exhibit.claims:,.0f} claims, where {exhibit.options.full_credibility:,.0f} are fully credible"
+        basis = "By the number of claims"
     return Line("credibility", "Credibility", exhibit.credibility, ref(CREDIBILITY, "credibility", 0), basis)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.core.results import Chart, Column, Input, Mark, Page, Table, column, ref
+from engine.core.results import Chart, Column, Context, Input, Mark, Page, Table, column, ref
 from engine.pricing.indication.on_level import OnLevel
 from engine.pricing.pages.indication.cells import (
     MIX,
@@ -68,7 +68,10 @@ def _on_level_page(projection: Projection, options: IndicationOptions) -> Page:
     marks = [Mark(kind="bars", y="earned"), Mark(kind="bars", y="current")]
     chart = Chart(title="Premium as earned, and at current rates", x="year", y_title="Premium", marks=marks)
     table = Table(key=PREMIUM, title=f"On-level premium, {rates.basis}", columns=columns)
-    return Page(tab=TAB, name=ON_LEVEL_PAGE, chart=chart, tables=[table])
+    context = None
+    if projection.mix and projection.mix.is_to_renewals:
+        context = Context(measure="The mix factor ends at the renewals' premium, whatever the on-level factors are")
+    return Page(tab=TAB, name=ON_LEVEL_PAGE, chart=chart, tables=[table], context=context)
 
 
 def _level_refs(history: RateHistory) -> list[str]:
@@ -133,7 +136,9 @@ def mix_pages(projection: Projection) -> list[Page]:
 
     def target(key: str, value: float | None) -> Column:
         formula = None if mix.is_to_renewals else ref(MIX, key, count - 1)
-        return column(f"target_{key}", mix.target.capitalize(), "money", [value] * count).live([formula] * count)
+        return column(f"target_{key}", f"{mix.target.capitalize()} {key}", "money", [value] * count).live(
+            [formula] * count
+        )
 
     on_losses = column("on_losses", "Factor on losses", "factor", mix.on_losses)
     columns = [

@@ -105,7 +105,7 @@ def _perils_table(projection: Projection) -> Table:
 def _dates_table(projection: Projection, options: IndicationOptions) -> Table:
     dates = projection.dates
     effective = column("effective", "Rates effective", "text", [dates.effective.isoformat()])
-    priced_at = column("priced_at", "Average loss date", "as_entered", [dates.priced_at])
+    priced_at = column("priced_at", "Average loss date, as a year", "as_entered", [dates.priced_at])
     if projection.loss_trend is None:
         return Table(key=DATES, title="The period priced, as set under Perils", columns=[effective, priced_at])
     automatic = None if options.effective else dates.effective.isoformat()

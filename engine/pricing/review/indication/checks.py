@@ -5,6 +5,7 @@ import numpy as np
 from engine.core.errors import listing
 from engine.core.results import Check, Cure
 from engine.data.dataset import Dataset
+from engine.data.roles import is_premium
 from engine.pricing.pages.indication import credibility, expenses, losses, methods, premium, trends, years
 from engine.pricing.review.indication.columns import SPECIAL_LOSSES
 from engine.pricing.review.indication.exhibit import Exhibit
@@ -24,6 +25,7 @@ def indication_checks(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
     """A sound indication has none."""
     return [
         *_on_premium(exhibit),
+        *_on_covers(exhibit, dataset),
         *_on_losses(exhibit, dataset),
         *_on_trend(exhibit),
         *_on_expenses(exhibit),
@@ -44,6 +46,17 @@ def _on_premium(exhibit: Exhibit) -> list[Check]:
                 "or one of 0% if there were none.",
                 tab=premium.TAB,
                 page=premium.CHANGES_PAGE,
+            )
+        )
+    written = [name for name in projection.columns.premiums if says(name, r"written|^[gn]?wp$")]
+    if written and not (projection.history.is_policies or projection.history.years.is_policy_year):
+        checks.append(
+            Check(
+                id="written_premium",
+                title="Written premium is set against accident years",
+                evidence=f"'{written[0]}' does not cover the same days as the losses. Choose earned premium, or say "
+                "that these are policy years.",
+                setting="premium_column",
             )
         )
     mix = projection.mix
@@ -68,6 +81,24 @@ def _on_premium(exhibit: Exhibit) -> list[Check]:
     return checks
 
 
+def _on_covers(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
+    """A premium that is split into more covers than the claims have perils may pay for claims that are not there."""
+    perils = exhibit.projection.history.perils
+    taken = exhibit.projection.columns.premiums
+    covers = [name for name in dataset.names if is_premium(name) and (len(taken) > 1 or name not in taken)]
+    if exhibit.options.premium_column or not any(peril.cover for peril in perils) or len(covers) <= len(perils):
+        return []
+    return [
+        Check(
+            id="more_covers_than_perils",
+            title="The premium may include covers whose claims are missing",
+            evidence=f"It has {len(covers)} covers, and the claims have fewer perils. Any cover without its claims "
+            "understates the change needed: derive the premium of the others, and choose that column.",
+            setting="premium_column",
+        )
+    ]
+
+
 def _on_losses(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
     history = exhibit.projection.history
     options = exhibit.options
@@ -85,7 +116,7 @@ def _on_losses(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
             )
         )
     for name in dataset.names:
-        is_chosen = name in (options.excess_column, options.catastrophe_column, exhibit.projection.columns.losses)
+        is_chosen = name in (options.excess_column, options.catastrophe_column, *exhibit.projection.columns.losses)
         if history.is_policies or is_chosen or not (says(name, SPECIAL_LOSSES) and dataset.is_number(name)):
             continue
         setting = "catastrophe_column" if says(name, r"\bcat") else "excess_column"

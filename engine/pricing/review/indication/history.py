@@ -15,7 +15,7 @@ from engine.prepare.exposure import earned_premiums
 from engine.prepare.perils import Peril, basis_of, claims_of, experience_of, periods_of
 from engine.prepare.restating import Periods, end_in_years
 from engine.pricing.indication.experience import Losses
-from engine.pricing.review.indication.columns import Columns
+from engine.pricing.review.indication.columns import SHARE_DEVELOPED, Columns
 from engine.pricing.review.indication.options import IndicationOptions
 from engine.reading.names import says
 from engine.reading.periods import origin_length, origin_starts, parse_periods
@@ -25,6 +25,10 @@ ALL = "All losses"
 MOST_SUMMARY_ROWS = 500
 MOST_PERIODS = 240
 LEAST_SHORT_ROWS = 20
+# A share developed that is above this is written in percent.
+HIGHEST_SHARE = 2
+# Of a year, which is to within a day.
+DATE_DECIMALS = 3
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ def of_policies(dataset: Dataset, perils: list[Peril], columns: Columns) -> Hist
         labels=[f"{year:.0f}" for year in calendar],
         starts=12 * calendar,
         ends=12 * np.minimum(calendar + 1, closing),
-        middles=middles / np.bincount(codes, weight)[: len(calendar)],
+        middles=(middles / np.bincount(codes, weight)[: len(calendar)]).round(DATE_DECIMALS),
         is_policy_year=experience.is_underwriting_year,
         codes=codes,
     )
@@ -156,7 +160,9 @@ def of_table(dataset: Dataset, columns: Columns, options: IndicationOptions) -> 
     def part_of_losses(name: str | None, setting: str) -> Array:
         return years.total(dataset.numbers(name, setting)) if name else np.zeros(len(years.labels))
 
-    row_losses = figures(columns.losses, "losses_column")
+    for name in filter(None, columns.premiums or [columns.exposure]):
+        _refuse_repeats(years, name, dataset.numbers(name), dataset.numbers(columns.losses[0], "losses_column"))
+    row_losses = np.sum([np.nan_to_num(figures(name, "losses_column")) for name in columns.losses], axis=0)
     exposure = figures(columns.exposure, "exposure_column") if columns.exposure else None
     if not is_policies:
         for name in columns.premiums:
@@ -169,6 +175,11 @@ def of_table(dataset: Dataset, columns: Columns, options: IndicationOptions) -> 
     development = np.ones(len(years.labels))
     if columns.development:
         development = factors_by_year(dataset, years, columns.development, row_losses, "development_column")
+        if says(columns.development, SHARE_DEVELOPED):
+            whole = 100 if development.max() > HIGHEST_SHARE else 1
+            development = whole / development
+    if len(columns.losses) > 1:
+        findings += Findings(notes=[info(f"The losses are {' + '.join(columns.losses)}.")])
     losses = Losses(
         name=ALL,
         reported=reported,
@@ -186,10 +197,25 @@ def of_table(dataset: Dataset, columns: Columns, options: IndicationOptions) -> 
         losses=[losses],
         perils=[],
         is_policies=is_policies,
-        is_developed=bool(columns.development) or says(columns.losses, r"\bult|developed"),
+        is_developed=bool(columns.development) or columns.is_ultimate,
         valuation=None,
         findings=findings + _left_out(dataset, years, np.nan_to_num(row_losses) != 0),
     )
+
+
+def _refuse_repeats(years: Years, name: str, volume: Array, losses: Array) -> None:
+    """A table by peril or by age often repeats the year's premium on each row, and adding it up would multiply it."""
+    counted_rows = years.codes < len(years.labels)
+
+    def varies(values: Array) -> bool:
+        pairs = np.column_stack([years.codes, np.nan_to_num(values)])[counted_rows]
+        return len(np.unique(pairs, axis=0)) > len(years.labels)
+
+    if len(volume) <= MOST_SUMMARY_ROWS and varies(losses) and not varies(volume):
+        raise InputError(
+            f"Each year has several rows with the same '{name}', which cannot be added up. Filter the table to one "
+            "peril or one valuation, or give it one row for each year."
+        )
 
 
 def factors_by_year(dataset: Dataset, years: Years, name: str, amounts: Array, setting: str) -> Array:
@@ -211,7 +237,7 @@ def _labelled_years(dataset: Dataset, name: str, options: IndicationOptions) -> 
     if len(labels) > MOST_PERIODS:
         raise InputError(f"'{name}' has {len(labels):,} values. Choose or derive a column of years.", "year_column")
     dated = {}
-    for code, label, period in zip(present, labels, parse_periods(labels), strict=True):
+    for code, label, period in zip(present, labels, parse_periods(labels, options.year_end or 12), strict=True):
         if period and period.length:
             dated[code] = period
         elif label != MISSING and not says(label, r"\b(total|all|sum)\b"):
@@ -219,16 +245,23 @@ def _labelled_years(dataset: Dataset, name: str, options: IndicationOptions) -> 
     if not dated:
         raise InputError(f"'{name}' holds no years. Choose another column.", "year_column")
     periods = list(dated.values())
+    if options.year_end is None and any(period.fiscal for period in periods):
+        raise InputError(f"'{name}' holds financial years. Give the month in which they end.", "year_end")
     length = origin_length(periods)
     starts, period_of_level = np.unique(origin_starts(periods), return_inverse=True)
+    lengths = np.full(len(starts), length)
+    for position, period in zip(period_of_level, periods, strict=True):
+        # The latest year may be a half or a quarter. A date's length is only that of its month.
+        if period.length > 1:
+            lengths[position] = period.length
     codes = np.full(labelled.size, len(starts))
     codes[list(dated)] = period_of_level
     is_policy_year = says(name, r"^(pol|uw|underwriting|inception|py$|uy$)")
     return Years(
-        labels=[origin_label(int(start), length) for start in starts],
+        labels=[origin_label(int(start), int(months)) for start, months in zip(starts, lengths, strict=True)],
         starts=starts,
-        ends=starts + length,
-        middles=(starts + length / 2) / 12,
+        ends=starts + lengths,
+        middles=(starts + lengths / 2) / 12,
         is_policy_year=options.year_basis == "policy" if options.year_basis else is_policy_year,
         codes=codes[labelled.codes],
     )

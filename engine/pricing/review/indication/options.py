@@ -92,6 +92,9 @@ class IndicationOptions(ExpenseOptions):
     year_basis: Literal["accident", "policy"] | None = option(
         None, "Years are by", "For a table by year. Automatic goes by the name of its column."
     )
+    year_end: int | None = option(
+        None, "Year ends in month", "For financial years: 6 if they end in June.", ge=1, le=12
+    )
     premium_column: str | None = _column("Premium", "Earned in the year.")
     exposure_column: str | None = _column("Exposure", "Earned in the year.")
     losses_column: str | None = _column("Losses", "As reported, or at ultimate.")

@@ -42,6 +42,10 @@ class Projection:
     mix: Mix | None
 
     @property
+    def reported(self) -> Array:
+        return np.asarray(np.sum([losses.reported for losses in self.losses], axis=0))
+
+    @property
     def projected_losses(self) -> Array:
         """Of all the perils."""
         total = np.sum([losses.projected for losses in self.losses], axis=0)

@@ -16,6 +16,8 @@ from engine.reading.names import is_id, says
 
 # From here up, a figure in a file is more likely a factor or a percentage than a change.
 HIGHEST_FILED = 0.9
+# Under a heading that says percent, changes are still fractions unless one reaches this.
+LEAST_PERCENTAGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _filed_changes(table: Dataset) -> dict[date, float]:
     sizes = table.numbers(name)
     if says(name, "factor|multipl"):
         sizes = sizes - 1
-    elif np.nanmax(abs(sizes), initial=0) >= 1 and ("%" in name or says(name, "percent|pct")):
+    elif np.nanmax(abs(sizes), initial=0) >= LEAST_PERCENTAGE and ("%" in name or says(name, "percent|pct")):
         sizes = sizes / 100
     changes: dict[date, float] = {}
     for row, day, size in zip(table.file_rows, days.tolist(), sizes.tolist(), strict=True):

@@ -153,12 +153,19 @@ def test_the_layout_of_the_table_makes_no_difference():
     wanted = change(fit("indication", table, **BASE))
     halves = table.assign(**{name: table[name] / 2 for name in table.columns[1:5]})
     with_total = pd.concat([table, table.sum().to_frame().T.assign(**{"Accident Year": "Total", "CDF": None})])
+    incurred = table["Incurred Losses"]
+    undeveloped = table.drop(columns=["Incurred Losses", "CDF"])
     others = {
         "reversed": table[::-1],
         "by segment": pd.concat([halves, halves]),
         "with a total": with_total,
         "labelled": table.assign(**{"Accident Year": [f"AY {year}" for year in YEARS]}),
         "with written premium": table.assign(**{"Written Premium": 1e6, "Paid Losses": 1e5, "Loss Ratio": 0.5}),
+        "as a share developed": table.drop(columns="CDF").assign(**{"Percent reported": 100 / table.CDF}),
+        "paid and case": undeveloped.assign(Paid=0.7 * incurred, Outstanding=0.3 * incurred, CDF=table.CDF),
+        "with IBNR": undeveloped.assign(Incurred=incurred, IBNR=incurred * (table.CDF - 1)),
+        "with ALAE apart": undeveloped.assign(Incurred=0.9 * incurred, ALAE=0.1 * incurred, CDF=table.CDF),
+        "ultimate beside its factor": undeveloped.assign(Ultimate=incurred * table.CDF, CDF=table.CDF),
         "renamed": table.set_axis(["AY", "Car years", "EP", "Claims", "Reported claims amount", "LDF"], axis=1),
     }
     assert {name: change(fit("indication", other, **BASE)) for name, other in others.items()} == approx(
@@ -189,6 +196,17 @@ def test_a_policy_year_is_earned_later_and_written_at_once():
     result = fit("indication", table, loss_trend=0.1, **BASE)
     assert values(result, "indication_premium", "on_level")[2:4] == approx([1.05 / (1 + 0.05 * 0.75), 1])
     assert values(result, "indication_losses_0", "trend")[-1] == approx(1.1**1.5)
+
+
+def test_a_half_year_is_trended_from_its_own_middle():
+    result = fit("indication", summary(**{"Accident Year": ["2021", "2022", "2023", "2024", "2025 H1"]}), **BASE)
+    assert values(result, "indication_periods", "average_date")[-2:] == [2024.5, 2025.25]
+
+
+def test_premium_that_is_repeated_for_each_peril_is_not_added_up():
+    by_peril = pd.concat([summary(Peril="Fire"), summary(Peril="Theft", **{"Incurred Losses": 1000})])
+    with pytest.raises(InputError, match="several rows with the same 'Earned Premium'"):
+        fit("indication", by_peril, **BASE)
 
 
 def test_typed_figures_keep_their_reasons_and_their_years():
@@ -224,6 +242,8 @@ def test_an_entry_that_cannot_stand_is_refused():
         ({"Earned Premium": [1, 2, 0, 4, 5]}, {}, "no premium in 2023"),
         ({"CDF": [1, 1, 1, None, 2]}, {}, "'CDF' is blank or not above zero on row 5"),
         ({"Accident Year": [1, 2, 3, 4, 5]}, {}, "no year such as 2025"),
+        ({"Earned Premium": [1, 2, "to come", 4, 5]}, {}, "row 4 holds 'to come'"),
+        ({"Accident Year": ["FY21", "FY22", "FY23", "FY24", "FY25"]}, {}, "month in which they end"),
         ({}, {"effective": "2023-01-01"}, "Give a later date"),
         ({}, {"weights": dict.fromkeys(map(str, YEARS), 0)}, "weight of zero"),
         ({}, {"on_level_basis": "re_rated"}, "Re-rating needs policies"),
@@ -295,6 +315,7 @@ def test_the_workbook_follows_its_inputs_as_the_app_does():
         "expense_data": [options["expense_data"][0] | {"expense": 90}, *options["expense_data"][1:]],
         "full_credibility": 2000,
     }
+    assert not [cell for sheet in book for row in sheet.iter_rows() for cell in row if "change +" in str(cell.value)]
     worked = recalculated(book)
     wanted = fit("indication", with_specials(), **options | edits)
     assert change(wanted) != approx(change(result), abs=0.01)
