@@ -1,4 +1,4 @@
-"""Runs every model, a close, every export and the window of an installed Lossworks.
+"""Runs every model, a close, a rate review, every export and the window of an installed Lossworks.
 
 `python -m installer.smoke FOLDER COMMAND...` works in that folder, and needs only Python's own library.
 """
@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from installer import smoke_files
-from installer.smoke_files import BOOK, FIRST_CLOSE, NEXT_CLOSE, PORTFOLIO, write_recipe
+from installer.smoke_files import BOOK, FIRST_CLOSE, NEXT_CLOSE, PORTFOLIO, REVIEW, write_recipe
 
 WINDOW_SECONDS = 180
 STUDIES = ("explore", "clusters", "components")
@@ -95,6 +95,12 @@ def run_everything(program: Program) -> Figures:
     opening = figures["next_close/metrics/opening"]
     require(abs(opening - figures["first_close/metrics/unpaid"]) < 0.01, "a close opens on the one booked before it")
     require(_is_pdf("close.pdf"), "its report is a PDF with its fonts")
+
+    review = write_recipe("review", "rate_review", REVIEW)
+    exports = ("--excel", "review.xlsx", "--report", "review.pdf", "--project", "review.lossworks")
+    figures |= _run(program, [review], "--predictions", "priced.csv", *exports)
+    priced = Path("priced.csv").read_text(encoding="utf-8").splitlines()
+    require(len(priced) == 1 + smoke_files.RENEWALS and _is_pdf("review.pdf"), "a rate review priced every renewal")
     return figures
 
 

@@ -29,8 +29,18 @@ segment = ["Line"]
 """
 FIRST_CLOSE = CLOSE.format(valuation="2025-12-31")
 NEXT_CLOSE = CLOSE.format(valuation="2026-12-31") + '[options]\nprior = "first_close.lossworks"\n'
+REVIEW = """[data]
+path = "policies.csv"
+[options]
+claims = "claims.csv"
+renewals = "renewals.csv"
+effective = 2027-01-01
+expenses = 0.25
+max_increase = 0.15
+"""
 # The first is in no Western code page.
 ZONES = {"Łódź": 1.0, "Århus": 1.6, "Cork": 0.6}
+RENEWALS = 1000
 FIRST_DAY = date(2019, 1, 1)
 LAST_DAY = date(2026, 12, 31)
 
@@ -46,6 +56,7 @@ def write_data() -> None:
     random = Random(1)
     _write_portfolio(random)
     _write_transactions(random)
+    _write_extracts(random)
 
 
 def _write_csv(name: str, header: str, rows: Sequence[Sequence[object]], encoding: str = "utf-8") -> None:
@@ -82,3 +93,30 @@ def _write_transactions(random: Random) -> None:
             if day <= LAST_DAY:
                 rows.append((line, occurred, day, paid, case))
     _write_csv("transactions.csv", "Line LossDate Date Paid CaseMovement", rows, encoding="cp1252")
+
+
+def _write_extracts(random: Random) -> None:
+    """Four years of policies with their claims, and the next year's renewals."""
+    policies = []
+    claims = []
+    renewals = []
+    for number in range(RENEWALS):
+        policy = f"P{number:04}"
+        first_age = random.randint(18, 74)
+        zone = random.choice(list(ZONES))
+        month = random.randint(1, 12)
+        for year in range(2023, 2028):
+            age = first_age + year - 2023
+            start = date(year, month, 1)
+            end = date(year + 1, month, 1) - timedelta(1)
+            term = (policy, start, end, age, zone, 900 - 4 * age)
+            if start > LAST_DAY:
+                renewals.append(term)
+                continue
+            policies.append(term)
+            occurred = start + timedelta(random.randint(0, 364))
+            if random.random() < _frequency(age, zone) and occurred <= LAST_DAY:
+                claims.append((f"C{len(claims):04}", policy, occurred, random.randint(200, 3500)))
+    _write_csv("policies.csv", "PolicyId StartDate EndDate Age Zone Premium", policies)
+    _write_csv("claims.csv", "ClaimId PolicyId LossDate Amount", claims)
+    _write_csv("renewals.csv", "PolicyId StartDate EndDate Age Zone CurrentPremium", renewals)

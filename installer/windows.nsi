@@ -101,12 +101,10 @@ Function un.RemoveUserData
   ${EndIf}
   remove:
   RMDir /r "${APP_DATA}\autosave"
-  RMDir /r "${APP_DATA}\pasted"
   RMDir /r "${APP_DATA}\logs"
-  ; The user may have saved a project beside the samples.
-  Delete "${APP_DATA}\samples\Claims ????-??-??.csv"
-  Delete "${APP_DATA}\samples\Premium ????-??-??.csv"
-  RMDir "${APP_DATA}\samples"
+  ; The user may have saved a project beside these, or beside the samples.
+  Delete "${APP_DATA}\pasted\Pasted *.tsv"
+  RMDir "${APP_DATA}\pasted"
   RMDir "${APP_DATA}"
   RMDir "${USER_FOLDER}"
   DeleteRegKey HKCU "Software\Lossworks"

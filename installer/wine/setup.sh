@@ -73,8 +73,12 @@ use_prefix() {
     if [ ! -e "$WINEPREFIX/ready" ]; then
         WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=" on_wine wineboot --init
         WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=" on_wine winecfg -v win10
+        # Wine names Tahoma as the system's font, but Qt finds it only if it is listed here.
+        on_wine reg add 'HKLM\Software\Microsoft\Windows NT\CurrentVersion\Fonts' /f /v 'Tahoma (TrueType)' \
+            /d "$(windows_path /usr/share/wine/fonts/tahoma.ttf)" >/dev/null
         wineserver --wait
         cp "$CACHE"/system32/*.dll "$WINEPREFIX/drive_c/windows/system32"
+        # The tests read fonts from this folder alone.
         cp /usr/share/fonts/truetype/dejavu/DejaVuSans{,-Bold}.ttf "$WINEPREFIX/drive_c/windows/Fonts"
         touch "$WINEPREFIX/ready"
     fi
