@@ -98,7 +98,7 @@ def _write_transactions(random: Random) -> None:
 def _write_extracts(random: Random) -> None:
     """Four years of policies with their claims, and the next year's renewals."""
     policies = []
-    claims = []
+    claims: list[tuple[str, str, date, int]] = []
     renewals = []
     for number in range(RENEWALS):
         policy = f"P{number:04}"
