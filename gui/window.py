@@ -18,7 +18,7 @@ from gui.engine_thread import Engine
 from gui.recent import recent_files
 from gui.status import StatusBar
 from gui.welcome import SAMPLE_CLOSE, SAMPLE_REVIEW, Welcome
-from gui.widgets import literal
+from gui.widgets import fit_screen, literal
 
 # It imports the engine, so it is loaded on another thread once the window shows.
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class MainWindow(QMainWindow):
             self._add(command)
         self.setWindowTitle("Lossworks")
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(FIRST_SIZE))
+        fit_screen(self, FIRST_SIZE)
         self.restoreGeometry(cast(QByteArray, QSettings().value("geometry", QByteArray())))
         self._imported.connect(self._build_workspace, Qt.ConnectionType.QueuedConnection)
         threading.Thread(target=self._warm_up, daemon=True).start()

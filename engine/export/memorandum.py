@@ -1,12 +1,16 @@
 """The rate memorandum: a review and the runs under it, as a manager reads them. The workbook has the rest."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
 
-from engine.core.errors import counted
+from engine.core.errors import counted, listing
 from engine.core.formats import figure_texts, shown
 from engine.core.results import Findings, Page, Table
-from engine.export.report_parts import Cards, Figures, Heading, Links, Pairs, Paragraph, Part, Picture, typed_changes
+from engine.export.report_parts import Cards, Figures, Heading, Links, Pairs, Paragraph, Part, Picture, changes_in
+from engine.prepare.attaching import ROLE_TITLES
 from engine.registry import options_holding_runs
 from engine.run import Result
 
@@ -19,8 +23,10 @@ FACTOR_TABLES = "factors:"
 MOST_ROWS = 15
 MOST_CHARTED_ROWS = 100
 MOST_FACTOR_TABLES = 16
+MOST_SELECTIONS = 60
 # A change smaller than this shows as 0.0%.
 NO_CHANGE = 0.0005
+SIGNATURES = [("Prepared by, and date", "_" * 48), ("Reviewed by, and date", "_" * 48)]
 LIMITS = (
     "The files were taken as they were given, and were not audited. The rates assume that the selected trends hold "
     "over the period priced, that late claims emerge as they have done, and that the cover and the underwriting stay "
@@ -41,9 +47,9 @@ class Review:
 
     @property
     def pages(self) -> list[Page]:
-        """Its own, and then those of its studies. A model's pages are too fine for a memorandum."""
+        """Those of its studies, and then its own. A model's are too fine for a memorandum."""
         studies = [result for result in self.under if not result.recipe.roles.response]
-        return [page for result in (self.result, *studies) for page in result.findings.pages]
+        return [page for result in (*studies, self.result) for page in result.findings.pages]
 
     def figure(self, key: str) -> float | None:
         """A metric, if the review has it."""
@@ -150,7 +156,7 @@ def _recommendation(review: Review) -> list[Part]:
         proposal.append(f"The {renewals} priced would pay {premium:,.0f} in all.")
     if loss_ratio := review.figure("expected_loss_ratio"):
         proposal.append(f"Their expected claims are {loss_ratio:.1%} of that.")
-    parts = _said(purpose, *proposal)
+    parts = [*_said(purpose, *proposal), *_said(*_constraints(review))]
     if figures := findings.figures():
         parts.append(Cards([(figure.title, figure_texts(figure)) for figure in figures]))
     if open_points := len(_open_points(review)):
@@ -159,8 +165,55 @@ def _recommendation(review: Review) -> list[Part]:
     return parts
 
 
+def _constraints(review: Review) -> list[str]:
+    options = review.result.recipe.options
+    sentences = []
+    # With no current premium there is nothing for a cap to hold.
+    if review.figure("achieved_change") is not None:
+        if options.get("max_increase") is not None:
+            sentences.append(f"Each renewal's rise is capped at {options['max_increase']:.1%}.")
+        if options.get("max_decrease") is not None:
+            sentences.append(f"Each renewal's fall is capped at {options['max_decrease']:.1%}.")
+    if options.get("restricted"):
+        sentences.append(f"The current relativities are kept for {listing(options['restricted'])}.")
+    if options.get("banned"):
+        sentences.append(f"The tariff does not rate by {listing(options['banned'])}.")
+    return sentences
+
+
 def _basis(review: Review) -> list[Part]:
-    return _tables(review, "review_basis", "ledger")
+    recipe = review.result.recipe
+    files = [("Policies", _file_named(recipe.data.place))]
+    for step in recipe.steps:
+        if "path" in step:
+            files.append((ROLE_TITLES.get(step.get("role", ""), "claims").capitalize(), _file_named(step)))
+    sentence = ""
+    if years := review.table("indication_years"):
+        first = years.columns[0].values[0]
+        last = years.columns[0].values[-1]
+        span = first if first == last else f"{first} to {last}"
+        sentence = f"The rates rest on the experience of {span}. The workbook's ledger ties its totals to the files."
+    return [*_said(sentence), Pairs("The files", files), *_tables(review, "review_basis")]
+
+
+def _file_named(place: dict[str, Any]) -> str:
+    name = PureWindowsPath(place["path"]).name
+    return f"{name}, sheet {place['sheet']}" if place.get("sheet") else name
+
+
+def _selections(review: Review) -> list[tuple[str, str]]:
+    """All that was typed over. An assumption that is shown on several pages is listed once."""
+    by_address: dict[str, tuple[str, str]] = {}
+    for page in review.pages:
+        for table in page.tables:
+            for change in changes_in(table):
+                label = change.column_name
+                # In a single row of figures, the first is no name.
+                if table.columns[0].meaning == "text" or table.rows > 1:
+                    label = f"{change.row_name}, {label}"
+                address = json.dumps(change.address, sort_keys=True)
+                by_address.setdefault(address, (f"{page.name or page.tab}: {label}", change.text))
+    return list(by_address.values())
 
 
 def _assumptions(review: Review) -> list[Part]:
@@ -169,16 +222,16 @@ def _assumptions(review: Review) -> list[Part]:
             "Each peril's claims are capped, developed to ultimate and trended to the cost level priced. What the caps "
             "cut off comes back as a loading. Models of frequency and severity then share that cost among the policies."
         ),
-        *_tables(review, "perils", "development_sources", "peril_development", "peril_trends"),
+        *_tables(review, "perils", "peril_development", "peril_trends"),
         *_tables(review, "claims_to_risk_premium", "risk_premium_models"),
     ]
-    chosen: dict[str, str] = {}
-    for page in review.pages:
-        for table in page.tables:
-            chosen |= {f"{page.name or page.tab}: {label}": text for label, text in typed_changes(table)}
-    if chosen:
-        return [*parts, Pairs("Selected by the analyst, with the reasons", list(chosen.items()))]
-    return [*parts, *_said("The analyst has overridden none of the figures that the data gives.")]
+    selections = _selections(review)
+    if not selections:
+        return [*parts, *_said("The analyst has overridden none of the figures that the data gives.")]
+    parts.append(Pairs("Selected by the analyst, with the reasons", selections[:MOST_SELECTIONS]))
+    if len(selections) > MOST_SELECTIONS:
+        parts += _said(f"The workbook notes the other {len(selections) - MOST_SELECTIONS:,} beside their cells.")
+    return parts
 
 
 def _indication(review: Review) -> list[Part]:
@@ -237,4 +290,4 @@ def _open_points(review: Review) -> list[str]:
 
 def _checks(review: Review) -> list[Part]:
     points: list[Part] = [Paragraph(point, "warning") for point in _open_points(review)]
-    return [*(points or _said("No check needs attention.")), *_said(LIMITS)]
+    return [*(points or _said("No check needs attention.")), *_said(LIMITS), Pairs("Signed", SIGNATURES)]

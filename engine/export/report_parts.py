@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.core.formats import change_note, format_for, heat_colour, over
-from engine.core.results import Chart, Table
+from engine.core.results import Address, Chart, Table
 
 Look = Literal["", "struck", "projected", "input", "changed", "total"]
 
@@ -112,8 +112,23 @@ class Listing:
 Part = Heading | Paragraph | Links | Cards | Picture | Figures | Pairs | Listing
 
 
+@dataclass(frozen=True)
+class TypedChange:
+    """An input that the analyst changed. `text` is its value, what it was, and why."""
+
+    address: Address
+    row_name: str
+    column_name: str
+    text: str
+
+
 def typed_changes(table: Table) -> list[tuple[str, str]]:
-    """Each changed input, with what it was and why."""
+    """Each changed input by its row and column, with what it was and why."""
+    return [(f"{change.row_name}, {change.column_name}", change.text) for change in changes_in(table)]
+
+
+def changes_in(table: Table) -> list[TypedChange]:
+    """Column by column."""
     labels = table.columns[0]
     label_format = format_for(labels.meaning, labels.values)
     changes = []
@@ -122,6 +137,7 @@ def typed_changes(table: Table) -> list[tuple[str, str]]:
         for row, value in enumerate(column.values):
             field = column.inputs.get(row)
             if field and field.changed:
-                name = f"{label_format.text(labels.values[row])}, {column.title}"
-                changes.append((name, f"{style.text(value)}. {change_note(column, field)}"))
+                row_name = label_format.text(labels.values[row])
+                text = f"{style.text(value)}. {change_note(column, field)}"
+                changes.append(TypedChange(field.address, row_name, column.title, text))
     return changes

@@ -6,14 +6,16 @@ from engine.core.errors import counted, listing
 from engine.data.dataset import Dataset
 from engine.project.contents import Run
 from engine.project.peril_runs import with_model_in_use
+from gui.actions.refreshing import Refreshing
 from gui.dialogs import Answer, ask
 from gui.state import State
 
 
 class Editing:
-    """Each of these is one step to undo, and none needs the engine."""
+    """Each of these is one step to undo."""
 
-    def __init__(self, state: State, parent: QWidget) -> None:
+    def __init__(self, state: State, parent: QWidget, refreshing: Refreshing) -> None:
+        self._refreshing = refreshing
         self._state = state
         self._parent = parent
 
@@ -28,6 +30,7 @@ class Editing:
         """Build the risk premium on the selected run, in the place of its peril's other model."""
         if run := self._state.run:
             self._state.change(with_model_in_use(self._state.project, run))
+            self._refreshing.after_change(run)
 
     def rename(self) -> None:
         """Ask for the selected run's new name."""

@@ -64,7 +64,8 @@ class Exports:
         if len(runs) == 1:
             self._report(list(runs.values()))
             return
-        dialog = ReportDialog(self._parent, list(runs))
+        reviews = [name for name, run in runs.items() if run.recipe.model == REVIEW]
+        dialog = ReportDialog(self._parent, list(runs), ticked=reviews or list(runs))
         dialog.accepted.connect(lambda: self._report([runs[name] for name in dialog.runs.ticked()]))
         dialog.open()
 

@@ -29,7 +29,7 @@ class Toolbox:
         self.starting = Starting(state, engine, self.fitting)
         self.new_closes = NewCloses(state, engine, parent, self.fitting)
         self.new_reviews = NewReviews(state, engine, parent, self.refreshing)
-        self.editing = Editing(state, parent)
+        self.editing = Editing(state, parent, self.refreshing)
         self.preparing = Preparing(state, engine, parent, self.refreshing)
         self.importing = Importing(state, engine, parent, self.refreshing, self.new_reviews)
         self.scoring = Scoring(state, engine, parent, self.refreshing)

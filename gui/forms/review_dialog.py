@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QBoxLayout, QDialog, QLineEdit, QWidget
 from shiboken6 import isValid
@@ -28,7 +28,7 @@ from gui.forms.triangle_fields import without_recipe_keys
 from gui.forms.typed_fields import add_typed, written_date
 from gui.views.review_preview_view import preview_layout
 from gui.views.summary_view import scrolling
-from gui.widgets import Slot, across, button, down, label
+from gui.widgets import Slot, across, button, down, fit_screen, label
 
 JOB_KEY = "new review"
 PANEL_WIDTH = 340
@@ -58,7 +58,7 @@ class ReviewDialog(QDialog):
         self.setWindowTitle("Rerun the review on new files" if is_rerun else "New rate review")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
-        self.resize(1080, 620)
+        fit_screen(self, QSize(1080, 620))
         self._engine = engine
         self._planner = planner
         self._is_rerun = is_rerun
