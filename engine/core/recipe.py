@@ -294,6 +294,8 @@ def _with_paths(recipe: Recipe, move: Callable[[str], str]) -> Recipe:
         options["neighbours"] = move(options["neighbours"])
     if recipe.model == "rate_review":
         options |= {name: _file_moved(options[name], move) for name in REVIEW_FILES if name in options}
+        if isinstance(lapse := options.get("lapse"), dict) and "data" in lapse:
+            options["lapse"] = lapse | {"data": _file_moved(lapse["data"], move)}
     data = recipe.data if recipe.data.is_sample else recipe.data.but(path=move(recipe.data.path))
     return recipe.but(steps=steps, data=data, options=options)
 

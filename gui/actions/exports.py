@@ -23,6 +23,7 @@ from engine.project.contents import Project, Run
 from engine.project.links import following, linked_runs, links_for
 from engine.project.refresh import current_runs, require_current, require_current_data
 from engine.run import Result
+from engine.score import predicted_rows
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import attached_to
 from gui.dialogs import ask_save
@@ -82,6 +83,20 @@ class Exports:
         if self._refreshing.agreed_first([run]):
             self._export("Export the rating tables", f"{run.name} tables", CSV, write)
 
+    def renewal_prices(self) -> None:
+        """The selected review's renewals, each with its risk premium and its price."""
+        run = self._state.run
+        if run is None:
+            return
+
+        def write(path: Path, project: Project, progress: Progress) -> None:
+            (current,) = current_runs(project, [run])
+            if priced := predicted_rows(current.dataset, current.result, progress):
+                _write_dataset(priced, path, progress)
+
+        if self._refreshing.agreed_first([run]):
+            self._export("Export the renewal prices", f"{run.name} prices", WORKBOOK | CSV, write)
+
     def shown(self, source: Table | Dataset) -> None:
         """Whatever a table on screen is showing."""
         if isinstance(source, Table):
@@ -97,10 +112,7 @@ class Exports:
         def write(path: Path, project: Project, progress: Progress) -> None:
             current = project.current(dataset) or dataset
             require_current_data(project, current)
-            if path.suffix.lower() in CSV:
-                write_csv(current.frame, path)
-            else:
-                write_rows(current, path, progress)
+            _write_dataset(current, path, progress)
 
         self._export("Export the data", f"{dataset.name} rows", WORKBOOK | CSV, write)
 
@@ -192,6 +204,13 @@ def _with_runs_under_reviews(project: Project, ticked: Sequence[Run]) -> list[Ru
             under = {run.id for run in project.in_order([review])}
             runs += [run for run in project.runs_on(review.dataset) if run.id in under or run.recipe.model == PERILS]
     return list({run.id: run for run in runs}.values())
+
+
+def _write_dataset(dataset: Dataset, path: Path, progress: Progress) -> None:
+    if path.suffix.lower() in CSV:
+        write_csv(dataset.frame, path)
+    else:
+        write_rows(dataset, path, progress)
 
 
 def _coloured(project: Project, run: Run) -> Result:
