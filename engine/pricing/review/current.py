@@ -19,10 +19,12 @@ from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.validation.inputs import spelling
 from engine.reading.entries import USUAL, Notation
 from engine.reading.names import squashed, words_of
-from engine.reading.tariffs import AMOUNTS, HEADER, PLACES
+from engine.reading.tariff_lines import AMOUNTS
+from engine.reading.tariffs import HEADER, PLACES
 
 # A number with more single values listed than this is a code, such as a postcode.
 MOST_VALUES = 100
+FEW_LEVELS = 20
 # What a tariff may call its row for blanks, and its row for all that it does not list.
 STAND_INS = {
     MISSING: ("missing", "blank", "unknown", "not known"),
@@ -112,7 +114,9 @@ def _levels(factor: str, cells: dict[str, str], dataset: Dataset) -> dict[str, s
     priced = set(matches.values())
     unpriced = [level for level in levels if level not in priced and level != MISSING]
     strays = [label for label in cells if label not in matches]
-    if strays and unpriced and NEW_LEVEL not in priced:
+    # In a long table, such as that of vehicle models, some levels come and go each year.
+    is_slip = len(cells) <= FEW_LEVELS or len(strays) > len(cells) / 2
+    if strays and unpriced and is_slip and NEW_LEVEL not in priced:
         raise InputError(
             f"No policy has {factor} '{strays[0]}' ({cells[strays[0]]}), and the table has no row for "
             f"{listing(unpriced)}. Spell the levels as the policies do, or add a row for each that is left out."

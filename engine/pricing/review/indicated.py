@@ -18,6 +18,7 @@ from engine.pricing.review.risk import RiskModel
 from engine.pricing.tariff.indicating import Accuracy, Target, accuracy, targets
 from engine.pricing.tariff.rating import RatingTable
 from engine.pricing.tariff.rating_tariff import RatingTariff, TariffPart
+from engine.pricing.tariff.refining import factors_of
 from engine.pricing.tariff.tabulating import tabulate
 from engine.pricing.validation.inputs import Input
 
@@ -40,7 +41,12 @@ class Form:
         """One of its parts, around some fixed tables and without some factors."""
         key = f"{at} {sorted(left_out)} {_digest(fixed)}"
         if key not in self._refits:
-            self._refits[key] = self.targets[at].fitted(fixed, left_out, progress)
+            tables = [table for target in self.targets for table in target.start]
+            # The other perils' factors, and those that lose the two-way table that they were in.
+            spare = [
+                axis for table in tables for axis in table.axes if len(table.axes) == 1 or factors_of(table) & left_out
+            ]
+            self._refits[key] = self.targets[at].fitted(fixed, left_out, spare, progress)
         return self._refits[key]
 
 
@@ -129,7 +135,7 @@ def _indicated(
 
     def form(by_peril: bool) -> Form:
         aims = targets(perils, risks, by_peril, sample, volume[rows])
-        parts = [target.fitted((), frozenset(), progress) for target in aims]
+        parts = [target.fitted((), frozenset(), (), progress) for target in aims]
         return Form(targets=aims, parts=parts, accuracy=accuracy(parts, total_risk, sample, volume[rows]))
 
     by_peril = form(by_peril=True)

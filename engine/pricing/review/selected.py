@@ -24,6 +24,8 @@ class Judgement:
     restricted: frozenset[str]
     # Factors, or two-way tables by their names.
     banned: frozenset[str]
+    # The columns that steps make from a restricted or banned factor, which would bring it back in.
+    derived: frozenset[str]
     # By part and table.
     selections: Mapping[tuple[str, str], Selection]
 
@@ -54,11 +56,11 @@ def selected_part(
         name = (aim or was[factors]).name
         part = scale_part if status == "restricted" else free.name
         selection = judgement.selections.get((part, name), Selection(part=part, table=name))
-        return compare(aim, was.get(factors), selection, status, fits.predictors, volume)
+        return compare(aim, was.get(factors), selection, status, fits.predictors, volume, current is not None)
 
     held: dict[frozenset[str], Compared] = {}
     for factors, table in (was | aims).items():
-        if factors & judgement.banned or table.name in judgement.banned:
+        if factors & (judgement.banned | judgement.derived) or table.name in judgement.banned:
             if factors in was and factors & judgement.restricted:
                 raise InputError(f"The current table {table.name} cannot be both kept and banned. Free one.", "banned")
             banned = compared(factors, aims.get(factors), "banned")
@@ -80,7 +82,7 @@ def selected_part(
     fitted = free
     if held:
         fixed = [table.selected for table in held.values() if table.is_rated]
-        fitted = form.refitted(at, fixed, judgement.restricted | judgement.banned, progress)
+        fitted = form.refitted(at, fixed, judgement.restricted | judgement.banned | judgement.derived, progress)
     refitted = _by_factors(fitted.scorer.tables)
     tables = [
         held.get(factors) or compared(factors, refitted.get(factors), "free")

@@ -6,10 +6,11 @@ from engine.core.errors import InputError
 from engine.core.model import Edit, Model, option
 from engine.core.recipe import Names, Recipe, Value
 from engine.core.results import Entry
+from engine.pricing.pages.review import lapsed, tariff_pages, versions
 from engine.pricing.pages.review import rating_tables as factor_pages
-from engine.pricing.pages.review import tariff_pages, versions
 from engine.pricing.review.versions import ATTACHED, PROPOSED, Version
 from engine.pricing.tariff.selecting import Selection, is_within
+from engine.reading.names import squashed
 
 Changes = dict[str, Any]
 
@@ -42,6 +43,8 @@ class TableOptions(Model):
             changes = self._typed(edit.entries)
         elif tool in factor_pages.TOOLS:
             changes = self._with_status(tool, subject, edit)
+        elif tool == lapsed.REMOVE.key:
+            changes = {"selections": lapsed.without_lapsed(self.selections, edit.page)}
         elif tool in versions.TOOLS:
             changes = self._with_versions(tool, edit)
         elif tool == tariff_pages.FORM:
@@ -71,14 +74,12 @@ class TableOptions(Model):
         if tool == factor_pages.CLEAR:
             part = factor_pages.part_shown(edit.page)
             return {"selections": [kept for kept in self.selections if (kept.part, kept.table) != (part, table)]}
-        if tool == factor_pages.REMOVE_LAPSED:
-            return {"selections": factor_pages.without_lapsed(self.selections, edit.page)}
-        restricted = [name for name in self.restricted if name.casefold() != table.casefold()]
-        banned = [name for name in self.banned if name.casefold() != table.casefold()]
+        restricted = [name for name in self.restricted if squashed(name) != squashed(table)]
+        banned = [name for name in self.banned if squashed(name) != squashed(table)]
         selections = list(self.selections)
         if tool == factor_pages.BAN:
             banned.append(table)
-        elif tool == factor_pages.RESTRICT or len(restricted) < len(self.restricted):
+        if tool == factor_pages.RESTRICT or len(restricted) < len(self.restricted):
             selections = [selection for selection in selections if selection.table != table]
         if tool == factor_pages.RESTRICT:
             restricted.append(table)

@@ -10,10 +10,11 @@ from engine.core.errors import InputError, counted, listing, unknown
 from engine.core.progress import Progress
 from engine.core.results import Findings
 from engine.data.dataset import Dataset
+from engine.prepare.replay import step_of
 from engine.pricing.glm.terms import Predictors, as_levels
 from engine.pricing.pages.review import prices
 from engine.pricing.pages.review.charged import charged_findings
-from engine.pricing.pages.review.rating_tables import factor_findings
+from engine.pricing.pages.review.rating_tables import factor_findings, restriction_notes
 from engine.pricing.pages.review.tariff_pages import Forms, Loading, tariff_findings
 from engine.pricing.pages.review.versions import version_findings
 from engine.pricing.review.current import current_tariff
@@ -42,6 +43,7 @@ class RatingTables:
     parts: list[SelectedPart]
     forms: Forms
     options: TableOptions
+    judgement: Judgement
     # The attached file and the kept versions, by name.
     others: dict[str, RatingTariff]
     book: Dataset
@@ -50,6 +52,7 @@ class RatingTables:
         """The pages. `final` is the tariff as it is charged: `tariff.loaded(...)`."""
         options = self.options
         findings = factor_findings(self.parts, options.selections, self.forms.chosen, self.current is not None)
+        findings += Findings(notes=restriction_notes(self.parts, self.judgement))
         loading = Loading(
             factor=prices.LOAD_FORMULA, fixed=prices.FIXED_FORMULA, minimum=prices.cell_of("minimum_premium")
         )
@@ -109,7 +112,14 @@ def rating_tables(
         selected=fits.accuracy_of(tariff.parts),
     )
     return RatingTables(
-        tariff=tariff, current=current, parts=parts, forms=forms, options=options, others=others, book=book or dataset
+        tariff=tariff,
+        current=current,
+        parts=parts,
+        forms=forms,
+        options=options,
+        judgement=judgement,
+        others=others,
+        book=book or dataset,
     )
 
 
@@ -131,12 +141,24 @@ def _judgement(options: TableOptions, dataset: Dataset) -> Judgement:
         banned.add(" by ".join(dataset.find(factor, "banned") for factor in factors))
     if both := restricted & banned:
         raise InputError(f"{listing(sorted(both))} cannot be both restricted and banned. Choose one.", "banned")
+    derived = _derived_from(restricted | banned, dataset)
     selections = {(selection.part, selection.table): selection for selection in options.selections}
-    return Judgement(restricted=restricted, banned=frozenset(banned), selections=selections)
+    return Judgement(restricted=restricted, banned=frozenset(banned), derived=frozenset(derived), selections=selections)
+
+
+def _derived_from(factors: frozenset[str], dataset: Dataset) -> set[str]:
+    """The columns that the steps make from these, at first hand or not."""
+    traced = set(map(squashed, factors))
+    for step in map(step_of, dataset.preparation.learned if dataset.preparation else ()):
+        if not step.about_claims and traced & set(map(squashed, step.reads())):
+            traced.update(map(squashed, step.writes()))
+    return {name for name in dataset.names if squashed(name) in traced} - factors
 
 
 def _is_better_by_peril(fits: Indicated, current: RatingTariff | None) -> bool:
-    """A tariff that is by peril now stays so."""
+    """So is a tariff whose covers are sold apart, and one that is by peril now."""
+    if len(fits.one_set.parts) > 1:
+        return True
     names = {part.name.casefold() for part in fits.by_peril.parts}
     if current and len(names) > 1 and names <= {part.name.casefold() for part in current.parts}:
         return True
@@ -161,10 +183,14 @@ def _check_scales(selected: SelectedPart, predictors: Predictors, volume: Array)
     """A restricted scale must have a relativity for every policy."""
     volume = volume * selected.part.covered(predictors, len(volume))
     for table in selected.tables:
-        for axis in table.selected.axes if table.status == "restricted" and table.is_rated else ():
-            predictor = predictors[axis.name]
+        if table.status != "restricted" or table.current is None:
+            continue
+        for axis in table.selected.axes:
+            predictor = predictors.get(axis.name)
+            if predictor is None:
+                continue
             lacking = np.flatnonzero((axis.positions_by_code(predictor) < 0) & (predictor.totals(volume) > 0))
-            if len(lacking) and table.current is not None:
+            if len(lacking):
                 levels = as_levels(predictor).levels
                 raise InputError(
                     f"{axis.name} is restricted, but the current tariff has no row for "

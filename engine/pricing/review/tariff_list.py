@@ -16,7 +16,7 @@ from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 from engine.pricing.tariff.rating_tariff import RatingTariff, TariffPart
 from engine.pricing.tariff.refining import banded_axis
 from engine.reading.entries import USUAL, Notation
-from engine.reading.tariffs import AMOUNTS, BASE_RATE, FIXED, MINIMUM
+from engine.reading.tariff_lines import AMOUNTS, BASE_RATE, FIXED, MINIMUM
 
 # Beside a base rate, the level of the column that says who has the cover.
 COVERED = "> 0"

@@ -10,7 +10,7 @@ from engine.data.dataset import Dataset
 from engine.pricing.review.current import is_banded
 from engine.pricing.review.tariff_list import Line, as_text, lines_in, tariff_of
 from engine.pricing.tariff.rating_tariff import RatingTariff
-from engine.reading.tariffs import AMOUNTS
+from engine.reading.tariff_lines import AMOUNTS
 
 # The names of the two tariffs that are no kept versions.
 PROPOSED = "Proposed"

@@ -16,7 +16,7 @@ from engine.reading.entries import USUAL, Notation, read_number
 # Whether a band holds its end. In 25-30 that depends on how its neighbours are written.
 End = Literal["in", "out", "unsaid"]
 
-_NUMBER = r"-?(?:\d{1,3}(?: \d{3})+|[\d.,']*\d)(?:e[+-]?\d+|[km]\b)?"
+_NUMBER = r"-?(?:\d{1,3}(?: \d{3})+|\d*(?:[.,']\d+)+|\d+)(?:e[+-]?\d+|[km]\b)?"
 _LOW = rf"(?P<low>{_NUMBER})"
 _HIGH = rf"(?P<high>{_NUMBER})"
 _UNITS = r"[£$€%]|(?<![a-z])(years?|yrs?|months?|old|aged?|cc|kw|km|hp|miles|eur|gbp|usd|chf)\b"
@@ -99,7 +99,7 @@ class Written:
 
 
 def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[float]:
-    """Where each of some ordered bands but the first begins. None of the book's `values` may fall between two.
+    """Where each of some ordered bands but the first begins. Each of the book's `values` must lie in one.
 
     Bands that share every end, as 20-30 and 30-40 do, hold their lower end, unless a band such as `<= 20` or `> 40`
     shows otherwise.
@@ -107,6 +107,7 @@ def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[fl
     for written in bands:
         if written.band.low > written.band.high:
             raise InputError(f"The band {written} of {name} ends before it begins. Correct it.")
+    _check_ends(name, bands[0], bands[-1], values)
     pairs = list(pairwise(bands))
     all_share_ends = all(below.band.high == above.band.low for below, above in pairs)
     hold_upper_ends = any(below.band.high_end == "in" or above.band.low_end == "out" for below, above in pairs)
@@ -131,10 +132,29 @@ def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[fl
         if len(left_out) and not follows_on:
             raise InputError(
                 f"There is a gap between {below} and {above} of {name}, and the book has "
-                f"{listing((f'{value:.10g}' for value in left_out), 3)}. Widen one of them, or add a row."
+                f"{_listed(left_out)}. Widen one of them, or add a row."
             )
         edges.append(edge)
     return edges
+
+
+def _check_ends(name: str, first: Written, last: Written, values: Array) -> None:
+    """A table that stops short of the book has lost a row."""
+    below = values[values < first.band.low]
+    top = last.band.high
+    if last.band.high_end != "out" and math.isfinite(top):
+        top += _last_place(top)
+    above = values[values >= top]
+    for word, written, outside, example in (("begins", first, below, "< 25"), ("ends", last, above, "60+")):
+        if len(outside):
+            raise InputError(
+                f"The table of {name} {word} at {written}, and the book has {_listed(outside)}. Add a row, or leave "
+                f"that end open, as in '{example}'."
+            )
+
+
+def _listed(values: Array) -> str:
+    return listing((f"{value:.10g}" for value in values), 3)
 
 
 def _just_above(end: float, is_whole: bool) -> float:

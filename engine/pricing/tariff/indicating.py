@@ -8,11 +8,14 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.pricing.glm.terms import Predictors
-from engine.pricing.tariff.rating import RatingTable, TariffScorer
+from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 from engine.pricing.tariff.rating_tariff import TariffPart
 from engine.pricing.tariff.refining import averaged, common_axis, factors_of
 from engine.pricing.tariff.table_fitting import fitted_tables
 from engine.pricing.tariff.thinning import thinned
+
+# A table that moves prices by less than this is not worth adding.
+LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,31 @@ class Target:
     volume: Array
     risk: Array
 
-    def fitted(self, fixed: Sequence[RatingTable], left_out: frozenset[str], progress: Progress) -> TariffPart:
+    def fitted(
+        self, fixed: Sequence[RatingTable], left_out: frozenset[str], spare: Sequence[Axis], progress: Progress
+    ) -> TariffPart:
         """Fitted around the `fixed` tables, and without the factors and tables that are named as `left_out`.
 
-        A factor that shared a table with one of those keeps a table of its own, to take what it can of the effect.
+        What those leave unpriced may show in a factor that has no table of its own here. Each of the `spare` axes
+        gets one if it takes up enough.
         """
         start = [table for table in self.start if table.name not in left_out and not factors_of(table) & left_out]
-        for table in self.start:
-            for axis in table.axes:
-                is_widowed = axis.name not in left_out and factors_of(table) & left_out
-                if is_widowed and not any(factors_of(other) == {axis.name} for other in start):
-                    own_axis = common_axis([axis], self.predictors[axis.name])
-                    start.append(RatingTable(axes=[own_axis], relativities=np.ones(len(own_axis.levels))))
-        scorer = fitted_tables(start, fixed, self.predictors, self.volume, self.risk, progress)
+        taken = left_out | {table.name for table in start}
+        added = []
+        for name in dict.fromkeys(axis.name for axis in spare if axis.name not in taken):
+            axis = common_axis([axis for axis in spare if axis.name == name], self.predictors[name])
+            added.append(RatingTable(axes=[axis], relativities=np.ones(len(axis.levels))))
+        scorer = fitted_tables([*start, *added], fixed, self.predictors, self.volume, self.risk, progress)
+        trials = scorer.tables[len(start) :]
+        needed = [flat for flat, trial in zip(added, trials, strict=False) if self._spread(trial) > LEAST_SPREAD]
+        if len(needed) < len(added):
+            scorer = fitted_tables([*start, *needed], fixed, self.predictors, self.volume, self.risk, progress)
         return TariffPart(name=self.name, scorer=scorer, cover=self.cover)
+
+    def _spread(self, table: RatingTable) -> float:
+        """The standard deviation of its log relativities, over the exposure."""
+        exposures = table.exposures(self.predictors, self.volume)
+        return float(np.sqrt(np.cov(np.log(table.relativities), aweights=exposures, ddof=0)))
 
 
 def targets(

@@ -54,8 +54,10 @@ def _readable_labels(edges: list[float], values: Array) -> list[str]:
     """A band of whole numbers that holds only 3 is called 3, and not 3 to < 4."""
     labels = band_labels(np.array(edges))
     if len(values) and (values == np.round(values)).all():
-        for band, (start, below) in enumerate(zip([values[0], *edges], edges, strict=False)):
-            if start == round(start) and below == start + 1:
+        # The lowest band stays open, for next year's younger driver, unless it is that of zero.
+        lowest = 0.0 if values[0] == 0 else -np.inf
+        for band, (start, below) in enumerate(zip([lowest, *edges], edges, strict=False)):
+            if start.is_integer() and below == start + 1:
                 labels[band] = f"{start:.10g}"
     return labels
 

@@ -70,7 +70,7 @@ class Compared:
     lapsed: list[str]
     # Whether the cell that they were typed against is still there.
     has_its_base: bool
-    # Whether it is a two-way table that was itself banned, and not one of its factors.
+    # Whether it was itself banned, and does not just follow a factor out.
     is_banned_by_name: bool = False
 
     @property
@@ -122,9 +122,10 @@ def _cells_named(axes: Sequence[Axis], name: str) -> Array:
 
 
 def _typed_edges(selection: Selection, side: int, sides: int, values: Array) -> set[float]:
-    """The ends of the typed bands, which the table keeps whatever the models do. `values` are the book's."""
+    """The ends of the typed bands and of their base, which the table keeps. `values` are the book's."""
     edges: set[float] = set()
-    for label in {labels[side] for name in selection.relativities if len(labels := _sides(name, sides)) > side}:
+    cells = [_sides(name, sides) for name in (*selection.relativities, selection.base or "")]
+    for label in {labels[side] for labels in cells if len(labels) == sides}:
         band = band_of(label)
         if band is not None and band.is_value:
             edges.update(edge for edge in (band.low, *values[values > band.low][:1].tolist()) if edge > values[0])
@@ -154,6 +155,7 @@ def compare(
     status: Status,
     predictors: Predictors,
     volume: Array,
+    has_current_tariff: bool,
 ) -> Compared:
     """Lay the two tables on common cells, and select. One that is absent is flat."""
     tables = [table for table in (indicated, current) if table is not None]
@@ -161,9 +163,8 @@ def compare(
     if status == "restricted" and current is not None:
         axes = [_as_listed(axis, current) for axis in axes]
     flat = RatingTable(axes=axes, relativities=np.ones(np.prod([len(axis.levels) for axis in axes])))
-    exposures = np.bincount(
-        flat.positions(predictors), volume * (flat.looked_up(predictors) == 1), len(flat.relativities)
-    )
+    # A row whose level is not listed belongs to no cell.
+    exposures = flat.exposures(predictors, np.nan_to_num(volume * flat.looked_up(predictors)))
     was = flat.relativities if current is None else restated(current, axes, predictors)
     aim = flat.relativities if indicated is None else restated(indicated, axes, predictors)
 
@@ -181,8 +182,8 @@ def compare(
     if status == "banned":
         automatic = flat.relativities
     elif status == "restricted":
-        # A typed scale with no current one behind it has only the indicated to fill its gaps.
-        automatic = aim if current is None and selection.relativities else was
+        # A typed scale with no current tariff behind it has only the indicated to fill its gaps.
+        automatic = was if has_current_tariff else aim
     elif selection.share is None:
         automatic = aim
     elif selection.share == 0:

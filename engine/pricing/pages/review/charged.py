@@ -4,9 +4,9 @@ import numpy as np
 
 from engine.core.arrays import Array, ratio
 from engine.core.errors import InputError, counted, listing
-from engine.core.results import Check, Column, Findings, Note, Page, Table, column, metric, warning
+from engine.core.results import Check, Column, Findings, Note, Page, Table, column, info, metric, warning
 from engine.data.dataset import Dataset
-from engine.data.predictors import Predictor
+from engine.data.predictors import MISSING, Predictor
 from engine.pricing.glm.terms import Predictors, as_levels
 from engine.pricing.review.renewal_terms import annual_premium
 from engine.pricing.review.rerating import tariff_columns
@@ -81,7 +81,7 @@ def policy_columns(book: Dataset, rows: Array) -> list[Column]:
 
 
 def _unlisted(current: RatingTariff, predictors: Predictors) -> list[Note]:
-    """Warnings of the levels that the book has and the tariff lacks."""
+    """The levels that the book has and the tariff lacks, or else those that only the tariff has."""
     notes = {}
     for axis in current.axes:
         predictor = predictors[axis.name]
@@ -93,6 +93,10 @@ def _unlisted(current: RatingTariff, predictors: Predictors) -> list[Note]:
             notes[axis.name] = warning(
                 f"The current tariff has no {axis.name} {levels}, so it cannot re-rate {left_out}."
             )
+        elif predictor.values is None:
+            idle = [level for level, count in zip(predictor.levels, rows, strict=True) if not count]
+            if idle := [level for level in idle if level != MISSING]:
+                notes[axis.name] = info(f"No policy to be priced has the current tariff's {axis.name} {listing(idle)}.")
     return list(notes.values())
 
 

@@ -4,18 +4,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.errors import counted, listing
-from engine.core.results import Address, Chart, Check, Findings, Input, Mark, Page, Table, Tool, column, ref
+from engine.core.errors import listing
+from engine.core.results import (
+    Address,
+    Chart,
+    Check,
+    Findings,
+    Input,
+    Mark,
+    Note,
+    Page,
+    Table,
+    Tool,
+    column,
+    info,
+    ref,
+    warning,
+)
 from engine.pricing.pages.factor_tables import MOST_CHARTED_LEVELS, level_columns
-from engine.pricing.review.selected import SelectedPart
+from engine.pricing.pages.review.lapsed import lapsed_findings
+from engine.pricing.review.selected import Judgement, SelectedPart
 from engine.pricing.tariff.rating import RatingTable
 from engine.pricing.tariff.rating_tariff import TariffPart
 from engine.pricing.tariff.selecting import Compared, Selection, cell_addresses
 
 TAB = "Rating tables"
 OVERVIEW = "All tables"
-LAPSED = "Lapsed selections"
 BASE_RATES = "base_rates"
+MOST_COLUMNS = 40
+# A table whose log relativities lie within this of their mean is shaded only lightly.
+LEAST_FULL_SHADE = 0.1
 # What an input's address says that it sets.
 RELATIVITY = "selected_relativity"
 SHARE = "share_moved"
@@ -25,8 +43,7 @@ RESTRICT = "restrict"
 BAN = "ban"
 FREE = "free"
 CLEAR = "clear_table"
-REMOVE_LAPSED = "remove_lapsed_selections"
-TOOLS = (RESTRICT, BAN, FREE, CLEAR, REMOVE_LAPSED)
+TOOLS = (RESTRICT, BAN, FREE, CLEAR)
 
 
 def part_table_key(part: TariffPart, table: RatingTable) -> str:
@@ -45,14 +62,24 @@ def factor_findings(
     """The tab of rating tables. `form` is the tariff's, which a selection belongs to."""
     pages = [_overview(parts, form, has_current)]
     pages += [_table_page(selected.part, table, form, has_current) for selected in parts for table in selected.tables]
-    checks = _unexplained(parts)
-    if lapsed := _lapsed(parts, selections):
-        tool = Tool(key=REMOVE_LAPSED, label="Remove lapsed", about="Remove the selections that no longer apply.")
-        pages.append(Page(tab=TAB, name=LAPSED, tables=[lapsed], tools=[tool]))
-        evidence = f"Their table, level or base has gone, in {listing(dict.fromkeys(lapsed['table'].values), 3)}."
-        title = f"{counted(lapsed.rows, 'selection')} could not be applied"
-        checks.append(Check(id="lapsed_selections", title=title, evidence=evidence, tab=TAB, page=LAPSED))
-    return Findings(pages=pages, checks=checks)
+    return Findings(pages=pages, checks=_unexplained(parts)) + lapsed_findings(parts, selections, TAB)
+
+
+def restriction_notes(parts: Sequence[SelectedPart], judgement: Judgement) -> list[Note]:
+    """Where a restriction or a ban does more, or less, than its name says."""
+    tables = [table for selected in parts for table in selected.tables]
+    names = {table.selected.name for table in tables} | {axis.name for table in tables for axis in table.selected.axes}
+    notes = []
+    if unused := sorted(judgement.banned - names):
+        notes.append(warning(f"Banning {listing(unused)} changes nothing, as the tariff has no such table."))
+    if derived := sorted(judgement.derived & names):
+        notes.append(info(f"The tariff leaves out {listing(derived)}, made from a restricted or banned factor."))
+    scaled = {
+        axis.name for table in tables if table.is_rated or table.current is not None for axis in table.selected.axes
+    }
+    if flat := sorted(judgement.restricted - scaled):
+        notes.append(warning(f"The current tariff does not rate by {listing(flat)}, so restricting keeps it flat."))
+    return notes
 
 
 def _name(part: TariffPart, table: Compared) -> str:
@@ -98,14 +125,14 @@ def _share(table: Compared) -> float | None:
 def _overview(parts: Sequence[SelectedPart], form: str, has_current: bool) -> Page:
     tables = [table for selected in parts for table in selected.tables]
     names = [_name(selected.part, table) for selected in parts for table in selected.tables]
-    exposed = [table.selected.relativities[table.exposures > 0] for table in tables]
+    exposed = [table.selected.relativities[table.exposures > 0].tolist() for table in tables]
     shares = column("share", "Moved to indicated", "percent", map(_share, tables))
     columns = [
         column("table", "Table", "text", names),
         column("status", "Status", "text", [_status(table, has_current) for table in tables]),
         column("cells", "Cells", "count", [len(table.exposures) for table in tables]),
-        column("lowest", "Lowest", "factor", [relativities.min() for relativities in exposed]),
-        column("highest", "Highest", "factor", [relativities.max() for relativities in exposed]),
+        column("lowest", "Lowest", "factor", [min(relativities, default=None) for relativities in exposed]),
+        column("highest", "Highest", "factor", [max(relativities, default=None) for relativities in exposed]),
         shares.typed(_share_input(table, form) for table in tables),
     ]
     return Page(tab=TAB, name=OVERVIEW, tables=[Table(key="rating_tables", title="The tables", columns=columns)])
@@ -129,16 +156,33 @@ def _table_page(part: TariffPart, table: Compared, form: str, has_current: bool)
     columns.append(relativities if table.status == "banned" else relativities.typed(_relativity_inputs(table, form)))
 
     name = _name(part, table)
-    title = f"{name}, against {selected.cell_names[table.base]}"
-    if table.status != "free":
-        title += f": {table.status if table.status == 'restricted' else 'left out'}"
+    state = {"free": "", "restricted": " (restricted)", "banned": " (left out)"}[table.status]
+    title = f"{name}{state}, with {selected.cell_names[table.base]} as the base"
     tables = [Table(key=part_table_key(part, selected), title=title, columns=columns)]
-    if table.status == "free":
+    if len(selected.axes) > 1:
+        tables += _cross_tables(part, selected)
+    elif table.status == "free":
         share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
         start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
         tables.append(Table(key=f"share:{part.name}:{selected.name}", title="Part of the way", columns=[start, share]))
     chart = _chart(selected, title, current is not None)
     return Page(tab=TAB, name=name, chart=chart, tables=tables, tools=_tools(table), chart_leads=True)
+
+
+def _cross_tables(part: TariffPart, table: RatingTable) -> list[Table]:
+    """A two-way table as it is read, shaded, if it is narrow enough."""
+    down, across = table.axes
+    if len(across.levels) > MOST_COLUMNS:
+        return []
+    relativities = table.relativities.reshape(table.shape)
+    columns = [column("level_0", f"{down.name} \\ {across.name}", "text", down.levels)]
+    columns += [column(f"across_{at}", level, "factor", relativities[:, at]) for at, level in enumerate(across.levels)]
+    logs = np.log(relativities) - np.log(relativities).mean()
+    # The column of labels has no shade.
+    heat = np.pad(logs / max(np.abs(logs).max(), LEAST_FULL_SHADE), ((0, 0), (1, 0)))
+    return [
+        Table(key=f"across:{part.name}:{table.name}", title="Selected, as a grid", columns=columns, heat=heat.tolist())
+    ]
 
 
 def _chart(table: RatingTable, title: str, has_current: bool) -> Chart | None:
@@ -176,7 +220,7 @@ def _tools(table: Compared) -> list[Tool]:
         tools.append(Tool(key=f"{RESTRICT}:{name}", label="Restrict", about=about))
     if table.status == "free" or (table.status == "restricted" and is_one_way):
         tools.append(Tool(key=f"{BAN}:{name}", label="Ban", about="Leave this out of the tariff, and refit the rest."))
-    if table.status != "free" and (is_one_way or table.is_banned_by_name):
+    if (table.status == "restricted" and is_one_way) or table.is_banned_by_name:
         tools.append(Tool(key=f"{FREE}:{name}", label="Free", about="Go back to the indicated relativities."))
     is_only_scale = table.status == "restricted" and table.current is None
     if (table.typed or table.selection.share is not None) and table.status != "banned" and not is_only_scale:
@@ -202,46 +246,6 @@ def scale_to_hold(page: Page) -> list[Selection]:
         selected = table["indicated"]
     scale = {cell: value for cell, value in zip(cells, selected.values, strict=True) if value}
     return [Selection(table=table["level_0"].title).but(relativities=scale)]
-
-
-def _lapsed(parts: Sequence[SelectedPart], selections: Sequence[Selection]) -> Table | None:
-    """Each typed relativity or share whose address has gone. A share has no level."""
-    tables = {(table.selection.part, table.selection.table): table for selected in parts for table in selected.tables}
-    rows: list[tuple[Selection, str | None, float | None, str]] = []
-    for selection in selections:
-        table = tables.get((selection.part, selection.table))
-        for cell in table.lapsed if table else selection.relativities:
-            rows.append((selection, cell, selection.relativities[cell], selection.reasons.get(cell, "")))
-        if table is None and selection.share is not None:
-            rows.append((selection, None, selection.share, selection.share_reason))
-    if not rows:
-        return None
-    chosen, cells, values, reasons = zip(*rows, strict=True)
-    columns = [
-        column("table", "Table", "text", [selection.table for selection in chosen]),
-        column("part", "Peril", "text", [selection.part for selection in chosen]),
-        column("cell", "Level", "text", cells),
-        column("value", "Relativity or share", "factor", values),
-        column("base", "Against", "text", [selection.base for selection in chosen]),
-        column("reason", "Reason", "text", reasons),
-    ]
-    return Table(key="lapsed_selections", title="Selections that are not applied", columns=columns)
-
-
-def without_lapsed(selections: Sequence[Selection], page: Page) -> list[Selection]:
-    """Those of the selections that the page of lapsed ones does not list."""
-    table = page.tables[0]
-    lapsed = set(zip(table["part"].values, table["table"].values, table["cell"].values, strict=True))
-    kept = []
-    for selection in selections:
-        place = (selection.part, selection.table)
-        cells = {cell: value for cell, value in selection.relativities.items() if (*place, cell) not in lapsed}
-        reasons = {cell: reason for cell, reason in selection.reasons.items() if cell in cells}
-        share = None if (*place, None) in lapsed else selection.share
-        if cells or share is not None:
-            base = selection.base if cells else None
-            kept.append(selection.but(relativities=cells, reasons=reasons, share=share, base=base))
-    return kept
 
 
 def _unexplained(parts: Sequence[SelectedPart]) -> list[Check]:

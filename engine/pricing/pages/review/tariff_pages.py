@@ -12,13 +12,16 @@ from engine.pricing.review.selected import SelectedPart
 from engine.pricing.review.tariff_list import Line, line_of, lines_of
 from engine.pricing.tariff.indicating import Accuracy
 from engine.pricing.tariff.rating_tariff import RatingTariff
-from engine.reading.tariffs import FIXED, HEADER, MINIMUM
+from engine.reading.tariff_lines import FIXED, MINIMUM
+from engine.reading.tariffs import HEADER
 
 LIST = "tariff_list"
 LIST_KEYS = ("part", "factor", "level_0", "second_factor", "level_1", "relativity")
 # A tool's key is this, a colon, and the form that it changes to.
 FORM = "tariff_form"
-TO_ONE_SET = Tool(key=f"{FORM}:one_set", label="Use one set", about="Fit one set of tables to the sum of the perils.")
+TO_ONE_SET = Tool(
+    key=f"{FORM}:one_set", label="Share the tables", about="Fit one set to the perils that are sold together."
+)
 TO_PERILS = Tool(key=f"{FORM}:by_peril", label="Rate by peril", about="Give each peril its own tables.")
 
 
@@ -69,18 +72,21 @@ def tariff_findings(
 
 
 def _accuracy(forms: Forms, parts: int) -> Table:
+    selected = "As selected"
+    if forms.one_set:
+        selected += ", by peril" if forms.chosen == "by_peril" else ", with tables shared"
     stages = {
         "Indicated, by peril" if forms.one_set or parts > 1 else "Indicated": forms.by_peril,
-        "Indicated, in one set": forms.one_set,
+        "Indicated, with tables shared": forms.one_set,
         "With factors restricted or banned": forms.restricted,
-        f"As selected, {'in one set' if parts == 1 else 'by peril'}": forms.selected,
+        selected: forms.selected,
     }
     shown = {name: stage for name, stage in stages.items() if stage}
     columns = [
-        column("stage", "Tables", "text", list(shown)),
+        column("stage", "Tariff", "text", list(shown)),
         column("error", "Mean gap", "percent", [stage.error for stage in shown.values()]),
         column("within_5", "Policies within 5%", "percent", [stage.within_5 for stage in shown.values()]),
-        column("tables", "How many", "count", [stage.tables for stage in shown.values()]),
+        column("tables", "Tables", "count", [stage.tables for stage in shown.values()]),
         column("cells", "Cells", "count", [stage.cells for stage in shown.values()]),
     ]
     return Table(key="tariff_accuracy", title="The tables against the risk premium, policy by policy", columns=columns)
@@ -111,6 +117,8 @@ def _list(final: RatingTariff, loading: Loading) -> Table:
             formulas += [ref(key, "relativity", row) for row in range(len(table.relativities))]
     *texts, values = zip(*(line.row for line in lines), strict=True)
     columns = [column(key, title, "text", cells) for key, title, cells in zip(LIST_KEYS, HEADER, texts, strict=False)]
+    # The workbook keeps every column, so that the list is always read back in the same way.
+    columns = [texts if any(texts.values) else texts.hidden() for texts in columns]
     columns.append(column(LIST_KEYS[-1], HEADER[-1], "factor", values).live(formulas))
     return Table(key=LIST, title="The tariff as it is charged, before any cap", columns=columns)
 

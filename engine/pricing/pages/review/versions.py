@@ -15,7 +15,7 @@ from engine.pricing.tariff.dislocation import Dislocation
 from engine.pricing.tariff.rating import RatingTable
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.tariff.refining import common_axes, factors_of, restated
-from engine.reading.tariffs import BASE_RATE, FIXED, MINIMUM
+from engine.reading.tariff_lines import BASE_RATE, FIXED, MINIMUM
 
 KEEP = Tool(
     key="keep_version",
