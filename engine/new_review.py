@@ -9,11 +9,12 @@ from engine.core.model import Embedded
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe, Roles, Source, Split, checked
 from engine.data.dataset import Dataset
-from engine.prepare.attaching import KIND, Role, attach_step, read_tables
+from engine.data.load import load
+from engine.prepare.attaching import KIND, Role, attach_step
 from engine.prepare.perils import experience_steps
 from engine.prepare.replay import with_steps
 from engine.pricing.review.brief import ReviewBrief, source_of
-from engine.pricing.review.default_runs import peril_runs
+from engine.pricing.review.default_runs import map_steps, peril_runs
 from engine.pricing.review.expense_options import ExpenseOptions
 from engine.pricing.studies.rate_review import RateReview
 from engine.project.contents import Link, Project
@@ -113,7 +114,7 @@ def _prepared(
         claims = _table(source_of(review.claims), "claims", policies, files, progress)
         files.append(claims)
         so_far = policies if policies.steps == recipe.steps else with_steps(policies, steps, progress, known=files)
-        steps += experience_steps(so_far, claims, review.effective, review.peril)
+        steps += [*map_steps(so_far), *experience_steps(so_far, claims, review.effective, review.peril)]
 
     given: dict[Role, str | Source | None] = {
         "renewals": review.renewals,
@@ -150,7 +151,7 @@ def _with_brief(steps: list[dict[str, Any]], review: RateReview) -> list[dict[st
 
 def _table(source: Source, option: str, policies: Dataset, known: Sequence[Dataset], progress: Progress) -> Dataset:
     """Of a workbook's sheets, the one that is named for its use, or else the only sizeable one."""
-    tables = read_tables(source, known, progress)
+    tables = [table for table in known if table.source == source][:1] or load(source, progress, triangles=False)
     tables = [table for table in tables if table.source != policies.source] or tables
     word = squashed(option)[:5]
     named = [table for table in tables if word in squashed(table.source.sheet or "")]

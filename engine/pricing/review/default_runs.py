@@ -14,6 +14,7 @@ from engine.prepare.attaching import attached
 from engine.prepare.perils import Peril, experience_of, perils_of
 from engine.prepare.replay import step_of
 from engine.pricing.review.peril_models import book_exposure
+from engine.pricing.review.places import coordinates_of
 from engine.reading.names import says, squashed
 
 MODEL = "auto_tariff"
@@ -29,6 +30,7 @@ LEAST_POLICIES_A_LEVEL = 3
 # Numbers in such columns are labels, and have no order.
 CODES = r"post ?(al)? ?code|\b(zip|zipcode|plz|insee|commune|municipality|territory|region|department|code)\b"
 LEAST_CODES = 12
+MOST_UNPLACED = 0.1
 
 
 def likely_factors(dataset: Dataset) -> list[str]:
@@ -47,6 +49,16 @@ def likely_factors(dataset: Dataset) -> list[str]:
         if name not in of_the_claims and name != experience.year
         if not (is_stage(dataset, name) or is_cover_period(dataset, name))
     ]
+
+
+def map_steps(policies: Dataset) -> list[dict[str, Any]]:
+    """A few rows without coordinates would cost the whole book its map, so they are put in the middle of it."""
+    steps = []
+    for name in coordinates_of(policies) or ():
+        column = policies.stored(name)
+        if 0 < column.isna().mean() <= MOST_UNPLACED:
+            steps.append({"kind": "fill", "column": name, "method": "value", "value": float(column.median())})
+    return steps
 
 
 def lacking_in_renewals(dataset: Dataset, names: list[str]) -> list[str]:

@@ -1,20 +1,22 @@
 """Each peril's frequency and severity runs, and the level that balances their product to its claims."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.portfolio import read_predictors
-from engine.data.predictors import Predictor
+from engine.data.predictors import Predictor, categories
 from engine.data.roles import measures
 from engine.prepare.perils import Peril, experience_of
 from engine.pricing.glm.scoring import LinearScorer
 from engine.pricing.rated_book import Part
+from engine.pricing.review.places import Places, by_code
 from engine.pricing.review.risk import PerilRisk
 from engine.pricing.validation.inputs import Input
 
@@ -80,11 +82,17 @@ def _require_exposure(part: Part, name: str | None) -> None:
         raise InputError(f"{part.name} must have '{name}' as its exposure, or its rate is not the peril's.", part.role)
 
 
+def on_place_codes(parts: Sequence[Part], dataset: Dataset, places: Places) -> list[Part]:
+    """With whatever each says of the coordinates turned into an effect for each code."""
+    codes = categories(places.code, dataset.stored(places.code))
+    volumes = pd.Series(codes.totals(exposure_of(dataset, book_exposure(dataset))), codes.levels)[places.levels]
+    return [replace(part, scorer=by_code(part.scorer, places, volumes.to_numpy())) for part in parts]
+
+
 def rating_factors(dataset: Dataset, parts: Sequence[Part]) -> list[Predictor]:
-    """Those that any of the runs uses. One that is a number in any is read as a number."""
-    inputs = [known for part in parts for known in part.model.inputs]
-    numbers = {known.name for known in inputs if known.levels is None}
-    names = tuple(dict.fromkeys(known.name for known in inputs))
+    """Those that any of the runs' scorers uses. One that is a number in any is read as a number."""
+    names = tuple(dict.fromkeys(name for part in parts for term in part.scorer.terms for name in term.predictors))
+    numbers = {known.name for part in parts for known in part.model.inputs if known.levels is None}
     return read_predictors(dataset, names, categorical=tuple(name for name in names if name not in numbers))
 
 

@@ -11,7 +11,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError, counted, listing
 from engine.core.progress import Progress
 from engine.core.recipe import Roles
-from engine.core.results import Note, warning
+from engine.core.results import Note, info, warning
 from engine.data.dataset import Dataset
 from engine.prepare.attaching import attached
 from engine.prepare.cover import Cover
@@ -19,9 +19,11 @@ from engine.prepare.new_business import new_business
 from engine.prepare.perils import experience_of
 from engine.prepare.replay import step_of, with_steps
 from engine.prepare.splitting import covered_rows
+from engine.pricing.review.places import places_of
+from engine.pricing.studies.zones import PLACE_CODE
 from engine.pricing.validation.fitted import FittedModel
 from engine.pricing.validation.inputs import Input
-from engine.reading.names import squashed
+from engine.reading.names import says, squashed
 
 # For each factor, the fitted level that stands in for an unseen one.
 StandIns = Mapping[str, dict[str, str]]
@@ -101,7 +103,9 @@ def priceable(
             values, its_notes = _known_numbers(known, dataset)
         else:
             mapping = (stand_ins or {}).get(known.name, {})
-            values, its_notes = _known_levels(known, dataset, mapping, model.scorer.is_open(known.name))
+            neighbours, neighbour_notes = _neighbours(known, trained_on, dataset, mapping)
+            notes += neighbour_notes
+            values, its_notes = _known_levels(known, dataset, mapping | neighbours, model.scorer.is_open(known.name))
         columns[known.name] = values
         notes += its_notes
     replaced = set(map(squashed, columns))
@@ -174,6 +178,19 @@ def _known_numbers(known: Input, dataset: Dataset) -> tuple[Values, list[Note]]:
             )
         )
     return values[predictor.codes], notes
+
+
+def _neighbours(
+    known: Input, trained_on: Dataset, dataset: Dataset, mapping: dict[str, str]
+) -> tuple[dict[str, str], list[Note]]:
+    """For each new postcode with coordinates, the nearest of those that were fitted."""
+    unseen = known.read(dataset, mapping, fall_back=False).unseen_levels if says(known.name, PLACE_CODE) else []
+    places = places_of(trained_on) if unseen else None
+    if places is None or places.code != known.name:
+        return {}, []
+    neighbours = places.among(known.fitted_levels).nearest(dataset, unseen)
+    text = f"A new {known.name} is priced as the nearest one that the tables have. Give it that row in a rating engine."
+    return neighbours, [info(text)] if neighbours else []
 
 
 def _known_levels(known: Input, dataset: Dataset, mapping: dict[str, str], is_open: bool) -> tuple[Values, list[Note]]:

@@ -7,7 +7,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.model import Embedded, option
-from engine.core.results import Check, Context, Findings, Headline, Note, metric, warning
+from engine.core.results import Check, Context, Findings, Headline, Note, info, metric, warning
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, Predictor, numbers
 from engine.prepare.perils import basis_of, claims_of, perils_of, periods_of
@@ -15,6 +15,7 @@ from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.glm.families import family_of
 from engine.pricing.pages.review import risk_premium as pages
 from engine.pricing.rated_book import Part
+from engine.pricing.review.default_runs import lacking_in_renewals
 from engine.pricing.review.peril_models import (
     PerilModels,
     balanced,
@@ -22,8 +23,10 @@ from engine.pricing.review.peril_models import (
     by_peril,
     exposure_of,
     input_of,
+    on_place_codes,
     rating_factors,
 )
+from engine.pricing.review.places import places_of
 from engine.pricing.review.reconciling import ByYear, Reconciled
 from engine.pricing.review.renewals import book_notes, priceable, renewal_book
 from engine.pricing.review.rerating import read_inputs
@@ -65,7 +68,7 @@ class RiskPremium(Study):
         """Balance each peril's models to its claims, add the perils up, and price the renewals."""
         dataset = inquiry.dataset
         progress = inquiry.progress
-        peril_models = self._models(inquiry)
+        peril_models, map_notes = self._models(inquiry)
         parts = [part for models in peril_models for part in models.parts]
         factors = rating_factors(dataset, parts)
         exposure_name = book_exposure(dataset)
@@ -121,7 +124,13 @@ class RiskPremium(Study):
                 pages.lift_page(ranking),
                 pages.models_page(perils),
             ],
-            notes=[*book_notes(dataset, book), *ready.notes, *pages.flat_notes(perils), *_warnings(parts, dataset)],
+            notes=[
+                *book_notes(dataset, book),
+                *ready.notes,
+                *map_notes,
+                *pages.flat_notes(perils),
+                *_warnings(parts, dataset),
+            ],
             assumptions=self.assumptions(),
             checks=[
                 *sensitive_checks(factors),
@@ -133,13 +142,23 @@ class RiskPremium(Study):
         findings += _answer(dataset, perils, len(book.frame), exposure.sum(), ranking)
         return Outcome(findings=findings, fitted=model, predictions=loaded)
 
-    def _models(self, inquiry: Inquiry) -> list[PerilModels]:
+    def _models(self, inquiry: Inquiry) -> tuple[list[PerilModels], list[Note]]:
+        """Each peril's runs, with any map as a table of postcodes, and a note of that."""
         perils = perils_of(inquiry.dataset)
         if not perils:
             raise InputError("Join a claims file to these policies first, or choose Models > New rate review.")
         frequencies = [Part.of(*inquiry.consult(held), role="frequencies") for held in self.frequencies]
         severities = [Part.of(*inquiry.consult(held), role="severities") for held in self.severities]
-        return by_peril(perils, frequencies, severities)
+        dataset = inquiry.dataset
+        places = places_of(dataset)
+        if places is None or lacking_in_renewals(dataset, [places.code]):
+            return by_peril(perils, frequencies, severities), []
+        notes = []
+        if any(part.scorer.uses(name) for part in (*frequencies, *severities) for name in places.coordinates):
+            coordinates = " and ".join(places.coordinates)
+            notes.append(info(f"The models smooth over {coordinates}. Each {places.code} is rated at its place there."))
+        frequencies = on_place_codes(frequencies, dataset, places)
+        return by_peril(perils, frequencies, on_place_codes(severities, dataset, places)), notes
 
 
 def _stored(risk: RiskModel, factors: list[Predictor], exposure: Array, exposure_name: str | None) -> FittedModel:

@@ -25,12 +25,12 @@ def review_basis(dataset: Dataset) -> Findings:
         column("text", "Basis", "text", [text or "Not known" for _, text in lines]),
     ]
     measure = f"Rates from {_in_full(basis.effective)}" if basis.effective else "Rates"
-    if basis.valuation:
-        measure += ", on claims valued"
     return Findings(
         metrics=[metric("effective", "Rates take effect", "text", _in_full(basis.effective) or None)],
         pages=[Page(tab=TAB, tables=[Table(key="review_basis", title="The basis of the rates", columns=columns)])],
-        context=Context(measure=measure, valuation=_in_full(basis.valuation)),
+        context=Context(
+            segment=measure, measure="on claims" if basis.valuation else "", valuation=_in_full(basis.valuation)
+        ),
     )
 
 

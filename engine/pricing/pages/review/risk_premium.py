@@ -104,11 +104,11 @@ def _balance_table(perils: Sequence[Reconciled]) -> Table:
     modelled = np.array([peril.balanced.modelled for peril in perils])
     columns = [
         column("peril", "Peril", "text", [peril.name for peril in perils]),
-        column("modelled", "Frequency times severity", "money", modelled, modelled.sum()),
+        column("modelled", "Modelled", "money", modelled, modelled.sum()),
         column("claims", "Claims fitted", "money", claims, claims.sum()),
         column("balance", "Balance", "factor", [peril.balanced.balance for peril in perils]),
         column("loading", "Loadings", "percent", [peril.models.peril.loading for peril in perils]),
-        column("level", "Factor on the models", "factor", [peril.balanced.risk.level for peril in perils]),
+        column("level", "Together", "factor", [peril.balanced.risk.level for peril in perils]),
     ]
     title = "The models, with their controls held, balanced to the claims of all the years"
     return Table(key="risk_premium_balance", title=title, columns=columns)

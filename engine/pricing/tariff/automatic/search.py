@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.progress import Progress
@@ -35,8 +36,9 @@ from engine.pricing.tariff.automatic.turning import Forced
 
 LONGITUDES = {"lon", "long", "lng", "longitude"}
 LATITUDES = {"lat", "latitude"}
-# A map needs at least this many values of each coordinate.
+# A map needs at least this many places, and values of each coordinate.
 LEAST_PLACES = 20
+LEAST_VALUES = 5
 MAP_KNOTS = 80
 # In the search a map's plane has this ridge, beside 1 on its bends, so that it too must earn its place.
 PLANE_RIDGE = 1.0
@@ -169,17 +171,19 @@ def _map_coordinates(predictors: list[Predictor]) -> tuple[str, ...]:
     found = []
     for words in (LONGITUDES, LATITUDES):
         named = [
-            predictor.name
+            predictor
             for predictor in predictors
             if words.intersection(word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", predictor.name))
             and predictor.values is not None
-            and np.count_nonzero(predictor.totals()) >= LEAST_PLACES
+            and np.count_nonzero(predictor.totals()) >= LEAST_VALUES
             and not predictor.totals()[np.isnan(predictor.values)].any()
         ]
         if len(named) != 1:
             return ()
         found.append(named[0])
-    return tuple(found) if found[0] != found[1] else ()
+    across, up = found
+    places = pd.unique(across.codes.astype(np.int64) * up.size + up.codes)
+    return (across.name, up.name) if across is not up and len(places) >= LEAST_PLACES else ()
 
 
 def _starting_structure(portfolio: Portfolio, brief: Brief) -> Structure:
