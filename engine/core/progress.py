@@ -15,6 +15,8 @@ Outcome = TypeVar("Outcome")
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 ROWS_FOR_THREADS = 200_000
+# Its `is_shared` is set on the threads that `Progress.map` starts.
+_thread = threading.local()
 
 
 class Cancelled(Exception):
@@ -122,6 +124,16 @@ class Progress:
         """For tasks that each make a few passes over some rows, which repay threads only if there are many."""
         return self.map(task, items) if rows >= ROWS_FOR_THREADS else [task(item) for item in items]
 
+    def in_parts(self, task: Callable[[Item], Outcome], items: Sequence[Item], rows: int) -> list[Outcome]:
+        """For the parts of one pass over some rows. They take turns inside a task of `map`, as the cores are busy."""
+        if rows >= ROWS_FOR_THREADS and not getattr(_thread, "is_shared", False):
+            return self.map(task, items)
+        outcomes = []
+        for item in items:
+            self.check()
+            outcomes.append(task(item))
+        return outcomes
+
     def stream(self, task: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Like `map`, for items that are made as it goes and are too many to hold."""
         with ThreadPoolExecutor(THREADS) as pool:
@@ -136,6 +148,7 @@ class Progress:
         """Run independent tasks on all cores. Outcomes keep the items' order, whatever the threads."""
 
         def checked(item: Item) -> Outcome:
+            _thread.is_shared = True
             self.check()
             return task(item)
 

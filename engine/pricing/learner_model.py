@@ -24,9 +24,10 @@ def prepare_calibration() -> None:
     import scipy.optimize  # noqa: F401
 
     import engine.pricing.glm.path  # noqa: F401
-    from engine.pricing.glm import kernels
+    from engine.pricing.glm import elastic_net, kernels
 
     kernels.load()
+    elastic_net.load()
 
 
 class NeighbourModel(PortfolioModel):

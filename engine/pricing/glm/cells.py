@@ -5,10 +5,12 @@ into one cell, and the estimates do not change.
 """
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
+import pandas as pd
 
-from engine.core.arrays import Array, looked_up, smallest
+from engine.core.arrays import Array, chunks, looked_up, smallest
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, numbers
 from engine.pricing.glm import kernels
@@ -19,6 +21,9 @@ from engine.pricing.glm.terms import Coding
 LEAST_UNMERGED = 1_000
 CONTINUOUS_SHARE = 0.6
 LARGEST_KEY = 1 << 62
+# In a large book, merging is not worth its time if it would leave this share of the rows.
+SAMPLED_FROM = 200_000
+UNMERGED_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class Load:
     weight: Array
     actual: Array
     volume: Array
+
+    def at(self, cells: slice) -> "Load":
+        """That of a stretch of the cells."""
+        return Load(weight=self.weight[cells], actual=self.actual[cells], volume=self.volume[cells])
 
 
 @dataclass(frozen=True)
@@ -43,14 +52,9 @@ class Cells:
 
     def total(self, amounts: Array, rows: Array | None = None) -> Array:
         """Each cell's sum of `amounts`, over all rows or the flagged `rows`."""
-        # numba compiles afresh for a read-only array, which is what pandas hands out, so all are made so.
-        amounts = amounts.astype(float, copy=False).view()
-        amounts.flags.writeable = False
-        if rows is None:
-            if self.size == len(amounts):
-                return amounts.copy()
-            rows = np.empty(0, bool)
-        return kernels.totals(self.of_row, amounts, rows, self.size)
+        if rows is None and self.size == len(amounts):
+            return amounts.astype(float)
+        return kernels.totals_of(self.of_row, amounts, self.size, rows)
 
     def load(self, rows: Array | None = None) -> Load:
         """What the cells hold of all rows, or of the flagged `rows`."""
@@ -94,6 +98,23 @@ def _number_cells(digits: list[Predictor], rows: int) -> tuple[Array, Array]:
     return of_row, first_rows.astype(np.intp)
 
 
+def _few_are_alike(digits: list[Predictor], rows: int) -> bool:
+    """Judged by a predictor's distinct values, or else on a sample of the keys, which keeps like rows together."""
+    if any(digit.size > CONTINUOUS_SHARE * rows > LEAST_UNMERGED for digit in digits):
+        return True
+    if rows < SAMPLED_FROM or prod(digit.size for digit in digits) < UNMERGED_SHARE * rows:
+        return False
+    sample = []
+    for part in chunks(rows):
+        keys = np.zeros(len(digits[0].codes[part]), np.int64)
+        for digit in digits:
+            # Keys may overflow here. In an odd base, every digit still counts.
+            kernels.append_digit(keys, np.require(digit.codes[part], requirements=["C", "W"]), digit.size | 1)
+        sample.append(keys[(keys * kernels.SCRAMBLER) >> 58 == 0])
+    sampled = np.concatenate(sample)
+    return len(pd.unique(sampled)) > UNMERGED_SHARE * len(sampled)
+
+
 def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding | None]]) -> Cells:
     """One cell for each combination of offset and of the levels that `codings` tell apart."""
     rows = len(portfolio)
@@ -101,7 +122,7 @@ def merge(portfolio: Portfolio, family: Family, codings: list[dict[str, Coding |
     digits = [_digit(predictor, codings) for predictor in portfolio.predictors]
     if offset is not None:
         digits.append(numbers("", offset))
-    if any(digit.size > CONTINUOUS_SHARE * rows > LEAST_UNMERGED for digit in digits):
+    if _few_are_alike(digits, rows):
         of_row = np.arange(rows, dtype=np.uint32)
         return Cells(portfolio, family, of_row=of_row, size=rows, predictors=portfolio.by_name, offset=offset)
     of_row, first_rows = _number_cells(digits, rows)

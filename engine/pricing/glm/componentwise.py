@@ -71,19 +71,21 @@ def _after_steps(solver: Solver, beta: Array, count: int, learning_rate: float) 
     """Between checkpoints the loss is taken as quadratic, so a step costs no pass over the data."""
     point = solver.at(beta)
     score = solver.design.transposed_times(point.residual)
-    gram = solver.design.gram(point.fisher).whole()
-    means = gram[0] / gram[0, 0]
-    information = gram - np.outer(gram[0], means)
+    gram = solver.design.gram(point.fisher, solver.progress)
+    sums = gram.column(0)
+    means = sums / gram.total
+    squares = gram.whole_diagonal()
+    centred_squares = squares - sums * means
     slope = score - means * score[0]
     # A constant column is never picked.
-    curvature = np.where(information.diagonal() > ALIASED * gram.diagonal(), information.diagonal(), np.inf)
+    curvature = np.where(centred_squares > ALIASED * squares, centred_squares, np.inf)
     move = np.zeros(len(beta))
     for _ in range(count):
         solver.progress.check()
         best = int(np.argmax(slope**2 / curvature))
         change = learning_rate * slope[best] / curvature[best]
         move[best] += change
-        slope -= change * information[best]
-    move[0] = score[0] / gram[0, 0] - means[1:] @ move[1:]
-    share = downhill_share(lambda share: solver.at(beta + share * move).loss, point.loss, solver.progress)
+        slope -= change * (gram.column(best) - sums[best] * means)
+    move[0] = score[0] / gram.total - means[1:] @ move[1:]
+    share = downhill_share(lambda share: solver.survey(beta + share * move).loss, point.loss, solver.progress)
     return beta + share * move if share else beta

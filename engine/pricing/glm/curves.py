@@ -23,7 +23,10 @@ def natural_spline(values: Array, knots: Array) -> Array:
     """Cubic between the knots and straight beyond them. A coefficient is the height at its knot."""
     spline = _cardinal(knots)
     inside = np.clip(values, knots[0], knots[-1])
-    return np.asarray(spline(inside) + spline(inside, 1) * (values - inside)[:, None])
+    basis = np.asarray(spline(inside))
+    beyond = np.flatnonzero(values != inside)
+    basis[beyond] += spline(inside[beyond], 1) * (values[beyond] - inside[beyond])[:, None]
+    return basis
 
 
 def wiggliness(knots: Array) -> Array:

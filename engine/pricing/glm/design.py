@@ -1,32 +1,38 @@
 """The model matrix, never built: products with it are look-ups and cross-tabs over level codes.
 
-Predictors with few levels are paired off into groups. Each combination of a group's levels is a slot,
-and `expansion` holds the model columns of every slot. Numbers with many distinct values stay dense.
+It has three parts. Predictors with few values are held as `slots`, numbers with many distinct values stay dense, and
+one factor with very many levels is kept apart. The cells are visited a stretch at a time, which stays in the cache.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from engine.core.arrays import Array, chunks, looked_up, tally
+from engine.core.arrays import Array, chunks, looked_up, smallest, tally
 from engine.core.errors import InputError, listing
 from engine.core.memory import require_memory
 from engine.core.progress import THREADS, Progress
 from engine.pricing.glm import kernels
 from engine.pricing.glm.gram import Gram
 from engine.pricing.glm.parts import Part
+from engine.pricing.glm.slots import MOST_SLOTS, Coded, Slots, slots_of
 from engine.pricing.glm.terms import Placed
 
-# Larger groups mean fewer passes over the cells, but cross-tabs that no longer fit in the cache.
-GROUP_SLOTS = 160
+# A number with no more values than this is always held as slots.
+FEW_VALUES = 160
+NARROWEST_CODED = 4
+LARGEST_TABLE = (1 << 24) - 1
 WIDE_FROM = 300
 MOST_COLUMNS = 4_000
 # The solver's arrays for each cell, with a refit going on in every thread.
-CELL_BYTES = 60 + 100 * THREADS
+CELL_BYTES = 60 + 70 * THREADS
+STRETCH_CELLS = 1 << 16
+# How many of the dense block's entries are weighted at a time, if it is narrow enough to keep so few in the cache.
+DENSE_ENTRIES = 1 << 15
+FEWEST_DENSE_CELLS = 1024
 
 
 @dataclass(frozen=True)
@@ -35,16 +41,13 @@ class Design:
 
     # Each term's columns.
     spans: list[slice]
-    # A row for each group: each cell's slot in it.
-    slots: Array
-    # A sparse matrix, with a row for each slot.
-    expansion: Any
+    slots: Slots
     # A row for each of the `dense_columns`, and a column for each cell.
     dense: Array
     dense_columns: Array
     # The columns of one factor with very many levels, and each cell's place among them (the last for none).
     wide: Array
-    wide_codes: Array
+    wide_codes: Array | None
     centre: Array
     scale: Array
 
@@ -53,83 +56,142 @@ class Design:
         """The number of columns."""
         return len(self.centre)
 
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+        return int(self.dense.shape[1])
+
     @cached_property
-    def _contraction(self) -> Any:
-        return self.expansion.T.tocsr()
+    def _wide_count(self) -> int:
+        return int(self.wide.sum())
+
+    @cached_property
+    def _stretches(self) -> list[slice]:
+        """Their number does not depend on the threads, and so neither do the sums."""
+        count = -(-self.size // STRETCH_CELLS) or 1
+        return [slice(self.size * at // count, self.size * (at + 1) // count) for at in range(count)]
 
     def take(self, cells: Array) -> "Design":
         """The design of some of the cells."""
         return replace(
             self,
-            slots=self.slots.take(cells, axis=1),
+            slots=self.slots.take(cells),
             dense=self.dense.take(cells, axis=1),
-            wide_codes=self.wide_codes.take(cells, axis=1),
+            wide_codes=None if self.wide_codes is None else self.wide_codes.take(cells),
         )
+
+    def _predictor(self, beta: Array) -> Callable[[slice], Array]:
+        """What gives X beta for a stretch of the cells."""
+        effects = self.slots.expansion @ beta[~self.wide]
+        dense_beta = beta[self.dense_columns]
+        wide_beta = np.append(beta[self.wide], 0)
+
+        def eta_of(cells: slice) -> Array:
+            eta = self.slots.look_up(effects, cells)
+            if dense_beta.any():
+                eta += dense_beta @ self.dense[:, cells]
+            if self.wide_codes is not None:
+                eta += wide_beta.take(self.wide_codes[cells], mode="wrap")
+            return eta
+
+        return eta_of
 
     def times(self, beta: Array) -> Array:
         """X beta: each cell's linear predictor, before any offset."""
-        eta = kernels.look_up(self.slots, self.expansion @ beta)
-        if len(self.dense):
-            eta += beta[self.dense_columns] @ self.dense
-        if len(self.wide_codes):
-            eta += kernels.look_up(self.wide_codes, np.append(beta[self.wide], 0))
+        eta_of = self._predictor(beta)
+        eta = np.empty(self.size)
+        for cells in self._stretches:
+            eta[cells] = eta_of(cells)
         return eta
 
-    def _margins(self, amounts: Array) -> Array:
-        return kernels.margins(self.slots, amounts, self.expansion.shape[0])
+    def _margins(self, amounts: Array, cells: slice) -> Array:
+        """A stretch's sums of `amounts`: in each slot, times each dense column, and in each of the wide levels."""
+        sums = [self.slots.margins(amounts, cells), self.dense[:, cells] @ amounts]
+        if self.wide_codes is not None:
+            sums.append(kernels.totals_of(self.wide_codes[cells], amounts, self._wide_count + 1)[:-1])
+        return np.concatenate(sums)
 
-    def _wide_margins(self, amounts: Array) -> Array:
-        return kernels.margins(self.wide_codes, amounts, int(self.wide.sum()) + 1)[:-1]
+    def _by_column(self, margins: Array) -> Array:
+        dense_end = self.slots.count + len(self.dense)
+        sums = np.empty((self.width, *margins.shape[1:]))
+        sums[~self.wide] = self.slots.contraction @ margins[: self.slots.count]
+        sums[self.dense_columns] = margins[self.slots.count : dense_end]
+        sums[self.wide] = margins[dense_end:]
+        return sums
 
     def transposed_times(self, amounts: Array) -> Array:
         """X'a, where `amounts` has one value for each cell."""
-        sums: Array = self._contraction @ self._margins(amounts)
-        if len(self.dense):
-            sums[self.dense_columns] = self.dense @ amounts
-        if len(self.wide_codes):
-            sums[self.wide] = self._wide_margins(amounts)
-        return sums
+        return self._by_column(np.sum([self._margins(amounts[cells], cells) for cells in self._stretches], axis=0))
+
+    def sweep(
+        self, beta: Array, respond: Callable[[slice, Array], tuple[float, Array]], progress: Progress
+    ) -> tuple[float, Array]:
+        """The total loss and X' residual, in one visit. `respond` turns a stretch's X beta into these two."""
+        eta_of = self._predictor(beta)
+
+        # A wild step may overflow, which leaves the loss infinite.
+        @np.errstate(all="ignore")
+        def visit(cells: slice) -> tuple[float, Array]:
+            loss, residual = respond(cells, eta_of(cells))
+            return loss, self._margins(residual, cells)
+
+        losses, margins = zip(*progress.in_parts(visit, self._stretches, self.size), strict=True)
+        with np.errstate(all="ignore"):
+            return sum(losses), self._by_column(sum(margins))
 
     def deviations(self, weight: Array) -> Array:
         """Each column's weighted standard deviation, exactly 0 where it is constant."""
-        squares = self._contraction.power(2) @ self._margins(weight)
+        sums = self.transposed_times(weight)
+        # The wide factor's columns are their own squares.
+        squares = sums.copy()
+        squares[~self.wide] = self.slots.contraction.power(2) @ self.slots.margins(weight, slice(0, self.size))
         squares[self.dense_columns] = np.einsum("ij,ij,j->i", self.dense, self.dense, weight)
-        squares[self.wide] = self._wide_margins(weight)
-        variance = squares / weight.sum() - (self.transposed_times(weight) / weight.sum()) ** 2
+        variance = squares / weight.sum() - (sums / weight.sum()) ** 2
         return np.sqrt(np.where(variance > 1e-12 * squares / weight.sum(), variance, 0))
 
-    @cached_property
-    def _narrow(self) -> Any:
-        return self._contraction[np.flatnonzero(~self.wide)]
-
-    def gram(self, weight: Array) -> Gram:
-        """X'WX, where W is the diagonal of the cells' `weight`. With E the expansion, it is E' (cross-tab) E."""
-        slot_count = self.expansion.shape[0]
-        wide_count = int(self.wide.sum())
-        # The cross-tab is filled above its diagonal only, so half the diagonal goes into each triangle.
-        table = kernels.cross_tabs(self.slots, weight, slot_count)
-        np.fill_diagonal(table, self._margins(weight) / 2)
-        half = self._narrow @ (self._narrow @ table).T
-        core = half + half.T
-        cross = np.zeros((wide_count, len(half)))
-        if wide_count:
-            wide_table = kernels.wide_tabs(self.wide_codes[0], self.slots, weight, wide_count + 1, slot_count)
-            cross[:] = (self._narrow @ wide_table[:-1].T).T
+    def gram(self, weight: Array, progress: Progress | None = None) -> Gram:
+        """X'WX, where W is the diagonal of the cells' `weight`."""
+        progress = progress or Progress()
+        core = self.slots.gram(weight, progress)
+        cross = np.zeros((0, len(core)))
+        if self.wide_codes is not None:
+            cross = self.slots.by_level(self.wide_codes, self._wide_count + 1, weight, progress)[:-1]
         if len(self.dense):
+            with_dense = self._dense_products(weight, progress)
             dense_at = (np.cumsum(~self.wide) - 1)[self.dense_columns]
-            with_dense = self._narrow @ kernels.dense_margins(self.slots, self.dense, weight, slot_count).T
-            with_dense[dense_at] = self._dense_gram(weight)
-            core[:, dense_at] = with_dense
-            core[dense_at] = with_dense.T
-            cross[:, dense_at] = kernels.dense_margins(self.wide_codes, self.dense, weight, wide_count + 1)[:, :-1].T
-        return Gram(wide=self.wide, core=core, cross=cross, diagonal=self._wide_margins(weight))
+            core[:, dense_at] = with_dense[~self.wide]
+            core[dense_at] = with_dense[~self.wide].T
+            cross[:, dense_at] = with_dense[self.wide]
+        # A level's product with itself is its product with the intercept.
+        return Gram(wide=self.wide, core=core, cross=cross, diagonal=cross[:, 0].copy())
 
-    def _dense_gram(self, weight: Array) -> Array:
-        gram = np.zeros((len(self.dense), len(self.dense)))
-        for cells in chunks(len(weight)):
-            rooted = self.dense[:, cells] * np.sqrt(weight[cells])
-            gram += rooted @ rooted.T
-        return gram
+    def _dense_products(self, weight: Array, progress: Progress) -> Array:
+        """The columns of X'WX that belong to the dense block."""
+        count = len(self.dense)
+        slot_count = self.slots.count
+        piece = max(DENSE_ENTRIES // count, FEWEST_DENSE_CELLS)
+
+        def visit(stretch: slice) -> Array:
+            sums = np.zeros((slot_count + count + self._wide_count + 1, count))
+            for start in range(stretch.start, stretch.stop, piece):
+                progress.check()
+                cells = slice(start, min(start + piece, stretch.stop))
+                roots = np.sqrt(weight[cells])
+                weighted = self.dense[:, cells] * roots
+                sums[slot_count : slot_count + count] += weighted @ weighted.T
+                weighted *= roots
+                for codes, first in zip(self.slots.codes, self.slots.starts, strict=False):
+                    kernels.add_dense_margins(sums[first:], codes[cells].astype(np.uint32), weighted)
+                if self.wide_codes is not None:
+                    kernels.add_dense_margins(sums[slot_count + count :], self.wide_codes[cells], weighted)
+            return sums[:-1]
+
+        margins = np.zeros((slot_count + count + self._wide_count, count))
+        # A few stretches at a time, as each one's sums are large where there are many levels.
+        for batch in chunks(len(self._stretches), 16):
+            for sums in progress.in_parts(visit, self._stretches[batch], self.size):
+                margins += sums
+        return self._by_column(margins)
 
     def unscale(self, beta: Array) -> Array:
         """Coefficients for the columns as the user knows them."""
@@ -145,10 +207,11 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array, progres
     width = edges[-1]
     wide_factors = [term for term in placed if term.columns is not None and term.width >= WIDE_FROM]
     widest = max(wide_factors, key=lambda term: term.width, default=None)
-    dense_width = sum(term.width for term in placed if _is_dense(term))
+    dense_terms = _dense_terms(placed, len(volume))
+    dense_width = sum(placed[at].width for at in dense_terms)
     _check_width(parts, placed, width, widest)
     require_memory(
-        len(volume) * (CELL_BYTES + 8 * dense_width + 4 * len(placed)),
+        len(volume) * (CELL_BYTES + 8 * dense_width + 2 * len(placed)),
         "A model of these predictors",
         len(volume),
         "Band the numbers or use fewer predictors, so that more rows are alike",
@@ -156,21 +219,21 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array, progres
     )
 
     wide = np.zeros(width, bool)
-    wide_codes = np.empty((0, len(volume)), np.uint32)
+    wide_codes = None
     dense = np.empty((dense_width, len(volume)))
     dense_columns: list[int] = []
-    coded: list[_Coded] = []
+    coded: list[Coded] = []
     numeric: list[_Numeric] = []
-    for term, span in zip(placed, spans, strict=True):
+    for at, (term, span) in enumerate(zip(placed, spans, strict=True)):
         if term.columns is None:
             dense_rows = None
-            if _is_dense(term):
+            if at in dense_terms:
                 dense_rows = dense[len(dense_columns) : len(dense_columns) + term.width]
                 dense_columns.extend(range(span.start, span.stop))
             numeric.append(_Numeric(term=term, span=span, dense_rows=dense_rows))
         elif term is widest:
             wide[span] = True
-            wide_codes = (term.columns % (term.width + 1)).astype(np.uint32).take(term.codes)[None]
+            wide_codes = (term.columns % (term.width + 1)).astype(np.uint32).take(term.codes)
         else:
             coded.append(_coded_factor(term.codes, term.columns, span))
 
@@ -179,12 +242,10 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array, progres
     shares = volume / volume.sum()
     standardised = progress.over_rows(lambda curve: curve.standardise(shares, centre, scale), numeric, len(volume))
     coded.extend(curve for curve in standardised if curve is not None)
-    intercept = _Coded(codes=np.zeros(len(volume), np.uint8), columns=np.zeros((1, 1), int), values=np.ones((1, 1)))
-    slots, expansion = _slots(_grouped([*coded, intercept]), width)
+    intercept = Coded(codes=np.zeros(len(volume), np.uint8), columns=np.zeros((1, 1), int), values=np.ones((1, 1)))
     return Design(
         spans=spans,
-        slots=slots,
-        expansion=expansion,
+        slots=slots_of([*coded, intercept], ~wide),
         dense=dense,
         dense_columns=np.array(dense_columns, int),
         wide=wide,
@@ -194,8 +255,21 @@ def build_design(parts: list[Part], placed: list[Placed], volume: Array, progres
     )
 
 
-def _is_dense(term: Placed) -> bool:
-    return term.columns is None and term.size > GROUP_SLOTS
+def _dense_terms(placed: list[Placed], cells: int) -> set[int]:
+    """The positions of the numeric terms that are quicker held cell by cell than as slots.
+
+    A dense term costs its width in every cell. As slots, it costs its two-way tables with the other groups.
+    """
+    many_valued = [at for at, term in enumerate(placed) if term.columns is None and term.size > FEW_VALUES]
+    dense = set()
+    other_slots = MOST_SLOTS
+    for at in sorted(many_valued, key=lambda at: -placed[at].width):
+        term = placed[at]
+        if term.width >= NARROWEST_CODED and term.size * other_slots <= min(cells * term.width / 2, LARGEST_TABLE):
+            other_slots += term.size
+        else:
+            dense.add(at)
+    return dense
 
 
 def _check_width(parts: list[Part], placed: list[Placed], width: int, widest: Placed | None) -> None:
@@ -209,11 +283,11 @@ def _check_width(parts: list[Part], placed: list[Placed], width: int, widest: Pl
         )
 
 
-def _coded_factor(codes: Array, column_of_code: Array, span: slice) -> "_Coded":
+def _coded_factor(codes: Array, column_of_code: Array, span: slice) -> Coded:
     # A banded number has many codes for each column.
     columns, places = np.unique(column_of_code, return_inverse=True)
-    return _Coded(
-        codes=looked_up(places.astype(np.uint32), codes),
+    return Coded(
+        codes=looked_up(smallest(places, len(columns)), codes),
         columns=np.maximum(columns, 0)[:, None] + span.start,
         values=(columns[:, None] >= 0).astype(float),
     )
@@ -227,7 +301,7 @@ class _Numeric:
     span: slice
     dense_rows: Array | None
 
-    def standardise(self, cell_shares: Array, centre: Array, scale: Array) -> "_Coded | None":
+    def standardise(self, cell_shares: Array, centre: Array, scale: Array) -> Coded | None:
         """Write its columns' `centre` and `scale`. Its basis is then written to the dense block, or returned."""
         term = self.term
         span = self.span
@@ -236,7 +310,10 @@ class _Numeric:
             shares = tally(term.codes, cell_shares, term.size)
         else:
             # Many distinct values are spread over the cells first, so that every later pass runs in order.
-            basis = np.ascontiguousarray(term.basis().T).take(term.codes, axis=1, out=self.dense_rows, mode="wrap").T
+            basis = self.dense_rows.T
+            by_code = np.ascontiguousarray(term.basis())
+            for cells in chunks(len(basis), DENSE_ENTRIES // term.width + 1):
+                basis[cells] = by_code.take(term.codes[cells], axis=0)
             shares = cell_shares
         centre[span] = shares @ basis
         basis -= centre[span]
@@ -247,54 +324,4 @@ class _Numeric:
         if self.dense_rows is not None:
             return None
         columns = np.broadcast_to(np.arange(span.start, span.stop), basis.shape)
-        return _Coded(codes=term.codes, columns=columns, values=basis)
-
-
-@dataclass(frozen=True)
-class _Coded:
-    """Each cell's code, and for each code the model columns it touches and its values there."""
-
-    codes: Array
-    columns: Array
-    values: Array
-
-    def crossed(self, other: "_Coded") -> "_Coded":
-        """With a code for each pair of this one's codes and the other's."""
-        other_size = len(other.values)
-        first, second = np.divmod(np.arange(len(self.values) * other_size), other_size)
-        return _Coded(
-            codes=self.codes.astype(np.uint32, copy=False) * np.uint32(other_size) + other.codes.astype(np.uint32),
-            columns=np.hstack([self.columns[first], other.columns[second]]),
-            values=np.hstack([self.values[first], other.values[second]]),
-        )
-
-
-def _grouped(coded: list[_Coded]) -> list[_Coded]:
-    """Largest first, each is crossed with the first group that has room for it."""
-    groups: list[_Coded] = []
-    for part in sorted(coded, key=lambda part: -len(part.values)):
-        for at, group in enumerate(groups):
-            if len(group.values) * len(part.values) <= GROUP_SLOTS or len(part.values) == 1:
-                groups[at] = group.crossed(part)
-                break
-        else:
-            groups.append(part)
-    return groups
-
-
-def _slots(groups: list[_Coded], width: int) -> tuple[Array, Any]:
-    """Each cell's slot in each group, and the expansion of slots to columns."""
-    starts = list(accumulate((len(group.values) for group in groups), initial=0))
-    slots = np.empty((len(groups), len(groups[0].codes)), np.uint32)
-    rows = []
-    columns = []
-    values = []
-    for at, group in enumerate(groups):
-        slots[at] = group.codes
-        slots[at] += starts[at]
-        used = np.nonzero(group.values)
-        rows.append(used[0] + starts[at])
-        columns.append(group.columns[used])
-        values.append(group.values[used])
-    places = (np.concatenate(rows), np.concatenate(columns))
-    return slots, sparse.csr_array((np.concatenate(values), places), (starts[-1], width))
+        return Coded(codes=term.codes, columns=columns, values=basis)

@@ -78,6 +78,27 @@ class Gram:
         product[self.wide] = self.cross @ narrow_beta + self.diagonal * wide_beta
         return product
 
+    def column(self, at: int) -> Array:
+        """One of its columns, in the design's order."""
+        if not len(self.diagonal):
+            return np.asarray(self.core[at])
+        place = np.count_nonzero(self.wide[:at] == self.wide[at])
+        column = np.zeros(len(self.wide))
+        if self.wide[at]:
+            column[~self.wide] = self.cross[place]
+            column[at] = self.diagonal[place]
+        else:
+            column[~self.wide] = self.core[place]
+            column[self.wide] = self.cross[:, place]
+        return column
+
+    def whole_diagonal(self) -> Array:
+        """Its diagonal, in the design's order."""
+        diagonal = np.empty(len(self.wide))
+        diagonal[~self.wide] = self.core.diagonal()
+        diagonal[self.wide] = self.diagonal
+        return diagonal
+
     def whole(self) -> Array:
         """As one matrix, in the design's order of columns."""
         if not len(self.diagonal):

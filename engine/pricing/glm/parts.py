@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, tally
+from engine.core.arrays import Array
 from engine.core.errors import InputError, unknown
 from engine.data.predictors import MISSING, Predictor, equal_edges
 from engine.pricing.glm import curves
@@ -44,6 +44,13 @@ class Part:
         return self.penalty is None and self.constraints is None and not self.fixed
 
 
+def _tallied(codes: Array, amounts: Array, size: int) -> Array:
+    # The menu imports this file, and must not wait for numba.
+    from engine.pricing.glm.kernels import tallied
+
+    return tallied(codes, amounts, size)
+
+
 @dataclass(frozen=True)
 class Eventful:
     """Which groups of cells can be estimated: those with some claims, and for yes/no some of each."""
@@ -56,7 +63,7 @@ class Eventful:
         """For each of the `groups` that codes fall in, -1 where nothing was claimed and 1 where all said yes."""
 
         def total(amounts: Array) -> Array:
-            return np.bincount(groups, tally(codes, amounts, len(groups)), len(volumes))
+            return np.bincount(groups, _tallied(codes, amounts, len(groups)), len(volumes))
 
         signs = np.zeros(len(volumes), int)
         if self.applies:
@@ -72,7 +79,7 @@ def levels_term(
 ) -> Levels:
     """The levels that have exposure, and their base. The default base has the most exposure of those with claims."""
     level_of_code, names = coding.by_code(predictor)
-    volumes = np.bincount(level_of_code, predictor.totals(volume), len(names))
+    volumes = np.bincount(level_of_code, _tallied(predictor.codes, volume, predictor.size), len(names))
     levels = [name for name, level_volume in zip(names, volumes, strict=True) if level_volume > 0]
     for level in options.fixed:
         if level not in levels:

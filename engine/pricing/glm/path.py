@@ -15,9 +15,9 @@ import numpy as np
 from engine.core.arrays import Array, tally
 from engine.pricing.glm.cells import Load
 from engine.pricing.glm.problem import HeldOut, Problem
-from engine.pricing.glm.quadratic import ElasticNet
+from engine.pricing.glm.elastic_net import ElasticNet
 from engine.pricing.glm.shape_parameters import best_theta
-from engine.pricing.glm.solver import Solution
+from engine.pricing.glm.solver import FAR_MOVE, Solution
 
 PATH_TOLERANCE = 1e-8
 # A fold gives only a deviance, which errs far less than its coefficients do.
@@ -26,6 +26,17 @@ FOLD_TOLERANCE = 1e-5
 BARRED = 1e300
 # No penalty zeroes a ridge's coefficients, so its path starts where it would for this alpha.
 LEAST_ALPHA = 1e-3
+# Each solution is foreseen from this many before it.
+FORESEEN_FROM = 3
+
+
+@dataclass(frozen=True)
+class _Reached:
+    """The solution at one lambda, and the score there."""
+
+    strength: float
+    beta: Array
+    score: Array
 
 
 class Path:
@@ -40,7 +51,7 @@ class Path:
 
     def largest_lambda(self) -> float:
         """The least penalty that keeps every coefficient at zero; for ridge, nearly so."""
-        score = self.solver.design.transposed_times(self.solver.at(self.null).residual)
+        score = self.solver.survey(self.null).score
         varies = self.deviations > 0
         steepest = np.abs(score[varies] / self.deviations[varies]).max(initial=0)
         return float(steepest / self.total / max(self.alpha, LEAST_ALPHA)) * (1 + 1e-10) or 1.0
@@ -58,23 +69,37 @@ class Path:
 
     def follow(self, lambdas: Array, tolerance: float) -> Iterator[Solution]:
         """The solution at each of some falling lambdas, each started from those before it."""
-        last = Solution(beta=self.null, converged=True, runaway=np.zeros(len(self.null), bool))
-        before_last = last
-        for at, strength in enumerate(lambdas):
-            start = last.beta
+        last = self.null
+        recent: list[_Reached] = []
+        for strength in lambdas:
+            start = last
             # Without a link, a guess could leave the valid range.
-            if before_last.score is not None and last.score is not None and self.solver.family.link != "identity":
-                # Coefficients and score run nearly straight in lambda, and a step from there finds any turn.
-                stride = min((lambdas[at - 1] - strength) / (lambdas[at - 2] - lambdas[at - 1]), 1)
-                beta = last.beta + stride * (last.beta - before_last.beta)
-                score = last.score + stride * (last.score - before_last.score)
-                start = self.solver.foreseen(beta, score, self._penalty(strength), tolerance)
+            if len(recent) > 1 and self.solver.family.link != "identity":
+                start = np.clip(self._foreseen(recent, strength, tolerance), last - FAR_MOVE, last + FAR_MOVE)
             solution = self.solve(strength, start, tolerance)
-            if not solution.converged and start is not last.beta:
-                solution = self.solve(strength, last.beta, tolerance)
-            before_last = last
-            last = solution
+            if not solution.converged and start is not last:
+                self.solver.forget()
+                solution = self.solve(strength, last, tolerance)
+            last = solution.beta
+            if solution.score is None:
+                recent = []
+            else:
+                recent = [*recent, _Reached(strength, solution.beta, solution.score)][-FORESEEN_FROM:]
             yield solution
+
+    def _foreseen(self, recent: list[_Reached], strength: float, tolerance: float) -> Array:
+        """Coefficients and score are carried on along a polynomial in lambda, and a step from there finds any turn."""
+        strengths = np.array([earlier.strength for earlier in recent])
+        # No further than the last stride.
+        reached = max(strength, 2 * strengths[-1] - strengths[-2])
+        # Lagrange's weights
+        weights = np.empty(len(recent))
+        for at, known in enumerate(strengths):
+            others = np.delete(strengths, at)
+            weights[at] = np.prod((reached - others) / (known - others))
+        beta = weights @ np.array([earlier.beta for earlier in recent])
+        score = weights @ np.array([earlier.score for earlier in recent])
+        return self.solver.foreseen(beta, score, self._penalty(strength), tolerance)
 
 
 @dataclass(frozen=True)
@@ -93,15 +118,15 @@ class PathFit:
     def losses_without_predictors(self, at: int) -> dict[str, float]:
         """How much the deviance rises at one lambda when each predictor in turn is barred."""
         path = Path(self.problem, self.path.alpha, self.problem.load)
-        full_loss = path.solver.at(self.betas[at]).loss
+        full_loss = path.solver.survey(self.betas[at]).loss
         rises = {}
         for name in self.problem.cells.predictors:
             barred = self.problem.columns_of({name})
             beta = np.where(barred, 0, self.betas[at])
             if self.betas[at][barred].any():
-                start = beta if np.isfinite(path.solver.at(beta).loss) else path.null
+                start = beta if np.isfinite(path.solver.survey(beta).loss) else path.null
                 beta = path.solve(self.lambdas[at], start, 1e-4, barred).beta
-            rises[name] = 2 * (path.solver.at(beta).loss - full_loss)
+            rises[name] = 2 * (path.solver.survey(beta).loss - full_loss)
         return rises
 
 

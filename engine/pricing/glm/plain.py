@@ -17,17 +17,19 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.cells import Load
-from engine.pricing.glm.gram import Inverse
+from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.point import Point
 from engine.pricing.glm.problem import HeldOut, Problem
 from engine.pricing.glm.shape_parameters import best_power, best_theta
-from engine.pricing.glm.smoothing import first_strengths, held_in, next_strength, smoothed_solver, term_penalty
+from engine.pricing.glm.smoothing import STEADY_DF, WorkingModel, df_taken, first_strengths, held_in, smoothed_solver, term_penalty
 from engine.pricing.glm.solver import EXACT, Solution, Solver
 
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.
 BOUNDARY = {"log": 30.0, "logit": 30.0, "probit": 9.0, "cloglog": 30.0}
 # A tolerance that is close enough to compare deviances.
 ROUGH = 1e-5
+# And one for the fits on the way to the best strengths.
+TUNING = 1e-7
 MOST_REFITS = 12
 MOST_TUNING_ROUNDS = 100
 
@@ -58,17 +60,19 @@ class GlmFit:
         return self.solver.at(self.solution.beta)
 
     @cached_property
+    def information(self) -> Gram:
+        """X'WX, with Fisher's weights."""
+        return self.problem.design.gram(self.point.fisher, self.problem.progress)
+
+    @cached_property
     def inverse(self) -> Inverse:
-        """(X'WX + S)^-1, with Fisher's weights."""
-        gram = self.problem.design.gram(self.point.fisher)
-        return Inverse(gram + self.solver.smoothing if self.solver.smoothing else gram, self.free)
+        """(X'WX + S)^-1."""
+        smoothing = self.solver.smoothing
+        return Inverse(self.information + smoothing if smoothing else self.information, self.free)
 
     def shrinkage(self, at: int) -> float:
         """How many of a term's degrees of freedom its penalty takes."""
-        span = self.problem.design.spans[at]
-        penalty = term_penalty(self.problem, at)
-        variances = self.inverse.diagonal[span] if penalty.ndim == 1 else self.inverse.block(span)
-        return self.strengths[at] * float((variances * penalty).sum())
+        return df_taken(self.inverse, self.problem.design.spans[at], term_penalty(self.problem, at), self.strengths[at])
 
     @cached_property
     def freedoms(self) -> list[float]:
@@ -160,7 +164,7 @@ class GlmFit:
             # What a dropped term repeated may now be needed.
             fit = replace(fit, aliased=_aliased(solver, beta, ~fit.fixed & ~fit.extreme))
         flat = np.where(fit.free, solver.start(), beta)
-        if solver.at(beta).loss <= solver.at(flat).loss:
+        if solver.survey(flat).loss >= solver.survey(beta).loss:
             solver.gram = self.solver.gram
         else:
             beta = flat
@@ -227,10 +231,10 @@ class GlmFit:
 
 def _aliased(solver: Solver, beta: Array, candidates: Array) -> Array:
     """Flags the `candidates` that earlier ones span. The solver keeps the X'WX that shows it."""
-    point = solver.at(beta)
-    if not point.is_valid:
-        point = solver.at(solver.start())
-    return Inverse(solver.refresh(point), candidates).aliased(solver.progress)
+    survey = solver.survey(beta, with_curvature=True)
+    if not survey.is_valid:
+        survey = solver.survey(solver.start())
+    return Inverse(solver.refresh(survey), candidates).aliased(solver.progress)
 
 
 def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float = EXACT) -> GlmFit:
@@ -243,7 +247,9 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
     strengths = first_strengths(problem, start)
     solver = smoothed_solver(problem, problem.load, strengths)
     aliased = _aliased(solver, start, ~extreme & ~fixed)
-    solution = solver.solve(start, ~extreme & ~fixed & ~aliased, tolerance=tolerance)
+    estimates_a_strength = any(problem.parts[at].strength is None for at in strengths)
+    first_tolerance = max(tolerance, TUNING) if estimates_a_strength else tolerance
+    solution = solver.solve(start, ~extreme & ~fixed & ~aliased, tolerance=first_tolerance)
     fit = GlmFit(
         problem=problem,
         solver=solver,
@@ -255,7 +261,6 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
     )
     if estimate_power:
         fit = _with_best_power(fit, tolerance)
-    estimates_a_strength = any(problem.parts[at].strength is None for at in strengths)
     if estimates_a_strength or problem.family.name == "negative_binomial":
         fit = _tuned(fit, tolerance)
     return fit
@@ -264,6 +269,8 @@ def fit_plain(problem: Problem, estimate_power: bool = False, tolerance: float =
 def _refit(fit: GlmFit, problem: Problem, strengths: dict[int, float], tolerance: float) -> GlmFit:
     """From a fit's coefficients, under another power, theta or strengths."""
     solver = smoothed_solver(problem, problem.load, strengths)
+    if solver.smoothing and problem.family == fit.problem.family:
+        solver.gram = fit.information + solver.smoothing
     # Terms that have run away stay where they are: each refit would push them on until rounding broke it.
     runaway = fit.solution.runaway
     solution = solver.solve(fit.solution.beta, fit.free & (~runaway | problem.intercept_only()), tolerance=tolerance)
@@ -288,19 +295,26 @@ def _tuned(fit: GlmFit, tolerance: float) -> GlmFit:
             theta = best_theta(problem, fit.point.mean)
             problem = problem.with_family(theta=theta.estimate)
             fit = replace(fit, theta_error=theta.std_error)
-        strengths = {at: _next_strength(before, at) for at in fit.strengths}
-        fit = _refit(fit, problem, strengths, ROUGH / 100 if strengths else tolerance)
+        strengths = _next_strengths(before)
+        fit = _refit(fit, problem, strengths, TUNING if strengths else tolerance)
         theta_is_steady = np.isclose(before.problem.family.theta or 0, problem.family.theta or 0, rtol=1e-9)
-        if theta_is_steady and np.allclose(before.freedoms, fit.freedoms, atol=2e-4, rtol=1e-4):
+        if theta_is_steady and np.allclose(before.freedoms, fit.freedoms, atol=STEADY_DF, rtol=1e-4):
             return _refit(fit, problem, strengths, tolerance) if strengths else fit
     return fit
 
 
-def _next_strength(fit: GlmFit, at: int) -> float:
-    return fit.problem.parts[at].strength or next_strength(
-        strength=fit.strengths[at],
-        penalty=term_penalty(fit.problem, at),
-        beta=fit.solution.beta[fit.problem.design.spans[at]],
-        df_taken=fit.shrinkage(at),
+def _next_strengths(fit: GlmFit) -> dict[int, float]:
+    if not fit.strengths:
+        return {}
+    beta = fit.solution.beta
+    working = WorkingModel(
+        problem=fit.problem,
+        beta=beta,
+        free=fit.free,
+        information=fit.information,
+        score=fit.problem.design.transposed_times(fit.point.residual),
         dispersion=fit.dispersion,
     )
+    # The working model knows nothing of constraints, or of coefficients on their way to infinity.
+    is_faithful = fit.solver.constraints is None and fit.solution.converged and not fit.solution.runaway.any()
+    return working.settled(fit.strengths, MOST_TUNING_ROUNDS if is_faithful else 1)

@@ -90,6 +90,9 @@ class Problem:
                 continue
             # Level 0 is the base.
             level_of_code = placed.columns + 1
+            # Most factors have no such level even if all are taken to have volume, which saves a pass.
+            if not eventful.extremes(placed.codes, level_of_code, np.ones(placed.width + 1)).any():
+                continue
             volumes = np.bincount(level_of_code, tally(placed.codes, load.volume, placed.size), placed.width + 1)
             level_signs = eventful.extremes(placed.codes, level_of_code, volumes)
             # Against a base that is itself extreme, the solver finds out which way they go.
@@ -176,8 +179,11 @@ class HeldOut:
 
 def eventful_of(family: Family, load: Load) -> Eventful:
     """What tells which levels can be estimated."""
+    all_have_claims = not family.is_binary and load.actual.min(initial=1) > 0
     return Eventful(
-        actual=load.actual, weight=load.weight if family.is_binary else None, applies=family.link != "identity"
+        actual=load.actual,
+        weight=load.weight if family.is_binary else None,
+        applies=family.link != "identity" and not all_have_claims,
     )
 
 

@@ -3,16 +3,21 @@
 The penalty is the sum over terms of strength * beta' S beta / 2. `strengths` are keyed by the term's position.
 """
 
+from dataclasses import dataclass
+from functools import cache
+
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.pricing.glm.cells import Load
-from engine.pricing.glm.gram import Gram
+from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.problem import Problem
 from engine.pricing.glm.solver import Solver
 
-# The most that a strength is multiplied or divided by in one update.
+# The most that a strength is multiplied or divided by between refits.
 LARGEST_UPDATE = 100
+# Strengths have settled when an update moves no term's degrees of freedom by more than this.
+STEADY_DF = 2e-4
 
 
 def term_penalty(problem: Problem, at: int) -> Array:
@@ -33,20 +38,27 @@ def held_in(problem: Problem) -> Array:
     return held
 
 
+def smoothing_of(problem: Problem, strengths: dict[int, float]) -> Gram:
+    """The whole penalty matrix S at these strengths."""
+    smoothing = Gram.zero(problem.design.wide)
+    for at, strength in strengths.items():
+        smoothing.add_block(problem.design.spans[at], strength * term_penalty(problem, at))
+    return smoothing
+
+
 def smoothed_solver(problem: Problem, load: Load, strengths: dict[int, float]) -> Solver:
     """A solver with the problem's constraints, and its penalties at these strengths."""
     solver = problem.solver(load)
     solver.constraints = problem.constraints()
     solver.directions = problem.directions
     if strengths:
-        solver.smoothing = Gram.zero(problem.design.wide)
-        for at, strength in strengths.items():
-            solver.smoothing.add_block(problem.design.spans[at], strength * term_penalty(problem, at))
+        solver.smoothing = smoothing_of(problem, strengths)
     return solver
 
 
 def first_strengths(problem: Problem, beta: Array) -> dict[int, float]:
     """Those given, and light ones to start from: a hundredth of the information in each of a term's columns."""
+    information = cache(lambda: problem.solver().at(beta).fisher.sum())
     strengths = {}
     for at, part in enumerate(problem.parts):
         if part.penalty is None:
@@ -55,26 +67,74 @@ def first_strengths(problem: Problem, beta: Array) -> dict[int, float]:
         if size and part.strength:
             strengths[at] = part.strength
         elif size:
-            strengths[at] = problem.solver().at(beta).fisher.sum() / 100 / len(part.penalty) / size
+            strengths[at] = information() / 100 / len(part.penalty) / size
     return strengths
 
 
-def next_strength(strength: float, penalty: Array, beta: Array, df_taken: float, dispersion: float) -> float:
+def df_taken(inverse: Inverse, span: slice, penalty: Array, strength: float) -> float:
+    """The degrees of freedom that a term's penalty takes: trace((X'WX + S)^-1 S), over its columns."""
+    variances = inverse.diagonal[span] if penalty.ndim == 1 else inverse.block(span)
+    return strength * float((variances * penalty).sum())
+
+
+def next_strength(strength: float, penalty: Array, beta: Array, df_left: float, dispersion: float) -> float:
     """One Fellner-Schall update of a term's strength towards its REML value (Wood and Fasiolo 2017):
 
-        strength = phi * (rank(S) - df_taken) / (beta' S beta)
+        strength = phi * df_left / (beta' S beta)
 
-    where `df_taken` is the degrees of freedom that the penalty takes at present.
+    where `df_left` is the rank of S, less the degrees of freedom that the penalty takes at present.
     """
-    if penalty.ndim == 1:
-        rank = int(np.count_nonzero(penalty))
-        roughness = penalty @ beta**2
-    else:
-        rank = int(np.linalg.matrix_rank(penalty, hermitian=True))
-        roughness = beta @ penalty @ beta
-    df_left = rank - df_taken
-    wanted = np.nan_to_num(dispersion, nan=1) * df_left / max(roughness, 1e-300)
+    roughness = penalty @ beta**2 if penalty.ndim == 1 else beta @ penalty @ beta
+    wanted = dispersion * df_left / max(float(roughness), 1e-300)
     # A term that is all but shrunk away is left there, before rounding swamps it.
     if (df_left < 1e-3 and wanted > strength) or wanted <= 0:
         return strength
-    return float(np.clip(wanted, strength / LARGEST_UPDATE, strength * LARGEST_UPDATE))
+    return wanted
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """The loss taken as quadratic about a fit, so that strengths can be tried with no pass over the cells.
+
+    This is performance iteration (Gu 1992), as in mgcv's bam. Refitting between its rounds leads to the same strengths
+    as refitting after every update.
+    """
+
+    problem: Problem
+    beta: Array
+    free: Array
+    # X'WX and the score at `beta`, both without the penalty.
+    information: Gram
+    score: Array
+    dispersion: float
+
+    def settled(self, strengths: dict[int, float], most_updates: int) -> dict[int, float]:
+        """Update those that are not given, until the degrees of freedom are steady."""
+        problem = self.problem
+        spans = problem.design.spans
+        penalties = {at: term_penalty(problem, at) for at in strengths if not problem.parts[at].strength}
+        ranks = {at: _rank(penalty) for at, penalty in penalties.items()}
+        dispersion = 1.0 if np.isnan(self.dispersion) else self.dispersion
+        updated = dict(strengths)
+        beta = self.beta
+        last_taken: dict[int, float] = {}
+        for update in range(most_updates):
+            problem.progress.check()
+            smoothing = smoothing_of(problem, updated)
+            inverse = Inverse(self.information + smoothing, self.free)
+            if update:
+                beta = self.beta + inverse.times(self.score - smoothing.times(self.beta))
+            taken = {at: df_taken(inverse, spans[at], penalty, updated[at]) for at, penalty in penalties.items()}
+            if update and all(abs(taken[at] - last_taken[at]) <= STEADY_DF for at in taken):
+                break
+            last_taken = taken
+            for at, penalty in penalties.items():
+                wanted = next_strength(updated[at], penalty, beta[spans[at]], ranks[at] - taken[at], dispersion)
+                updated[at] = min(max(wanted, strengths[at] / LARGEST_UPDATE), strengths[at] * LARGEST_UPDATE)
+        return updated
+
+
+def _rank(penalty: Array) -> int:
+    if penalty.ndim == 1:
+        return int(np.count_nonzero(penalty))
+    return int(np.linalg.matrix_rank(penalty, hermitian=True))

@@ -7,7 +7,7 @@ where the loss is half the deviance, S is a smoothing penalty and C holds monoto
 (X'WX + S) step = score - S beta, and is halved until it goes downhill. X'WX is kept for as long as it serves.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,7 @@ from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.point import Point, point_at
-from engine.pricing.glm.quadratic import ElasticNet
+from engine.pricing.glm.elastic_net import ElasticNet, Penalised, WidePenalised, penalised_steps
 from engine.pricing.glm.step_control import downhill_share
 
 MOST_STEPS = 200
@@ -35,6 +35,10 @@ RUNAWAY_MOVE = 0.05
 # X'WX is worked out again after a step this large, or one that left this share of the error.
 LARGE_STEP = 0.02
 SLOW_CONTRACTION = 0.05
+# No step is trusted to leave less than this share of the error.
+LEAST_CONTRACTION = 0.02
+# The loss is far from quadratic over a move this long in one coefficient.
+FAR_MOVE = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,21 @@ class Solution:
     runaway: Array
     # The slope of the likelihood there, from which a path foresees its next solution.
     score: Array | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The loss and the score at some coefficients, and if it was asked for, each cell's weight in X'WX."""
+
+    beta: Array
+    loss: float
+    score: Array
+    curvature: Array | None
+
+    @property
+    def is_valid(self) -> bool:
+        """Whether every mean is in the family's range, with nothing overflowed."""
+        return bool(np.isfinite(self.loss))
 
 
 class Solver:
@@ -66,7 +85,11 @@ class Solver:
         self._cuts = np.empty((0, design.width))
         self.gram: Gram | None = None
         self._inverse: Inverse | None = None
-        self._penalised: quadratic.Penalised | None = None
+        self._penalised: Penalised | WidePenalised | None = None
+        self._last_survey: Survey | None = None
+        # The coefficients where X'WX was worked out, and where the last penalised fit began.
+        self._gram_beta = np.zeros(design.width)
+        self._last_start = np.zeros(design.width)
         # How much of the error the last step with this X'WX left behind.
         self._contraction = 1.0
         # The most that X'WX has held. It drains away where outcomes are separated.
@@ -75,8 +98,9 @@ class Solver:
     @cached_property
     def _unit(self) -> float:
         """The size of the linear predictor."""
-        size = np.abs(self.load.actual).sum() / self.load.weight.sum()
-        return float(size or 1) if self.family.link == "identity" else 1.0
+        if self.family.link != "identity":
+            return 1.0
+        return float(np.abs(self.load.actual).sum() / self.load.weight.sum() or 1)
 
     def start(self) -> Array:
         """The flat model: an intercept at the overall mean."""
@@ -97,13 +121,49 @@ class Solver:
                 eta += self.offset
             return point_at(self.family, self.load, eta)
 
-    def refresh(self, point: Point) -> Gram:
-        """Work out X'WX + S at this point, and use it from now on."""
-        gram = self.design.gram(point.curvature(self.family.power))
+    def survey(self, beta: Array, with_curvature: bool = False) -> Survey:
+        """What a step needs of `at`, without keeping its arrays."""
+        last = self._last_survey
+        if last is not None and not with_curvature and np.array_equal(last.beta, beta):
+            return last
+        curvature = np.empty(self.design.size) if with_curvature else None
+
+        def respond(cells: slice, eta: Array) -> tuple[float, Array]:
+            if self.offset is not None:
+                eta += self.offset[cells]
+            point = point_at(self.family, self.load.at(cells), eta)
+            if curvature is not None:
+                curvature[cells] = point.curvature(self.family.power)
+            return point.loss, point.residual
+
+        loss, score = self.design.sweep(beta, respond, self.progress)
+        self._last_survey = Survey(beta=beta.copy(), loss=loss, score=score, curvature=None)
+        return replace(self._last_survey, curvature=curvature)
+
+    def refresh(self, survey: Survey) -> Gram:
+        """Work out X'WX + S where this survey was made, and use it from now on."""
+        if survey.curvature is None:
+            survey = self.survey(survey.beta, with_curvature=True)
+        assert survey.curvature is not None
+        gram = self.design.gram(survey.curvature, self.progress)
         self.gram = gram + self.smoothing if self.smoothing else gram
         self._inverse = None
         self._penalised = None
+        self._gram_beta = survey.beta
         return self.gram
+
+    def _has_drifted(self, beta: Array, penalty: ElasticNet | None) -> bool:
+        """Whether a path has taken some coefficient far from where X'WX was worked out.
+
+        A thin level's weight may change many times over in steps that are small for the book as a whole.
+        """
+        return penalty is not None and bool(np.abs(beta - self._gram_beta).max() > FAR_MOVE * self._unit)
+
+    def forget(self) -> None:
+        """Drop what was learned on the way to a fit that failed."""
+        self.gram = None
+        self._contraction = 1.0
+        self._information = 0.0
 
     def _charge(self, beta: Array, penalty: ElasticNet | None) -> float:
         """What the penalty adds to the loss."""
@@ -123,23 +183,28 @@ class Solver:
             return self._least_squares(beta, penalty, tolerance)
         # With many dense columns X'WX costs as much as dozens of steps, so it is kept for longer.
         patience = 1 if len(self.design.dense) < MANY_DENSE else 6
-        point = self.at(beta)
-        if not point.is_valid:
+        renew_gram = self.gram is None or self._has_drifted(beta, penalty)
+        survey = self.survey(beta, renew_gram)
+        if not survey.is_valid:
             # Another fit's coefficients can put these rows' means out of range, where there is no slope to follow.
             beta = self.start() if free is None else np.where(free, self.start(), beta)
-            point = self.at(beta)
+            survey = self.survey(beta, renew_gram)
+        if penalty is not None:
+            # Along a path, X'WX has aged since its contraction was measured, by as much as the weights have moved.
+            self._contraction += float(np.abs(beta - self._last_start).max()) / self._unit
+            self._last_start = beta
         last_size = np.inf
-        renew_gram = self.gram is None
+        was_renewed = True
         for _ in range(MOST_STEPS):
             self.progress.check()
-            if not point.is_valid:
+            if not survey.is_valid:
                 break
-            gram = self.refresh(point) if renew_gram or self.gram is None else self.gram
+            gram = self.refresh(survey) if renew_gram or self.gram is None else self.gram
             self._information = max(self._information, gram.total)
             if not self._information > 0:
                 break
 
-            score = self.design.transposed_times(point.residual)
+            score = survey.score
             step = self._step(gram, score, beta, free, penalty, tolerance)
             score_change = gram.times(step)
             # The root-mean-square move of the linear predictor.
@@ -151,39 +216,45 @@ class Solver:
 
             moving = np.abs(step) > RUNAWAY_MOVE * self._unit
             running_away = renew_gram and size < 1e-6 and self._contraction > 0.4 and moving.any()
-            error_left = size * np.clip(self._contraction, 0.02, 1)
+            if renew_gram and not was_renewed:
+                # That was the old X'WX's contraction. A new one errs only as far as the step moves the weights.
+                self._contraction = min(self._contraction, float(np.abs(step).max()) / self._unit)
+            error_left = size * min(max(self._contraction, LEAST_CONTRACTION), 1)
             if running_away or error_left <= tolerance:
                 if self.family.link == "identity" and self.family.power and not self.at(beta + step).is_valid:
                     # The best fit has a mean at zero, and even the last small step would cross it.
                     return Solution(beta=beta, converged=True, runaway=moving, score=score)
                 return Solution(beta=beta + step, converged=True, runaway=moving, score=score - score_change)
 
-            share, point = self._descend(beta, step, penalty, self._loss_to_beat(beta, point, penalty, gram))
+            slow = np.isfinite(last_size) and self._contraction > SLOW_CONTRACTION * patience
+            was_renewed = renew_gram
+            renew_gram = bool(size > LARGE_STEP * patience or slow) or self._has_drifted(beta + step, penalty)
+            share, survey = self._descend(beta, step, penalty, self._loss_to_beat(survey, penalty, gram), renew_gram)
             if not share:
                 break
-            slow = np.isfinite(last_size) and self._contraction > SLOW_CONTRACTION * patience
-            renew_gram = share < 1 or size > LARGE_STEP * patience or slow
+            renew_gram = renew_gram or share < 1
             beta = beta + share * step
             last_size = size
         return Solution(beta=beta, converged=False, runaway=np.zeros(len(beta), bool))
 
-    def _loss_to_beat(self, beta: Array, point: Point, penalty: ElasticNet | None, gram: Gram) -> float:
+    def _loss_to_beat(self, survey: Survey, penalty: ElasticNet | None, gram: Gram) -> float:
         """The penalised loss, with room for rounding. Any step will do from where a constraint is broken."""
+        beta = survey.beta
         if self.constraints is not None and (self.constraints @ beta).min() < -1e-9:
             return np.inf
         if (self._cuts @ beta).min(initial=0) < -1e-9:
             return np.inf
-        loss = point.loss + self._charge(beta, penalty)
+        loss = survey.loss + self._charge(beta, penalty)
         return loss + 1e-11 * (abs(loss) + gram.total)
 
-    def _descend(self, beta: Array, step: Array, penalty: ElasticNet | None, limit: float) -> tuple[float, Point]:
+    def _descend(self, beta: Array, step: Array, penalty: ElasticNet | None, limit: float, with_curvature: bool) -> tuple[float, Survey]:
         """The share of a step that keeps the penalised loss within `limit`, and the fit there."""
-        last_tried: Point | None = None
+        last_tried: Survey | None = None
 
         def loss_at(share: float) -> float:
             nonlocal last_tried
             moved = beta + share * step
-            last_tried = self.at(moved)
+            last_tried = self.survey(moved, with_curvature)
             if not last_tried.is_valid:
                 return np.nan
             return last_tried.loss + self._charge(moved, penalty)
@@ -201,8 +272,8 @@ class Solver:
     def _normal_equations(self) -> tuple[Gram, Array, Array]:
         """X'WX, the flat model, and the score there."""
         flat = self.start()
-        point = self.at(flat)
-        return self.gram or self.refresh(point), flat, self.design.transposed_times(point.residual)
+        survey = self.survey(flat)
+        return self.gram or self.refresh(survey), flat, survey.score
 
     def _least_squares(self, beta: Array, penalty: ElasticNet, tolerance: float) -> Solution:
         """The loss is its own quadratic, so the cells need no second visit."""
@@ -215,7 +286,7 @@ class Solver:
     ) -> Array:
         """The move to the minimum of the loss's quadratic approximation, under the penalty and constraints."""
         if penalty is not None:
-            self._penalised = self._penalised or quadratic.Penalised(gram.whole())
+            self._penalised = self._penalised or penalised_steps(gram, is_linear=self.family.link == "identity")
             enough = gram.total * (0.1 * tolerance * self._unit) ** 2
             return self._penalised.step(score, beta, penalty, enough, self.progress)
         assert free is not None

@@ -43,6 +43,12 @@ class Lasso(LinearModel):
     rule: Rule = option("one_se", "Rule", "The lowest CV error, or the simplest model within one standard error of it.")
     chosen_lambda: float | None = option(None, "Chosen lambda", "Overrides the rule. Dragging the line sets it.", ge=0)
 
+    def prepare(self) -> None:
+        from engine.pricing.glm import elastic_net
+
+        super().prepare()
+        elastic_net.load()
+
     def fit(self, task: Task) -> Fit:
         from engine.pricing.glm.shrinkage import balanced
         from engine.pricing.pages.paths import lasso_findings

@@ -13,6 +13,8 @@ from engine.pricing.pages.cross_validation import CV_MARK, CV_TITLE, curve_colum
 from engine.pricing.pages.linear import MOST_NAMED, LinearPages
 
 MOST_LASSO_CURVES = 120
+# Each term is a column of the path's table, and a sheet has room for only so many.
+MOST_PATH_TERMS = 1_000
 MOST_BOOSTING_CURVES = 40
 
 
@@ -47,7 +49,10 @@ def _lambda_pages(fit: PathFit, curve: Curve, chosen: int, active: Array) -> lis
     standardised = fit.betas * fit.path.deviations
     sizes = np.abs(standardised).sum(axis=0)
     entered = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    terms = [column(f"term_{at}", fit.problem.title(at), "number", standardised[:, at]) for at in entered]
+    terms = [column(f"term_{at}", fit.problem.title(at), "number", standardised[:, at]) for at in entered[:MOST_PATH_TERMS]]
+    title = "Standardised coefficients along the path"
+    if len(entered) > len(terms):
+        title += f": the largest {len(terms):,} of {len(entered):,}"
     lines = [Mark(kind="line", y=term.key) for term in terms[:MOST_LASSO_CURVES]]
     handle = Handle(label="Chosen", row=chosen, column="lambda", section="options", setting="chosen_lambda")
     guides = curve_guides(curve, log_lambdas)
@@ -61,7 +66,7 @@ def _lambda_pages(fit: PathFit, curve: Curve, chosen: int, active: Array) -> lis
         Page(
             tab="Path",
             chart=chart("Coefficient path", "Standardised coefficient", lines),
-            tables=[Table(key="path", title="Standardised coefficients along the path", columns=axis + terms)],
+            tables=[Table(key="path", title=title, columns=axis + terms)],
         ),
         Page(
             tab="CV error",
