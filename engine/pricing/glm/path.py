@@ -14,8 +14,8 @@ import numpy as np
 
 from engine.core.arrays import Array, tally
 from engine.pricing.glm.cells import Load
-from engine.pricing.glm.problem import HeldOut, Problem
 from engine.pricing.glm.elastic_net import ElasticNet
+from engine.pricing.glm.problem import HeldOut, Problem
 from engine.pricing.glm.shape_parameters import best_theta
 from engine.pricing.glm.solver import FAR_MOVE, Solution
 

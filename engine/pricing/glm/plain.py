@@ -21,7 +21,15 @@ from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.point import Point
 from engine.pricing.glm.problem import HeldOut, Problem
 from engine.pricing.glm.shape_parameters import best_power, best_theta
-from engine.pricing.glm.smoothing import STEADY_DF, WorkingModel, df_taken, first_strengths, held_in, smoothed_solver, term_penalty
+from engine.pricing.glm.smoothing import (
+    STEADY_DF,
+    WorkingModel,
+    df_taken,
+    first_strengths,
+    held_in,
+    smoothed_solver,
+    term_penalty,
+)
 from engine.pricing.glm.solver import EXACT, Solution, Solver
 
 # Where a level with no claims is held: far enough that it no longer moves any other estimate.

@@ -18,11 +18,11 @@ from engine.pricing.glm import quadratic
 from engine.pricing.glm.cells import Load
 from engine.pricing.glm.design import Design
 from engine.pricing.glm.directions import HeldDirection
+from engine.pricing.glm.elastic_net import ElasticNet, Penalised, WidePenalised, penalised_steps
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.point import Point, point_at
-from engine.pricing.glm.elastic_net import ElasticNet, Penalised, WidePenalised, penalised_steps
 from engine.pricing.glm.step_control import downhill_share
 
 MOST_STEPS = 200
@@ -247,7 +247,9 @@ class Solver:
         loss = survey.loss + self._charge(beta, penalty)
         return loss + 1e-11 * (abs(loss) + gram.total)
 
-    def _descend(self, beta: Array, step: Array, penalty: ElasticNet | None, limit: float, with_curvature: bool) -> tuple[float, Survey]:
+    def _descend(
+        self, beta: Array, step: Array, penalty: ElasticNet | None, limit: float, with_curvature: bool
+    ) -> tuple[float, Survey]:
         """The share of a step that keeps the penalised loss within `limit`, and the fit there."""
         last_tried: Survey | None = None
 

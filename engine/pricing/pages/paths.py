@@ -49,7 +49,9 @@ def _lambda_pages(fit: PathFit, curve: Curve, chosen: int, active: Array) -> lis
     standardised = fit.betas * fit.path.deviations
     sizes = np.abs(standardised).sum(axis=0)
     entered = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    terms = [column(f"term_{at}", fit.problem.title(at), "number", standardised[:, at]) for at in entered[:MOST_PATH_TERMS]]
+    terms = [
+        column(f"term_{at}", fit.problem.title(at), "number", standardised[:, at]) for at in entered[:MOST_PATH_TERMS]
+    ]
     title = "Standardised coefficients along the path"
     if len(entered) > len(terms):
         title += f": the largest {len(terms):,} of {len(entered):,}"
