@@ -68,6 +68,13 @@ def looked_up(values: Array, codes: Array) -> Array:
     return found
 
 
+def rows_of(values: Array, rows: Array | slice) -> Array:
+    """`values[rows]`, half as fast again where those are positions."""
+    if isinstance(rows, np.ndarray) and rows.dtype.kind != "b":
+        return values.take(rows, axis=0)
+    return values[rows]
+
+
 def smallest(codes: Array, size: int) -> Array:
     """Codes from 0 up to `size`, in the fewest bytes."""
     return codes.astype(np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int32, copy=False)

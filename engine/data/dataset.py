@@ -121,7 +121,7 @@ class Dataset:
 
     @property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def has(self, name: str) -> bool:
         """Whether it has this column, however that is spelled."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.core.arrays import Array, chunks
+from engine.core.arrays import Array, chunks, rows_of
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.recipe import Data, Roles
@@ -40,14 +40,15 @@ class Portfolio:
         """The rows at these positions."""
 
         def part(values: Array | None) -> Array | None:
-            return None if values is None else values[rows]
+            return None if values is None else rows_of(values, rows)
 
+        copied = 0 if isinstance(rows, slice) else len(rows)
         return Portfolio(
-            response=self.response[rows],
+            response=rows_of(self.response, rows),
             exposure=part(self.exposure),
             weight=part(self.weight),
-            predictors=[predictor.take(rows) for predictor in self.predictors],
-            rows=self.rows[rows],
+            predictors=Progress().in_parts(lambda predictor: predictor.take(rows), self.predictors, copied),
+            rows=rows_of(self.rows, rows),
             offset=part(self.offset),
         )
 

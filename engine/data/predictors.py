@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, looked_up, smallest, tally
+from engine.core.arrays import Array, looked_up, rows_of, smallest, tally
 from engine.reading.sheet import number_label
 
 MISSING = "(missing)"
@@ -30,7 +30,7 @@ class Predictor:
         return len(self.levels if self.values is None else self.values)
 
     def take(self, rows: Array | slice) -> "Predictor":
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=rows_of(self.codes, rows))
 
     def totals(self, amounts: Array | None = None) -> Array:
         """The sum of `amounts` for each code, or else the number of rows."""
@@ -43,7 +43,7 @@ def numbers(name: str, values: Array) -> Predictor:
         return _small_integers(name, values)
     sample = values[:: len(values) // SAMPLE_ROWS + 1]
     if len(pd.unique(sample)) > MOSTLY_DISTINCT * len(sample):
-        distinct, codes = np.unique(values, return_inverse=True)
+        distinct, codes = _ranked(values)
         codes = smallest(codes, len(distinct))
     else:
         codes, unsorted = pd.factorize(values, use_na_sentinel=False)
@@ -55,6 +55,33 @@ def numbers(name: str, values: Array) -> Predictor:
     if distinct.dtype.kind == "i":
         distinct = distinct.astype(float)
     return Predictor(name, codes, values=distinct)
+
+
+def _ranked(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and each row's place among them.
+
+    Sorting numbers is three times as fast as finding their order. So each number's last bits make way for its row.
+    """
+    if values.dtype != np.float64 or np.isnan(values).any():
+        return np.unique(values, return_inverse=True)
+    row_bits = (1 << len(values).bit_length()) - 1
+    # Read as integers, floats are in order once the negative ones are turned round.
+    order = values.view(np.int64) >> 63
+    order &= np.iinfo(np.int64).max
+    order ^= values.view(np.int64)
+    order &= ~row_bits
+    order |= np.arange(len(values))
+    order.sort()
+    order &= row_bits
+    rising = values.take(order)
+    if (rising[1:] < rising[:-1]).any():
+        # Some differ only in those last bits. A stable sort is quick on what is nearly in order.
+        order = order.take(np.argsort(rising, kind="stable"))
+        rising = values.take(order)
+    is_first = np.append(True, rising[1:] != rising[:-1])
+    places = np.empty(len(values), np.int32)
+    places[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    return rising.compress(is_first), places
 
 
 def _small_integers(name: str, values: Array) -> Predictor:

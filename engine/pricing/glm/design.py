@@ -137,7 +137,7 @@ class Design:
 
         losses, margins = zip(*progress.in_parts(visit, self._stretches, self.size), strict=True)
         with np.errstate(all="ignore"):
-            return sum(losses), self._by_column(sum(margins))
+            return sum(losses), self._by_column(np.sum(margins, axis=0))
 
     def deviations(self, weight: Array) -> Array:
         """Each column's weighted standard deviation, exactly 0 where it is constant."""

@@ -89,7 +89,7 @@ def margins(codes: Array, starts: Array, amounts: Array, start: int) -> Array:
             even[slots[cell]] += amounts[cell]
     for slot in range(starts[-1]):
         sums[0, slot] += sums[1, slot]
-    return sums[0]
+    return sums[0]  # type: ignore[no-any-return]
 
 
 @kernel

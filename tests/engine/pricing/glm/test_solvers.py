@@ -153,3 +153,12 @@ def test_a_large_book_is_merged_only_where_many_rows_are_alike(monkeypatch):
     assert problem_of(frame, names).cells.size == len(frame) > len(frame.drop_duplicates(names))
     twice = pd.concat([frame, frame], ignore_index=True)
     assert problem_of(twice, names).cells.size == len(frame.drop_duplicates(names))
+
+
+def test_numbers_that_differ_only_in_their_last_bits_keep_their_order():
+    random = np.random.default_rng(2)
+    near = 1 + np.arange(500) * 2.0**-52
+    values = random.permutation(np.concatenate([near, -near, random.normal(size=500), [0, -0.0, 1, np.inf, -np.inf]]))
+    coded = numbers("x", values)
+    assert coded.values.tolist() == np.unique(values).tolist()
+    assert coded.values[coded.codes].tolist() == values.tolist()
