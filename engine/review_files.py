@@ -2,23 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.recipe import Data, Recipe, Source
+from engine.core.recipe import Source
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.data.roles import is_premium, measures, policy_column
-from engine.prepare.attaching import KIND as ATTACH
-from engine.prepare.attaching import ROLE_TITLES, attach_step, attached
 from engine.prepare.cover import END, date_column, date_columns, year_column
 from engine.prepare.listing import amount_columns, claim_column, loss_date_column
-from engine.prepare.replay import STEPS, with_steps
 from engine.reading.names import says, squashed
 
-MODEL = "rate_review"
-# All but the first are also the names of the recipe's options.
 Use = Literal["policies", "claims", "renewals", "rate_changes", "current"]
 USE_TITLES: dict[Use, str] = {
     "policies": "Policies",
@@ -27,8 +22,6 @@ USE_TITLES: dict[Use, str] = {
     "rate_changes": "Rate changes",
     "current": "Current tariff",
 }
-# The settings of steps that belong to one year's review.
-DATES = ("until", "effective")
 RENEWALS = r"renew|in ?force|quote|\bdue\b|invit"
 # A list of rate changes has a date, a change, and at most a few remarks.
 MOST_RATE_CHANGE_COLUMNS = 5
@@ -140,35 +133,3 @@ def by_use(tables: Sequence[Dataset], uses: Sequence[Use | None]) -> dict[Use, D
         if needed not in chosen:
             raise InputError(f"Add the file of {needed}, or say which table holds them.")
     return chosen
-
-
-def bare_recipe(tables: dict[Use, Dataset], options: dict[str, Any]) -> Recipe:
-    """The review of these tables, as a user would write it."""
-    files = {use: _named(table.source) for use, table in tables.items() if use != "policies"}
-    return Recipe(model=MODEL, data=Data(**dict(tables["policies"].source)), options=files | options)
-
-
-def lasting_tables(dataset: Dataset) -> list[Dataset]:
-    """Those of a review's files that may serve again next year."""
-    return [table for role in ("rate_changes", "current") if (table := attached(dataset, role))]
-
-
-def with_new_files(dataset: Dataset, tables: dict[Use, Dataset], effective: str | None, progress: Progress) -> Dataset:
-    """A review's steps on other files. Its typed caps, factors and trends stay, and its dates are set afresh."""
-    steps = []
-    for step in dataset.steps:
-        kept = {name: value for name, value in step.items() if name not in DATES}
-        if step["kind"] == "join":
-            kept = {name: value for name, value in kept.items() if name not in Source.model_fields}
-            kept |= tables["claims"].source.model_dump(mode="json", exclude_defaults=True)
-        if effective and "effective" in STEPS[step["kind"]].model_fields:
-            kept["effective"] = effective
-        if step["kind"] != ATTACH:
-            steps.append(kept)
-    steps += [attach_step(role, tables[role].source) for role in ROLE_TITLES if role in tables]
-    return with_steps(dataset, steps, progress, raw=tables["policies"], known=list(tables.values()))
-
-
-def _named(source: Source) -> str | dict[str, Any]:
-    settings = source.model_dump(mode="json", exclude_defaults=True)
-    return settings if len(settings) > 1 else source.path

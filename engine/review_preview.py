@@ -18,6 +18,7 @@ class Preview:
     """`facts` are pairs of label and text."""
 
     effective: date | None
+    valuation: date | None
     facts: list[tuple[str, str]]
     perils: Table
     notes: list[Note]
@@ -45,7 +46,13 @@ def preview_of(plan: Plan) -> Preview:
     factors = dict.fromkeys(name for recipe in plan.recipes for name in recipe.roles.predictors or ())
     if factors:
         facts.append(("Factors to try", ", ".join(factors)))
-    return Preview(effective=basis.effective, facts=facts, perils=_perils_table(dataset), notes=dataset.remarks)
+    return Preview(
+        effective=basis.effective,
+        valuation=basis.valuation,
+        facts=facts,
+        perils=_perils_table(dataset),
+        notes=dataset.remarks,
+    )
 
 
 def _policies_text(dataset: Dataset) -> str:
@@ -75,7 +82,7 @@ def _perils_table(dataset: Dataset) -> Table:
         column("count", "Claims", "count", counts, total=sum(counts)),
         column("amount", "Amount", "money", amounts, total=sum(amounts)),
         column("cap", "Cap", "money", [peril.cap for peril in perils]),
-        column("cover", "Covered where there is", "text", [peril.cover or "" for peril in perils]),
+        column("cover", "Cover column", "text", [peril.cover or "" for peril in perils]),
     ]
     has_covers = any(peril.cover for peril in perils)
     return Table(key="perils", title="Perils", columns=columns if has_covers else columns[:-1])

@@ -155,7 +155,7 @@ def _run_line(project: Project, run: Run, is_fitting: bool) -> Line:
     if project.is_stale(run):
         segments = tuple(replace(segment, condition=Condition.UNJUDGED, remark="") for segment in segments)
     titles = [check.title for check in run.result.findings.checks]
-    if warnings := _warning_count(run):
+    if warnings := _warning_count(run, without_the_datas=is_in_use(project, run)):
         titles.append(f"{counted(warnings, 'warning')} on the Summary")
     condition = _judged(titles)
     remark = _remark_on(titles)
@@ -238,8 +238,10 @@ def _segment_lines(run: Run) -> tuple[Line, ...]:
     return tuple(lines)
 
 
-def _warning_count(run: Run) -> int:
-    return sum(note.level == "warning" for note in run.result.findings.notes)
+def _warning_count(run: Run, without_the_datas: bool = False) -> int:
+    """In a rate review, what is wrong with the data is marked on its studies, and not again on each peril's models."""
+    told_elsewhere = run.dataset.remarks if without_the_datas else []
+    return sum(note.level == "warning" and note not in told_elsewhere for note in run.result.findings.notes)
 
 
 def _judged(check_titles: list[str]) -> Condition:

@@ -168,6 +168,8 @@ def _recommendation(review: Review) -> list[Part]:
 def _constraints(review: Review) -> list[str]:
     options = review.result.recipe.options
     sentences = []
+    if not (review.figure("variable_share") or review.figure("load_per_policy")):
+        sentences.append("These rates cover the claims alone, as no expenses or profit have been given.")
     # With no current premium there is nothing for a cap to hold.
     if review.figure("achieved_change") is not None:
         if options.get("max_increase") is not None:

@@ -61,13 +61,22 @@ class Figures:
     table: Table
     folded: bool = False
 
+    @property
+    def filled_rows(self) -> int:
+        """Without the blank rows at the foot of a grid, which are only there to be typed into."""
+        columns = self.table.shown_columns
+        rows = self.table.rows
+        while rows and all(column.values[rows - 1] in (None, "") for column in columns):
+            rows -= 1
+        return rows
+
     def rows(self, most: int) -> Iterator[list[Shown]]:
         """The first rows, and then any totals."""
         table = self.table
         columns = table.shown_columns
         formats = [format_for(column.meaning, column.values) for column in columns]
         struck = set(table.struck)
-        for row in range(min(table.rows, most)):
+        for row in range(min(self.filled_rows, most)):
             cells = []
             for position, column in enumerate(columns):
                 look: Look = ""
@@ -87,9 +96,9 @@ class Figures:
 
     def caption(self, most: int) -> str:
         """Its title, which says so if rows are left out."""
-        if self.table.rows <= most:
+        if self.filled_rows <= most:
             return self.table.title
-        return f"{self.table.title} (the first {most:,} of {self.table.rows:,} rows; the workbook has all)"
+        return f"{self.table.title} (the first {most:,} of {self.filled_rows:,} rows; the workbook has all)"
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from engine.core.progress import Progress
 from engine.core.recipe import PLACE, Source
 from engine.data.dataset import Dataset
 from engine.data.load import counterpart, load
+from engine.new_review import MODEL as REVIEW
 from engine.prepare.replay import with_steps
 from engine.project.contents import Project
 from engine.project.valuation_dates import typed_valuations, with_valuations
 from engine.reading.entries import read_date
-from engine.review_files import MODEL as REVIEW
 from engine.run import is_reserving
 from gui.actions.new_review import NewReviews
 from gui.actions.refreshing import Refreshing

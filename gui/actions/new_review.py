@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.sample_review import EXPENSES, ReviewFiles, write_review_samples
-from engine.new_review import Plan, plan_review, with_review
+from engine.new_review import Plan, with_review
 from engine.project.contents import Project
-from engine.review_files import Use, bare_recipe, lasting_tables, with_new_files
+from engine.review_steps import first_plan, lasting_tables, next_plan
 from gui.actions.refreshing import Refreshing
 from gui.actions.versions import with_new_version
 from gui.engine_thread import Engine
@@ -33,7 +31,7 @@ class NewReviews:
 
     def ask(self, paths: Sequence[Path] = ()) -> ReviewDialog:
         """Open the dialog, with any files that are already known."""
-        dialog = ReviewDialog(self._parent.window(), self._engine, _planned)
+        dialog = ReviewDialog(self._parent.window(), self._engine, first_plan)
 
         def start() -> None:
             assert dialog.ready is not None
@@ -68,10 +66,7 @@ class NewReviews:
     def rerun(self, dataset: Dataset) -> None:
         """Put new files under a review, which keeps its steps, models and selections."""
 
-        def planned(tables: dict[Use, Dataset], options: dict[str, Any], progress: Progress) -> Plan:
-            return Plan(dataset=with_new_files(dataset, tables, options.get("effective"), progress), recipes=())
-
-        dialog = ReviewDialog(self._parent.window(), self._engine, planned, is_rerun=True)
+        dialog = ReviewDialog(self._parent.window(), self._engine, partial(next_plan, dataset), is_rerun=True)
 
         def start() -> None:
             assert dialog.ready is not None
@@ -89,10 +84,6 @@ class NewReviews:
         dialog.open()
         if kept := lasting_tables(dataset):
             dialog.add_tables(kept)
-
-
-def _planned(tables: dict[Use, Dataset], options: dict[str, Any], progress: Progress) -> Plan:
-    return plan_review(bare_recipe(tables, options), tables["policies"], progress, list(tables.values()))
 
 
 def _with_runs_of(review: Project, project: Project) -> Project:

@@ -13,19 +13,22 @@ from shiboken6 import isValid
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.recipe import Source, Value, setting
+from engine.core.recipe import Source, Value, checked, setting
 from engine.data.dataset import Dataset
 from engine.new_review import Plan
+from engine.prepare.claims import Join
 from engine.review_files import USE_TITLES, Use, by_use, guess_uses, tables_at
 from engine.review_preview import Preview, preview_of
+from engine.review_steps import Answers
 from gui.dialogs import ask_open
 from gui.engine_thread import Engine
+from gui.forms.column_list import ColumnList
 from gui.forms.fields import Fields, choice
 from gui.forms.import_dialog import SETTINGS, ImportDialog
 from gui.forms.reading_questions import questions_on
 from gui.forms.schema import settings_in
 from gui.forms.triangle_fields import without_recipe_keys
-from gui.forms.typed_fields import add_typed, written_date
+from gui.forms.typed_fields import add_typed, field_for, written_date
 from gui.views.review_preview_view import preview_layout
 from gui.views.summary_view import scrolling
 from gui.widgets import Slot, across, button, down, fit_screen, label
@@ -38,7 +41,15 @@ INVITATION = (
     "Choose or drop the policies, the claims and the renewals to price: together or one after the other, as files or "
     "as the sheets of one workbook. Past rate changes and the current tariff are optional, and so are the renewals."
 )
-Planner = Callable[[dict[Use, Dataset], dict[str, Any], Progress], Plan]
+Planner = Callable[[dict[Use, Dataset], Answers, Progress], Plan]
+# The join's settings that are offered, by the table whose columns they pick.
+POLICY_COLUMNS = {"policy": "Policy id", "start": "Start of cover", "end": "End of cover"}
+CLAIM_COLUMNS = {
+    "peril": "Peril",
+    "claim_policy": "Claim's policy id",
+    "loss_date": "Loss date",
+    "report_date": "Report date",
+}
 
 
 class Asked(Value):
@@ -47,6 +58,7 @@ class Asked(Value):
     effective: date | None = setting(
         "Effective date", "The rates are for a year's policies written from this date.", None
     )
+    valuation: date | None = setting("Valuation date", "The last day of the experience.", None)
     expenses: float = setting("Expenses", "As a share of premium. The indication can split them.", 0.0, ge=0, lt=1)
 
 
@@ -64,29 +76,36 @@ class ReviewDialog(QDialog):
         self._is_rerun = is_rerun
         self._reading_key = object()
         self._tables: list[Dataset] = []
-        self._peril_choices: list[str] = []
+        # The names in the policies and in the claims that the fields of columns were made for.
+        self._offered: list[list[str]] = []
         self.ready: Plan | None = None
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(self._plan)
 
         self.uses = Fields()
         self.basic = Fields()
-        self.peril = Fields()
+        self.columns = Fields()
         asked = settings_in(Asked)
         add_typed(self.basic, asked["effective"], None)
+        add_typed(self.basic, asked["valuation"], None)
         if not is_rerun:
             add_typed(self.basic, asked["expenses"], None)
         self.basic.edited.connect(self._edited)
         self._uses_slot = Slot()
-        self._peril_slot = Slot()
+        self._columns_slot = Slot()
+        self.columns_button = button("Choose the columns myself", self._show_columns, "link")
         self.preview = Slot()
         self.choose_button = button("Choose files…", self._choose)
         self.start_button = button("Rerun the review" if is_rerun else "Start the review", self.accept, "primary")
         self.start_button.setEnabled(False)
         files = across(label("Files", "section"), None, self.choose_button)
-        rates = label("The new rates", "section")
-        panel = scrolling(down(files, self._uses_slot, self._peril_slot, rates, self.basic, None, margin=4))
+        rates = label("Dates" if is_rerun else "Dates and expenses", "section")
+        panel = scrolling(
+            down(files, self._uses_slot, rates, self.basic, self.columns_button, self._columns_slot, None, margin=4)
+        )
         panel.setFixedWidth(PANEL_WIDTH)
+        self._panel = panel
+        self.columns_button.hide()
         buttons = across(None, button("Cancel", self.reject), self.start_button)
         self.setLayout(down(across(panel, self.preview), buttons, margin=10))
         self.rejected.connect(self._hold)
@@ -178,11 +197,11 @@ class ReviewDialog(QDialog):
         if self._engine.has(self._reading_key):
             return
         self.basic.clear_problem()
-        self.peril.clear_problem()
+        self.columns.clear_problem()
         try:
             tables = by_use(self._tables, list(self.uses.values().values()))
-            self._offer_perils(tables["claims"])
-            typed = self.basic.values() | self.peril.values()
+            self._offer_columns(tables["policies"], tables["claims"])
+            answers = self._answers()
         except InputError as error:
             self._refused(error)
             return
@@ -192,43 +211,60 @@ class ReviewDialog(QDialog):
         if questions:
             self._show(down(label("These need your answer", "section"), *questions))
             return
-        options = {name: value for name, value in typed.items() if value is not None}
         planner = self._planner
 
         def work(progress: Progress) -> tuple[Plan, Preview]:
-            plan = planner(tables, options, progress)
+            plan = planner(tables, answers, progress)
             return plan, preview_of(plan)
 
         self._say("Earning the policies, and joining the claims…", "quiet")
         self._engine.submit("Preparing the review", work, self._show_plan, self._refused, key=JOB_KEY)
 
-    def _offer_perils(self, claims: Dataset) -> None:
-        names = [name for name in claims.names if claims.is_text(name) or claims.stored(name).dtype.kind == "i"]
-        if self._is_rerun or names == self._peril_choices:
+    def _answers(self) -> Answers:
+        asked = checked(Asked, self.basic.values())
+        columns = {name: value for name, value in self.columns.values().items() if value}
+        return Answers(**dict(asked), columns=columns)
+
+    def _offer_columns(self, policies: Dataset, claims: Dataset) -> None:
+        """They are folded away until they are asked for, or a guess fails. A rerun keeps the review's own."""
+        if self._is_rerun or self._offered == [policies.names, claims.names]:
             return
-        self._peril_choices = names
-        self.peril = Fields()
-        offered: dict[Any, str] = {None: "Automatic"} | {name: name for name in names}
-        self.peril.add("peril", "Peril column", "The column of the claims that names the peril.", choice(offered, None))
-        self.peril.edited.connect(self._edited)
-        self._peril_slot.put(self.peril)
+        self._offered = [policies.names, claims.names]
+        self.columns = Fields()
+        settings = settings_in(Join)
+        for table, titles in ((policies, POLICY_COLUMNS), (claims, CLAIM_COLUMNS)):
+            for name, title in titles.items():
+                self.columns.add(name, title, settings[name].about, field_for(settings[name], None, table.names))
+        amounts = ColumnList(filter(claims.is_number, claims.names), (), "Amounts to add up", most_rows=5)
+        self.columns.add("amount", "Amounts to add up", settings["amount"].about, amounts.as_field())
+        self.columns.edited.connect(self._edited)
+        self._columns_slot.put(self.columns, visible=False)
+        self.columns_button.show()
+
+    def _show_columns(self) -> None:
+        self.columns_button.hide()
+        self._columns_slot.show()
 
     def _show_plan(self, planned: tuple[Plan, Preview]) -> None:
         if not isValid(self):
             return
         self.ready, preview = planned
         self.start_button.setEnabled(True)
-        if preview.effective:
-            self.basic.show_automatic("effective", f"Automatic: {written_date(preview.effective)}")
+        for name, day in (("effective", preview.effective), ("valuation", preview.valuation)):
+            if day and self.basic.value(name) is None:
+                self.basic.show_automatic(name, f"Automatic: {written_date(day)}")
         self._show(preview_layout(preview))
 
     def _refused(self, error: InputError) -> None:
         if not isValid(self):
             return
         self._say(without_recipe_keys(str(error), has_buttons=False), "problem")
-        for group in (self.basic, self.peril):
+        if error.field in self.columns.fields:
+            self._show_columns()
+        for group in (self.basic, self.columns):
             if error.field in group.fields:
                 group.show_problem(InputError("This needs your answer.", error.field))
+                QTimer.singleShot(0, group.problem, partial(self._panel.ensureWidgetVisible, group.problem))
 
     def _say(self, text: str, look: str) -> None:
         self._show(down(label(text, look, wrap=True)))

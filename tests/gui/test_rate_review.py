@@ -216,3 +216,15 @@ def test_the_sample_is_a_review_in_two_clicks(analyst):
     truth = sample_book().truth["Cost"].sum()
     assert findings.value("renewal_premium") * 0.75 == pytest.approx(truth, rel=0.07)
     assert "Colour" not in rated_by(findings)
+
+
+def test_a_column_that_cannot_be_guessed_is_asked_for(analyst, files):
+    claims = motor_book(IN_FORCE).claims
+    claims.assign(IncurredA=claims["Paid"] + claims["CaseReserve"], IncurredB=1).to_csv(files.claims, index=False)
+    dialog = new_review(analyst, files.policies, files.claims)
+    assert not dialog.start_button.isEnabled() and dialog.columns.problem.isVisible()
+    dialog.columns.fields["amount"].widget.entries["IncurredA"].setCheckState(0, Qt.CheckState.Checked)
+    analyst.enter(dialog.basic, valuation="30 Jun 2026")
+    understood = ready(analyst, dialog)
+    assert "30 June 2026" in understood and "IncurredA" in understood
+    dialog.reject()
