@@ -10,9 +10,9 @@ from engine.core.results import Check, Cure, Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.pages.indication.methods import TAB as INDICATION_TAB
-from engine.pricing.pages.review.basis import review_basis
+from engine.pricing.pages.review.basis import BASIS_TAB, review_basis
 from engine.pricing.pages.review.peril_checks import experience_checks
-from engine.pricing.pages.review.risk_premium import RECONCILIATION_TAB
+from engine.pricing.pages.review.risk_premium import MODELS_TAB, PERILS_TAB, RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
 from engine.pricing.review.commercial import commercial_layer
 from engine.pricing.review.default_runs import lacking_in_renewals, likely_factors
@@ -98,14 +98,18 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
             assumptions=self.assumptions(),
             checks=[*self._sensitive_checks(tables.tariff, ready.dataset), *_experience_checks(dataset)],
         )
+        # In the order of the job. The prices' figures lead, as they are what is signed.
+        indicated = _indicated(indication)
         parts = [
-            priced.findings,
+            Findings(metrics=priced.findings.metrics, pages=indicated.pages),
             tables.findings(review.charged),
+            priced.findings.model_copy(update={"metrics": []}),
             Findings(pages=priced.calculator),
-            _indicated(indication),
+            indicated.model_copy(update={"pages": []}),
+            findings,
             _reconciled(risk_run.findings),
         ]
-        findings = _joined([*parts, findings], dataset)
+        findings = _joined(parts, dataset).model_copy(update={"context": findings.context})
         return Outcome(findings=findings, fitted=model.model_copy(update={"scorer": review}))
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
@@ -162,7 +166,8 @@ def _indicated(indication: Findings) -> Findings:
 
 def _reconciled(risk: Findings) -> Findings:
     """The risk premium's reconciliation and its checks. Each check leads to the field that names that run."""
-    pages = [page.without_editing() for page in risk.pages if page.tab == RECONCILIATION_TAB]
+    shown = [page for page in risk.pages if page.tab in (RECONCILIATION_TAB, PERILS_TAB, MODELS_TAB)]
+    pages = [page.without_editing().model_copy(update={"tab": BASIS_TAB, "name": page.tab}) for page in shown]
     elsewhere = {"cure": None, "tab": "", "page": "", "setting": "risk_premium"}
     checks = [check.model_copy(update=elsewhere) for check in risk.checks if check.id != SENSITIVE]
     metrics = [figure for figure in risk.metrics if figure.key in ("renewal_risk_premium", "average_risk_premium")]
@@ -189,7 +194,6 @@ def _joined(parts: list[Findings], dataset: Dataset) -> Findings:
         "checks": [check for check in findings.checks if checks.get(check.id) is check],
         "pages": [page for page in findings.pages if page.tables[0].key not in data_tables],
         "notes": [note for note in dict.fromkeys(findings.notes) if note not in of_the_data.notes],
-        "context": parts[-1].context,
     }
     return findings.model_copy(update=once)
 

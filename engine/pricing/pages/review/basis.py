@@ -7,7 +7,7 @@ from engine.core.results import Context, Findings, Page, Table, column, metric
 from engine.data.dataset import Dataset
 from engine.prepare.perils import Peril, basis_of, perils_of
 
-TAB = "Basis"
+BASIS_TAB = "Basis"
 
 
 def review_basis(dataset: Dataset) -> Findings:
@@ -27,7 +27,13 @@ def review_basis(dataset: Dataset) -> Findings:
     measure = f"Rates from {_in_full(basis.effective)}" if basis.effective else "Rates"
     return Findings(
         metrics=[metric("effective", "Rates take effect", "text", _in_full(basis.effective) or None)],
-        pages=[Page(tab=TAB, tables=[Table(key="review_basis", title="The basis of the rates", columns=columns)])],
+        pages=[
+            Page(
+                tab=BASIS_TAB,
+                name="Dates and caps",
+                tables=[Table(key="review_basis", title="The basis of the rates", columns=columns)],
+            )
+        ],
         context=Context(
             segment=measure, measure="on claims" if basis.valuation else "", valuation=_in_full(basis.valuation)
         ),

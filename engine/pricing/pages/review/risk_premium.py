@@ -12,6 +12,7 @@ from engine.pricing.rated_book import Part
 from engine.pricing.review.reconciling import ByYear, Reconciled
 from engine.pricing.validation.ranking import Ranking
 
+PERILS_TAB = "By peril"
 RECONCILIATION_TAB = "Reconciliation"
 YEARS_TAB = "By year"
 MODELS_TAB = "Models"
@@ -57,7 +58,7 @@ def perils_page(perils: Sequence[Reconciled]) -> Page:
     table = Table(key="risk_premium_by_peril", title="Risk premium by peril, at the cost level priced", columns=columns)
     marks = [Mark(kind="bars", y="risk_premium")]
     chart = Chart(title="Risk premium of the book priced", x="peril", y_title="For a year's cover", marks=marks)
-    return Page(tab="Perils", chart=chart, tables=[table])
+    return Page(tab=PERILS_TAB, chart=chart, tables=[table])
 
 
 def reconciliation_page(perils: Sequence[Reconciled]) -> Page:
