@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError, listing
+from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.pricing.review.renewal_terms import EXPIRING
 from engine.reading.names import says
@@ -69,13 +69,13 @@ def price_columns(data: Dataset, read: Sequence[str], run_name: str) -> PriceCol
     offered = next((name for name in premiums if not says(name, EXPIRING)), None)
     if expiring is None and offered and says(offered, OFFERED):
         expiring = next((name for name in premiums if not says(name, OFFERED)), None)
+    prices = [*changes, *filter(None, [offered])]
+    if not set(prices) & set(read):
+        cure = "Give it a predictor named for the premium offered or its change, such as NewPremium or PriceChange."
+        if prices:
+            cure = f"Tick '{prices[0]}' among its predictors, or a column that is derived from it."
+        raise InputError(f"{run_name} takes no notice of the price offered. {cure}", "lapse")
     changes = [name for name in changes if name in read]
-    if not changes and offered not in read:
-        raise InputError(
-            f"{run_name} takes no notice of the price: it rests on {listing(read) or 'no column'}. Give it a column of "
-            "numbers named for the premium offered or its change, such as NewPremium or PriceChange.",
-            "lapse",
-        )
     scales = {name: _scale(data, name, offered, expiring) for name in changes}
     return PriceColumns(offered=offered, expiring=expiring, changes=scales, benchmarks=benchmarks)
 

@@ -50,8 +50,10 @@ def read_renewals(
         current = _total_of(dataset, premium)
         source = " + ".join(premium)
         if all(map(is_annual, premium)) or _looks_annual(current, rates, term):
-            current = current * term
-            source += ", taken as annual"
+            # A price and the premium beside it are always for the same time.
+            notes = [info(f"{source} is annual, so each row is priced for a year.")] if (term != 1).any() else []
+            findings = Findings(notes=notes, assumptions=[("Term priced", "A year, as the current premium is annual")])
+            term = np.ones(len(term))
     elif current_rates is not None:
         current = current_rates * term
         source = RE_RATED
@@ -112,18 +114,19 @@ def _total_of(dataset: Dataset, names: tuple[str, ...]) -> Array:
 
 
 def _terms(dataset: Dataset) -> tuple[Array, Findings]:
-    """In years: the file's exposure, else from its dates, else a year."""
+    """In years: from the file's dates, else its exposure, else a year."""
     exposure = measures(dataset).exposure
-    start = date_column(dataset, f"{START}|renew")
+    start = date_column(dataset, f"^(?!.*incept){START}") or date_column(dataset, f"{START}|renew")
     end = date_column(dataset, END)
-    if exposure and dataset.stored(exposure).median() <= 1 + NEARLY_A_YEAR:
-        term = dataset.numbers(exposure)
-        source = f"'{exposure}'"
-    elif start and end and start != end:
+    term = np.zeros(len(dataset.frame))
+    if start and end and start != end:
         term = Cover.of(dataset, start, end, None).terms()
         source = f"'{start}' to '{end}'"
-    else:
-        return np.ones(len(dataset.frame)), Findings(assumptions=[("Term priced", "A year")])
+    if not _are_terms(term):
+        if not exposure or not 0 < dataset.stored(exposure).median() <= 1 + NEARLY_A_YEAR:
+            return np.ones(len(dataset.frame)), Findings(assumptions=[("Term priced", "A year")])
+        term = dataset.numbers(exposure)
+        source = f"'{exposure}'"
 
     notes = []
     unknown = ~(term > 0)
@@ -138,6 +141,13 @@ def _terms(dataset: Dataset) -> tuple[Array, Findings]:
         )
         notes.append(info(text))
     return term, Findings(notes=notes, assumptions=[("Term priced", f"From {source}")])
+
+
+def _are_terms(years: Array) -> bool:
+    """Not the day or none from an expiry to its renewal, nor the many different years since a first inception."""
+    long_spans = years[years > 1.5]
+    is_tenure = len(long_spans) > 0.1 * len(years) and len(np.unique(long_spans.round())) > 2
+    return bool((years > NEARLY_A_YEAR).any()) and not is_tenure
 
 
 def _looks_annual(premium: Array, rates: Array, term: Array) -> bool:

@@ -68,13 +68,27 @@ def test_a_short_term_pays_its_share_and_a_leap_year_is_a_year():
     assert "not a year on 1 row" in said(result)
     assert priced(columns, rates=np.full(4, 60.0), for_a_year=True).prediction == pytest.approx([105] * 4)
     annual = priced(dates | {"AnnualPremium": CURRENT}, rates=np.full(4, 60.0))
-    assert annual.prediction == pytest.approx(result.prediction)
+    assert annual.prediction == pytest.approx([105] * 4)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        {"InceptionDate": ["2019-03-01", "2022-03-01", "2024-03-01", "2026-03-01"], "Expiry": ["2027-02-28"] * 4},
+        {"RenewalDate": ["2027-03-01"] * 4, "Expiry": ["2027-02-28"] * 4},
+        {"Inception": ["2025-03-01"] * 4, "StartDate": ["2027-03-01"] * 4, "EndDate": ["2028-03-01"] * 4},
+    ],
+)
+def test_dates_that_are_not_those_of_the_term_leave_it_a_year(dates):
+    result = priced(dates | {"Premium": CURRENT})
+    assert (result.renewals.risks.term == 1).all() and not result.findings.notes
 
 
 def test_premiums_that_take_no_notice_of_the_term_are_annual():
     columns = {"Exposure": [1] * 6 + [0.5] * 5, "Premium": [100] * 11}
     result = priced(columns, rates=np.full(11, 60.0), max_decrease=0.1)
-    assert result.prediction == pytest.approx([105] * 6 + [52.5] * 5)
+    assert result.prediction == pytest.approx([105] * 11)
+    assert "Premium is annual" in said(result)
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,16 @@ import numpy as np
 import openpyxl
 import pytest
 
+from engine.core.model import TYPED, Edit, revised
 from engine.core.progress import Progress
+from engine.core.results import Entry
 from engine.data.load import load
 from engine.export.workbook import write_workbook
 from engine.new_review import plan_review, with_review
 from engine.pricing.review.renewals import renewal_book
 from engine.project.contents import Project
 from engine.project.soundness.runs import check_result
+from engine.registry import model_of
 from engine.run import run
 from engine.score import Unseen, predicted_rows, score
 from tests.motor_book import motor_files, review_recipe
@@ -110,3 +113,12 @@ def test_libreoffice_gives_the_apps_prices_before_and_after_edits(project):
     assert beside(worked["Quote"], "Price", 3).value == pytest.approx(quoted[0])
     by_formula = sample_prices(worked)
     assert by_formula == pytest.approx({policy: in_app[policy] for policy in by_formula}, rel=1e-9)
+
+
+def test_expenses_typed_in_a_review_that_stands_alone_go_to_its_copy_of_the_indication(project):
+    dataset, result = reviewed(project)
+    page = result.findings.tabs()["Prices"][0]
+    address = result.findings.table("price_loadings")["profit"].inputs[0].address
+    edit = Edit(tool=TYPED, page=page, dataset=dataset, entries=(Entry(address, 0.03),))
+    recipe = revised(model_of(result.recipe), result.recipe, edit)
+    assert reviewed(project, **recipe.options)[1].findings.value("variable_share") == pytest.approx(0.33)
