@@ -11,6 +11,8 @@ from engine.core.results import Block
 Figures = tuple[float, ...]
 # Standard errors in half of a 95% interval.
 Z_95 = 1.959964
+# With fewer years than this, a trend rests mostly on what is assumed.
+LEAST_TREND_YEARS = 3
 
 
 class LargeClaim(Block):
@@ -55,6 +57,11 @@ class Development(Block):
     # Factors on the amounts by year: those typed, and those that they replace.
     typed: dict[int, float] = {}
     automatic: dict[int, float] = {}
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether anything says how the amounts develop."""
+        return bool(self.amounts or self.pattern or self.typed)
 
 
 class Rate(Block):
@@ -130,7 +137,12 @@ class Experience(Block):
     end_covered: bool = True
     year: str | None = None
     is_underwriting_year: bool = False
+    claims_have_underwriting_year: bool = False
     first_loss: date | None = None
+    # If the claims file begins after the policies: when, as a year with a fraction.
+    opening: float | None = None
+    # The share of the exposure that was left out for lying before or after the claims file's period.
+    unlisted_exposure: float = 0
     # The last day of the experience, and the last day on which a claim could have been reported.
     valuation: date | None = None
     reported_to: date | None = None

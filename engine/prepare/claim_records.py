@@ -9,7 +9,7 @@ from engine.core.arrays import Array
 from engine.data.dataset import Dataset
 from engine.prepare.cover import year_of
 from engine.prepare.listing import History, claim_numbers
-from engine.prepare.splitting import ALL_CLAIMS, Split, split_rows
+from engine.prepare.splitting import ALL_CLAIMS, NO_PERIL, Split, split_rows
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ def read_claims(
     if peril:
         costs = np.nansum([listing.numbers(name, "amount") for name in amounts], axis=0)
         split = split_rows(listing, peril, costs)
+        split = _as_last_coded(split, History.of(listing, numbers))
         numbers = pd.factorize(numbers * len(split.names) + split.codes)[0]
     history = History.of(listing, numbers)
     rows = np.unique(numbers, return_index=True)[1]
@@ -67,6 +68,16 @@ def read_claims(
         loss_years=loss_years,
         balances=[name for name in amounts if history.is_balance(listing, name)],
     )
+
+
+def _as_last_coded(split: Split, history: History) -> Split:
+    """A row whose peril is blank, or gone from the claim's last snapshot, takes the peril that the claim now has."""
+    stands = np.array(split.names)[split.codes] != NO_PERIL
+    if history.is_snapshots:
+        parts = history.numbers * len(split.names) + split.codes
+        stands &= np.isin(parts, parts[history.latest()])
+    standing = pd.Series(np.where(stands, split.codes, np.nan)).groupby(history.numbers).transform("min").to_numpy()
+    return Split(names=split.names, codes=np.where(stands | np.isnan(standing), split.codes, standing).astype(int))
 
 
 def _earliest(values: Array, numbers: Array) -> Array:

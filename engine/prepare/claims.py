@@ -11,7 +11,7 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
 from engine.core.progress import Progress
-from engine.core.recipe import Names, Source, setting
+from engine.core.recipe import ColumnType, Names, Source, checked, setting
 from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, JoinedClaims
@@ -93,6 +93,13 @@ class Join(Step):
     unknown: dict[str, tuple[float, ...]] = setting(
         "Its unknown values", "For each column, the values such as -999 that mean unknown.", {}, picks="kept"
     )
+    # The rest of its import settings, for a file that was opened with them.
+    block: str | None = setting("Its cells", "The cells to read, such as C5:M15.", None, picks="kept")
+    header_row: int | None = setting("Its header row", "The row that names its columns.", None, picks="kept", ge=0)
+    separator: str | None = setting("Its separator", "What stands between its columns.", None, picks="kept")
+    encoding: str | None = setting("Its encoding", "Its character set.", None, picks="kept")
+    types: dict[str, ColumnType] = setting("Its column types", "For each column, how it is read.", {}, picks="kept")
+    keep_apart: Names = setting("Its distinct spellings", "Columns whose spellings stay apart.", (), picks="kept")
 
     def describe(self) -> str:
         split = ", by peril" if self.splits else ""
@@ -110,9 +117,7 @@ class Join(Step):
         return [self.count_name, self.amount_name]
 
     def source(self) -> Source:
-        return Source(
-            path=self.path, sheet=self.sheet, decimal=self.decimal, date_order=self.date_order, unknown=self.unknown
-        )
+        return checked(Source, self.model_dump(include=set(Source.model_fields)))
 
     def settled(self, policies: Dataset, claims: Dataset) -> Self:
         """With every column chosen. It has a start date or a year to match by, or neither, and never both."""
@@ -277,6 +282,7 @@ class Join(Step):
             end_covered=Cover.of(policies, start, end, self.end_covered).end_covered if start and end else True,
             year=year,
             is_underwriting_year=says(year or "", UNDERWRITING),
+            claims_have_underwriting_year=says(self.loss_date or "", UNDERWRITING),
             amount_columns=self.amount or (),
             is_paid_only=is_paid_only(self.amount or ()),
             report_date=self.report_date,

@@ -14,6 +14,8 @@ from engine.prepare.valuation import last_in_line, period_end
 
 # A year whose last loss is no further than this from its end is taken to be whole.
 QUIET_END = 45 * DAY
+# A report this long after the valuation date stands for one that is not known, as in 9999.
+LATEST_EXTRACT = 10 * 365 * DAY
 
 
 def as_date(day: np.datetime64) -> date | None:
@@ -41,8 +43,11 @@ def dated(experience: Experience, policies: Dataset, claims: JoinedClaims, earne
     """With its first loss and its valuation date. The claims may have been extracted later than that."""
     valuation = earned_to or valuation_by_losses(claims.loss_dates)
     if valuation is None and experience.year:
-        valuation = date(int(np.clip(np.nanmax(policies.numbers(experience.year)), 1900, 2200)), 12, 31)
-    last_report = last_day_of(claims.report_dates)
+        valuation = date(
+            int(np.clip(np.nanmax(policies.numbers(experience.year)[claims.rows], initial=0), 1900, 2200)), 12, 31
+        )
+    is_placeholder = claims.report_dates > np.datetime64(valuation or "NaT", "D") + LATEST_EXTRACT
+    last_report = last_day_of(claims.report_dates[~is_placeholder])
     extracted = None if last_report is None else as_date(last_report)
     losses = claims.loss_dates[~np.isnat(claims.loss_dates)]
     dates = {

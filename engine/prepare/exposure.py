@@ -17,7 +17,7 @@ from engine.prepare.claims import Join
 from engine.prepare.context import StepContext
 from engine.prepare.cover import DAY, END, END_COVERED, START, YEAR, Cover, calendar_years, date_column, year_of
 from engine.prepare.step import Step
-from engine.prepare.valuation import Valuation, infer_valuation
+from engine.prepare.valuation import Reporting, Valuation, infer_valuation
 from engine.reading.names import is_id, says
 
 YEAR_COLUMN = "Year"
@@ -92,6 +92,7 @@ class Earn(Step):
                 return Valuation(np.nanmax(days), f"the date in '{stated}'")
         counts = self._claims_on_rows(policies)
         dates = [np.empty(0, "datetime64[D]")]
+        reporting = None
         for planned in joined:
             # What is wrong with a join is said when it is applied.
             with suppress(InputError):
@@ -102,7 +103,9 @@ class Earn(Step):
                     counts = np.bincount(pairs.first_rows()[pairs.counts() > 0], minlength=len(policies.frame))
                 else:
                     dates.append(found.loss_dates[pairs.counts() > 0])
-        return infer_valuation(cover, np.concatenate(dates), counts)
+                    if join.splits:
+                        reporting = Reporting.of(found.loss_dates, found.report_dates)
+        return infer_valuation(cover, np.concatenate(dates), counts, reporting)
 
     def _claims_on_rows(self, policies: Dataset) -> Array | None:
         named = measures(policies)

@@ -13,7 +13,8 @@ from engine.prepare.cover import date_column, date_columns
 from engine.reading.names import is_amount, is_claim_id, is_id, says
 
 LOSS_DATE = r"^(?!.*(report|notif|paid|pay|clos|settle)).*(loss|accident|occur|incident|event|^dol$)"
-REPORT_DATE = r"report|notif|advis|\bf?nol\b|declar|regist|\brep\b|\brpt\b|\bopen(ed)?\b|melde"
+REPORT_DATE = r"^(?!.*\b(police|reinsur\w*)\b).*(report(?!ing period)|notif|advis|\bf?nol\b|declar|\b(rep|rpt)\b|melde)"
+OPEN_DATE = r"^(claim |date )?(open(ed)?|regist\w+|entered|created)( date| on| dt)?$"
 BARE_DATE = r"^(claim )?date$"
 LOSS_YEAR = r"^((loss|acc(ident)?|occur\w*|claim|cal(endar)?) ?)?(year|yr)$|^year of (loss|accident)$|^ay$"
 INCURRED = r"incurred|\bincd?\b"
@@ -75,7 +76,7 @@ def loss_date_column(claims: Dataset) -> str | None:
 
 def report_date_column(claims: Dataset) -> str | None:
     """The column named as the date on which a claim was reported."""
-    return date_column(claims, REPORT_DATE)
+    return date_column(claims, REPORT_DATE) or date_column(claims, OPEN_DATE)
 
 
 def is_paid_only(amounts: tuple[str, ...]) -> bool:

@@ -1,5 +1,6 @@
 """Developing each peril's claims: for late reports, by a reserving run's pattern, or by typed factors."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -106,7 +107,7 @@ class PerilDevelopment(PerilStep):
             )
         claim_periods = periods.take(claims.rows)
         factors = factors_of(peril, experience, claim_periods).amount_development
-        weights = _cost_weights(claims, peril)
+        weights = _cost_weights(claims, peril.capping.cap)
         automatic = {}
         for year in typed:
             among = claim_periods.years == year
@@ -137,12 +138,17 @@ def _pattern_for(patterns: list[PerilPattern], peril: str) -> PerilPattern | Non
 
 
 def _with_both_dates(claims: JoinedClaims, experience: Experience) -> JoinedClaims:
+    """A report that is dated only by its month may seem to come before the loss. If most do, the column is no guide."""
     last_day = np.datetime64(experience.reported_to or "NaT", "D")
-    return claims.where((claims.loss_dates <= claims.report_dates) & (claims.report_dates <= last_day))
+    reports = np.maximum(claims.report_dates, claims.loss_dates)
+    usable = (claims.loss_dates.astype("datetime64[M]") <= claims.report_dates) & (reports <= last_day)
+    if 2 * usable.sum() < (~np.isnat(claims.report_dates)).sum():
+        usable[:] = False
+    return replace(claims, report_dates=reports).where(usable)
 
 
-def _cost_weights(claims: JoinedClaims, peril: PerilRecord) -> Array:
-    return np.asarray(np.clip(claims.amounts, 0, peril.capping.cap or np.inf))
+def _cost_weights(claims: JoinedClaims, cap: float | None) -> Array:
+    return np.asarray(np.clip(claims.amounts, 0, cap or np.inf))
 
 
 def _from_reports(
@@ -162,4 +168,6 @@ def _from_reports(
         known = shares_reported(curve, periods.take(recent), reported_to)
         return curve.model_copy(update={"young_factor": young_factor(known, exposure[recent])})
 
-    return Development(counts=emergence(reports.counts), amounts=emergence(_cost_weights(reports, peril)))
+    # Under the automatic cap, so that a typed one moves neither the lags nor the trend that follows from them.
+    costs = _cost_weights(reports, peril.capping.automatic_cap)
+    return Development(counts=emergence(reports.counts), amounts=emergence(costs))

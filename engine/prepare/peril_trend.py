@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from engine.core.errors import listing
 from engine.core.progress import one_blas_thread
 from engine.core.recipe import Names, Roles, checked, setting
-from engine.core.results import Findings, warning
+from engine.core.results import Findings, info, warning
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord, Rate, Trend
 from engine.data.rating_roles import rating_roles
 from engine.data.roles import policy_column
 from engine.prepare.context import StepContext
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
-from engine.prepare.restating import Periods, joined, restate
+from engine.prepare.restating import Periods, exposure_of, joined, restate
 from engine.prepare.splitting import chosen_for
 
 TREND = "peril_trend"
@@ -51,7 +52,8 @@ class PerilTrend(PerilStep):
         experience, claims = joined(context)
         list_strays(context, experience, [*self.frequency, *self.severity], "trend")
         periods = Periods.of(context.dataset, experience)
-        if experience.valuation is None or np.isnan(periods.middles).all():
+        is_usable = (exposure_of(context.dataset, experience) > 0) & ~np.isnan(periods.middles)
+        if experience.valuation is None or not is_usable.any():
             context.tell(warning("The claims are not trended, as neither they nor the policies have a date or a year."))
             context.experience = experience.model_copy(update={"effective": self.effective})
             return
@@ -64,7 +66,10 @@ class PerilTrend(PerilStep):
         with one_blas_thread():
             trends = automatic_trends(book, self.inflation)
         perils = [self._with_trend(peril, trend) for peril, trend in zip(experience.perils, trends, strict=True)]
-        restate(context, with_perils(experience, perils), claims, "trended, under the same cap")
+        if immature := [peril.name for peril in perils if book.omits_latest_year(peril)]:
+            context.tell(info(f"The trend of {listing(immature)} is fitted without the latest year, as undeveloped."))
+        net_of = tuple(factor.name for factor in book.factors)
+        restate(context, with_perils(experience, perils, mix=net_of), claims, "trended, under the same cap")
         context.findings += Findings(assumptions=[("Cost level", f"{cost_level}, for rates from {effective}")])
 
     def _with_trend(self, peril: PerilRecord, automatic: Trend) -> PerilRecord:

@@ -12,16 +12,16 @@ from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord
 from engine.data.roles import measures
-from engine.prepare.claims import Join
 from engine.prepare.cover import END, START, Cover, date_column
 from engine.prepare.excess import uncapped
 from engine.prepare.exposure import YEAR_COLUMN
 from engine.prepare.peril_development import DEVELOPMENT
 from engine.prepare.restating import Factors, Periods, exposure_of, factors_of
 from engine.prepare.splitting import covered_rows
-from engine.reading.names import squashed
+from engine.reading.names import says, squashed
 
 MOST_EXPOSURE_TO_TERM = 1.05
+IN_YEARS = "Exposure in years"
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,11 @@ def experience_steps(
     """The steps from raw files to each peril's claims at the cost level priced. With no effective date, the rates
     start on the day after the valuation date."""
     join = {"kind": "join", "by_peril": True, "peril": peril}
-    join |= claims.source.model_dump(mode="json", include=set(Join.model_fields), exclude_defaults=True)
+    join |= claims.source.model_dump(mode="json", exclude_defaults=True)
+    # The policy file may have claims of its own.
+    for setting, name in (("count_name", "ClaimCount"), ("amount_name", "ClaimAmount")):
+        if squashed(name) in map(squashed, policies.names):
+            join[setting] = f"Joined{name}"
     trend = {"kind": "peril_trend", "effective": effective.isoformat() if effective else None}
     steps = [*_earning(policies), join, {"kind": "policy_rows"}, {"kind": "peril_caps"}, {"kind": DEVELOPMENT}, trend]
     return [{name: value for name, value in step.items() if value is not None} for step in steps]
@@ -191,13 +195,24 @@ def _earning(policies: Dataset) -> list[dict[str, Any]]:
     a fleet's does, is kept."""
     start = date_column(policies, START)
     end = date_column(policies, END)
+    exposure = measures(policies).exposure
+    units = _units_in_a_year(policies, exposure) if exposure else 1
     if not (start and end):
-        return []
+        in_years = {"kind": "derive", "name": IN_YEARS, "formula": f"[{exposure}] / {units}"}
+        return [] if units == 1 else [in_years]
     taken = set(map(squashed, policies.names))
     earn: dict[str, Any] = {"kind": "earn", "start": start, "end": end, "by_year": squashed(YEAR_COLUMN) not in taken}
-    if exposure := measures(policies).exposure:
+    if exposure:
         terms = Cover.of(policies, start, end, None).terms()
-        if not np.nansum(policies.numbers(exposure)) <= MOST_EXPOSURE_TO_TERM * np.nansum(terms):
+        if not np.nansum(policies.numbers(exposure)) / units <= MOST_EXPOSURE_TO_TERM * np.nansum(terms):
             return []
-        earn["name"] = "Exposure in years" if "earnedexposure" in taken else "EarnedExposure"
+        earn["name"] = IN_YEARS if "earnedexposure" in taken else "EarnedExposure"
     return [earn]
+
+
+def _units_in_a_year(policies: Dataset, exposure: str) -> float:
+    """An exposure is in days or months if it is so named, or if a whole year of them is its commonest value."""
+    commonest = policies.stored(exposure).mode().max()
+    if says(exposure, r"\bdays?\b") or commonest in (365, 366):
+        return 365
+    return 12 if says(exposure, r"\b(months?|mths?)\b") or commonest == 12 else 1

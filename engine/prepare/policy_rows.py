@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from engine.core.arrays import Array
-from engine.core.errors import counted
+from engine.core.errors import InputError, counted
 from engine.core.recipe import setting
 from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, Repeats
 from engine.data.roles import is_outcome, is_premium
 from engine.prepare.context import StepContext
+from engine.prepare.listed_period import listed_period
 from engine.prepare.listing import codes_of
 from engine.prepare.peril_step import PerilStep
 from engine.prepare.peril_trend import fit_trend_again
@@ -28,7 +29,8 @@ MOST_LISTED = 5
 
 class PolicyRows(PerilStep):
     """Gives each row a year's exposure if the file has none. Rows that repeat a policy and its period share that
-    period's exposure and premium, so that the cover is counted once."""
+    period's exposure and premium, so that the cover is counted once. Cover from before or after the claims file's
+    period does not count."""
 
     title = "Count each policy once"
 
@@ -42,14 +44,16 @@ class PolicyRows(PerilStep):
         return "Count each policy's cover once"
 
     def apply(self, context: StepContext) -> None:
-        experience, _ = joined(context)
+        experience, claims = joined(context)
         periods = Periods.of(context.dataset, experience)
         is_timed = bool(experience.start or experience.year)
-        lengths = periods.stops - periods.starts if is_timed else np.ones(len(periods.starts))
+        lengths = periods.lengths if is_timed else np.ones(len(periods.starts))
         if experience.exposure is None:
             experience = _with_exposure(context, experience, lengths)
         dataset = context.dataset
         exposure = np.nan_to_num(dataset.numbers(experience.exposure or EXPOSURE))
+        if not exposure.sum() > 0:
+            raise InputError(f"No row has any '{experience.exposure}'. Check that column and the dates.")
         risks = _risks(dataset, experience)
         groups = _combined(_combined(risks, periods.starts), periods.stops)
         rows_in_group = np.bincount(groups, exposure > 0)[groups]
@@ -70,7 +74,11 @@ class PolicyRows(PerilStep):
         if repeats.shared_rows:
             rows = counted(repeats.shared_rows, "row")
             context.tell(info(f"{rows} repeat a policy and its period, and share its exposure and premium."))
-        context.experience = experience.model_copy(update={"repeats": repeats})
+        listed = listed_period(claims, periods, exposure * shares)
+        _scale(context, experience, listed.shares, "outside the period of the claims file", experience.exposure)
+        unlisted = float((exposure * shares) @ (1 - listed.shares) / (exposure @ shares))
+        changes = {"repeats": repeats, "opening": listed.opening, "unlisted_exposure": unlisted}
+        context.experience = experience.model_copy(update=changes)
         fit_trend_again(context)
 
     def _sharing(self, dataset: Dataset, repeated: Array) -> Array:

@@ -18,7 +18,8 @@ from engine.data.experience import Development, Emergence, Experience, JoinedCla
 from engine.prepare.context import StepContext
 from engine.prepare.cover import DAY, Cover, calendar_years
 from engine.prepare.excess import keep_excess
-from engine.pricing.tariff.emergence import average_share, factors_to_ultimate
+from engine.prepare.listing import codes_of
+from engine.pricing.tariff.emergence import average_share, factors_to_ultimate, underwriting_year
 
 
 def in_years(day: date | np.datetime64) -> float:
@@ -39,10 +40,13 @@ class Periods:
     stops: Array
     # The year that it is shown under.
     years: Array
+    # The years for which one risk was covered.
+    lengths: Array
 
     @classmethod
     def of(cls, dataset: Dataset, experience: Experience) -> "Periods":
         closing = end_in_years(experience.valuation) if experience.valuation else np.nan
+        lengths = None
         if experience.start and experience.end:
             cover = Cover.of(dataset, experience.start, experience.end, experience.end_covered)
             starts = _in_years(cover.starts)
@@ -52,17 +56,31 @@ class Periods:
             starts = _in_years(dataset.dates(experience.start))
             stops = np.minimum(starts + 1, closing)
             years = np.floor(starts)
+        elif experience.year and experience.is_underwriting_year and not experience.claims_have_underwriting_year:
+            # Terms start in mid-year on average, and a renewal's row takes all the losses of its calendar year.
+            years = dataset.numbers(experience.year).astype(float)
+            terms = codes_of(dataset, experience.policy) * 10_000 + years
+            starts = np.where(np.isin(terms - 1, terms), years, years + 0.5)
+            stops = np.fmin(np.where(np.isin(terms + 1, terms), years + 1, years + 1.5), closing)
+        elif experience.year and experience.is_underwriting_year:
+            years = dataset.numbers(experience.year).astype(float)
+            earned = underwriting_year(closing - years)
+            starts = years + earned.middles - earned.half_widths
+            stops = years + earned.middles + earned.half_widths
+            lengths = earned.shares
         elif experience.year:
             years = dataset.numbers(experience.year).astype(float)
-            # A year's policies are written evenly, so their losses centre on its end.
-            starts = years + 0.5 if experience.is_underwriting_year else years
+            starts = years
             stops = np.fmin(starts + 1, closing)
         else:
             opening = in_years(experience.first_loss) if experience.first_loss else np.nan
             starts = np.full(len(dataset.frame), opening)
             stops = np.full(len(dataset.frame), closing)
             years = np.floor((starts + stops) / 2)
-        return cls(starts=starts, stops=np.maximum(stops, starts), years=years)
+        if experience.opening is not None:
+            starts = np.maximum(starts, experience.opening)
+        stops = np.maximum(stops, starts)
+        return cls(starts=starts, stops=stops, years=years, lengths=stops - starts if lengths is None else lengths)
 
     @property
     def middles(self) -> Array:
@@ -70,7 +88,7 @@ class Periods:
         return np.asarray((self.starts + self.stops) / 2)
 
     def take(self, rows: Array) -> "Periods":
-        return Periods(starts=self.starts[rows], stops=self.stops[rows], years=self.years[rows])
+        return Periods(**{name: values[rows] for name, values in vars(self).items()})
 
 
 def _in_years(dates: Array) -> Array:

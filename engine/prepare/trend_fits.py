@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, ratio
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.experience import Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
+from engine.data.experience import LEAST_TREND_YEARS, Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
 from engine.data.predictors import Predictor, banded, largest_levels, of_column
+from engine.prepare.cover import calendar_years
 from engine.prepare.restating import Periods, exposure_of, factors_of
+from engine.pricing.glm.families import Family
 from engine.pricing.tariff.trending import (
     FREQUENCY,
     SEVERITY,
@@ -26,6 +28,8 @@ from engine.pricing.tariff.trending import (
 # Wide bands would leave in the trend the drift within them, as when the youngest drivers age.
 BANDS = 32
 MOST_LEVELS = 40
+# The share of the variance in time beyond which a factor stands for time itself.
+MOST_TIME_EXPLAINED = 0.8
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Calendar:
 
     years: Array
     times: Array
+    exposure: Array
     of_row: Array
 
 
@@ -64,51 +69,74 @@ class TimedBook:
         of_row = np.searchsorted(years, self.periods.years)
         weights = np.bincount(of_row[used], self.exposure[used])
         times = np.bincount(of_row[used], (self.exposure * self.middles)[used]) / weights
-        return Calendar(years=years, times=times, of_row=of_row)
+        return Calendar(years=years, times=times, exposure=weights, of_row=of_row)
 
     @cached_property
     def factors(self) -> list[Predictor]:
+        """Without any that all but tells the year, such as a tariff's version, which would take the trend for mix."""
         columns = [of_column(name, self.dataset.stored(name), as_categories=False) for name in self.experience.mix]
-        return [largest_levels(banded(column, self.exposure, BANDS), self.exposure, MOST_LEVELS) for column in columns]
+        factors = [largest_levels(banded(part, self.exposure, BANDS), self.exposure, MOST_LEVELS) for part in columns]
+        times = self.calendar.times - np.average(self.calendar.times, weights=self.calendar.exposure)
+        weighted_times = self.exposure * times.take(self.calendar.of_row, mode="clip")
+        variance = self.calendar.exposure @ times**2
+
+        def explained(factor: Predictor) -> float:
+            return float(np.nansum(ratio(factor.totals(weighted_times) ** 2, factor.totals(self.exposure))))
+
+        return [factor for factor in factors if explained(factor) < MOST_TIME_EXPLAINED * variance]
+
+    @property
+    def year_times(self) -> Array:
+        """All the rows of a year are put at one time, so that the seasons are not taken for a trend."""
+        return np.asarray(self.calendar.times - self.calendar.times[-1])
+
+    def omits_latest_year(self, peril: PerilRecord) -> bool:
+        """Undeveloped, it would pull the trend down. It is left out of the fit if the other years are enough."""
+        is_developed = peril.development is not None and peril.development.has_evidence
+        return not is_developed and len(self.calendar.years) > LEAST_TREND_YEARS
+
+    def _fitted_rows(self, peril: PerilRecord) -> Array:
+        if self.omits_latest_year(peril):
+            return np.asarray((self.exposure > 0) & (self.periods.years < self.calendar.years[-1]))
+        return self.exposure > 0
 
     def frequency_slope(self, position: int) -> Slope | None:
         """Reported claims over the exposure whose claims have been reported, which is steadier than scaling them up."""
         peril = self.experience.perils[position]
         claims = self.claims.where(self.claims.perils == position)
         exposure = exposure_of(self.dataset, self.experience, peril)
-        rows = np.flatnonzero((exposure > 0) & (self.exposure > 0))
+        rows = np.flatnonzero((exposure > 0) & self._fitted_rows(peril))
         counts = np.bincount(claims.rows, claims.counts, len(exposure))[rows]
         known = exposure[rows] / factors_of(peril, self.experience, self.periods.take(rows)).count_development
-        return self._slope(rows, counts, known, is_severity=False)
+        return self._slope(FREQUENCY, rows, counts, known, self.year_times[self.calendar.of_row[rows]])
 
     def severity_slope(self, position: int, assumed: float) -> Slope | None:
         """On basic limits, so that it follows neither the largest claims nor the cap that is chosen for them."""
         peril = self.experience.perils[position]
-        claims = self.claims.where((self.claims.perils == position) & (self.exposure[self.claims.rows] > 0))
+        claims = self.claims.where((self.claims.perils == position) & self._fitted_rows(peril)[self.claims.rows])
         claims = claims.where(claims.counts > 0)
         if not (claims.amounts > 0).any():
             return None
         factors = factors_of(peril, self.experience, self.periods.take(claims.rows))
         development = factors.amount_development / factors.count_development
+        times = self._loss_times(claims)
 
         def fit(amounts: Array) -> Slope | None:
             sizes = amounts * development
-            return self._slope(claims.rows, sizes / sizes.mean(), claims.counts, is_severity=True)
+            return self._slope(SEVERITY, claims.rows, sizes / sizes.mean(), claims.counts, times)
 
-        year_times = self.calendar.times - self.calendar.times[-1]
-        times = self.middles[claims.rows] - self.calendar.times[-1]
-        return basic_limits_slope(fit, np.maximum(claims.amounts, 0), times, year_times, assumed)
+        return basic_limits_slope(fit, np.maximum(claims.amounts, 0), times, self.year_times, assumed)
 
-    def _slope(self, rows: Array, response: Array, exposure: Array, is_severity: bool) -> Slope | None:
-        latest = self.calendar.times[-1]
-        return fit_slope(
-            SEVERITY if is_severity else FREQUENCY,
-            on_rows(self.factors, rows, response, exposure),
-            times=self.middles[rows] - latest,
-            years=self.calendar.of_row[rows],
-            year_times=self.calendar.times - latest,
-            progress=self.progress,
-        )
+    def _loss_times(self, claims: JoinedClaims) -> Array:
+        """The average date of the claims of each one's year. In the latest year, those reported are the earlier."""
+        dates = 1970 + calendar_years(claims.loss_dates)
+        dates = np.where(np.isnan(dates), self.middles[claims.rows], dates)
+        years = self.calendar.of_row[claims.rows]
+        return np.asarray(ratio(np.bincount(years, dates), np.bincount(years))[years] - self.calendar.times[-1])
+
+    def _slope(self, family: Family, rows: Array, response: Array, exposure: Array, times: Array) -> Slope | None:
+        portfolio = on_rows(self.factors, rows, response, exposure)
+        return fit_slope(family, portfolio, times, self.calendar.of_row[rows], self.year_times, self.progress)
 
 
 def automatic_trends(book: TimedBook, inflation: float) -> list[Trend]:

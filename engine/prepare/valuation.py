@@ -33,7 +33,31 @@ def period_end(day: np.datetime64, months: int) -> np.datetime64:
     return np.datetime64(f"{1970 + following // 12:04}-{following % 12 + 1:02}-01") - DAY
 
 
-def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array | None) -> Valuation:
+@dataclass(frozen=True)
+class Reporting:
+    """The last report in a listing, and the median lag from loss to report."""
+
+    last_report: np.datetime64
+    usual_lag: np.timedelta64
+
+    @classmethod
+    def of(cls, loss_dates: Array, report_dates: Array) -> "Reporting | None":
+        dated = report_dates >= loss_dates
+        if not dated.any():
+            return None
+        reports = np.sort(report_dates[dated])
+        lags = np.sort((report_dates - loss_dates)[dated])
+        return cls(last_report=reports[last_in_line(reports)], usual_lag=lags[len(lags) // 2])
+
+    def explains(self, last_loss: np.datetime64, last_day: np.datetime64) -> bool:
+        """Whether reports run up to that day, and the losses since the last are likely to be still unreported."""
+        reports_stop_there = 0 * DAY <= last_day - self.last_report <= QUIET_DAYS
+        return bool(reports_stop_there and last_day - last_loss <= QUIET_DAYS + self.usual_lag)
+
+
+def infer_valuation(
+    cover: Cover, loss_dates: Array | None, claim_counts: Array | None, reporting: Reporting | None = None
+) -> Valuation:
     """From the dates of the losses if there are any, or else from the start dates and each row's number of claims."""
     starts = np.sort(cover.starts[~cover.faulty])
     stops = cover.stops[~cover.faulty]
@@ -49,7 +73,7 @@ def infer_valuation(cover: Cover, loss_dates: Array | None, claim_counts: Array 
         live = Valuation(last_start, "the end of the month in which the last policy starts")
     losses = losses[losses <= whole.last_day]
     if len(losses):
-        return _by_loss_dates(cover, losses, live, whole)
+        return _by_loss_dates(cover, losses, live, whole, reporting)
     if claim_counts is None:
         return live or whole
     return _by_claim_counts(cover, claim_counts, last_start, live or whole, whole)
@@ -66,7 +90,9 @@ def last_in_line(days: Array) -> int:
     return last
 
 
-def _by_loss_dates(cover: Cover, losses: Array, live: Valuation | None, whole: Valuation) -> Valuation:
+def _by_loss_dates(
+    cover: Cover, losses: Array, live: Valuation | None, whole: Valuation, reporting: Reporting | None
+) -> Valuation:
     """The roundest date that the spell since the last loss does not rule out."""
     last = last_in_line(losses)
     last_loss = losses[last]
@@ -79,6 +105,8 @@ def _by_loss_dates(cover: Cover, losses: Array, live: Valuation | None, whole: V
     def is_possible(candidate: Valuation) -> bool:
         if not last_loss <= candidate.last_day <= whole.last_day:
             return False
+        if reporting and reporting.explains(last_loss, candidate.last_day):
+            return True
         quiet = cover.days_earned(candidate.last_day).sum() - earned
         return bool(candidate.last_day - last_loss <= QUIET_DAYS or quiet <= allowance)
 

@@ -12,6 +12,7 @@ from engine.core.recipe import Source
 from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.prepare.choices import automatic_choices, file_of
+from engine.prepare.peril_edits import step_in_place
 from engine.prepare.profile import profile_page
 from engine.prepare.replay import STEPS, learned_step, with_steps
 from gui.actions.refreshing import Refreshing
@@ -40,7 +41,9 @@ class Preparing:
         if dataset is None:
             return
         file_setting = STEPS[kind].model_fields.get("path")
-        if STEPS[kind].on_triangles:
+        if (position := step_in_place(dataset.steps, kind)) is not None:
+            self.edit(dataset, position)
+        elif STEPS[kind].on_triangles:
             self._add_pairing(kind, dataset)
         elif not (file_setting and file_setting.is_required()):
             self.draft(dataset, len(dataset.steps), {"kind": kind})

@@ -2,9 +2,8 @@
 
 from engine.core.errors import InputError
 from engine.core.model import Edit
-from engine.core.recipe import Recipe, Roles
+from engine.core.recipe import Recipe
 from engine.core.results import Context, Findings, Headline, metric
-from engine.prepare.ledger import ledger
 from engine.prepare.peril_edits import with_entry
 from engine.prepare.perils import basis_of, experience_of
 from engine.prepare.splitting import typed_cover
@@ -45,7 +44,6 @@ class Perils(Study):
             *(page for peril in perils for page in large_loss_pages(peril.peril)),
             *development_pages(perils, dataset.steps),
             *trend_pages([peril.peril for peril in perils]),
-            ledger(dataset, Roles(), {}, "Prepared"),
         ]
         assumptions = [("Claims", basis.claims)]
         if experience.mix:

@@ -10,6 +10,8 @@ is the share reported within d days. It is the chain ladder on a triangle of day
 to give the share of the cost.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from engine.core.arrays import Array
@@ -64,3 +66,23 @@ def young_factor(shares: Array, exposure: Array) -> float:
 def factors_to_ultimate(shares: Array, young: float) -> Array:
     """1 / the share known. A row with no date is left as it is."""
     return np.where(shares < YOUNG_SHARE, young, 1 / np.maximum(np.nan_to_num(shares, nan=1), YOUNG_SHARE))
+
+
+@dataclass(frozen=True)
+class Earned:
+    """The share of some cover that is earned, and an even spell that stands for it, in years from its start."""
+
+    shares: Array
+    middles: Array
+    half_widths: Array
+
+
+def underwriting_year(ages: Array) -> Earned:
+    """Annual policies written evenly over a year are on risk in a triangle, which rises for a year and then falls."""
+    rising = np.clip(ages, 0, 1)
+    falling = np.clip(ages - 1, 0, 1)
+    shares = rising**2 / 2 + falling - falling**2 / 2
+    moments = rising**3 / 3 + falling - falling**3 / 3
+    middles = np.divide(moments, shares, np.zeros(len(shares)), where=shares > 0)
+    # The whole triangle has the variance of an even spell that reaches the root of a half on each side.
+    return Earned(shares=shares, middles=middles, half_widths=np.minimum(rising + falling - middles, np.sqrt(0.5)))

@@ -6,7 +6,7 @@ from engine.core.errors import counted, listing
 from engine.core.formats import shown
 from engine.core.results import Check, Cure
 from engine.data.dataset import Dataset
-from engine.data.experience import Experience
+from engine.data.experience import LEAST_TREND_YEARS, Experience
 from engine.prepare.peril_edits import ORDER, settings_in, with_every_step, with_settings
 from engine.prepare.perils import experience_of
 from engine.prepare.splitting import chosen_for
@@ -15,7 +15,6 @@ from engine.pricing.pages.review.perils import PERILS_TAB, written
 
 # Shares of the cost, or of the exposure, that are too small to matter.
 SLIGHT = 0.005
-LEAST_TREND_YEARS = 3
 LONGEST_PROJECTION_DAYS = 4 * 365
 
 
@@ -29,6 +28,7 @@ def experience_checks(dataset: Dataset) -> list[Check]:
     return [
         *_out_of_step(dataset, experience),
         *_unmatched(dataset, experience),
+        *_unlisted(experience),
         *_development(experience),
         *_trend(dataset, experience),
         *_repeats(dataset, experience),
@@ -74,6 +74,14 @@ def _unmatched(dataset: Dataset, experience: Experience) -> list[Check]:
     steps = with_settings(dataset.steps, "join", load_unmatched=not experience.loads_unmatched)
     cure = Cure(label=label, changes={"steps": steps})
     return [Check(id="unmatched_claims", title=title, evidence=evidence, tab="Ledger", cure=cure)]
+
+
+def _unlisted(experience: Experience) -> list[Check]:
+    if not experience.unlisted_exposure:
+        return []
+    title = f"{experience.unlisted_exposure:.0%} of the exposure is outside the period of the claims file"
+    evidence = "It has no claims at all, so it is left out with its premium. To use it, give its claims too."
+    return [Check(id="unlisted_exposure", title=title, evidence=evidence, tab="Ledger")]
 
 
 def _development(experience: Experience) -> list[Check]:
@@ -125,14 +133,14 @@ def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
 def _repeats(dataset: Dataset, experience: Experience) -> list[Check]:
     repeats = experience.repeats
     checks = []
-    where = f"as on row {listing(repeats.file_rows)} of {dataset.name}"
+    where = f"See row {listing(repeats.file_rows)}."
     if repeats.kept_rows:
-        evidence = f"They differ, {where}, so each is taken as a risk. If they are changes to one, the cost is too low."
+        evidence = f"They differ, so each is taken as a risk. If they are changes to one, the cost is too low. {where}"
         cure = Cure(label="Count them once", changes={"steps": with_settings(dataset.steps, "policy_rows", share=True)})
         title = f"{counted(repeats.kept_rows, 'row')} repeat a policy and period, and all count"
         checks.append(Check(id="repeated_rows", title=title, evidence=evidence, cure=cure))
     elif repeats.shared_rows:
-        evidence = f"They share its exposure and premium, {where}. That takes {repeats.exposure_removed:.2%} off."
+        evidence = f"They share its exposure and premium, which takes {repeats.exposure_removed:.2%} off. {where}"
         title = f"{counted(repeats.shared_rows, 'row')} repeat a policy and period, which counts once"
         checks.append(Check(id="repeated_rows", title=title, evidence=evidence, tab="Ledger"))
     if repeats.overlap >= SLIGHT:

@@ -16,6 +16,7 @@ from engine.pricing.review.peril_years import PerilYears
 
 PERILS_TAB = "Perils"
 BY_YEAR_TAB = "By year"
+NO_CAP = "None"
 Steps = Sequence[dict[str, Any]]
 
 
@@ -43,7 +44,7 @@ def development_cell(steps: Steps, experience: PerilYears, position: int) -> Inp
 
 
 def perils_page(perils: list[PerilYears], steps: Steps, basis: Basis) -> Page:
-    """One row for each peril. A blank cap is none."""
+    """One row for each peril."""
     reported = [experience.reported.sum() for experience in perils]
     counts = [experience.reported_count.sum() for experience in perils]
     costs = [experience.cost.sum() for experience in perils]
@@ -68,7 +69,9 @@ def perils_page(perils: list[PerilYears], steps: Steps, basis: Basis) -> Page:
         y_title="Amount",
         marks=[Mark(kind="bars", y="reported"), Mark(kind="bars", y="cost")],
     )
-    table = Table(key="perils", title="Each peril's assumptions. Trends are for a year", columns=columns)
+    table = Table(
+        key="perils", title="Each peril's assumptions. Trends are for a year, and a cap of 0 is none", columns=columns
+    )
     return Page(tab=PERILS_TAB, chart=chart, tables=[table, _basis_table(basis)]).as_answer()
 
 
@@ -79,12 +82,12 @@ def _cap_columns(perils: list[PerilYears], steps: Steps) -> list[Column]:
         name = experience.peril.name
         capping = experience.peril.record.capping
         is_typed = _is_typed(steps, "peril_caps", "caps", name)
-        caps.append(typed_cell(steps, address_of("caps", name), is_typed, capping.automatic_cap, at_least=0))
+        caps.append(typed_cell(steps, address_of("caps", name), is_typed, capping.automatic_cap or NO_CAP, at_least=0))
         is_typed = capping.typed_loading is not None
         loadings.append(typed_cell(steps, address_of("loadings", name), is_typed, experience.excess, at_least=0))
     shares = [experience.peril.large_loss_loading for experience in perils]
     return [
-        column("cap", "Cap", "money", [experience.peril.cap for experience in perils]).typed(caps),
+        column("cap", "Cap", "money", [experience.peril.cap or NO_CAP for experience in perils]).typed(caps),
         column("loading", "Loading", "percent", shares).typed(loadings),
     ]
 
