@@ -7,10 +7,13 @@ from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, QTimer
 from PySide6.QtWidgets import QApplication
 
 from engine import SAMPLES
+from engine.core.model import TYPED
+from engine.core.results import Entry
 from gui.app import configure
 from gui.forms.close_dialog import CloseDialog
+from gui.forms.review_dialog import ReviewDialog
 from gui.preferences import set_preference
-from gui.welcome import SAMPLE_CLOSE
+from gui.welcome import SAMPLE_CLOSE, SAMPLE_REVIEW
 from gui.window import MainWindow
 from tests.support import SHARED
 
@@ -27,6 +30,14 @@ class Tour:
             self.space.tools.new_closes.sample()
             self.settle()
             self.window.findChild(CloseDialog).start_button.click()
+        elif path == SAMPLE_REVIEW:
+            self.space.tools.new_reviews.sample()
+            self.settle()
+            dialog = self.window.findChild(ReviewDialog)
+            dialog.resize(1080, 560)
+            self.settle()
+            assert dialog.grab().save(str(IMAGES / "review_dialog.png"))
+            dialog.start_button.click()
         elif path in SAMPLES:
             self.space.tools.importing.open_sample(path)
         else:
@@ -111,6 +122,20 @@ def close():
     tour.shoot("close", "Summary")
 
 
+def review():
+    tour = Tour(SAMPLE_REVIEW)
+    tour.shoot("review", "Summary")
+    tour.change(restricted=["NoClaimsYears"], max_increase=0.15, max_decrease=0.1)
+    tour.shoot("review_tables", "Rating tables", "DriverAge")
+    tour.space.state.select(tour.space.state.project.runs[0])
+    page = next(page for page in tour.space.run.result.findings.pages if page.tables[0].key == "perils")
+    perils = page.tables[0]
+    cap = perils["cap"].inputs[perils["peril"].values.index("Injury")]
+    tour.space.tools.fitting.edit({"tool": TYPED, "page": page, "entries": (Entry(cap.address, 30_000.0),)})
+    tour.settle()
+    tour.shoot("review_cap", "Perils")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
@@ -119,5 +144,5 @@ if __name__ == "__main__":
         app = QApplication([])
         set_preference("numbers", "1,234.5")
         configure(app)
-        for take in (french, pricing, reserving, close):
+        for take in (french, pricing, reserving, close, review):
             take()
