@@ -10,7 +10,7 @@ from engine.data.experience import Experience, JoinedClaims
 from engine.prepare.claim_records import Claims
 from engine.prepare.cover import DAY
 from engine.prepare.unmatched import Unmatched
-from engine.prepare.valuation import last_in_line, period_end
+from engine.prepare.valuation import QUIET_CLAIMS, last_in_line, period_end
 
 # A year whose last loss is no further than this from its end is taken to be whole.
 QUIET_END = 45 * DAY
@@ -31,12 +31,15 @@ def last_day_of(days: Array) -> np.datetime64 | None:
 
 
 def valuation_by_losses(loss_dates: Array) -> date | None:
-    """The end of the last loss's month, or of its year if that is near."""
+    """The end of the last loss's year or, if that leaves an unlikely spell without claims, of its month."""
     last_loss = last_day_of(loss_dates)
     if last_loss is None:
         return None
     year_end = period_end(last_loss, 12)
-    return as_date(year_end if year_end - last_loss <= QUIET_END else period_end(last_loss, 1))
+    quiet = year_end - last_loss
+    expected_claims = (loss_dates > last_loss - 365 * DAY).sum() * (quiet / DAY) / 365
+    is_whole = quiet <= QUIET_END or expected_claims < QUIET_CLAIMS
+    return as_date(year_end if is_whole else period_end(last_loss, 1))
 
 
 def dated(experience: Experience, policies: Dataset, claims: JoinedClaims, earned_to: date | None) -> Experience:

@@ -9,8 +9,8 @@ from engine.data.experience import JoinedClaims
 from engine.prepare.restating import Periods, in_years
 from engine.prepare.valuation import last_in_line
 
-# A spell with no claims is outside the listing if at least this many would be expected in it.
-EXPECTED_CLAIMS = 25
+# A spell with no claims is outside the listing if the log of the chance of that is below this.
+LOG_CHANCE = -25
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ def listed_period(claims: JoinedClaims, periods: Periods, exposure: Array) -> Li
         return Listed(opening=None, shares=shares)
 
     def is_silent(kept: Array) -> bool:
-        return bool(len(claims.rows) * (exposure @ (1 - kept)) >= EXPECTED_CLAIMS * (exposure @ kept))
+        """By chance, all n claims would fall in a share s of the exposure with probability s^n."""
+        share = exposure @ kept / exposure.sum()
+        return bool(share > 0 and len(claims.rows) * np.log(share) <= LOG_CHANCE)
 
     opening = float(np.nanmin(claimed.starts))
     losses = np.sort(claims.loss_dates[~np.isnat(claims.loss_dates)])

@@ -12,6 +12,7 @@ from engine.data.experience import Capping, Experience, JoinedClaims, PerilRecor
 from engine.data.roles import PERIL_AMOUNT, PERIL_COUNT, PERIL_EXPOSURE
 from engine.prepare.context import StepContext
 from engine.prepare.excess import keep_excess
+from engine.prepare.peril_step import list_strays
 from engine.prepare.splitting import OUTSIDE_COVER, chosen_for, covered_rows, guess_cover, typed_cover
 from engine.prepare.unmatched import Unmatched
 
@@ -59,6 +60,7 @@ def record_perils(
         }
     )
     context.claims = claims
+    list_strays(context, context.experience, covers, "cover")
 
 
 def _with_covers(

@@ -26,6 +26,7 @@ from engine.project.archive import open_project, save_project
 from engine.project.contents import Project
 from engine.registry import model_of
 from engine.run import run
+from engine.score import Unseen, score
 from tests.motor_book import motor_book
 from tests.support import SHARED, needs_shared, read, values
 
@@ -182,7 +183,9 @@ def test_overlapping_terms_are_named():
 
 def test_a_part_year_without_policy_dates_is_earned_to_the_last_loss():
     policies = "PolicyNo,Year,Premium\n1,2024,100\n1,2025,100\n"
-    dataset = prepared(policies, "PolicyNo,LossDate,Incurred\n1,2024-03-01,5\n1,2025-06-20,5\n")
+    claims = pd.DataFrame({"PolicyNo": 1, "LossDate": pd.date_range("2024-01-01", "2025-06-25", freq="W"), "Paid": 5})
+    assert prepared(policies, claims[::20]).numbers("Exposure").tolist() == [1, 1]
+    dataset = prepared(policies, claims)
     assert dataset.numbers("Exposure") == approx([1, 181 / 365]) and dataset.numbers("Premium")[1] == approx(
         18100 / 365
     )
@@ -337,6 +340,18 @@ def test_the_ledger_adds_up_and_the_order_of_rows_moves_nothing():
     assert sum(reported(dataset).values()) == approx(book.claims.Paid.sum() + book.claims.CaseReserve.sum())
     shuffled = prepared(book.policies.sample(frac=1, random_state=0), book.claims.sample(frac=1, random_state=0))
     assert cost(shuffled) == approx(cost(dataset), rel=1e-12)
+
+
+def test_scoring_skips_the_steps():
+    book = motor_book()
+    dataset = prepared(book.policies, book.claims)
+    roles = Roles(response="ClaimAmount of Injury", exposure="Exposure", predictors=["Parking"])
+    result = run(suggest("glm", dataset).but(roles=roles, options={"family": "quasipoisson"}), dataset, Progress())
+    rates = dataset.frame.groupby("Parking", observed=True)[["ClaimAmount of Injury", "Exposure"]].sum()
+    scored = score(dataset, result, read("Parking,Colour\nStreet,Red\n", "new.csv"), Unseen(), Progress())
+    assert scored.dataset.numbers("prediction") == approx(
+        [rates["ClaimAmount of Injury"].Street / rates.Exposure.Street]
+    )
 
 
 def test_steps_follow_a_filter_and_any_order_but_not_changed_claims():
