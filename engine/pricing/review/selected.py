@@ -9,10 +9,12 @@ from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
 from engine.pricing.glm.terms import Coding, Predictors
 from engine.pricing.review.indicated import Form, Indicated
+from engine.pricing.tariff.indicating import BETWEEN_PERILS
 from engine.pricing.tariff.rating import Axis, RatingTable, TariffScorer
 from engine.pricing.tariff.rating_tariff import RatingTariff, TariffPart
 from engine.pricing.tariff.refining import averaged, banded_axis, factors_of, restated
 from engine.pricing.tariff.selecting import Compared, Selection, Status, compare
+from engine.reading.names import squashed
 
 Tables = dict[frozenset[str], RatingTable]
 
@@ -47,10 +49,11 @@ def selected_part(
     """Restricted tables are settled first, and the others are then refitted around them."""
     free = form.parts[at]
     volume = fits.volume * free.covered(fits.predictors, len(fits.volume))
-    was = _current_tables(current, free.name, judgement.restricted, fits)
+    counterparts = _counterparts(current, form.targets[at].perils)
+    was = _current_tables(counterparts, judgement.restricted, fits)
     aims = _by_factors(free.scorer.tables)
     # A restricted scale is the same for every peril, unless the current tariff has one for each.
-    scale_part = free.name if current and free.name in [part.name for part in current.parts] else ""
+    scale_part = counterparts[0].name if len(counterparts) == 1 else ""
 
     def compared(factors: frozenset[str], aim: RatingTable | None, status: Status) -> Compared:
         name = (aim or was[factors]).name
@@ -108,11 +111,19 @@ def _flat(name: str, predictors: Predictors) -> RatingTable:
     return RatingTable(axes=[axis], relativities=np.ones(len(axis.levels)))
 
 
-def _current_tables(current: RatingTariff | None, name: str, restricted: frozenset[str], fits: Indicated) -> Tables:
-    """Those of the part of the same name, or else the mean of all the parts, weighted by their premium."""
+def _counterparts(current: RatingTariff | None, perils: Sequence[str]) -> list[TariffPart]:
+    """The current tariff's parts that are named for any of these perils, or else all its parts."""
     if current is None:
+        return []
+    wanted = set(map(squashed, perils))
+    named = [part for part in current.parts if wanted & set(map(squashed, part.name.split(BETWEEN_PERILS)))]
+    return named or current.parts
+
+
+def _current_tables(parts: Sequence[TariffPart], restricted: frozenset[str], fits: Indicated) -> Tables:
+    """Of several parts, their mean, weighted by their premium."""
+    if not parts:
         return {}
-    parts = [part for part in current.parts if part.name.casefold() == name.casefold()] or current.parts
     if len(parts) == 1:
         return _by_factors(parts[0].scorer.tables)
     volume = fits.sample_volume

@@ -156,11 +156,10 @@ def _derived_from(factors: frozenset[str], dataset: Dataset) -> set[str]:
 
 
 def _is_better_by_peril(fits: Indicated, current: RatingTariff | None) -> bool:
-    """So is a tariff whose covers are sold apart, and one that is by peril now."""
+    """A tariff of several parts keeps its form. Otherwise, covers that are sold apart are rated apart."""
+    if current and len(current.parts) > 1:
+        return {part.name for part in current.parts} != {part.name for part in fits.one_set.parts}
     if len(fits.one_set.parts) > 1:
-        return True
-    names = {part.name.casefold() for part in fits.by_peril.parts}
-    if current and len(names) > 1 and names <= {part.name.casefold() for part in current.parts}:
         return True
     return fits.one_set.accuracy.error - fits.by_peril.accuracy.error > MOST_ACCURACY_LOST
 

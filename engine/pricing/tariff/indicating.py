@@ -16,6 +16,8 @@ from engine.pricing.tariff.thinning import thinned
 
 # A table that moves prices by less than this is not worth adding.
 LEAST_SPREAD = 0.01
+# In the name of a part that several share.
+BETWEEN_PERILS = " + "
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def targets(
         tables = averaged([perils[at].scorer.tables for at in members], costs / costs.sum(), predictors)
         found.append(
             Target(
-                name=" + ".join(names) if len(groups) > 1 else "",
+                name=BETWEEN_PERILS.join(names) if len(groups) > 1 else "",
                 perils=names,
                 cover=first.cover,
                 start=[thinned(table, table.exposures(predictors, covered)) for table in tables],

@@ -20,8 +20,10 @@ from engine.pricing.tariff.rating import Axis, RatingTable
 from engine.pricing.tariff.refining import common_axis, known_values, restated
 
 Status = Literal["free", "restricted", "banned"]
-# What is shown of a relativity is then all that there is of it.
+# What is shown of an indicated relativity is then all that there is of it.
 DECIMALS = 4
+# Only the noise of arithmetic lies beyond these.
+EXACT_DECIMALS = 12
 BETWEEN_SIDES = " / "
 
 
@@ -189,7 +191,7 @@ def compare(
     elif selection.share == 0:
         automatic = was
     else:
-        automatic = (was + selection.share * (aim - was)).round(DECIMALS)
+        automatic = (was + selection.share * (aim - was)).round(EXACT_DECIMALS)
     # A level that only one of the tariffs has keeps that one's relativity.
     automatic = np.nan_to_num(np.where(np.isnan(automatic), np.fmax(was, aim), automatic), nan=1)
 

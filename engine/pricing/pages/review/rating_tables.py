@@ -30,6 +30,7 @@ from engine.pricing.tariff.selecting import Compared, Selection, cell_addresses
 
 TAB = "Rating tables"
 OVERVIEW = "All tables"
+TABLES = "rating_tables"
 BASE_RATES = "base_rates"
 MOST_COLUMNS = 40
 # A table whose log relativities lie within this of their mean is shaded only lightly.
@@ -61,7 +62,8 @@ def factor_findings(
 ) -> Findings:
     """The tab of rating tables. `form` is the tariff's, which a selection belongs to."""
     pages = [_overview(parts, form, has_current)]
-    pages += [_table_page(selected.part, table, form, has_current) for selected in parts for table in selected.tables]
+    tables = [(selected.part, table) for selected in parts for table in selected.tables]
+    pages += [_table_page(part, table, at, form, has_current) for at, (part, table) in enumerate(tables)]
     return Findings(pages=pages, checks=_unexplained(parts)) + lapsed_findings(parts, selections, TAB)
 
 
@@ -135,10 +137,11 @@ def _overview(parts: Sequence[SelectedPart], form: str, has_current: bool) -> Pa
         column("highest", "Highest", "factor", [max(relativities, default=None) for relativities in exposed]),
         shares.typed(_share_input(table, form) for table in tables),
     ]
-    return Page(tab=TAB, name=OVERVIEW, tables=[Table(key="rating_tables", title="The tables", columns=columns)])
+    return Page(tab=TAB, name=OVERVIEW, tables=[Table(key=TABLES, title="The tables", columns=columns)])
 
 
-def _table_page(part: TariffPart, table: Compared, form: str, has_current: bool) -> Page:
+def _table_page(part: TariffPart, table: Compared, position: int, form: str, has_current: bool) -> Page:
+    """`position` is the table's row in the overview, which holds its share in the workbook."""
     selected = table.selected
     columns = [
         *level_columns(selected),
@@ -153,6 +156,8 @@ def _table_page(part: TariffPart, table: Compared, form: str, has_current: bool)
     relativities = column("relativity", "Selected", "factor", selected.relativities)
     if table.is_rated:
         relativities = relativities.as_input()
+    if table.status == "free" and table.selection.share is not None:
+        relativities = relativities.live(_moved_formulas(part, table, position, current is not None))
     columns.append(relativities if table.status == "banned" else relativities.typed(_relativity_inputs(table, form)))
 
     name = _name(part, table)
@@ -163,10 +168,23 @@ def _table_page(part: TariffPart, table: Compared, form: str, has_current: bool)
         tables += _cross_tables(part, selected)
     elif table.status == "free":
         share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
+        share = share.live([ref(TABLES, "share", position)])
         start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
         tables.append(Table(key=f"share:{part.name}:{selected.name}", title="Part of the way", columns=[start, share]))
     chart = _chart(selected, title, current is not None)
     return Page(tab=TAB, name=name, chart=chart, tables=tables, tools=_tools(table), chart_leads=True)
+
+
+def _moved_formulas(part: TariffPart, table: Compared, position: int, has_current: bool) -> list[str | None]:
+    """For the cells that are not typed, and that both tariffs have."""
+    key = part_table_key(part, table.selected)
+    is_in_both = ~np.isnan(table.indicated if table.current is None else table.indicated * table.current)
+    formulas: list[str | None] = []
+    for row, is_moved in enumerate(is_in_both):
+        current = ref(key, "current", row) if has_current else "1"
+        moved = f"{current}+{ref(TABLES, 'share', position)}*({ref(key, 'indicated', row)}-{current})"
+        formulas.append(moved if is_moved and row not in table.typed else None)
+    return formulas
 
 
 def _cross_tables(part: TariffPart, table: RatingTable) -> list[Table]:

@@ -284,3 +284,11 @@ def test_restricting_a_factor_that_the_current_tariff_lacks_keeps_it_flat(book):
     restricted = review(book, restricted=["Area"])
     assert "Area" not in restricted.tables.tariff.factors and "keeps it flat" in restricted.findings.notes[0].text
     assert restricted.type("Area", "City", 1.1).column("Area") == {"City": 1.1, "Town": 1, NEW_LEVEL: 1}
+
+
+def test_a_current_tariff_by_peril_keeps_each_perils_scale(book):
+    current = "Factor,Level,Damage,Theft\nBase rate,,400,100\nNCD,0,1,1\nNCD,1+,0.7,0.9\n"
+    restricted = review(book, current=current, restricted=["NCD"])
+    assert [restricted.column(f"{peril}: NCD")["2"] for peril in ("Damage", "Theft")] == [0.7, 0.9]
+    with pytest.raises(InputError, match="differs between Damage, Theft"):
+        review(book, current=current, restricted=["NCD"], tariff_form="one_set")
