@@ -18,7 +18,7 @@ EXPENSES = "indication_expenses"
 CREDIBILITY = "indication_credibility"
 COMPLEMENT = "indication_complement"
 # Blank rows under a grid, enough to paste a long history into.
-SPARE_ROWS = 30
+SPARE_ROWS = 40
 
 
 def losses_key(position: int) -> str:

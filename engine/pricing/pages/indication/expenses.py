@@ -20,7 +20,7 @@ DATA_PARTS: dict[str, tuple[str, Meaning]] = {
 
 def expense_pages(exhibit: ExpenseExhibit | None, options: IndicationOptions) -> list[Page]:
     """The grid stays the first page, so that the analyst keeps their place as the exhibit appears."""
-    title = "Paste each category's expenses by year, with the written or earned premium that they go with"
+    title = "Each category's expenses by year, with the written or earned premium that they go with"
     grid = data_grid(options, "expense_data", title, DATA_PARTS)
     ratios: list[float | None] = [None] * grid.rows
     formulas: list[str | None] = [None] * grid.rows

@@ -108,4 +108,4 @@ def _loads_table(projection: Projection, options: IndicationOptions) -> Table:
     columns = [option_column(options, "large_loss_load", "percent", losses.large_loss_load, automatic)]
     if projection.history.premium is not None:
         columns.append(option_column(options, "prior_loss_ratio", "percent", options.prior_loss_ratio))
-    return Table(key=LOADS, title="With an a priori, development is by Bornhuetter-Ferguson", columns=columns)
+    return Table(key=LOADS, title="The large-loss load, and any a priori for Bornhuetter-Ferguson", columns=columns)

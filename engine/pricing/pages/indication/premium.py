@@ -33,11 +33,11 @@ def premium_pages(projection: Projection, options: IndicationOptions) -> list[Pa
     """None of them without premium."""
     if projection.rates is None:
         return []
-    tables = [_changes_table(projection.changes, options)]
+    changes = Page(tab=TAB, name=CHANGES_PAGE, tables=[_changes_table(projection.changes, options)])
+    pages = [_on_level_page(projection, options), changes]
     if by_change := projection.rates.by_change:
-        tables.append(_portions_table(projection, by_change))
-    changes = Page(tab=TAB, name=CHANGES_PAGE, tables=tables)
-    return [_on_level_page(projection, options), changes]
+        pages.append(Page(tab=TAB, name="Rate levels", tables=[_portions_table(projection, by_change)]))
+    return pages
 
 
 def _on_level_page(projection: Projection, options: IndicationOptions) -> Page:

@@ -138,7 +138,7 @@ def _periods_table(projection: Projection) -> Table:
 
 
 def _data_pages(options: IndicationOptions) -> list[Page]:
-    title = "Paste a longer or finer series to fit, such as the year to each quarter: 2025Q4"
+    title = "A series to fit in place of the years, such as the year to each quarter: 2025Q4"
     grid = Page(tab=TAB, name=DATA_PAGE, tables=[data_grid(options, "trend_data", title, DATA_PARTS)])
     series = Series.of(options.trend_data)
     dated = np.flatnonzero(np.isfinite(series.times))

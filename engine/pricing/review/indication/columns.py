@@ -45,8 +45,16 @@ class Columns:
 
     def described(self) -> str:
         """For the assumptions."""
-        chosen = vars(self) | {"premiums": " + ".join(self.premiums), "losses": " + ".join(self.losses)}
-        return "; ".join(f"{role.replace('_', '-')}: {name}" for role, name in chosen.items() if name)
+        chosen = {
+            "year": self.year,
+            "premium": " + ".join(self.premiums),
+            "on-level factor": self.on_level,
+            "exposure": self.exposure,
+            "claims": self.claims,
+            "losses": " + ".join(self.losses),
+            "development": self.development,
+        }
+        return "; ".join(f"{role}: {name}" for role, name in chosen.items() if name)
 
 
 def columns_of(dataset: Dataset, options: IndicationOptions) -> Columns:

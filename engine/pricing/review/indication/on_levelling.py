@@ -10,11 +10,12 @@ from engine.core.results import Check, Findings, info
 from engine.data.dataset import Dataset
 from engine.pricing.indication.on_level import OnLevel, by_policy, parallelogram
 from engine.pricing.review.indication.columns import ON_LEVEL, Columns
-from engine.pricing.review.indication.history import History, factors_by_year
+from engine.pricing.review.indication.history import History
 from engine.pricing.review.indication.options import IndicationOptions
 from engine.pricing.review.indication.rate_history import RateHistory
 from engine.pricing.review.indication.renewal_book import RenewalBook
 from engine.pricing.review.indication.seen_levels import seen_on_level
+from engine.pricing.review.indication.table_history import factors_by_year
 from engine.pricing.review.indication.terms import Terms
 from engine.pricing.review.rerating import rerated
 from engine.pricing.tariff.rating_tariff import RatingTariff

@@ -14,11 +14,13 @@ from engine.prepare.perils import basis_of, perils_of
 from engine.prepare.restating import in_years
 from engine.pricing.indication.experience import Losses, Premium, weighted_mean
 from engine.pricing.review.indication.columns import Columns, columns_of
-from engine.pricing.review.indication.history import History, of_policies, of_table
+from engine.pricing.review.indication.history import History
+from engine.pricing.review.indication.joined_history import of_policies
 from engine.pricing.review.indication.on_levelling import CurrentRates, OnLevelling
 from engine.pricing.review.indication.options import IndicationOptions
 from engine.pricing.review.indication.rate_history import RateHistory, rate_history
 from engine.pricing.review.indication.renewal_book import Mix, RenewalBook
+from engine.pricing.review.indication.table_history import of_table
 from engine.pricing.review.indication.terms import ANNUAL, Terms, terms_of
 from engine.pricing.review.indication.trends import Dates, Selected, dates_of, loss_trend, premium_trend
 from engine.pricing.tariff.rating_tariff import RatingTariff
