@@ -10,6 +10,7 @@ from engine.core.progress import Progress
 from engine.core.recipe import Recipe, Roles, Source, Split, checked
 from engine.data.dataset import Dataset
 from engine.data.load import load
+from engine.opening import read_data
 from engine.prepare.attaching import KIND, Role, attach_step
 from engine.prepare.perils import experience_steps
 from engine.prepare.replay import with_steps
@@ -17,11 +18,11 @@ from engine.pricing.review.brief import ReviewBrief, source_of
 from engine.pricing.review.default_runs import map_steps, peril_runs
 from engine.pricing.review.expense_options import ExpenseOptions
 from engine.pricing.studies.rate_review import RateReview
-from engine.project.contents import Link, Project
+from engine.project.contents import Link, Project, Run
 from engine.project.copies import Copy, copies_in
 from engine.project.links import following
 from engine.reading.names import squashed
-from engine.registry import ANALYSES, model_of
+from engine.registry import ANALYSES, model_of, written_out
 from engine.run import on_data, run
 
 MODEL = "rate_review"
@@ -178,11 +179,25 @@ def with_review(project: Project, plan: Plan, progress: Progress) -> Project:
             Link(copy.option, copy.position, source=ids[plan.recipes.index(_recipe_of(copy.recipe, recipe))])
             for copy in _on_the_same_data(recipe)
         )
+        for copy in copies_in(recipe):
+            if copy not in _on_the_same_data(recipe):
+                project, source = _with_run_elsewhere(project, copy, progress)
+                links += (Link(copy.option, copy.position, source.id),)
         name = recipe.name or ANALYSES[recipe.model].title
         progress.report(f"{name} ({number} of {len(plan.recipes)})", (number - 1) / len(plan.recipes))
         linked = following(project, recipe, links)
-        elsewhere = [(other.dataset, other.result) for other in project.runs]
-        result = run(linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=elsewhere)
+        result = run(linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=project.fits)
         project = project.with_run(dataset, result, links=links)
         ids.append(project.runs[-1].id)
     return project
+
+
+def _with_run_elsewhere(project: Project, copy: Copy, progress: Progress) -> tuple[Project, Run]:
+    """A lapse model joins the project with its data, unless it is there already."""
+    recipe = checked(Recipe, copy.recipe)
+    for known in project.runs:
+        if known.recipe.but(name=recipe.name) == written_out(recipe):
+            return project, known
+    dataset = read_data(recipe, progress)
+    project = project.with_run(dataset, run(recipe, dataset, progress.quiet()))
+    return project, project.runs[-1]

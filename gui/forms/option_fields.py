@@ -28,7 +28,9 @@ def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[
     if setting.picks == "pairs":
         return PairEditor(dataset.names, value or ()).as_field()
     if setting.picks == "run":
-        return _run_field(value, _offered(runs))
+        # A run that prices no rows, such as an indication, may still replace another of its kind.
+        alike = [result for result in runs if value and result.recipe.model == value["model"]]
+        return _run_field(value, _offered(runs) | {result.name: embedded(result.recipe) for result in alike})
     if setting.picks == ON_ANY_DATA:
         yes_no = [result for result in runs if result.fitted and result.fitted.family.is_binary]
         return _run_field(value, {result.name: with_its_data(result.recipe) for result in yes_no})

@@ -1,5 +1,6 @@
 """Caps, a lapse model and the export of prices, through the window."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,13 +53,19 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     assert expenses.undo().findings.value("indicated_change") == indicated
     assert not analyst.space.state.project.out_of_date
 
+    for name, reader in (("prices.csv", pd.read_csv), ("prices.xlsx", partial(pd.read_excel, engine="openpyxl"))):
+        analyst.menu("File", "Export the renewal prices", tmp_path / name)
+        rows = reader(tmp_path / name)
+        assert rows["prediction"].sum() == approx(priced.findings.value("renewal_premium"))
+        assert (rows["prediction"] / rows["CurrentPremium"]).between(0.9, 1.3).all()
+
     path = write(lapses(), "lapses.csv")
     analyst.open(path)
     lapse_model = analyst.fit("Models", "GLM")
     # The project holds the model and its data.
     path.unlink()
     analyst.choose("Review")
-    retained = analyst.fit(lapse=lapse_model.name)
+    retained = analyst.fit(lapse=lapse_model.name, indication=indication.name)
     assert retained.findings.value("retention") == approx(0.75, abs=0.03)
     assert analyst.page("Impact", "Retention").page.tables[1]["offer"].values[-1] == "New premiums"
     review = analyst.space.run

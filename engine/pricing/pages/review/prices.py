@@ -67,7 +67,10 @@ def price_findings(
     """The Prices tab, with the review's headlines."""
     target = options.target(indication)
     typed = [_typed(options, name, meaning, indicated_change(indication)) for name, meaning in TYPED.items()]
-    grids = [Table(key=LIMITS, title="Target, caps and minimum", columns=typed), _loadings(balanced.rules, indication)]
+    grids = [
+        Table(key=LIMITS, title="The target that Lossworks balances to, the caps and the minimum", columns=typed),
+        _loadings(balanced.rules, indication),
+    ]
     findings = Findings(
         metrics=_metrics(balanced, risks, prices, claims, target),
         headlines=[Headline(key=key) for key in HEADLINES],

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from engine.core.model import TYPED, Edit, revised
@@ -19,16 +20,24 @@ from engine.project.soundness.runs import check_result
 from engine.registry import model_of
 from engine.run import run
 from engine.score import Unseen, predicted_rows, score
+from tests.engine.pricing.studies.test_retention import lapse_book
 from tests.motor_book import motor_files, review_recipe
-from tests.support import read, recalculated
+from tests.support import read, recalculated, write
 
 RULES = {"max_increase": 0.15, "max_decrease": 0.1, "target_change": 0.04, "minimum_premium": 700}
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    files = motor_files(tmp_path_factory.mktemp("motor"))
-    recipe = review_recipe(files, fixed_expense=30, commission=0.05, **RULES)
+    folder = tmp_path_factory.mktemp("motor")
+    lapse = {"model": "glm", "data": {"path": str(write(lapse_book(3_000)[0], folder / "lapses.csv"))}}
+    lapse["roles"] = {"response": "Lapsed", "predictors": ["NewPremium", "LastPremium"]}
+    files = motor_files(folder)
+    # Each vehicle has one group, which the workbook is to look up.
+    renewals = pd.read_csv(files.renewals)
+    renewals["Vehicle"] = renewals["VehicleGroup"] + (renewals.index % 6).astype(str)
+    renewals.to_csv(files.renewals, index=False)
+    recipe = review_recipe(files, restricted=["VehicleGroup"], lapse=lapse, fixed_expense=30, commission=0.05, **RULES)
     (policies,) = load(recipe.data.source(), Progress())
     return with_review(Project(), plan_review(recipe, policies, Progress()), Progress())
 
@@ -36,7 +45,7 @@ def project(tmp_path_factory):
 def reviewed(project, **options):
     review = project.runs[-1]
     recipe = review.recipe.but(options=review.recipe.options | options)
-    result = run(recipe, review.dataset, Progress(), known=project.results_on(review.dataset))
+    result = run(recipe, review.dataset, Progress(), known=project.results_on(review.dataset), elsewhere=project.fits)
     check_result(result, review.dataset)
     return review.dataset, result
 
@@ -56,6 +65,14 @@ def test_the_exported_prices_keep_the_caps_and_meet_the_target(project):
     movers = findings.table("movers")
     causes = [cause.values for cause in movers.columns if cause.key.startswith("cause:")]
     assert np.sum(causes, axis=0) == pytest.approx(movers["change"].values)
+
+
+def test_a_recipes_lapse_model_becomes_a_linked_run_that_needs_its_file_no_more(project):
+    (lapse_model,) = [source for source in project.sources(project.runs[-1]) if source.recipe.model == "glm"]
+    assert not project.out_of_date
+    Path(lapse_model.recipe.data.path).unlink()
+    retention = [reviewed(project, target_change=target)[1].findings.value("retention") for target in (0, 0.1)]
+    assert retention[0] > retention[1] + 0.02
 
 
 def under(sheet, title):
@@ -100,10 +117,15 @@ def test_libreoffice_gives_the_apps_prices_before_and_after_edits(project):
         under(book["Prices"], title)[0].value = value
     under(book["Prices"], "Fixed expense")[0].value = 45
     beside(book["Indication"], "Commission").value = 0.12
-    # The quote becomes new business in another postcode.
+    # The quote becomes new business with another vehicle.
     beside(book["Quote"], "Current premium (0 if new)").value = 0
-    elsewhere = renewal_book(dataset).frame.query("Postcode == 'D6'").iloc[:1].drop(columns="CurrentPremium")
-    for name in ("Postcode", "DriverAge", "NoClaimsYears", "VehicleGroup", "VehicleAge", "Parking"):
+    elsewhere = (
+        renewal_book(dataset)
+        .frame.query("Postcode == 'D6' and VehicleGroup == 'E'")
+        .iloc[:1]
+        .drop(columns="CurrentPremium")
+    )
+    for name in ("Vehicle", "Postcode", "DriverAge", "NoClaimsYears", "VehicleAge", "Parking"):
         if cell := beside(book["Quote"], name):
             value = elsewhere[name].iloc[0]
             cell.value = value if isinstance(value, str) else int(value)
