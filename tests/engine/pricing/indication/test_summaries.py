@@ -191,6 +191,30 @@ def test_what_is_not_known_is_not_assumed():
     assert values(result, "indication_trends", "projected") == [0, 0]
 
 
+def test_written_premium_suits_policy_years_alone():
+    table = summary().rename(columns={"Earned Premium": "Written Premium"})
+    assert check_ids(fit("indication", table, **BASE)) == ["written_premium"]
+    assert not check_ids(fit("indication", table, year_basis="policy", **BASE))
+
+
+def test_a_policy_file_with_annual_premiums_and_a_drifting_mix():
+    random = np.random.default_rng(1)
+    years = random.choice(YEARS, 2000)
+    in_town = random.random(2000) < 0.15 * (years - 2020)
+    table = pd.DataFrame(
+        {
+            "Year": years,
+            "Area": np.where(in_town, "Town", "Country"),
+            "Exposure": random.uniform(0.05, 1, 2000),
+            "Premium": np.where(in_town, 600, 300) * 1.05 ** (years - 2021),
+            "ClaimAmount": 100,
+        }
+    )
+    result = fit("indication", table)
+    assert values(result, "indication_premium", "on_level") == approx(1.05 ** (2025 - YEARS))
+    assert sum(values(result, "indication_premium", "earned")) == approx(table.Premium @ table.Exposure)
+
+
 def test_a_policy_year_is_earned_later_and_written_at_once():
     table = summary().rename(columns={"Accident Year": "Policy Year"})
     result = fit("indication", table, loss_trend=0.1, **BASE)
