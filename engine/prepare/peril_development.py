@@ -164,9 +164,8 @@ def _from_reports(
         days = days_to_keep(len(shares))
         # A loss of the last day is on average half a day old at its end.
         curve = Emergence(ages=tuple((days + 0.5) / DAYS_IN_A_YEAR), shares=tuple(shares[days]))
-        recent = np.flatnonzero(reported_to - periods.stops <= curve.ages[-1])
-        known = shares_reported(curve, periods.take(recent), reported_to)
-        return curve.model_copy(update={"young_factor": young_factor(known, exposure[recent])})
+        known = shares_reported(curve, periods, reported_to)
+        return curve.model_copy(update={"young_factor": young_factor(known, exposure)})
 
     # Under the automatic cap, so that a typed one moves neither the lags nor the trend that follows from them.
     costs = _cost_weights(reports, peril.capping.automatic_cap)

@@ -125,7 +125,7 @@ def factors_of(peril: PerilRecord, experience: Experience, periods: Periods) -> 
     counts = amounts = frequency = severity = ones
     if peril.development and experience.reported_to:
         reported_to = end_in_years(experience.reported_to)
-        counts = _late_reports(peril.development.counts, periods, reported_to)
+        counts = late_report_factors(peril.development.counts, periods, reported_to)
         amounts = _amount_development(peril.development, periods, reported_to)
     if peril.trend and experience.cost_level:
         span = np.nan_to_num(in_years(experience.cost_level) - periods.middles)
@@ -139,10 +139,16 @@ def factors_of(peril: PerilRecord, experience: Experience, periods: Periods) -> 
 def shares_reported(emergence: Emergence, periods: Periods, reported_to: float) -> Array:
     """Of each row's losses, by its own dates."""
     ages = np.array(emergence.ages)
-    return average_share(ages, np.array(emergence.shares), reported_to - periods.stops, reported_to - periods.starts)
+    shares = np.ones(len(periods.starts))
+    # Most rows are older than the longest lag.
+    recent = np.flatnonzero(reported_to - periods.stops < ages[-1])
+    youngest = reported_to - periods.stops[recent]
+    shares[recent] = average_share(ages, np.array(emergence.shares), youngest, reported_to - periods.starts[recent])
+    return shares
 
 
-def _late_reports(emergence: Emergence | None, periods: Periods, reported_to: float) -> Array:
+def late_report_factors(emergence: Emergence | None, periods: Periods, reported_to: float) -> Array:
+    """To ultimate, by each row's own dates."""
     if emergence is None:
         return np.ones(len(periods.starts))
     return factors_to_ultimate(shares_reported(emergence, periods, reported_to), emergence.young_factor)
@@ -155,7 +161,7 @@ def _amount_development(development: Development, periods: Periods, reported_to:
         shares = np.interp(reported_to - origins, development.pattern.ages, development.pattern.shares)
         factors = 1 / np.nan_to_num(shares, nan=1)
     else:
-        factors = _late_reports(development.amounts, periods, reported_to)
+        factors = late_report_factors(development.amounts, periods, reported_to)
     for year, factor in development.typed.items():
         factors[periods.years == year] = factor
     return np.asarray(factors)

@@ -12,7 +12,7 @@ from engine.data.dataset import Dataset
 from engine.data.experience import LEAST_TREND_YEARS, Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
 from engine.data.predictors import Predictor, banded, largest_levels, of_column
 from engine.prepare.cover import calendar_years
-from engine.prepare.restating import Periods, exposure_of, factors_of
+from engine.prepare.restating import Periods, end_in_years, exposure_of, factors_of, late_report_factors
 from engine.pricing.glm.families import Family
 from engine.pricing.tariff.trending import (
     FREQUENCY,
@@ -107,7 +107,10 @@ class TimedBook:
         exposure = exposure_of(self.dataset, self.experience, peril)
         rows = np.flatnonzero((exposure > 0) & self._fitted_rows(peril))
         counts = np.bincount(claims.rows, claims.counts, len(exposure))[rows]
-        known = exposure[rows] / factors_of(peril, self.experience, self.periods.take(rows)).count_development
+        known = exposure[rows]
+        if peril.development and self.experience.reported_to:
+            reported_to = end_in_years(self.experience.reported_to)
+            known /= late_report_factors(peril.development.counts, self.periods, reported_to)[rows]
         return self._slope(FREQUENCY, rows, counts, known, self.year_times[self.calendar.of_row[rows]])
 
     def severity_slope(self, position: int, assumed: float) -> Slope | None:

@@ -346,7 +346,9 @@ def test_scoring_skips_the_steps():
     book = motor_book()
     dataset = prepared(book.policies, book.claims)
     roles = Roles(response="ClaimAmount of Injury", exposure="Exposure", predictors=["Parking"])
-    result = run(suggest("glm", dataset).but(roles=roles, options={"family": "quasipoisson"}), dataset, Progress())
+    result = run(
+        suggest("glm", dataset).but(roles=roles, split={}, options={"family": "quasipoisson"}), dataset, Progress()
+    )
     rates = dataset.frame.groupby("Parking", observed=True)[["ClaimAmount of Injury", "Exposure"]].sum()
     scored = score(dataset, result, read("Parking,Colour\nStreet,Red\n", "new.csv"), Unseen(), Progress())
     assert scored.dataset.numbers("prediction") == approx(
