@@ -23,6 +23,7 @@ _TO = r"to|max(imum)?|upper( bound)?|below"
 # The likeliest first, as Factor and Value may also head the names and the levels.
 _RELATIVITY = (r"relativity|relativities|multiplier|tariff", r"current( relativity)?", r"coefficient|rate|factor|value")
 _TOTAL = r"totals?|all levels"
+_FOOTNOTE = r"(notes?|source|nb)( .*)?"
 _BETWEEN_FACTORS = r"\s*\\\s*|\s*/\s*|\s+(?:by|x|\xd7|vs\.?)\s+"
 BLANK = Cell("", "")
 
@@ -84,17 +85,35 @@ def _list_columns(header: Sequence[Cell]) -> tuple[int, int] | None:
     factor = _heading(header, _FACTOR)
     if factor is None:
         return None
-    start = _heading(header, _LEVEL) or _heading(header, _FROM)
-    if start is None or start < factor or not any(cell.text for cell in header[start + 1 :]):
+    level = _heading(header, _LEVEL)
+    start = _heading(header, _FROM) if level is None else level
+    if start is None or not any(cell.text for cell in header[max(factor, start) + 1 :]):
+        return None
+    # Level and Factor may head each of several blocks that stand side by side.
+    if start < factor and _heading(header, _RELATIVITY[0]) is None:
         return None
     return factor, start
+
+
+def _with_usual_headings(rows: Sequence[Sequence[Cell]]) -> Sequence[Sequence[Cell]]:
+    """A list of three columns is known by its base rate, even with no headings or with those of another language."""
+    filled = [row for row in rows if any(cell.text for cell in row)]
+    if len(filled) < 3 or len(filled[0]) != 3:
+        return []
+    if not filled[0][2].has_digits:
+        filled = filled[1:]
+    is_list = all(row[0].text and row[2].has_digits and (row[1].text or _amount(row[0])) for row in filled)
+    if not is_list or not any(_amount(row[0]) for row in filled):
+        return []
+    return [[Cell(title, "") for title in ("Factor", "Level", "Relativity")], *filled]
 
 
 def long_list(rows: Sequence[Sequence[Cell]]) -> list[TariffLine]:
     """Rows of factor, level and relativity, or with a column of relativities for each peril."""
     found = next(((top, places) for top, row in enumerate(rows) if (places := _list_columns(row))), None)
     if found is None:
-        return []
+        headed = _with_usual_headings(rows)
+        return long_list(headed) if headed else []
     top, (factor, start) = found
     header = rows[top]
     level = _heading(header, _LEVEL)
@@ -156,10 +175,10 @@ def in_blocks(rows: list[list[Cell]], sheet: str, passed_over: list[str]) -> lis
                     rows[down][across] = row[at] = BLANK
                     break
     for block in blocks_of(rows, sheet):
-        has_figures = any(cell.is_figure for row in block.rows for cell in row[1:])
-        if has_figures and len(block.rows) > 1:
+        with_figures = sum(any(cell.is_figure for cell in row[1:]) for row in block.rows)
+        if len(block.rows) > 1 and 2 * with_figures >= len(block.rows):
             lines += _block_lines(block)
-        elif has_figures:
+        elif with_figures:
             passed_over.append(f"'{block.rows[0][0].text}' ({block.rows[0][0].place})")
     return lines
 
@@ -171,9 +190,9 @@ def _factors_named(text: str) -> list[str]:
 def _block_lines(block: Block) -> list[TariffLine]:
     """A one-way table, a two-way one as a list, or a grid."""
     header, *rows = block.rows
-    rows = [row for row in rows if not row[0].says(_TOTAL)]
+    rows = [row for row in rows if not row[0].says(_TOTAL) and not (row[0].says(_FOOTNOTE) and not row[-1].text)]
     if len(header) == 2 and header[1].is_figure:
-        return [TariffLine(block.title, row[0], row[1]) for row in block.rows]
+        return [TariffLine(block.title, row[0], row[1]) for row in (header, *rows)]
     is_unnamed = not header[0].text or header[0].says(f"{_LEVEL}|{_FROM}")
     name = block.title if is_unnamed else header[0].label
     relativity = 1 if len(header) == 2 else _relativity_column(header, [0])

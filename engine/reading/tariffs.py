@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from engine.core.errors import InputError, listing
 from engine.core.recipe import Source
-from engine.core.results import info
+from engine.core.results import warning
 from engine.reading.columns import categorical
 from engine.reading.contents import Contents
 from engine.reading.numbers import Spelling, file_mark
@@ -63,7 +63,10 @@ def read_tariff(sheets: Sequence[Sheet], source: Source) -> Contents:
         frame=frame,
         file_rows=np.arange(len(lines)) + 1,
         reading=source.but(decimal=mark),
-        notes=[info(f"{text} is no rating table, and is passed over.") for text in passed_over],
+        notes=[
+            warning(f"In {source.file_name}, the block at {text} is taken to be no rating table.")
+            for text in passed_over
+        ],
         doubts={},
         asks=(),
     )

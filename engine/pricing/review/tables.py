@@ -8,8 +8,9 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted, listing, unknown
 from engine.core.progress import Progress
-from engine.core.results import Findings
+from engine.core.results import Findings, Note
 from engine.data.dataset import Dataset
+from engine.prepare.attaching import attached
 from engine.prepare.replay import step_of
 from engine.pricing.glm.terms import Predictors, as_levels
 from engine.pricing.pages.review import prices
@@ -47,12 +48,14 @@ class RatingTables:
     # The attached file and the kept versions, by name.
     others: dict[str, RatingTariff]
     book: Dataset
+    # What was noted in reading the attached file.
+    notes: list[Note]
 
     def findings(self, final: RatingTariff) -> Findings:
         """The pages. `final` is the tariff as it is charged: `tariff.loaded(...)`."""
         options = self.options
         findings = factor_findings(self.parts, options.selections, self.forms.chosen, self.current is not None)
-        findings += Findings(notes=restriction_notes(self.parts, self.judgement))
+        findings += Findings(notes=[*self.notes, *restriction_notes(self.parts, self.judgement)])
         loading = Loading(
             factor=prices.LOAD_FORMULA, fixed=prices.FIXED_FORMULA, minimum=prices.cell_of("minimum_premium")
         )
@@ -111,6 +114,7 @@ def rating_tables(
         else None,
         selected=fits.accuracy_of(tariff.parts),
     )
+    file = attached(dataset, "current")
     return RatingTables(
         tariff=tariff,
         current=current,
@@ -120,12 +124,13 @@ def rating_tables(
         judgement=judgement,
         others=others,
         book=book or dataset,
+        notes=file.notes if file else [],
     )
 
 
 def _other_tariffs(options: TableOptions, dataset: Dataset) -> dict[str, RatingTariff]:
-    attached = current_tariff(dataset)
-    tariffs = {ATTACHED: attached} if attached else {}
+    from_file = current_tariff(dataset)
+    tariffs = {ATTACHED: from_file} if from_file else {}
     tariffs |= {version.name: version.tariff() for version in options.versions}
     if options.current_version is not None and options.current_version not in tariffs:
         raise unknown("version named", options.current_version, tariffs, "current_version")

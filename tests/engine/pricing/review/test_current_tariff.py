@@ -78,6 +78,12 @@ def test_bands_are_read_as_people_write_them(labels):
     [
         LONG.replace(",", ";").replace(".", ","),
         LONG.replace(",", "\t"),
+        LONG.replace("Factor,Level,Relativity\n", ""),
+        LONG.replace("Factor,Level,Relativity", "Merkmal,Stufe,Faktor"),
+        LONG.replace("\n", ",As filed\n")
+        .replace("Relativity,As filed", "Relativity,Notes")
+        .replace("Base rate,", "base_rate,All"),
+        "\n".join("{1},{0},{2}".format(*line.split(",")) for line in LONG.splitlines()),
         LONG.upper().replace("DRIVERAGE", "driver age"),
         "Motor tariff 2026,,\n,,\n"
         + LONG.replace("\nNCD,0", "\n,,\nNCD,0").replace("NCD,1", ",1").replace("NCD,2", ",2"),
@@ -107,12 +113,17 @@ GRID = [[band, value, value * 1.2] for band, value in AGE]
 @pytest.mark.parametrize(
     "sheets",
     [
-        {"Notes": [["Filed in May"]], "Base": [["Base rate", 900]], "Driver age": [["Level", "Factor"], *AGE],
+        {"Notes": [["Filed", "May"], ["By", "Pricing"], ["Version", 3]], "Base": [["Base rate", 900]],
+         "Driver age": [["Level", "Factor"], *AGE, ["Note: age last birthday"]],
          "NCD": NCD, "Sheet3": [["Table 3: Use"], [],
                                 ["Level", "Exposure", "Relativity"],
                                 ["Social", 5, 1], ["Business", 6, 1.2], ["Total", 11]]},
         {"Tariff": [["Our tariff"], [], ["Base rate"], [900], [], *BLOCKS[0], [], *BLOCKS[1], *BLOCKS[2]]},
         {"Tariff": [["Base rate", 900], [], *beside(*BLOCKS)]},
+        {"Tariff": [["Base rate", 900], [],
+                    *beside(*([[block[0][0], None], ["Level", "Factor"], *block[1:]] for block in BLOCKS))]},
+        {"Tariff": [["Base rate", 900], [],
+                    *beside(*([[block[0][0], None], ["Level", "Value"], *block[1:]] for block in BLOCKS))]},
         {"Tariff": [["Our motor tariff, as filed"], ["Base rate", 900], *beside(*BLOCKS)]},
         {"Tariff": [["Base rate", 900], [], ["DriverAge \\ Use", "Social", "Business"], *GRID, [], *BLOCKS[1]]},
         {"Tariff": [["Base rate", 900], [], [None, "Use"], ["DriverAge", "Social", "Business"], *GRID, [], *BLOCKS[1]]},
