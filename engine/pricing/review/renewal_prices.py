@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.results import Findings, Note, info
+from engine.core.results import Check, Findings, Note, info
 from engine.core.stored import Stored
 from engine.data.dataset import Dataset
 from engine.prepare.attaching import attached
 from engine.pricing.pages.review.prices import price_findings
 from engine.pricing.review.expense_options import loadings_of
 from engine.pricing.review.price_options import PriceOptions
-from engine.pricing.review.renewal_terms import Renewals, premium_columns, read_renewals
+from engine.pricing.review.renewal_terms import Renewals, likeliest_premium, read_renewals
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, balance
 
 
@@ -35,7 +35,7 @@ class Pricing(Stored):
         if has_caps:
             columns = self.premium_columns
             if not columns or not all(map(dataset.has, columns)):
-                columns = premium_columns(dataset)
+                columns, _ = likeliest_premium(dataset)
         if self.premium_columns or not has_caps:
             current_rates = None
         renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
@@ -88,10 +88,11 @@ def renewal_prices(
     `rates` are the rating tables', which state claims and no expenses. `current_rates` are the current tariff's.
     `for_a_year` is for past terms that stand in for renewals: each is priced for a year, however long it ran.
     """
+    checks: list[Check] = []
     if options.current_premium:
         columns: tuple[str, ...] = (dataset.find(options.current_premium, "current_premium"),)
     else:
-        columns = premium_columns(dataset, in_force=for_a_year)
+        columns, checks = likeliest_premium(dataset, in_force=for_a_year)
     renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
     risks = renewals.risks
     rules = options.price_rules(loadings_of(indication))
@@ -107,5 +108,5 @@ def renewal_prices(
         renewals=renewals,
         prices=prices,
         claims=claims,
-        findings=findings + renewals.findings,
+        findings=findings + renewals.findings + Findings(checks=checks),
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError, counted, listing
-from engine.core.results import Findings, info, warning
+from engine.core.errors import Question, counted, listing
+from engine.core.results import Check, Findings, info, warning
 from engine.data.dataset import Dataset
 from engine.data.roles import is_annual, is_premium, measures
 from engine.prepare.cover import END, START, Cover, date_column
@@ -46,10 +46,11 @@ def read_renewals(
     """`rates` and `current_rates` are for a year. The latter stand in where there is no `premium` column."""
     term, findings = _terms(dataset)
     rates = np.where(rates > 0, rates, np.nan)
+    is_fleet = _is_fleet(dataset, term)
     if premium:
         current = _total_of(dataset, premium)
         source = " + ".join(premium)
-        if all(map(is_annual, premium)) or _looks_annual(current, rates, term):
+        if not is_fleet and (all(map(is_annual, premium)) or _looks_annual(current, rates, term)):
             # A price and the premium beside it are always for the same time.
             notes = [info(f"{source} is annual, so each row is priced for a year.")] if (term != 1).any() else []
             findings = Findings(notes=notes, assumptions=[("Term priced", "A year, as the current premium is annual")])
@@ -60,7 +61,7 @@ def read_renewals(
     else:
         current = np.full(len(rates), np.nan)
         source = ""
-    if for_a_year:
+    if for_a_year and not is_fleet:
         current = current / term
         term = np.ones(len(term))
         findings = Findings(assumptions=[("Term priced", "A year, against the premium for a year")])
@@ -72,8 +73,19 @@ def read_renewals(
 
 def annual_premium(dataset: Dataset) -> Array:
     """What each renewal now pays for a year, or NaN."""
-    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), premium_columns(dataset), None)
+    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), likeliest_premium(dataset)[0], None)
     return np.asarray(renewals.risks.current / renewals.risks.term)
+
+
+def likeliest_premium(dataset: Dataset, in_force: bool = False) -> tuple[tuple[str, ...], list[Check]]:
+    """Of several that may be the same premium, gross and net or written and earned, the customer pays the largest."""
+    try:
+        return premium_columns(dataset, in_force), []
+    except Question as question:
+        largest = max(question.answers.values(), key=lambda name: _total_of(dataset, (name,)).sum())
+        title = f"'{largest}' is taken as the current premium"
+        evidence = f"{question} This is the largest. Name the one that each renewal pays now."
+        return (largest,), [Check(id="which_premium", title=title, evidence=evidence, setting="current_premium")]
 
 
 def premium_columns(dataset: Dataset, in_force: bool = False) -> tuple[str, ...]:
@@ -98,9 +110,8 @@ def premium_columns(dataset: Dataset, in_force: bool = False) -> tuple[str, ...]
         if len(names) > 2 and np.isclose(dataset.numbers(name), rest, rtol=0.01).mean() > 0.9:
             return (name,)
     if any(says(name, rf"{TOTAL}|\b(net|written|earned|annual|final)\b") for name in names):
-        raise InputError(
-            f"{dataset.name} has several premiums: {listing(names)}. Name the one that each renewal pays now.",
-            "current_premium",
+        raise Question(
+            f"{dataset.name} has several premiums: {listing(names)}.", "current_premium", {name: name for name in names}
         )
     return tuple(names)
 
@@ -114,7 +125,7 @@ def _total_of(dataset: Dataset, names: tuple[str, ...]) -> Array:
 
 
 def _terms(dataset: Dataset) -> tuple[Array, Findings]:
-    """In years: from the file's dates, else its exposure, else a year."""
+    """In years: from the file's dates, else its exposure, which for a fleet counts every vehicle, else a year."""
     exposure = measures(dataset).exposure
     start = date_column(dataset, f"^(?!.*incept){START}") or date_column(dataset, f"{START}|renew")
     end = date_column(dataset, END)
@@ -123,7 +134,7 @@ def _terms(dataset: Dataset) -> tuple[Array, Findings]:
         term = Cover.of(dataset, start, end, None).terms()
         source = f"'{start}' to '{end}'"
     if not _are_terms(term):
-        if not exposure or not 0 < dataset.stored(exposure).median() <= 1 + NEARLY_A_YEAR:
+        if not exposure or not dataset.stored(exposure).median() > 0:
             return np.ones(len(dataset.frame)), Findings(assumptions=[("Term priced", "A year")])
         term = dataset.numbers(exposure)
         source = f"'{exposure}'"
@@ -141,6 +152,14 @@ def _terms(dataset: Dataset) -> tuple[Array, Findings]:
         )
         notes.append(info(text))
     return term, Findings(notes=notes, assumptions=[("Term priced", f"From {source}")])
+
+
+def _is_fleet(dataset: Dataset, term: Array) -> bool:
+    """Whether the terms are an exposure of several units to a row, which is no length of time."""
+    exposure = measures(dataset).exposure
+    if exposure is None or not (term > 1.5).mean() > 0.1:
+        return False
+    return bool(np.isclose(term, dataset.numbers(exposure)).mean() > 0.5)
 
 
 def _are_terms(years: Array) -> bool:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.core.errors import InputError
 from engine.core.model import changed
 from engine.core.recipe import Recipe
 from engine.core.results import Findings, metric
@@ -114,9 +113,19 @@ def test_a_policy_in_force_pays_its_own_premium_and_not_last_years():
 
 
 def test_premiums_that_may_be_the_same_one_twice_are_asked_about():
-    with pytest.raises(InputError, match="several premiums: NetPremium, Premium"):
-        priced({"NetPremium": CURRENT, "Premium": CURRENT})
-    assert priced({"NetPremium": CURRENT, "Premium": CURRENT}, current_premium="premium").prediction.sum() == 420
+    columns = {"NetPremium": [80] * 4, "Premium": CURRENT}
+    guessed = priced(columns)
+    assert guessed.prediction.sum() == pytest.approx(420)
+    assert "several premiums: NetPremium, Premium" in guessed.findings.checks[0].evidence
+    named = priced(columns, current_premium="net premium")
+    assert named.prediction.sum() == pytest.approx(336) and not named.findings.checks
+
+
+@pytest.mark.parametrize("for_a_year", [False, True])
+def test_a_fleet_pays_for_all_its_vehicles(for_a_year):
+    vehicles = np.array([1, 1, 4, 20])
+    result = priced({"Exposure": vehicles, "AnnualPremium": 100 * vehicles}, np.full(4, 60.0), for_a_year=for_a_year)
+    assert result.prediction == pytest.approx(105 * vehicles)
 
 
 @pytest.mark.parametrize(
