@@ -63,7 +63,11 @@ def factor_findings(
     """The tab of rating tables. `form` is the tariff's, which a selection belongs to."""
     pages = [_overview(parts, form, has_current)]
     tables = [(selected.part, table) for selected in parts for table in selected.tables]
-    pages += [_table_page(part, table, at, form, has_current) for at, (part, table) in enumerate(tables)]
+    for position, (part, table) in enumerate(tables):
+        pages.append(_table_page(part, table, position, form, has_current))
+        shape = table.selected.shape
+        if table.is_rated and len(shape) > 1 and shape[1] <= MOST_COLUMNS:
+            pages.append(_grid_page(part, table))
     return Findings(pages=pages, checks=_unexplained(parts)) + lapsed_findings(parts, selections, TAB)
 
 
@@ -164,9 +168,7 @@ def _table_page(part: TariffPart, table: Compared, position: int, form: str, has
     state = {"free": "", "restricted": " (restricted)", "banned": " (left out)"}[table.status]
     title = f"{name}{state}, with {selected.cell_names[table.base]} as the base"
     tables = [Table(key=part_table_key(part, selected), title=title, columns=columns)]
-    if len(selected.axes) > 1:
-        tables += _cross_tables(part, selected)
-    elif table.status == "free":
+    if table.status == "free":
         share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
         share = share.live([ref(TABLES, "share", position)])
         start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
@@ -187,20 +189,19 @@ def _moved_formulas(part: TariffPart, table: Compared, position: int, has_curren
     return formulas
 
 
-def _cross_tables(part: TariffPart, table: RatingTable) -> list[Table]:
-    """A two-way table as it is read, shaded, if it is narrow enough."""
+def _grid_page(part: TariffPart, compared: Compared) -> Page:
+    """A two-way table as it is read, shaded."""
+    table = compared.selected
     down, across = table.axes
-    if len(across.levels) > MOST_COLUMNS:
-        return []
     relativities = table.relativities.reshape(table.shape)
     columns = [column("level_0", f"{down.name} \\ {across.name}", "text", down.levels)]
     columns += [column(f"across_{at}", level, "factor", relativities[:, at]) for at, level in enumerate(across.levels)]
     logs = np.log(relativities) - np.log(relativities).mean()
     # The column of labels has no shade.
     heat = np.pad(logs / max(np.abs(logs).max(), LEAST_FULL_SHADE), ((0, 0), (1, 0)))
-    return [
-        Table(key=f"across:{part.name}:{table.name}", title="Selected, as a grid", columns=columns, heat=heat.tolist())
-    ]
+    name = f"{_name(part, compared)}, as a grid"
+    grid = Table(key=f"across:{part.name}:{table.name}", title=name, columns=columns, heat=heat.tolist())
+    return Page(tab=TAB, name=name, tables=[grid])
 
 
 def _chart(table: RatingTable, title: str, has_current: bool) -> Chart | None:

@@ -8,15 +8,18 @@ from engine.core.arrays import Array, ratio
 from engine.core.errors import InputError
 from engine.core.results import Chart, Findings, Mark, Page, Table, Tool, column, warning
 from engine.data.dataset import Dataset
+from engine.pricing.glm.terms import Predictors
 from engine.pricing.pages.review.charged import MOST_POLICIES, TAB, policy_columns
 from engine.pricing.review.rerating import rerated, tariff_columns
 from engine.pricing.review.versions import ATTACHED, PROPOSED
 from engine.pricing.tariff.dislocation import Dislocation
-from engine.pricing.tariff.rating import RatingTable
+from engine.pricing.tariff.rating import RatingTable, TariffScorer
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.tariff.refining import common_axes, factors_of, restated
 from engine.reading.tariff_lines import BASE_RATE, FIXED, MINIMUM
 
+# A table, its level, and the old and the new figure.
+Line = tuple[str, str, float, float]
 KEEP = Tool(
     key="keep_version",
     label="Keep as a version",
@@ -107,25 +110,14 @@ def _prices_page(old_name: str, new_name: str, old: Array, new: Array, book: Dat
 
 
 def _tables_page(old_name: str, new_name: str, old: RatingTariff, new: RatingTariff, book: Dataset) -> Page:
-    """Each as it stands, against its own base. A table that one of them lacks is blank there."""
+    """The old tables are restated against the bases of the new. A table that one of them lacks is blank there."""
     predictors = tariff_columns(RatingTariff(parts=[*new.parts, *old.parts]), book)
-    lines: list[tuple[str, str, float, float]] = []
+    lines: list[Line] = []
     for name, before, after in ((FIXED, old.fixed, new.fixed), (MINIMUM, old.minimum, new.minimum)):
         if before or after:
             lines.append((name, "", before, after))
     for name in dict.fromkeys(part.name for part in (*new.parts, *old.parts)):
-        prefix = f"{name}: " if name else ""
-        scorers = [next((part.scorer for part in tariff.parts if part.name == name), None) for tariff in (old, new)]
-        before, after = (scorer.base_rate if scorer else np.nan for scorer in scorers)
-        lines.append((prefix + BASE_RATE, "", before, after))
-        olds, news = ({factors_of(table): table for table in scorer.tables} if scorer else {} for scorer in scorers)
-        for factors in news | olds:
-            pair = (olds.get(factors), news.get(factors))
-            axes = common_axes([table for table in reversed(pair) if table], predictors)
-            cells = RatingTable(axes=axes, relativities=np.zeros(0))
-            names = cells.cell_names
-            was, now = (restated(table, axes, predictors) if table else np.full(len(names), np.nan) for table in pair)
-            lines += [(prefix + cells.name, *line) for line in zip(names, was.tolist(), now.tolist(), strict=True)]
+        lines += _part_lines(name, _scorer_named(old, name), _scorer_named(new, name), predictors)
     tables, levels, befores, afters = zip(*lines, strict=True)
     columns = [
         column("table", "Table", "text", tables),
@@ -134,5 +126,35 @@ def _tables_page(old_name: str, new_name: str, old: RatingTariff, new: RatingTar
         column("new", new_name, "factor", np.array(afters)),
         column("change", "Change", "percent", ratio(np.array(afters), np.array(befores)) - 1),
     ]
-    table = Table(key="version_tables", title=f"Tables from {old_name} to {new_name}", columns=columns)
+    table = Table(
+        key="version_tables", title=f"Tables from {old_name} to {new_name}, on the latter's bases", columns=columns
+    )
     return Page(tab=TAB, name="Versions compared: tables", tables=[table])
+
+
+def _scorer_named(tariff: RatingTariff, name: str) -> TariffScorer:
+    """A part that the tariff lacks has no base rate and no tables."""
+    absent = TariffScorer(base_rate=np.nan, tables=[])
+    return next((part.scorer for part in tariff.parts if part.name == name), absent)
+
+
+def _part_lines(name: str, old: TariffScorer, new: TariffScorer, predictors: Predictors) -> list[Line]:
+    prefix = f"{name}: " if name else ""
+    olds = {factors_of(table): table for table in old.tables}
+    news = {factors_of(table): table for table in new.tables}
+    old_base_rate = old.base_rate
+    lines: list[Line] = []
+    for factors in news | olds:
+        axes = common_axes([tables[factors] for tables in (news, olds) if factors in tables], predictors)
+        cells = RatingTable(axes=axes, relativities=np.zeros(0))
+        blank = np.full(np.prod(cells.shape), np.nan)
+        was = restated(olds[factors], axes, predictors) if factors in olds else blank
+        now = restated(news[factors], axes, predictors) if factors in news else blank
+        at_bases = was[(now == 1) & ~np.isnan(was)]
+        if len(at_bases) and 1 not in at_bases:
+            old_base_rate *= at_bases[0]
+            was = was / at_bases[0]
+        lines += [
+            (prefix + cells.name, *line) for line in zip(cells.cell_names, was.tolist(), now.tolist(), strict=True)
+        ]
+    return [(prefix + BASE_RATE, "", old_base_rate, new.base_rate), *lines]

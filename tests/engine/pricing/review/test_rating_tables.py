@@ -292,3 +292,10 @@ def test_a_current_tariff_by_peril_keeps_each_perils_scale(book):
     assert [restricted.column(f"{peril}: NCD")["2"] for peril in ("Damage", "Theft")] == [0.7, 0.9]
     with pytest.raises(InputError, match="differs between Damage, Theft"):
         review(book, current=current, restricted=["NCD"], tariff_form="one_set")
+
+
+def test_versions_are_compared_on_common_bases(book):
+    doubled = CURRENT.replace("500", "250").replace("< 30,1.5", "< 30,3").replace("30+,1", "30+,2")
+    table = review(book, current=doubled, compare=["Attached file", "Proposed"]).findings.table("version_tables")
+    old = dict(zip(zip(table["table"].values, table["cell"].values, strict=True), table["old"].values, strict=True))
+    assert [old["Base rate", ""], old["Age", "< 25"], old["Age", "40+"]] == approx([500, 1.5, 1])
