@@ -100,10 +100,16 @@ class TimedBook:
             return np.asarray((self.exposure > 0) & (self.periods.years < self.calendar.years[-1]))
         return self.exposure > 0
 
+    def _costly_claims(self, position: int) -> JoinedClaims:
+        """Both trends leave out nil claims, whose share says more of claims handling than of cost."""
+        return self.claims.where(
+            (self.claims.perils == position) & (self.claims.amounts > 0) & (self.claims.counts > 0)
+        )
+
     def frequency_slope(self, position: int) -> Slope | None:
         """Reported claims over the exposure whose claims have been reported, which is steadier than scaling them up."""
         peril = self.experience.perils[position]
-        claims = self.claims.where(self.claims.perils == position)
+        claims = self._costly_claims(position)
         exposure = exposure_of(self.dataset, self.experience, peril)
         rows = np.flatnonzero((exposure > 0) & self._fitted_rows(peril))
         counts = np.bincount(claims.rows, claims.counts, len(exposure))[rows]
@@ -116,9 +122,9 @@ class TimedBook:
     def severity_slope(self, position: int, assumed: float) -> Slope | None:
         """On basic limits, so that it follows neither the largest claims nor the cap that is chosen for them."""
         peril = self.experience.perils[position]
-        claims = self.claims.where((self.claims.perils == position) & self._fitted_rows(peril)[self.claims.rows])
-        claims = claims.where(claims.counts > 0)
-        if not (claims.amounts > 0).any():
+        claims = self._costly_claims(position)
+        claims = claims.where(self._fitted_rows(peril)[claims.rows])
+        if not len(claims.rows):
             return None
         factors = factors_of(peril, self.experience, self.periods.take(claims.rows))
         development = factors.amount_development / factors.count_development
@@ -128,7 +134,7 @@ class TimedBook:
             sizes = amounts * development
             return self._slope(SEVERITY, claims.rows, sizes / sizes.mean(), claims.counts, times)
 
-        return basic_limits_slope(fit, np.maximum(claims.amounts, 0), times, self.year_times, assumed)
+        return basic_limits_slope(fit, claims.amounts, times, self.year_times, assumed)
 
     def _loss_times(self, claims: JoinedClaims) -> Array:
         """The average date of the claims of each one's year. In the latest year, those reported are the earlier."""

@@ -29,8 +29,7 @@ from engine.pricing.glm.shapes import TermOptions
 from engine.pricing.glm.structure import Structure
 
 FREQUENCY = Family(name="poisson", link="log", power=1)
-# Unlike the gamma, it takes claims that closed at nil.
-SEVERITY = Family(name="tweedie", link="log", power=1.5)
+SEVERITY = Family(name="gamma", link="log", power=2)
 TIME = "\ttime"
 # A level of a rating factor is held towards the average by this many claims, so that a thin peril can be fitted.
 LEVEL_CLAIMS = 3
@@ -52,6 +51,8 @@ BOOK_SPREAD = 0.04
 BOOK_FREQUENCY_SPREAD = 0.03
 # A slope further from the middle than this many standard deviations is more likely a change of coding than a trend.
 FURTHEST = 2.5
+# At these odds, a frequency trend is believed by half only when it is clearly significant.
+ODDS_OF_NIL = 4
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def fit_slope(
     The response is a total over the portfolio's exposure: claims over years, or cost over claims.
     """
     assert portfolio.exposure is not None
-    claims = portfolio.response if family.is_count else portfolio.exposure * (portfolio.response > 0)
+    claims = portfolio.response if family.is_count else portfolio.exposure
     claimed_years = year_times[np.bincount(years, claims, len(year_times)) > 0]
     if claims.sum() < LEAST_CLAIMS or np.ptp(claimed_years) < LEAST_SPAN:
         return None
@@ -133,7 +134,7 @@ def basic_limits_slope(
     slope = None
     for _ in range(2):
         growth = np.exp(index * times)
-        limits = np.quantile((amounts / growth)[amounts > 0], 1 - LIMITED_SHARE) * growth
+        limits = np.quantile(amounts / growth, 1 - LIMITED_SHARE) * growth
         limited = np.minimum(amounts, limits)
         fitted = fit(limited)
         if fitted is None:
@@ -171,13 +172,13 @@ class Credible:
 def credibility(difference: float, variance: float, spread: float, may_be_nil: bool) -> float:
     """Z, the weight on an observed difference.
 
-    Where there is an even chance beforehand that the true difference is nil, Z is multiplied by the chance afterwards
+    Where the true difference may be nil, as is usual for frequency, Z is multiplied by the chance afterwards
     that it is not (Mitchell and Beauchamp 1988). So noise is not projected, and a clear trend is kept.
     """
     weight = spread**2 / (spread**2 + variance)
     if not may_be_nil:
         return weight
-    log_odds = (np.log(1 - weight) + weight * difference**2 / variance) / 2
+    log_odds = (np.log(1 - weight) + weight * difference**2 / variance) / 2 - np.log(ODDS_OF_NIL)
     return float(weight * expit(log_odds))
 
 
