@@ -269,6 +269,18 @@ def test_with_no_renewals_perils_or_premium_the_book_in_force_is_priced():
     assert "in force at 2026-12-31" in notes(project.runs[-1].result, "warning")
 
 
+def test_a_book_with_no_dates_at_all_is_priced_untrended():
+    policies = SMALL.policies.drop_duplicates("PolicyId").drop(columns=["StartDate", "EndDate"]).assign(Exposure=1.0)
+    claims = SMALL.claims.drop(columns=["LossDate", "ReportDate", "Peril"])
+    project = reviewed(small_recipe(policies, claims, None))
+    cost = (claims["Paid"] + claims["CaseReserve"]).sum()
+    assert prices_of(project)["risk_premium"].sum() == approx(cost)
+    findings = project.runs[-1].result.findings
+    assert findings.value("projected_loss_ratio") == approx(cost / policies["Premium"].sum())
+    assert "no_effective" not in {check.id for check in findings.checks}
+    assert "not trended" in notes(project.runs[-1].result, "warning")
+
+
 def test_thin_perils_are_flat_and_still_counted():
     claims = SMALL.claims.reset_index(drop=True)
     paid = claims.index[claims["Paid"] > 0]

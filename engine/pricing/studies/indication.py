@@ -2,6 +2,7 @@
 
 from engine.core.errors import InputError
 from engine.core.results import Context, Findings
+from engine.prepare.perils import basis_of
 from engine.pricing.pages.indication.credibility import credibility_page
 from engine.pricing.pages.indication.expenses import expense_pages
 from engine.pricing.pages.indication.losses import losses_pages
@@ -39,6 +40,9 @@ class Indication(IndicationOptions, Study):
     def study(self, inquiry: Inquiry) -> Outcome:
         """Werner and Modlin (2016), Basic Ratemaking."""
         dataset = inquiry.dataset
+        # The steps hold a review's date, even where they have nothing to trend.
+        if self.effective is None and (effective := basis_of(dataset).effective):
+            return self.but(effective=effective).study(inquiry)
         risk_run = inquiry.consult(self.risk_premium)[1] if self.risk_premium else None
         if risk_run and not (risk_run.fitted and isinstance(risk_run.fitted.scorer, RiskModel)):
             raise InputError("Choose a Risk premium run here, or none.", "risk_premium")

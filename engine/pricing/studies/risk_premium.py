@@ -14,6 +14,7 @@ from engine.prepare.perils import basis_of, claims_of, perils_of, periods_of
 from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.glm.families import family_of
 from engine.pricing.pages.review import risk_premium as pages
+from engine.pricing.pages.review.basis import in_full
 from engine.pricing.rated_book import Part
 from engine.pricing.review.default_runs import lacking_in_renewals
 from engine.pricing.review.peril_models import (
@@ -207,7 +208,7 @@ def _answer(
     basis = basis_of(dataset)
     total = sum(peril.renewal_total for peril in perils)
     on_experience = sum(peril.loaded for peril in perils)
-    level = f"at the cost level of {basis.cost_level}" if basis.cost_level else "not trended"
+    level = f"at the cost level of {in_full(basis.cost_level)}" if basis.cost_level else "not trended"
     return Findings(
         metrics=[
             metric("renewal_risk_premium", "Risk premium of the book priced", "money", total),

@@ -7,9 +7,12 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted, listing
 from engine.core.formats import shown
-from engine.core.results import Note, warning
+from engine.core.results import Note, info, warning
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.families import Family
+
+# Lifting that moves the total by less than this share needs no attention.
+SLIGHT = 1e-4
 
 
 def below_range(response: Array, family: Family) -> Array:
@@ -42,7 +45,8 @@ def spread_recoveries(training: Portfolio, family: Family, name: str, file_rows:
         least, what, fitted_as = training.response[~low].min(), "zero or negative", "the smallest amount"
     lifted = np.where(low, least, training.response)
     scale = net / (training.prior @ lifted)
-    note = warning(
+    tell = info if abs(scale - 1) < SLIGHT else warning
+    note = tell(
         f"'{name}' is {what} on {rows}, {recovered} in all. Each is fitted as {fitted_as}, and every amount is "
         f"multiplied by {scale:.5f}, so that the total stays net of recoveries."
     )

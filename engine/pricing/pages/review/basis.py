@@ -14,9 +14,9 @@ def review_basis(dataset: Dataset) -> Findings:
     """The dates, the claim basis, and each peril's cap and loading."""
     basis = basis_of(dataset)
     lines = [
-        ("Valuation date", _in_full(basis.valuation)),
-        ("Rates take effect", _in_full(basis.effective)),
-        ("Cost level", _in_full(basis.cost_level)),
+        ("Valuation date", in_full(basis.valuation)),
+        ("Rates take effect", in_full(basis.effective)),
+        ("Cost level", in_full(basis.cost_level)),
         ("Claims", basis.claims),
         *((peril.name, _capping(peril)) for peril in perils_of(dataset)),
     ]
@@ -24,9 +24,9 @@ def review_basis(dataset: Dataset) -> Findings:
         column("item", "Item", "text", [item for item, _ in lines]),
         column("text", "Basis", "text", [text or "Not known" for _, text in lines]),
     ]
-    measure = f"Rates from {_in_full(basis.effective)}" if basis.effective else "Rates"
+    measure = f"Rates from {in_full(basis.effective)}" if basis.effective else "Rates"
     return Findings(
-        metrics=[metric("effective", "Rates take effect", "text", _in_full(basis.effective) or None)],
+        metrics=[metric("effective", "Rates take effect", "text", in_full(basis.effective) or None)],
         pages=[
             Page(
                 tab=BASIS_TAB,
@@ -35,12 +35,13 @@ def review_basis(dataset: Dataset) -> Findings:
             )
         ],
         context=Context(
-            segment=measure, measure="on claims" if basis.valuation else "", valuation=_in_full(basis.valuation)
+            segment=measure, measure="on claims" if basis.valuation else "", valuation=in_full(basis.valuation)
         ),
     )
 
 
-def _in_full(day: date | None) -> str:
+def in_full(day: date | None) -> str:
+    """Such as 1 January 2027."""
     return f"{day.day} {day:%B %Y}" if day else ""
 
 

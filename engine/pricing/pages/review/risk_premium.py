@@ -47,12 +47,12 @@ def perils_page(perils: Sequence[Reconciled]) -> Page:
     columns = [
         column("peril", "Peril", "text", [peril.name for peril in perils]),
         column("exposure", "Exposure", "money", exposure),
-        column("experience", "Risk premium of the experience", "money", loaded, loaded.sum()),
-        column("experience_rate", "For each unit of exposure", "rate", on_experience),
+        column("experience", "On the experience", "money", loaded, loaded.sum()),
+        column("experience_rate", "Per exposure", "rate", on_experience),
         column("mix", "Change in mix", "percent", ratio(on_renewals, on_experience) - 1),
-        column("renewal_rate", "For each policy priced", "rate", on_renewals),
-        column("renewals", "Policies with the cover", "count", renewals),
-        column("risk_premium", "Risk premium of the book priced", "money", totals, totals.sum()),
+        column("renewal_rate", "Per policy priced", "rate", on_renewals),
+        column("renewals", "Policies", "count", renewals),
+        column("risk_premium", "On the book priced", "money", totals, totals.sum()),
         column("share", "Share", "percent", totals / totals.sum(), 1.0),
     ]
     table = Table(key="risk_premium_by_peril", title="Risk premium by peril, at the cost level priced", columns=columns)

@@ -1,5 +1,7 @@
 """The experience by year of policies whose claims the steps have joined."""
 
+from datetime import date
+
 import numpy as np
 
 from engine.core.arrays import ratio
@@ -24,16 +26,18 @@ def of_policies(dataset: Dataset, perils: list[Peril], columns: Columns) -> Hist
     basis = basis_of(dataset)
     periods = periods_of(dataset)
     exposure = dataset.numbers(columns.exposure, "exposure_column") if columns.exposure else np.ones(len(dataset.frame))
-    on_risk = np.isfinite(periods.years) & (exposure > 0)
+    is_undated = np.isnan(periods.years).all()
+    dated = _as_one_year(len(exposure), basis.effective) if is_undated else periods
+    on_risk = np.isfinite(dated.years) & (exposure > 0)
     if not on_risk.any():
-        raise InputError("No policy has a date or a year. Add a column of years, or give the claims their loss dates.")
-    calendar = np.unique(periods.years[on_risk])
-    codes = np.where(np.isin(periods.years, calendar), np.searchsorted(calendar, periods.years), len(calendar))
+        raise InputError("No policy with a date or a year has any exposure. Check those columns.")
+    calendar = np.unique(dated.years[on_risk])
+    codes = np.where(np.isin(dated.years, calendar), np.searchsorted(calendar, dated.years), len(calendar))
     weight = np.where(on_risk, exposure, 0)
-    middles = np.bincount(codes, weight * np.nan_to_num(periods.middles))[: len(calendar)]
+    middles = np.bincount(codes, weight * np.nan_to_num(dated.middles))[: len(calendar)]
     closing = end_in_years(basis.valuation) if basis.valuation else np.inf
     years = Years(
-        labels=[f"{year:.0f}" for year in calendar],
+        labels=["Undated"] if is_undated else [f"{year:.0f}" for year in calendar],
         starts=12 * calendar,
         ends=12 * np.minimum(calendar + 1, closing),
         middles=(middles / np.bincount(codes, weight)[: len(calendar)]).round(DATE_DECIMALS),
@@ -53,6 +57,14 @@ def of_policies(dataset: Dataset, perils: list[Peril], columns: Columns) -> Hist
         valuation=basis.valuation,
         findings=findings + Findings(assumptions=[("Losses", basis.claims)]),
     )
+
+
+def _as_one_year(rows: int, effective: date | None) -> Periods:
+    """Experience with no dates is neither developed nor trended. It stands as the year before the new rates."""
+    if effective is None:
+        raise InputError("No policy has a date or a year. Add a column of years, or give the effective date.")
+    years = np.full(rows, effective.year - 1.0)
+    return Periods(starts=years, stops=years + 1, years=years, lengths=np.ones(rows))
 
 
 def _peril_losses(dataset: Dataset, peril: Peril, periods: Periods, years: Years) -> Losses:
