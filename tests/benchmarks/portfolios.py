@@ -35,6 +35,17 @@ def factors(shape):
         fine = frame[RAW].assign(**{name: frame[name].clip(upper=top) for name, top in capped.items()})
         fine = fine.assign(BonusMalus=fine.BonusMalus // 5, Density=(2 * np.log(fine.Density.clip(lower=10))).round())
         return "L" + fine.astype(str)
+    if shape == "decile bands":
+        numbers = ["VehPower", "VehAge", "DrivAge", "BonusMalus", "Density"]
+        deciles = {name: pd.qcut(frame[name], 10, labels=False, duplicates="drop") for name in numbers}
+        return "L" + frame[RAW].assign(**deciles).astype(str)
+    if shape == "thirty factors, no rows alike":
+        drawn = {}
+        for at, size in enumerate(random.integers(2, 25, 22)):
+            shares = random.gamma(4, size=size)
+            codes = random.choice(size, len(frame), p=shares / shares.sum())
+            drawn[f"f{at}"] = pd.Categorical.from_codes(codes, [f"L{level}" for level in range(size)])
+        return factors("banded factors").assign(**drawn)
     if shape == "continuous predictors":
         noise = random.normal(size=(len(frame), 8))
         values = np.column_stack([frame.DrivAge, frame.BonusMalus, np.log(frame.Density), frame.VehAge])
@@ -60,6 +71,19 @@ def dense_table(rows=5000, columns=500):
     signal = values[:, :20] @ random.normal(scale=0.1, size=20)
     responses = {"Score": signal + random.normal(size=rows), "ClaimNb": random.poisson(np.exp(signal - 1))}
     return pd.DataFrame(values).round(5).add_prefix("x").assign(**responses, Exposure=1.0)
+
+
+def postcode_table(levels, rows=200_000):
+    """Banded factors, and postcodes of very uneven size that each have a frequency of their own."""
+    random = np.random.default_rng(10)
+    frame = table("banded factors").sample(rows, random_state=1).reset_index(drop=True)
+    sizes = random.gamma(1, size=levels)
+    codes = random.permutation(
+        np.append(np.arange(levels), random.choice(levels, rows - levels, p=sizes / sizes.sum()))
+    )
+    risk = random.normal(0, 0.4, levels)[codes] + np.log(frame.Severity / 1000) / 4
+    claims = random.poisson(0.15 * frame.Exposure * np.exp(risk))
+    return frame.assign(Postcode=[f"P{code}" for code in codes], ClaimNb=claims)
 
 
 def published_split():

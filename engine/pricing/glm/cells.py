@@ -102,7 +102,8 @@ def _few_are_alike(digits: list[Predictor], rows: int) -> bool:
     """Judged by a predictor's distinct values, or else on a sample of the keys, which keeps like rows together."""
     if any(digit.size > CONTINUOUS_SHARE * rows > LEAST_UNMERGED for digit in digits):
         return True
-    if rows < SAMPLED_FROM or prod(digit.size for digit in digits) < UNMERGED_SHARE * rows:
+    # With under three possible keys to a row, even rows drawn at random would merge enough.
+    if rows < SAMPLED_FROM or prod(digit.size for digit in digits) < 3 * rows:
         return False
     sample = []
     for part in chunks(rows):

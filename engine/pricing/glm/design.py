@@ -29,10 +29,11 @@ WIDE_FROM = 300
 MOST_COLUMNS = 4_000
 # The solver's arrays for each cell, with a refit going on in every thread.
 CELL_BYTES = 60 + 70 * THREADS
-STRETCH_CELLS = 1 << 16
+STRETCH_CELLS = 1 << 17
+STRETCH_ENTRIES = 1 << 19
 # How many of the dense block's entries are weighted at a time, if it is narrow enough to keep so few in the cache.
-DENSE_ENTRIES = 1 << 15
-FEWEST_DENSE_CELLS = 1024
+DENSE_ENTRIES = 1 << 16
+FEWEST_DENSE_CELLS = 2048
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ class Design:
     @cached_property
     def _stretches(self) -> list[slice]:
         """Their number does not depend on the threads, and so neither do the sums."""
-        count = -(-self.size // STRETCH_CELLS) or 1
+        # A stretch of the dense block is read twice in a sweep, the second time from the cache.
+        longest = min(STRETCH_CELLS, max(STRETCH_ENTRIES // (len(self.dense) or 1), 4 * FEWEST_DENSE_CELLS))
+        count = -(-self.size // longest) or 1
         return [slice(self.size * at // count, self.size * (at + 1) // count) for at in range(count)]
 
     def take(self, cells: Array) -> "Design":
@@ -100,8 +103,12 @@ class Design:
         """X beta: each cell's linear predictor, before any offset."""
         eta_of = self._predictor(beta)
         eta = np.empty(self.size)
-        for cells in self._stretches:
+
+        @np.errstate(all="ignore")
+        def fill(cells: slice) -> None:
             eta[cells] = eta_of(cells)
+
+        Progress().in_parts(fill, self._stretches, self.size)
         return eta
 
     def _margins(self, amounts: Array, cells: slice) -> Array:
@@ -121,7 +128,8 @@ class Design:
 
     def transposed_times(self, amounts: Array) -> Array:
         """X'a, where `amounts` has one value for each cell."""
-        return self._by_column(np.sum([self._margins(amounts[cells], cells) for cells in self._stretches], axis=0))
+        margins = Progress().in_parts(lambda cells: self._margins(amounts[cells], cells), self._stretches, self.size)
+        return self._by_column(np.sum(margins, axis=0))
 
     def sweep(
         self, beta: Array, respond: Callable[[slice, Array], tuple[float, Array]], progress: Progress
@@ -188,7 +196,7 @@ class Design:
 
         margins = np.zeros((slot_count + count + self._wide_count, count))
         # A few stretches at a time, as each one's sums are large where there are many levels.
-        for batch in chunks(len(self._stretches), 16):
+        for batch in chunks(len(self._stretches), 3 * THREADS):
             for sums in progress.in_parts(visit, self._stretches[batch], self.size):
                 margins += sums
         return self._by_column(margins)
