@@ -138,7 +138,7 @@ def test_a_chart_reads_out_zooms_copies_and_saves(analyst, monkeypatch):
     for name in ("chart.png", "chart.svg"):
         monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, name=name: (name, ""))
         page.tools["Save chart…"].trigger()
-    assert not QImage("chart.png").isNull() and "Relativity" in Path("chart.svg").read_text()
+    assert not QImage("chart.png").isNull() and "Relativity" in Path("chart.svg").read_text("utf-8")
     page.tables[0].copy()
     assert QApplication.clipboard().text().splitlines()[2].split("\t")[:2] == ["B", "10"]
 

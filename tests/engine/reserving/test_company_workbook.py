@@ -123,7 +123,7 @@ def test_a_workbook_never_departs_from_the_figures_that_were_saved(monkeypatch):
 def test_the_committees_report_is_of_the_company_whichever_line_is_open():
     result = close_at(JUNE, prior=book(close_at(DECEMBER), "december.lossworks"), segment="Motor")
     write_report([result], Path("report.html"), Progress())
-    report = Path("report.html").read_text()
+    report = Path("report.html").read_text(encoding="utf-8")
     assert "Booked, by line and origin" in report
     assert "From the reserve booked at 31 December 2025" in report
     assert "Completed paid triangle" not in report
