@@ -9,7 +9,7 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.files import replacing
 
-SEED = 2027
+SEED = 1
 POLICIES_IN_FORCE = 10_000
 FIRST_YEAR = 2022
 VALUATION_YEAR = 2026

@@ -11,6 +11,7 @@ from engine.core.formats import figure_texts, shown
 from engine.core.results import Findings, Page, Table
 from engine.export.report_parts import Cards, Figures, Heading, Links, Pairs, Paragraph, Part, Picture, changes_in
 from engine.prepare.attaching import ROLE_TITLES
+from engine.pricing.review.held_inputs import HELD
 from engine.registry import options_holding_runs
 from engine.run import Result
 
@@ -68,7 +69,7 @@ def review_of(result: Result, results: Sequence[Result]) -> Review:
         for other in results
         if other.recipe.steps == result.recipe.steps and other.recipe.data.source() == result.recipe.data.source()
     ]
-    by_name = {other.name: other for other in on_its_data}
+    by_name = {other.name: other for other in results}
     under = {other.name: other for other in on_its_data if other.recipe.model == PERILS}
     holders = [result]
     while holders:
@@ -213,8 +214,10 @@ def _selections(review: Review) -> list[tuple[str, str]]:
                 # In a single row of figures, the first is no name.
                 if table.columns[0].meaning == "text" or table.rows > 1:
                     label = f"{change.row_name}, {label}"
-                address = json.dumps(change.address, sort_keys=True)
-                by_address.setdefault(address, (f"{page.name or page.tab}: {label}", change.text))
+                address = change.address["address"] if change.address.get("sets") == HELD else change.address
+                by_address.setdefault(
+                    json.dumps(address, sort_keys=True), (f"{page.name or page.tab}: {label}", change.text)
+                )
     return list(by_address.values())
 
 

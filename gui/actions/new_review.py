@@ -36,9 +36,10 @@ class NewReviews:
         def start() -> None:
             assert dialog.ready is not None
             remember(Path(dialog.ready.dataset.source.path))
-            self.start(dialog.ready)
+            self.start(dialog.ready, dialog)
 
         dialog.accepted.connect(start)
+        dialog.rejected.connect(dialog.deleteLater)
         dialog.open()
         dialog.add_files(paths)
         return dialog
@@ -52,16 +53,30 @@ class NewReviews:
 
         self._engine.submit("Writing the sample", lambda _: write_review_samples(folder), offer)
 
-    def start(self, plan: Plan) -> None:
-        """The runs are fitted apart from the project, which may change meanwhile, and then join it together."""
+    def start(self, plan: Plan, dialog: ReviewDialog | None = None) -> None:
+        """The runs are fitted apart from the project, which may change meanwhile, and then join it together.
+
+        If one refuses the data, the dialog comes back as it was left, and says why.
+        """
         state = self._state
         land = state.landing()
 
+        def forget_dialog() -> None:
+            if dialog:
+                dialog.deleteLater()
+
         def done(review: Project) -> None:
+            forget_dialog()
             land(partial(_with_runs_of, review))
             state.select(state.project.successor(review.runs[-1]))
 
-        self._engine.submit_in_turn("Running the rate review", lambda: partial(with_review, Project(), plan), done)
+        self._engine.submit_in_turn(
+            "Running the rate review",
+            begin=lambda: partial(with_review, Project(), plan),
+            done=done,
+            refused=dialog.reopen if dialog else None,
+            abandoned=forget_dialog,
+        )
 
     def rerun(self, dataset: Dataset) -> None:
         """Put new files under a review, which keeps its steps, models and selections."""
@@ -81,6 +96,7 @@ class NewReviews:
                 )
 
         dialog.accepted.connect(start)
+        dialog.finished.connect(dialog.deleteLater)
         dialog.open()
         if kept := lasting_tables(dataset):
             dialog.add_tables(kept)

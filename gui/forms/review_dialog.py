@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QBoxLayout, QDialog, QLineEdit, QWidget
 from shiboken6 import isValid
@@ -68,7 +68,6 @@ class ReviewDialog(QDialog):
     def __init__(self, parent: QWidget, engine: Engine, planner: Planner, is_rerun: bool = False) -> None:
         super().__init__(parent)
         self.setWindowTitle("Rerun the review on new files" if is_rerun else "New rate review")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         fit_screen(self, QSize(1080, 620))
         self._engine = engine
@@ -136,6 +135,12 @@ class ReviewDialog(QDialog):
         line = self.basic.fields["expenses"].widget
         assert isinstance(line, QLineEdit)
         line.setText(f"{share:.0%}")
+
+    def reopen(self, error: InputError) -> None:
+        """After the review that it started has refused its data."""
+        self._hold()
+        self._refused(error)
+        self.open()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

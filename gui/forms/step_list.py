@@ -32,6 +32,7 @@ class StepList(Pane):
         self.list = QListWidget()
         self.list.setAccessibleName("Steps")
         self.list.setWordWrap(True)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setSpacing(2)
         self.list.setMinimumHeight(320)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -214,7 +214,7 @@ def test_the_sample_is_a_review_in_two_clicks(analyst):
     analyst.click(next(link for link in analyst.window.welcome.samples if "rate review" in link.text()))
     findings = start(analyst, analyst.dialog(ReviewDialog)).findings
     truth = sample_book().truth["Cost"].sum()
-    assert findings.value("renewal_premium") * 0.75 == pytest.approx(truth, rel=0.07)
+    assert findings.value("renewal_premium") * 0.75 == pytest.approx(truth, rel=0.05)
     assert "Colour" not in rated_by(findings)
 
 
@@ -228,3 +228,15 @@ def test_a_column_that_cannot_be_guessed_is_asked_for(analyst, files):
     understood = ready(analyst, dialog)
     assert "30 June 2026" in understood and "IncurredA" in understood
     dialog.reject()
+
+
+def test_the_dialog_comes_back_if_a_run_refuses_a_file(analyst, tmp_path):
+    files = motor_files(tmp_path, 300)
+    pd.DataFrame({"Effective": ["2024-01-01"], "Change": ["a little"]}).to_csv(files.rate_changes, index=False)
+    dialog = new_review(analyst, files.policies, files.claims, files.rate_changes)
+    ready(analyst, dialog)
+    analyst.click(dialog.start_button)
+    assert dialog.isVisible() and not analyst.space.state.project.datasets
+    assert "Rate changes.csv" in dialog.preview.content.findChild(QLabel, "problem").text()
+    analyst.enter(dialog.uses, **{"2": "Leave out"})
+    assert start(analyst, dialog).recipe.model == "rate_review"
