@@ -17,8 +17,8 @@ from scipy.special import log_softmax
 from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.pricing.glm import quadratic
-from engine.pricing.glm.design import Design
 from engine.pricing.glm.gram import Inverse
+from engine.pricing.glm.matrix import Design
 from engine.pricing.glm.problem import Problem
 from engine.pricing.glm.solver import RUNAWAY_MOVE
 from engine.pricing.glm.step_control import downhill_share

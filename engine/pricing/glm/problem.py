@@ -9,11 +9,12 @@ from engine.core.arrays import Array, tally
 from engine.core.progress import Progress
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.cells import Cells, Load, merge
-from engine.pricing.glm.design import Design, build_design
+from engine.pricing.glm.design import build_design
 from engine.pricing.glm.directions import HeldDirection, held_directions
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram
 from engine.pricing.glm.links import LINKS
+from engine.pricing.glm.matrix import Design
 from engine.pricing.glm.parts import Eventful, Part
 from engine.pricing.glm.scoring import LinearScorer
 from engine.pricing.glm.solver import Solver
@@ -88,6 +89,7 @@ class Problem:
         for placed, span in zip(self.placed, self.design.spans, strict=True):
             if placed.columns is None:
                 continue
+            self.progress.check()
             # Level 0 is the base.
             level_of_code = placed.columns + 1
             # Most factors have no such level even if all are taken to have volume, which saves a pass.

@@ -7,6 +7,8 @@ generalized linear models with discretized covariates, Statistics and Computing 
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -114,20 +116,19 @@ class Slots:
         return sums
 
 
-def _grouped(coded: list[Coded]) -> list[Coded]:
-    """Largest first, each is crossed with the first group that has room for it."""
+def _grouped(coded: list[Coded]) -> list[list[Coded]]:
+    """Largest first, each joins the first group that has room for it."""
     # A two-way table with more entries than there are cells would cost more than it saves.
     room = min(np.sqrt(len(coded[0].codes) / 2), MOST_SLOTS)
-    groups: list[Coded] = []
+    groups: list[list[Coded]] = []
     for part in sorted(coded, key=lambda part: -len(part.values)):
-        for at, group in enumerate(groups):
-            if len(group.values) * len(part.values) <= room or len(part.values) == 1:
-                groups[at] = group.crossed(part)
+        for group in groups:
+            if prod(len(member.values) for member in (*group, part)) <= room or len(part.values) == 1:
+                group.append(part)
                 break
         else:
-            groups.append(part)
-    # A two-way table is contracted by its earlier group, which is quickest if that has the fewer values.
-    return sorted(groups, key=lambda group: group.values.size)
+            groups.append([part])
+    return groups
 
 
 def _group_of(coded: Coded, narrow: Array) -> _Group:
@@ -143,12 +144,15 @@ def _group_of(coded: Coded, narrow: Array) -> _Group:
     )
 
 
-def slots_of(coded: list[Coded], narrow: Array) -> Slots:
+def slots_of(coded: list[Coded], narrow: Array, progress: Progress) -> Slots:
     """Gather some coded terms into groups. `narrow` flags the model's columns that are not the wide factor's."""
-    crossed = _grouped(coded)
+    cells = len(coded[0].codes)
+    crossed = progress.in_parts(lambda members: reduce(Coded.crossed, members), _grouped(coded), cells)
+    # A two-way table is contracted by its earlier group, which is quickest if that has the fewer values.
+    crossed.sort(key=lambda group: group.values.size)
     groups = [_group_of(group, narrow) for group in crossed]
     starts = np.cumsum([0, *(len(group.values) for group in crossed)])
-    codes = np.empty((len(crossed), len(crossed[0].codes)), np.uint16)
+    codes = np.empty((len(crossed), cells), np.uint16)
     slots = []
     columns = []
     values = []

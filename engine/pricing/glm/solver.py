@@ -16,12 +16,12 @@ from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.pricing.glm import quadratic
 from engine.pricing.glm.cells import Load
-from engine.pricing.glm.design import Design
 from engine.pricing.glm.directions import HeldDirection
 from engine.pricing.glm.elastic_net import ElasticNet, Penalised, WidePenalised, penalised_steps
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.gram import Gram, Inverse
 from engine.pricing.glm.links import LINKS
+from engine.pricing.glm.matrix import Design
 from engine.pricing.glm.point import Point, point_at
 from engine.pricing.glm.step_control import downhill_share
 

@@ -9,7 +9,7 @@ import engine.core.progress
 from engine.core.progress import Progress
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import categories, numbers
-from engine.pricing.glm import cells, design, plain
+from engine.pricing.glm import cells, plain
 from engine.pricing.glm.active_set import ActiveFactor
 from engine.pricing.glm.families import family_of
 from engine.pricing.glm.path import PATH_TOLERANCE, Path
@@ -58,7 +58,7 @@ EVERY_KIND = ["use", "x0", "postcode", "age", "x1", "x2", "x3", "x4", "region"]
 
 
 def test_products_over_several_stretches_are_those_of_the_matrix(monkeypatch):
-    monkeypatch.setattr(design, "STRETCH_CELLS", 2001)
+    monkeypatch.setattr("engine.pricing.glm.matrix.STRETCH_CELLS", 2001)
     frame = book(12_001, 400)
     frame["x0"] = frame.x0.clip(-1, 1).round(2)
     problem = problem_of(frame, EVERY_KIND, age="spline", x0="smooth", x1="smooth")
@@ -79,7 +79,7 @@ def test_products_over_several_stretches_are_those_of_the_matrix(monkeypatch):
 
 
 def test_threads_change_no_digit(monkeypatch):
-    monkeypatch.setattr(design, "STRETCH_CELLS", 500)
+    monkeypatch.setattr("engine.pricing.glm.matrix.STRETCH_CELLS", 500)
     frame = book(3000, 20)
     in_turn = fit_plain(problem_of(frame, EVERY_KIND))
     monkeypatch.setattr(engine.core.progress, "ROWS_FOR_THREADS", 0)
