@@ -4,6 +4,7 @@ import argparse
 import glob
 import io
 import json
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     ReportWriter = Callable[[Sequence[Result], Path, Progress], None]
 
 REVIEW = "rate_review"
+# A file up to this size is read at once, and its fit may need no compiled code.
+SMALL_FILE_BYTES = 100_000
 READING = ("sheet", "block", "header_row", "separator", "encoding", "decimal", "date_order")
 
 
@@ -110,7 +113,6 @@ def _models(options: argparse.Namespace) -> None:
 def _run(options: argparse.Namespace) -> None:
     from engine.core.recipe import files_of, read_recipe
     from engine.export.text import as_json, as_text
-    from engine.new_review import plan_review, with_review
     from engine.prepare.replay import prepared_for
     from engine.project.contents import Project
     from engine.registry import model_of
@@ -131,6 +133,8 @@ def _run(options: argparse.Namespace) -> None:
     for recipe in recipes:
         dataset = prepared_for(recipe, _data_of(recipe, already_read, progress), progress)
         if recipe.model == REVIEW:
+            from engine.new_review import plan_review, with_review
+
             project = with_review(project, plan_review(recipe, dataset, progress), progress)
             result = project.runs[-1].result.named(recipe.name)
         else:
@@ -156,14 +160,17 @@ def _data_of(recipe: "Recipe", already_read: "dict[str, Dataset]", progress: Pro
     from engine.opening import read_data
     from engine.registry import model_of
 
-    loading = threading.Thread(target=model_of(recipe).prepare, daemon=True)
-    loading.start()
     key = repr((recipe.data.source(), recipe.data.basis, recipe.roles.response, recipe.roles.value, recipe.steps))
+    if key in already_read:
+        return already_read[key]
+    loading = threading.Thread(target=model_of(recipe).prepare, daemon=True)
+    if os.path.isfile(recipe.data.path) and os.path.getsize(recipe.data.path) > SMALL_FILE_BYTES:
+        loading.start()
     try:
-        if key not in already_read:
-            already_read[key] = read_data(recipe, progress)
+        already_read[key] = read_data(recipe, progress)
     finally:
-        loading.join()
+        if loading.is_alive():
+            loading.join()
     return already_read[key]
 
 

@@ -8,14 +8,13 @@ from engine.data.dataset import Dataset
 from engine.data.load import load
 from engine.prepare.replay import prepared_for, step_of
 from engine.reading.names import squashed
-from engine.registry import model_of
-from engine.reserving.model import ReservingModel
+from engine.reserving.catalogue import RESERVING_MODELS
 
 
 def read_data(recipe: Recipe, progress: Progress) -> Dataset:
     """The one table or triangle in the recipe's file that the recipe can mean."""
     wants_grid = (
-        isinstance(model_of(recipe), ReservingModel)
+        recipe.model in RESERVING_MODELS
         and not recipe.roles.value
         and all(step_of(step).on_triangles for step in recipe.steps)
     )

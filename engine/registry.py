@@ -3,91 +3,37 @@
 from functools import cache
 from typing import Any
 
+from engine.core.catalogue import Catalogue
 from engine.core.errors import unknown
 from engine.core.model import Embedded, Model
 from engine.core.recipe import Recipe, checked
-from engine.pricing.catalogue import SINGLE_MODELS
-from engine.pricing.models.distil import Distil
-from engine.pricing.models.stacking import Stacking
-from engine.pricing.studies.boundary import Boundary
-from engine.pricing.studies.clusters import Clusters
-from engine.pricing.studies.compare import Compare
-from engine.pricing.studies.components import Components
-from engine.pricing.studies.explain import Explain
-from engine.pricing.studies.explore import Explore
-from engine.pricing.studies.indication import Indication
-from engine.pricing.studies.large_losses import LargeLosses
-from engine.pricing.studies.learning_curve import LearningCurve
-from engine.pricing.studies.perils import Perils
-from engine.pricing.studies.rate_review import RateReview
-from engine.pricing.studies.resampling import Resampling
-from engine.pricing.studies.risk_premium import RiskPremium
-from engine.pricing.studies.tariff import Tariff
-from engine.pricing.studies.tune import Tune
-from engine.pricing.studies.variance import Variance
-from engine.pricing.studies.zones import Territory, VehicleGroups
-from engine.reserving.models.benktander import Benktander
-from engine.reserving.models.berquist_sherman import BerquistSherman
-from engine.reserving.models.booking import Booking
-from engine.reserving.models.bornhuetter_ferguson import BornhuetterFerguson
-from engine.reserving.models.cape_cod import CapeCod
-from engine.reserving.models.case_outstanding import CaseOutstanding
-from engine.reserving.models.chain_ladder import ChainLadder
-from engine.reserving.models.clark import Clark
-from engine.reserving.models.de_vylder import DeVylder
-from engine.reserving.models.expected_loss_ratio import ExpectedLossRatio
-from engine.reserving.models.frequency_severity import FrequencySeverity
-from engine.reserving.models.log_normal import LogNormal
-from engine.reserving.models.mack import Mack
-from engine.reserving.models.munich import Munich
-from engine.reserving.models.odp_bootstrap import OdpBootstrap
-from engine.reserving.models.reserve_range import ReserveRange
-from engine.reserving.models.reserving_glm import ReservingGlm
-from engine.reserving.models.separation import Separation
+from engine.pricing.catalogue import PORTFOLIO_MODELS
+from engine.reserving.catalogue import RESERVING_MODELS
 
-MODELS: dict[str, type[Model]] = {
-    **SINGLE_MODELS,
-    "stacking": Stacking,
-    "distil": Distil,
-    "reserve_range": ReserveRange,
-    "chain_ladder": ChainLadder,
-    "mack": Mack,
-    "expected_loss_ratio": ExpectedLossRatio,
-    "bornhuetter_ferguson": BornhuetterFerguson,
-    "benktander": Benktander,
-    "cape_cod": CapeCod,
-    "munich": Munich,
-    "berquist_sherman": BerquistSherman,
-    "frequency_severity": FrequencySeverity,
-    "case_outstanding": CaseOutstanding,
-    "clark": Clark,
-    "reserving_glm": ReservingGlm,
-    "log_normal": LogNormal,
-    "de_vylder": DeVylder,
-    "separation": Separation,
-    "odp_bootstrap": OdpBootstrap,
-    "booking": Booking,
-}
-STUDIES: dict[str, type[Model]] = {
-    "explore": Explore,
-    "large_losses": LargeLosses,
-    "perils": Perils,
-    "clusters": Clusters,
-    "components": Components,
-    "territory": Territory,
-    "vehicle_groups": VehicleGroups,
-    "tariff": Tariff,
-    "risk_premium": RiskPremium,
-    "indication": Indication,
-    "rate_review": RateReview,
-    "compare": Compare,
-    "tune": Tune,
-    "learning_curve": LearningCurve,
-    "resampling": Resampling,
-    "variance": Variance,
-    "explain": Explain,
-    "boundary": Boundary,
-}
+MODELS = Catalogue[Model]() | PORTFOLIO_MODELS | RESERVING_MODELS
+STUDIES: Catalogue[Model] = Catalogue.within(
+    "engine.pricing.studies",
+    {
+        "explore": "explore:Explore",
+        "large_losses": "large_losses:LargeLosses",
+        "perils": "perils:Perils",
+        "clusters": "clusters:Clusters",
+        "components": "components:Components",
+        "territory": "zones:Territory",
+        "vehicle_groups": "zones:VehicleGroups",
+        "tariff": "tariff:Tariff",
+        "risk_premium": "risk_premium:RiskPremium",
+        "indication": "indication:Indication",
+        "rate_review": "rate_review:RateReview",
+        "compare": "compare:Compare",
+        "tune": "tune:Tune",
+        "learning_curve": "learning_curve:LearningCurve",
+        "resampling": "resampling:Resampling",
+        "variance": "variance:Variance",
+        "explain": "explain:Explain",
+        "boundary": "boundary:Boundary",
+    },
+)
 ANALYSES = MODELS | STUDIES
 # These start from the likely rating factors, with a year as a control. Any other starts from every usable column.
 RATING_MODELS = ("auto_tariff", "territory", "vehicle_groups")

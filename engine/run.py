@@ -1,6 +1,10 @@
-"""From a recipe to a result. The window and the command line both come through here."""
+"""From a recipe to a result. The window and the command line both come through here.
+
+Pricing's runner and reserving's are imported when they are needed, so that neither waits for the other.
+"""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import dropwhile
@@ -8,6 +12,7 @@ from typing import Any
 
 from engine import VERSION
 from engine.core.changes import changes, in_brief, is_record
+from engine.core.compiling import FEW_CELLS, without_compiling
 from engine.core.errors import InputError
 from engine.core.model import Embedded, Model
 from engine.core.progress import Progress, one_blas_thread
@@ -24,14 +29,11 @@ from engine.prepare.replay import prepared_for, step_of
 from engine.pricing.model import PortfolioModel
 from engine.pricing.pages.ghosts import with_ghosts
 from engine.pricing.pages.roc import at_threshold
-from engine.pricing.runner import run_portfolio
 from engine.pricing.study import Inquiry, Study
 from engine.pricing.validation.outcome import Outcome
 from engine.registry import ANALYSES, RATING_MODELS, model_of, written_out
-from engine.reserving.close.company_options import HELD_CLOSES
+from engine.reserving.catalogue import RESERVING_MODELS
 from engine.reserving.close.record import BookedClose
-from engine.reserving.model import ReservingModel
-from engine.reserving.runner import run_reserving
 
 
 class Result(Outcome):
@@ -70,7 +72,7 @@ class Result(Outcome):
 
 
 def is_reserving(model: str) -> bool:
-    return issubclass(ANALYSES[model], ReservingModel)
+    return model in RESERVING_MODELS
 
 
 def on_data(recipe: Recipe, dataset: Dataset) -> Recipe:
@@ -106,9 +108,10 @@ def run(
     """
     model = model_of(recipe)
     progress.report("Preparing")
-    if type(model).prepare is not Model.prepare:
-        progress.wait_for(model.prepare)
     dataset = prepared_for(recipe, dataset, progress)
+    is_uncompiled = model.starts_uncompiled and dataset.frame.size <= FEW_CELLS
+    if type(model).prepare is not Model.prepare and not is_uncompiled:
+        progress.wait_for(model.prepare)
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
 
     def preview(findings: Findings) -> None:
@@ -116,11 +119,17 @@ def run(
             progress.preview(_result(Outcome(findings=findings), recipe, dataset, previous))
 
     if isinstance(model, PortfolioModel):
+        from engine.pricing.runner import run_portfolio
+
         memory = {} if memory is None else memory
-        with one_blas_thread():
+        with one_blas_thread(), without_compiling() if is_uncompiled else nullcontext():
             outcome = run_portfolio(model, recipe, dataset, progress, memory, preview, Relearner(recipe, dataset))
         return _result(outcome, recipe, dataset, previous, _inferred_family(outcome))
-    if isinstance(model, ReservingModel):
+    if is_reserving(recipe.model):
+        from engine.reserving.model import ReservingModel
+        from engine.reserving.runner import run_reserving
+
+        assert isinstance(model, ReservingModel)
         earlier = previous.recipe if previous else None
         reserved = run_reserving(model, recipe, dataset, progress, preview, earlier, memory)
         close = reserved.close
@@ -216,6 +225,8 @@ def rerun(
     """On the data as it now stands, with the old figures beside the new."""
     recipe = on_data(result.recipe, dataset)
     if is_reserving(recipe.model) and any(step.get("role") == "prior" for step in dataset.steps):
+        from engine.reserving.close.company_options import HELD_CLOSES
+
         left_out = ("last_quarter", *HELD_CLOSES)
         last_quarter = {name: value for name, value in recipe.options.items() if name not in left_out}
         recipe = recipe.but(options=recipe.options | {"last_quarter": last_quarter})

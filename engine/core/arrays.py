@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
+from engine.core.compiling import Kernel
+
 Array = NDArray[Any]
 CHUNK_ROWS = 1 << 15
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop, cached on disk and free of the interpreter lock."""
-    from numba import njit
-
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Mark a loop for numba to compile."""
+    return cast(Function, Kernel(function))
 
 
 def _store(array: Array, info: SerializationInfo[Any]) -> int:

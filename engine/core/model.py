@@ -52,6 +52,8 @@ class Model(Value):
     shared_options: ClassVar[tuple[str, ...]] = ()
     # Whether it is quick enough to refit whenever a predictor is ticked.
     refits_at_once: ClassVar[bool] = False
+    # Whether a small table is fitted `without_compiling`, and so without `prepare`.
+    starts_uncompiled: ClassVar[bool] = False
 
     @classmethod
     def paragraphs(cls) -> list[str]:

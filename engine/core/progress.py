@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from contextvars import copy_context
 from copy import copy
 from functools import cache
 from typing import Any, TypeVar
@@ -150,8 +151,10 @@ class Progress:
         def checked(item: Item) -> Outcome:
             _thread.is_shared = True
             self.check()
-            return task(item)
+            return context.copy().run(task, item)
 
+        # The threads keep to the caller's `without_compiling`.
+        context = copy_context()
         outcomes: list[Outcome] = []
         with ThreadPoolExecutor(THREADS) as pool:
             for outcome in pool.map(checked, items):

@@ -1,6 +1,7 @@
 """Results and the list of models, as JSON and as text for a terminal."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from engine.core.formats import format_for, notes_with_checks, shown_metrics
@@ -55,7 +56,7 @@ def _table(table: Table) -> str:
     return "\n".join([title, *lines])
 
 
-def model_list(models: dict[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
+def model_list(models: Mapping[str, type[Model]] = MODELS) -> list[dict[str, Any]]:
     """Each model with its options, ready for JSON."""
     return [
         {

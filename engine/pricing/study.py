@@ -11,14 +11,10 @@ from engine.core.recipe import Recipe, checked
 from engine.data.dataset import Dataset
 from engine.prepare.relearning import Relearner
 from engine.prepare.replay import prepared_for
-from engine.pricing.catalogue import SINGLE_MODELS
+from engine.pricing.catalogue import PORTFOLIO_MODELS
 from engine.pricing.model import PortfolioModel
-from engine.pricing.models.distil import Distil
-from engine.pricing.models.stacking import Stacking
 from engine.pricing.validation.outcome import Outcome
 from engine.pricing.validation.setup import Setup, set_up
-
-REFITTABLE: dict[str, type[PortfolioModel]] = SINGLE_MODELS | {"stacking": Stacking, "distil": Distil}
 
 
 @dataclass(frozen=True)
@@ -38,9 +34,9 @@ class Inquiry:
     def set_up(self, embedded: Embedded | None) -> tuple[PortfolioModel, Setup]:
         """Another run's model and training rows, ready to be refitted."""
         recipe = self.complete(embedded) if embedded else None
-        if recipe is None or recipe.model not in REFITTABLE:
+        if recipe is None or recipe.model not in PORTFOLIO_MODELS:
             raise InputError("Fit a portfolio model on this data, and choose it here.", "run")
-        model = checked(REFITTABLE[recipe.model], recipe.options, "options")
+        model = checked(PORTFOLIO_MODELS[recipe.model], recipe.options, "options")
         self.progress.wait_for(model.prepare)
         # The study's own steps learned from rows that this run holds out.
         dataset = prepared_for(recipe, self.dataset, self.progress)

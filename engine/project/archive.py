@@ -29,7 +29,7 @@ from engine.project.schema import FORMAT, Manifest, dataset_of, manifest_of, pro
 from engine.project.soundness.faults import Unsound, require
 from engine.project.soundness.runs import check_result
 from engine.project.soundness.tables import check_dataset
-from engine.registry import written_out
+from engine.registry import ANALYSES, written_out
 from engine.reserving.close.prior import CHECKSUMS, CLOSES, closes_as_json, closes_in
 from engine.run import Result
 
@@ -80,6 +80,8 @@ def _checksums(package: zipfile.ZipFile) -> dict[str, int]:
 def open_project(path: Path, progress: Progress) -> Project:
     """Open a project of any released format. One that is damaged is refused whole."""
     progress.report(f"Opening {path.name}")
+    # A stored scorer's tag is known only once its class is imported.
+    ANALYSES.import_all()
     try:
         stream = path.open("rb")
     except OSError as error:

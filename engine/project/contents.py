@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from engine.core.recipe import Recipe
@@ -12,7 +12,9 @@ from engine.project.copies import Copy, copies_in, measure_of, pattern_of, unnam
 from engine.project.scorings import Scoring, version_of
 from engine.reserving.close.record import BookedClose
 from engine.run import Result
-from engine.score import Unseen
+
+if TYPE_CHECKING:
+    from engine.score import Unseen
 
 # In the place of an option's name, for a link to a chain ladder's selections.
 PATTERN = "pattern"
@@ -273,7 +275,7 @@ class Project:
                 runs.append(replace(run, result=run.result.model_copy(update={"recipe": recipe})))
         return replace(self, runs=tuple(runs))
 
-    def with_scored(self, scored: Dataset, run: Run, unseen: Unseen) -> "Project":
+    def with_scored(self, scored: Dataset, run: Run, unseen: "Unseen") -> "Project":
         """Add a file that a run has priced. It takes the place of that run's earlier prices for the same file."""
         for scoring in self.scorings:
             earlier = next(dataset for dataset in self.datasets if dataset.key == scoring.dataset)

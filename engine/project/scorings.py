@@ -3,11 +3,14 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from engine.data.dataset import Dataset
 from engine.project.copies import unnamed
 from engine.run import Result
-from engine.score import Unseen
+
+if TYPE_CHECKING:
+    from engine.score import Unseen
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Scoring:
     # The run's `version_of` at the time.
     version: str
     # How unseen levels were priced, to price them so again.
-    unseen: Unseen
+    unseen: "Unseen"
 
 
 def version_of(result: Result, dataset: Dataset) -> str:

@@ -13,6 +13,7 @@ from engine.core.recipe import REINSURANCE_ROLES, checked
 from engine.core.results import Page
 from engine.data.triangle import Triangle
 from engine.reserving.addresses import Choice, Place
+from engine.reserving.catalogue import RESERVING_MODELS
 from engine.reserving.projection import Projection
 from engine.reserving.shares import Rate
 
@@ -223,10 +224,4 @@ class ReservingModel(Model):
 
 def _option_names() -> set[str]:
     """Those of every reserving method."""
-    names: set[str] = set()
-    kinds = ReservingModel.__subclasses__()
-    while kinds:
-        kind = kinds.pop()
-        names |= kind.model_fields.keys()
-        kinds += kind.__subclasses__()
-    return names
+    return {name for method in RESERVING_MODELS.values() for name in method.model_fields}

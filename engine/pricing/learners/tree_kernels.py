@@ -3,6 +3,8 @@
 The method is CART (Breiman, Friedman, Olshen and Stone, 1984), with the family's deviance as the impurity.
 """
 
+import math
+
 import numpy as np
 
 from engine.core.arrays import Array, kernel
@@ -46,6 +48,7 @@ def _merit(weight: float, actual: float, power: float) -> float:
     gamma     -2 W log m
     power p   2 A m^(1 - p) / ((1 - p) (2 - p))
     """
+    # The logarithms of `math` are those of compiled code, where numpy's may differ in the last bit.
     if power == 0:
         return actual * actual / weight
     if actual <= 0:
@@ -54,11 +57,11 @@ def _merit(weight: float, actual: float, power: float) -> float:
     if power == BINARY:
         if mean >= 1:
             return 0.0
-        return float(2 * (actual * np.log(mean) + (weight - actual) * np.log1p(-mean)))
+        return float(2 * (actual * math.log(mean) + (weight - actual) * math.log1p(-mean)))
     if power == 1:
-        return float(2 * actual * np.log(mean))
+        return float(2 * actual * math.log(mean))
     if power == 2:
-        return float(-2 * weight * np.log(mean))
+        return float(-2 * weight * math.log(mean))
     return float(2 * actual * mean ** (1 - power) / ((1 - power) * (2 - power)))
 
 

@@ -41,6 +41,7 @@ class Glm(LinearModel):
     starts_group = True
     fits_a_constant = True
     refits_at_once = True
+    starts_uncompiled = True
 
     estimate_power: bool = option(False, "Estimate the power", "For the Tweedie, by profile likelihood.")
     surface: Names = option(

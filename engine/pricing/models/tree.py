@@ -19,6 +19,7 @@ class DecisionTree(PortfolioModel):
     """
 
     title = "Decision tree"
+    starts_uncompiled = True
     starts_group = True
     complexity = ("max_depth", (1, 2, 3, 4, 6, 8, 12, 16))
 
