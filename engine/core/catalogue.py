@@ -20,7 +20,3 @@ class Catalogue(UserDict[str, type[Kind]]):
     def __getitem__(self, name: str) -> type[Kind]:
         entry: Any = self.data[name]
         return cast(type[Kind], resolve_name(entry) if isinstance(entry, str) else entry)
-
-    def import_all(self) -> None:
-        """For what must know every model's classes beforehand."""
-        list(self.values())

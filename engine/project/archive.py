@@ -81,7 +81,7 @@ def open_project(path: Path, progress: Progress) -> Project:
     """Open a project of any released format. One that is damaged is refused whole."""
     progress.report(f"Opening {path.name}")
     # A stored scorer's tag is known only once its class is imported.
-    ANALYSES.import_all()
+    list(ANALYSES.values())
     try:
         stream = path.open("rb")
     except OSError as error:

@@ -80,9 +80,8 @@ def test_every_model_that_starts_uncompiled_is_compared():
 
 def test_hashed_keys_overflow_as_they_do_in_compiled_code():
     keys = np.random.default_rng(1).integers(2**62, size=100).repeat(2)
-    for plain, compiled in zip(
-        kernels.number_keys.as_python(keys, 2**62), kernels.number_keys(keys, 2**62), strict=True
-    ):
+    as_python = kernels.number_keys.as_python(keys, 2**62)
+    for plain, compiled in zip(as_python, kernels.number_keys(keys, 2**62), strict=True):
         assert plain.dtype == compiled.dtype
         assert plain.tolist() == compiled.tolist()
 
@@ -106,7 +105,7 @@ def test_small_runs_load_neither_numba_nor_other_models():
     modules = modules_after(
         "from engine.cli import main\nassert main(['run', 'glm.toml', 'tree.toml', 'ladder.toml']) == 0"
     )
-    assert not modules & {"numba", "engine.pricing.models.lasso", "engine.reserving.models.separation"}
+    assert not modules & {"numba", "engine.pricing.models.lasso", "engine.reserving.models.odp_bootstrap"}
 
 
 def test_a_new_process_knows_the_options_and_scorers_of_models_that_it_has_not_run():

@@ -1,5 +1,6 @@
 """Models > Distil into a tariff."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -64,7 +65,7 @@ class Distil(PortfolioModel):
 
     def _teacher(self) -> PortfolioModel:
         recipe = self.run or USUAL
-        models: dict[str, type[PortfolioModel]] = SINGLE_MODELS | {"stacking": Stacking}
+        models: Mapping[str, type[PortfolioModel]] = SINGLE_MODELS | {"stacking": Stacking}
         if recipe.get("model") not in models:
             name = recipe.get("name") or recipe.get("model")
             raise InputError(f"{name} is not a portfolio model, so it cannot be distilled.", "run")
