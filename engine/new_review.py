@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from engine.core.errors import InputError, listing
@@ -186,7 +187,9 @@ def with_review(project: Project, plan: Plan, progress: Progress) -> Project:
         name = recipe.name or ANALYSES[recipe.model].title
         progress.report(f"{name} ({number} of {len(plan.recipes)})", (number - 1) / len(plan.recipes))
         linked = following(project, recipe, links)
-        result = run(linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=project.fits)
+        fit = partial(run, linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=project.fits)
+        # On a large book, one sort may outlast the wait that Cancel is allowed.
+        result = progress.wait_for(fit)
         project = project.with_run(dataset, result, links=links)
         ids.append(project.runs[-1].id)
     return project

@@ -1,7 +1,8 @@
 """Faults in what the user gave us, as opposed to faults in the program."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from itertools import islice
 
 
 class InputError(Exception):
@@ -29,11 +30,13 @@ class Question(InputError):
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    names = [str(item) for item in items]
+    """The first few, and how many more there are. Only those are spelt out, as there may be millions."""
+    counted_items = items if isinstance(items, Collection) else list(items)
+    names = [str(item) for item in islice(counted_items, most + 1)]
     # One more name is no longer than saying that there is one.
-    if len(names) <= most + 1:
+    if len(counted_items) <= most + 1:
         return ", ".join(names)
-    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return f"{', '.join(names[:most])} and {len(counted_items) - most:,} more"
 
 
 def counted(number: int, noun: str) -> str:

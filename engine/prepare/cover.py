@@ -1,10 +1,11 @@
 """The period that each policy row covers, and the columns that give it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, chunks
 from engine.data.dataset import Dataset
 from engine.data.roles import COVER_YEAR
 from engine.reading.names import is_amount, says
@@ -13,6 +14,7 @@ DAY = np.timedelta64(1, "D")
 YEAR = np.timedelta64(1, "Y")
 # Systems write 31 December 9999 or 2099 for cover that has no end.
 LONGEST_TERM = 50 * 365 * DAY
+LEAST_TABULATED = 2_000
 START = r"^(?!.*\b(orig\w*|first|licen\w*)\b).*(start|incept|effective|\bfrom\b)"
 END = r"\bend(s|ing|date|dt)?\b|expir|\bto\b"
 END_COVERED = "Whether cover includes the end date. Automatic goes by whether policies end on their anniversary."
@@ -57,24 +59,47 @@ class Cover:
         return np.where(exact, whole, calendar_years(self.stops) - calendar_years(self.starts))
 
 
+def by_day(function: Callable[[Array], Array], dates: Array) -> Array:
+    """A function of each date. A long column looks it up in a table of the days, which are far fewer."""
+    if len(dates) < LEAST_TABULATED or dates.dtype != "datetime64[D]":
+        return function(dates)
+    first = np.fmin.reduce(dates)
+    last = np.fmax.reduce(dates)
+    if not last - first < len(dates) * DAY:
+        return function(dates)
+    # A blank is the lowest whole number, so clipping takes it to the first place.
+    table = function(np.append(np.datetime64("NaT", "D"), np.arange(first, last + DAY)))
+    values = np.empty(len(dates), table.dtype)
+    for rows in chunks(len(dates)):
+        table.take((dates[rows] - (first - DAY)).view(np.int64), out=values[rows], mode="clip")
+    return values
+
+
 def _covers_end_date(starts: Array, ends: Array) -> bool:
     """1 January to 31 December includes its last day. 1 January to 1 January does not."""
 
     def day_of_month(dates: Array) -> Array:
-        return np.asarray((dates - dates.astype("datetime64[M]")) / DAY)
+        return np.asarray((dates - dates.astype("datetime64[M]")) / DAY, np.float32)
+
+    start_days = by_day(day_of_month, starts)
 
     def renewals(next_starts: Array) -> int:
-        return int(((day_of_month(next_starts) == day_of_month(starts)) | (day_of_month(next_starts) == 0)).sum())
+        days = by_day(day_of_month, next_starts)
+        return int(((days == start_days) | (days == 0)).sum())
 
     return renewals(ends + DAY) >= renewals(ends)
 
 
 def calendar_years(dates: Array) -> Array:
     """Years since 1970. Each day is worth its share of its own calendar year, so a leap year earns exactly 1."""
-    year = dates.astype("datetime64[Y]")
-    first = year.astype("datetime64[D]")
-    following = (year + YEAR).astype("datetime64[D]")
-    return np.asarray(year.astype(float) + (dates - first) / (following - first))
+
+    def in_years(days: Array) -> Array:
+        year = days.astype("datetime64[Y]")
+        first = year.astype("datetime64[D]")
+        following = (year + YEAR).astype("datetime64[D]")
+        return np.asarray(year.astype(float) + (days - first) / (following - first))
+
+    return by_day(in_years, dates)
 
 
 def year_of(dates: Array) -> Array:

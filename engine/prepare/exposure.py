@@ -15,7 +15,7 @@ from engine.data.dataset import Dataset
 from engine.data.roles import is_annual, is_excess_ratio, is_outcome, is_premium, measures
 from engine.prepare.claims import Join
 from engine.prepare.context import StepContext
-from engine.prepare.cover import DAY, END, END_COVERED, START, YEAR, Cover, calendar_years, date_column, year_of
+from engine.prepare.cover import DAY, END, END_COVERED, START, YEAR, Cover, by_day, calendar_years, date_column, year_of
 from engine.prepare.step import Step
 from engine.prepare.valuation import Reporting, Valuation, infer_valuation
 from engine.reading.names import is_id, says
@@ -181,18 +181,17 @@ class Earn(Step):
 
     def _split(self, context: StepContext, cover: Cover, stops: Array) -> None:
         policies = context.dataset
-        starts = cover.starts
-        first_years = starts.astype("datetime64[Y]")
-        last_years = np.maximum(stops - DAY, starts).astype("datetime64[Y]")
+        first_years = by_day(_years, cover.starts)
+        last_years = by_day(_years, np.maximum(stops - DAY, cover.starts))
         parts = np.where(np.isnat(first_years), 1, (last_years - first_years).astype(int) + 1)
         if parts.max() > MOST_YEARS:
             row = policies.file_rows[parts.argmax()]
             raise InputError(f"Row {row} runs for over {MOST_YEARS} years. Check its start, and this date.", "until")
-        rows = np.repeat(np.arange(len(parts)), parts)
+        rows = np.repeat(np.arange(len(parts), dtype=np.int32), parts)
         years = first_years[rows] + (np.arange(len(rows)) - (np.cumsum(parts) - parts)[rows]) * YEAR
-        part_starts = np.maximum(starts[rows], years.astype("datetime64[D]"))
+        part_starts = np.maximum(cover.starts[rows], years.astype("datetime64[D]"))
         part_stops = np.minimum(stops[rows], (years + YEAR).astype("datetime64[D]"))
-        is_split = parts[rows] > 1
+        is_split = (parts > 1)[rows]
         part_exposure = calendar_years(part_stops) - calendar_years(part_starts)
         share = np.divide(part_exposure, policies.numbers(self.name)[rows], np.ones(len(rows)), where=is_split)
         shared = list(dict.fromkeys([self.name, *self._shared_columns(policies), *self.premium_columns(policies)]))
@@ -211,6 +210,10 @@ class Earn(Step):
         context.put_new(YEAR_COLUMN, year_of(years), "by_year")
         if is_split.any() and len(shared) > 1:
             context.tell(info(f"These are shared between a policy's years by exposure: {listing(shared[1:])}."))
+
+
+def _years(days: Array) -> Array:
+    return days.astype("datetime64[Y]")
 
 
 def earned_premiums(dataset: Dataset) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.data.dataset import Dataset
-from engine.data.predictors import categories
+from engine.data.predictors import categories, of_column
 from engine.prepare.cover import date_column, date_columns
 from engine.reading.names import is_amount, is_claim_id, is_id, says
 
@@ -98,7 +98,12 @@ def claim_column(claims: Dataset, policy: str | None = None) -> str | None:
 def codes_of(dataset: Dataset, name: str) -> Array:
     """A number for each distinct value. Each blank has one of its own."""
     column = dataset.stored(name)
-    codes = categories(name, column).codes.astype(np.int64)
+    if dataset.is_text(name):
+        codes = column.cat.codes.to_numpy(np.int64)
+    else:
+        codes = of_column(name, column, as_categories=False).codes.astype(np.int64)
+    if not column.hasnans:
+        return codes
     return np.where(column.isna(), codes.max(initial=0) + 1 + np.arange(len(codes)), codes)
 
 

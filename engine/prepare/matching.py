@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
@@ -24,9 +26,10 @@ class Pairs:
     def by_id(cls, policy_ids: pd.Series, claim_ids: pd.Series) -> "Pairs":
         codes, found = _shared_codes(policy_ids, claim_ids)
         order = np.argsort(codes, kind="stable")
-        firsts = np.searchsorted(codes[order], found, "left")
-        lasts = np.searchsorted(codes[order], found, "right")
-        sizes = np.where(found >= 0, lasts - firsts, 0)
+        # A row with no id has the code -1, and comes first.
+        rows_by_code = np.bincount(codes + 1, minlength=found.max(initial=0) + 2)
+        firsts = np.cumsum(rows_by_code)[found]
+        sizes = np.where(found >= 0, rows_by_code[found + 1], 0)
         if sizes.sum() > MOST_PAIRS:
             raise InputError(
                 f"'{policy_ids.name}' repeats too often to be a policy id. Choose another column.", "policy"
@@ -69,19 +72,30 @@ def _shared_codes(policy_ids: pd.Series, claim_ids: pd.Series) -> tuple[Array, A
     if policy_ids.dtype.kind in "if" and claim_ids.dtype.kind in "if":
         codes, distinct = pd.factorize(policy_ids.to_numpy())
         return codes, pd.Index(distinct).get_indexer(pd.Index(claim_ids.to_numpy()))
-    policies = categories("", policy_ids)
-    claims = categories("", claim_ids)
-    known = pd.Index(policies.levels)
-    wanted = pd.Index(claims.levels)
-    found = known.get_indexer(wanted)
+    policy_codes, known = _coded(policy_ids)
+    claim_codes, wanted = _coded(claim_ids)
+    # The claims' ids are the fewer, so it is they that are hashed.
+    places = pc.index_in(pa.array(known), pa.array(wanted)).fill_null(-1).to_numpy()
+    found = np.full(len(wanted), -1)
+    found[places[places >= 0]] = np.flatnonzero(places >= 0)
     if (found < 0).any():
         # One system writes 007 or ab1 where another writes 7 or AB1. That is a match if only one id is so spelt.
+        unmatched = np.flatnonzero(found < 0)
         spellings = _plainly(known)
-        sole = np.flatnonzero(~spellings.duplicated(keep=False))
-        alike = np.append(sole, -1)[spellings[sole].get_indexer(_plainly(wanted))]
-        found = np.where(found < 0, alike, found)
+        plain = _plainly(wanted[unmatched])
+        alike = np.flatnonzero(pc.is_in(pa.array(spellings), pa.array(plain)))
+        sole = alike[~spellings[alike].duplicated(keep=False)]
+        found[unmatched] = np.append(sole, -1)[spellings[sole].get_indexer(plain)]
     found[wanted == MISSING] = -1
-    return policies.codes.astype(np.int64), found[claims.codes]
+    return policy_codes.astype(np.int64), np.append(found, -1)[claim_codes]
+
+
+def _coded(ids: pd.Series) -> tuple[Array, pd.Index]:
+    """Each row's code, and the ids as text. Those that are text already stay in Arrow, as there may be millions."""
+    if isinstance(ids.dtype, pd.CategoricalDtype):
+        return ids.cat.codes.to_numpy(), ids.cat.categories.astype("str")
+    coded = categories("", ids)
+    return coded.codes, pd.Index(coded.levels, dtype="str")
 
 
 def _plainly(ids: pd.Index) -> pd.Index:

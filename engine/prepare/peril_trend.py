@@ -1,6 +1,7 @@
 """Bringing each peril's claims to the cost level of the period priced."""
 
 from datetime import date, timedelta
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -19,6 +20,7 @@ from engine.prepare.context import StepContext
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
 from engine.prepare.restating import Periods, exposure_of, joined, restate
 from engine.prepare.splitting import chosen_for
+from engine.pricing.validation.row_keys import standard_order
 
 TREND = "peril_trend"
 YearlyRate = Annotated[float, Field(gt=-1, le=5)]
@@ -62,7 +64,8 @@ class PerilTrend(PerilStep):
         cost_level = (pd.Timestamp(effective) + pd.DateOffset(years=1)).date()
         mix = self._mix(context.dataset, experience)
         experience = experience.model_copy(update={"effective": effective, "cost_level": cost_level, "mix": mix})
-        book = TimedBook(context.dataset, experience, claims, periods, context.progress)
+        in_order = partial(standard_order, context.raw, context.parents)
+        book = TimedBook(context.dataset, experience, claims, periods, context.progress, in_order)
         with one_blas_thread():
             trends = automatic_trends(book, self.inflation)
         perils = [self._with_trend(peril, trend) for peril, trend in zip(experience.perils, trends, strict=True)]

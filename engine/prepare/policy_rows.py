@@ -1,7 +1,6 @@
 """Counting each policy's cover once. A row that is repeated would add exposure and no claims."""
 
 import numpy as np
-import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
@@ -9,6 +8,7 @@ from engine.core.recipe import setting
 from engine.core.results import Findings, info
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, Repeats
+from engine.data.predictors import Predictor, numbers, of_column
 from engine.data.roles import is_outcome, is_premium
 from engine.prepare.context import StepContext
 from engine.prepare.listed_period import listed_period
@@ -55,12 +55,12 @@ class PolicyRows(PerilStep):
         if not exposure.sum() > 0:
             raise InputError(f"No row has any '{experience.exposure}'. Check that column and the dates.")
         risks = _risks(dataset, experience)
-        groups = _combined(_combined(risks, periods.starts), periods.stops)
-        rows_in_group = np.bincount(groups, exposure > 0)[groups]
+        groups = _combined(_combined(risks, numbers("", periods.starts)), numbers("", periods.stops))
+        has_several = (np.bincount(groups, exposure > 0) > 1)[groups]
         group_exposure = np.bincount(groups, exposure)[groups]
         # An exposure that counts several vehicles, or days, is longer than its period.
-        longest = pd.Series(exposure).groupby(groups).transform("max").to_numpy()
-        repeated = (rows_in_group > 1) & (group_exposure > SLACK * lengths) & (longest <= SLACK * lengths)
+        has_longer = (np.bincount(groups, exposure > SLACK * lengths) > 0)[groups]
+        repeated = has_several & (group_exposure > SLACK * lengths) & ~has_longer
         sharing = self._sharing(dataset, repeated)
         shares = np.divide(lengths, group_exposure, np.ones(len(lengths)), where=sharing)
         _scale(context, experience, shares, "repeated rows share their period", experience.exposure)
@@ -125,19 +125,21 @@ def _risks(dataset: Dataset, experience: Experience) -> Array:
     risks = codes_of(dataset, experience.policy)
     for name in dataset.names:
         if says(name, RISK_ID):
-            risks = _combined(risks, dataset.stored(name))
+            risks = _combined(risks, of_column(name, dataset.stored(name), as_categories=False))
     return risks
 
 
-def _combined(codes: Array, values: Array | pd.Series) -> Array:
-    value_codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    return np.asarray(pd.factorize(codes * len(distinct) + value_codes)[0])
+def _combined(codes: Array, second: Predictor) -> Array:
+    """A number for each pair of two codes, in their order. Sorting them is quicker than hashing, and smaller."""
+    pairs = codes * float(second.size) + second.codes
+    return numbers("", pairs).codes.astype(np.int64)
 
 
 def _overlap(risks: Array, periods: Periods, groups: Array) -> float:
     """The years for which one period of a risk runs on after its next has begun."""
-    firsts = np.flatnonzero(~pd.Series(groups).duplicated().to_numpy())
-    order = firsts[np.lexsort((periods.starts[firsts], risks[firsts]))]
+    # The groups are numbered in order of risk, start and stop, so a row of each puts the periods in turn.
+    order = np.zeros(groups.max() + 1, np.int32)
+    order[groups] = np.arange(len(groups))
     starts = periods.starts[order]
     stops = periods.stops[order]
     overlaps = np.minimum(stops[:-1], stops[1:]) - starts[1:]

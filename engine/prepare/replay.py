@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -171,7 +172,8 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
 
     while True:
         lessons.clear()
-        dataset = _apply_steps(recipe, raw, known, progress, training)
+        # On a large table, one of a step's sorts or joins may outlast the wait that Cancel is allowed.
+        dataset = progress.wait_for(partial(_apply_steps, recipe, raw, known, progress, training))
         assert dataset.preparation is not None
         if not lessons:
             return dataset

@@ -11,7 +11,7 @@ from datetime import date
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, chunks
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.experience import Development, Emergence, Experience, JoinedClaims, PerilRecord
@@ -49,11 +49,11 @@ class Periods:
         lengths = None
         if experience.start and experience.end:
             cover = Cover.of(dataset, experience.start, experience.end, experience.end_covered)
-            starts = _in_years(cover.starts)
-            stops = np.where(cover.faulty, np.nan, np.fmin(_in_years(cover.stops), closing))
+            starts = 1970 + calendar_years(cover.starts)
+            stops = np.where(cover.faulty, np.nan, np.fmin(1970 + calendar_years(cover.stops), closing))
             years = np.floor(starts)
         elif experience.start:
-            starts = _in_years(dataset.dates(experience.start))
+            starts = 1970 + calendar_years(dataset.dates(experience.start))
             stops = np.minimum(starts + 1, closing)
             years = np.floor(starts)
         elif experience.year and experience.is_underwriting_year and not experience.claims_have_underwriting_year:
@@ -89,16 +89,6 @@ class Periods:
 
     def take(self, rows: Array) -> "Periods":
         return Periods(**{name: values[rows] for name, values in vars(self).items()})
-
-
-def _in_years(dates: Array) -> Array:
-    """By way of a table of the days, as they are far fewer than the rows."""
-    known = ~np.isnat(dates)
-    if not known.any():
-        return np.full(len(dates), np.nan)
-    first = dates[known].min()
-    by_day = 1970 + calendar_years(np.arange(first, dates[known].max() + DAY))
-    return np.where(known, by_day[np.where(known, dates - first, 0 * DAY).astype(int)], np.nan)
 
 
 @dataclass(frozen=True)
@@ -143,7 +133,9 @@ def shares_reported(emergence: Emergence, periods: Periods, reported_to: float) 
     # Most rows are older than the longest lag.
     recent = np.flatnonzero(reported_to - periods.stops < ages[-1])
     youngest = reported_to - periods.stops[recent]
-    shares[recent] = average_share(ages, np.array(emergence.shares), youngest, reported_to - periods.starts[recent])
+    oldest = reported_to - periods.starts[recent]
+    for part in chunks(len(recent)):
+        shares[recent[part]] = average_share(ages, np.array(emergence.shares), youngest[part], oldest[part])
     return shares
 
 

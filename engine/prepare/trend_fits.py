@@ -1,19 +1,22 @@
 """Fitting every peril's trends to a prepared table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, ratio
+from engine.core.arrays import Array, ratio, smallest
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.experience import LEAST_TREND_YEARS, Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
+from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, banded, largest_levels, of_column
 from engine.prepare.cover import calendar_years
 from engine.prepare.restating import Periods, end_in_years, exposure_of, factors_of, late_report_factors
 from engine.pricing.glm.families import Family
+from engine.pricing.tariff.sampling import MOST_UNSAMPLED, with_fewer_claim_free
 from engine.pricing.tariff.trending import (
     FREQUENCY,
     SEVERITY,
@@ -30,6 +33,8 @@ BANDS = 32
 MOST_LEVELS = 40
 # The share of the variance in time beyond which a factor stands for time itself.
 MOST_TIME_EXPLAINED = 0.8
+# A step's figures belong to the data, and so follow no run's seed.
+SAMPLE_SEED = 0
 
 
 @dataclass(frozen=True)
@@ -51,31 +56,34 @@ class TimedBook:
     claims: JoinedClaims
     periods: Periods
     progress: Progress
-
-    @cached_property
-    def middles(self) -> Array:
-        return self.periods.middles
+    # The positions of some flagged rows, in an order that does not depend on the file's.
+    in_order: Callable[[Array], Array]
 
     @cached_property
     def exposure(self) -> Array:
         """Zero on the rows that cannot be used."""
         exposure = exposure_of(self.dataset, self.experience)
-        return np.where((exposure > 0) & ~np.isnan(self.middles), exposure, 0)
+        return np.where((exposure > 0) & ~np.isnan(self.periods.middles), exposure, 0)
 
     @cached_property
     def calendar(self) -> Calendar:
         used = self.exposure > 0
         years = np.sort(pd.unique(self.periods.years[used]))
-        of_row = np.searchsorted(years, self.periods.years)
+        of_row = smallest(np.searchsorted(years, self.periods.years), len(years) + 1)
         weights = np.bincount(of_row[used], self.exposure[used])
-        times = np.bincount(of_row[used], (self.exposure * self.middles)[used]) / weights
+        times = np.bincount(of_row[used], (self.exposure * self.periods.middles)[used]) / weights
         return Calendar(years=years, times=times, exposure=weights, of_row=of_row)
 
     @cached_property
     def factors(self) -> list[Predictor]:
         """Without any that all but tells the year, such as a tariff's version, which would take the trend for mix."""
-        columns = [of_column(name, self.dataset.stored(name), as_categories=False) for name in self.experience.mix]
-        factors = [largest_levels(banded(part, self.exposure, BANDS), self.exposure, MOST_LEVELS) for part in columns]
+        exposure = self.exposure
+
+        def coarse(name: str) -> Predictor:
+            column = of_column(name, self.dataset.stored(name), as_categories=False)
+            return largest_levels(banded(column, exposure, BANDS), exposure, MOST_LEVELS)
+
+        factors = self.progress.over_rows(coarse, self.experience.mix, len(exposure))
         times = self.calendar.times - np.average(self.calendar.times, weights=self.calendar.exposure)
         weighted_times = self.exposure * times.take(self.calendar.of_row, mode="clip")
         variance = self.calendar.exposure @ times**2
@@ -111,13 +119,17 @@ class TimedBook:
         peril = self.experience.perils[position]
         claims = self._costly_claims(position)
         exposure = exposure_of(self.dataset, self.experience, peril)
-        rows = np.flatnonzero((exposure > 0) & self._fitted_rows(peril))
+        is_fitted = (exposure > 0) & self._fitted_rows(peril)
+        rows = self.in_order(is_fitted) if is_fitted.sum() > MOST_UNSAMPLED else np.flatnonzero(is_fitted)
         counts = np.bincount(claims.rows, claims.counts, len(exposure))[rows]
         known = exposure[rows]
         if peril.development and self.experience.reported_to:
             reported_to = end_in_years(self.experience.reported_to)
             known /= late_report_factors(peril.development.counts, self.periods, reported_to)[rows]
-        return self._slope(FREQUENCY, rows, counts, known, self.year_times[self.calendar.of_row[rows]])
+        book = Portfolio(response=counts, exposure=known, weight=None, predictors=[], rows=rows)
+        book = with_fewer_claim_free(book, SAMPLE_SEED, strata=self.calendar.of_row[rows])
+        times = self.year_times[self.calendar.of_row[book.rows]]
+        return self._slope(FREQUENCY, book.rows, book.response, book.volume, times)
 
     def severity_slope(self, position: int, assumed: float) -> Slope | None:
         """On basic limits, so that it follows neither the largest claims nor the cap that is chosen for them."""
@@ -139,7 +151,7 @@ class TimedBook:
     def _loss_times(self, claims: JoinedClaims) -> Array:
         """The average date of the claims of each one's year. In the latest year, those reported are the earlier."""
         dates = 1970 + calendar_years(claims.loss_dates)
-        dates = np.where(np.isnan(dates), self.middles[claims.rows], dates)
+        dates = np.where(np.isnan(dates), self.periods.take(claims.rows).middles, dates)
         years = self.calendar.of_row[claims.rows]
         return np.asarray(ratio(np.bincount(years, dates), np.bincount(years))[years] - self.calendar.times[-1])
 

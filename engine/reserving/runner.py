@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -55,7 +56,8 @@ def run_reserving(
     With `every_line`, the findings hold every segment's pages, and totals that a workbook computes from them.
     """
     started = perf_counter()
-    projector = Projector.of(dataset, recipe, {} if memory is None else memory)
+    # Sorting millions of transactions cannot be cancelled.
+    projector = progress.wait_for(partial(Projector.of, dataset, recipe, {} if memory is None else memory))
     book = projector.book
     triangles = list(book.triangles.values())
     addressed = _moved_on(model, recipe, previous, dataset, triangles).pinned(triangles)

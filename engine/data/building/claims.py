@@ -11,6 +11,7 @@ from engine.data.building.moments import unreadable
 from engine.data.building.placing import Placed
 from engine.data.calendar import distinct_months
 from engine.data.dataset import Dataset
+from engine.data.predictors import numbers
 
 # Half a cent: what is left of a case reserve once its movements are added up.
 NIL = 0.005
@@ -145,7 +146,10 @@ def open_counts(cells: Cells, claims: Array, case_movements: Array) -> Array:
     """A claim is open while it has a case reserve."""
     rows, codes = _within_origins(cells, claims)
     width = len(cells.months)
-    entries, keys = pd.factorize(codes * width + cells.places[rows] % width, sort=True)
+    by_entry = numbers("", codes * float(width) + cells.places[rows] % width)
+    assert by_entry.values is not None
+    entries = by_entry.codes
+    keys = by_entry.values.astype(np.int64)
     places = np.zeros(len(keys), int)
     places[entries] = cells.places[rows]
     movements = np.bincount(entries, case_movements[rows], len(keys))

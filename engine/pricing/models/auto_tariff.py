@@ -66,14 +66,18 @@ class AutoTariff(LinearModel):
         """The fitted candidates and their cross-validation. A change of `size` alone reuses them."""
         from engine.pricing.tariff.automatic.relearned import chance_predictors
         from engine.pricing.tariff.automatic.search import search
+        from engine.pricing.tariff.sampling import with_fewer_claim_free
 
         def searched() -> "Search":
-            folds = task.folds(self.folds)
             brief = self._brief(task)
             if task.relearns:
-                by_chance = chance_predictors(task.portfolio, task.family, folds, task.learned_from)
+                by_chance = chance_predictors(task.portfolio, task.family, task.folds(self.folds), task.learned_from)
                 brief = replace(brief, barred=frozenset(by_chance))
-            return search(task.portfolio, task.family, brief, task.groups(), folds, task.progress)
+            sampled = task
+            if task.family.allows_zero and task.portfolio.offset is None:
+                sampled = task.on(with_fewer_claim_free(task.portfolio, task.recipe.seed))
+            folds = sampled.folds(self.folds)
+            return search(sampled.portfolio, task.family, brief, sampled.groups(), folds, task.progress)
 
         return task.remembered(searched, "size")
 

@@ -33,9 +33,18 @@ def tariff_findings(
         pages.append(_tables_page(search, tariff, fit, dropped, glm_recipe))
     if search.ladder.rungs:
         pages.append(_ladder_page(search.ladder, size))
-    return Findings(
-        metrics=[*metrics, *glm.metrics], pages=pages, notes=[*glm.notes, *_notes(search.ladder, size, dropped)]
-    )
+    notes = [*glm.notes, *_notes(search.ladder, size, dropped)]
+    searched_rows = len(search.joint.problem.cells.portfolio)
+    fitted_rows = len(fit.problem.cells.portfolio)
+    if searched_rows < fitted_rows:
+        metrics.append(metric("searched_rows", "Rows in the search's sample", "count", searched_rows))
+        notes.append(
+            info(
+                f"The tables were chosen and cross-validated on {searched_rows:,} rows: all those with claims, and a "
+                f"weighted sample of the rest. The relativities are fitted to all {fitted_rows:,}."
+            )
+        )
+    return Findings(metrics=[*metrics, *glm.metrics], pages=pages, notes=notes)
 
 
 def _relativities(term: Term) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, looked_up, tally
 from engine.data.predictors import numbers
 
 LIFT_BANDS = 10
@@ -71,4 +71,4 @@ class Ranking:
         """Each rate's band of about a tenth of the exposure, numbered from 0 without gaps."""
         middles = (np.cumsum(self.volume) - self.volume / 2) / self.volume.sum()
         tenths = np.minimum((middles * LIFT_BANDS).astype(int), LIFT_BANDS - 1)
-        return np.unique(tenths, return_inverse=True)[1]
+        return looked_up(np.cumsum(tally(tenths, None, LIFT_BANDS) > 0) - 1, tenths)

@@ -8,7 +8,7 @@ from engine.core.arrays import Array
 from engine.data.dataset import Dataset
 from engine.data.predictors import categories
 from engine.data.roles import is_transaction_type, policy_column
-from engine.prepare.cover import END, START, Cover, date_column
+from engine.prepare.cover import END, START, Cover, by_day, date_column
 from engine.pricing.indication.on_level import all_in_months, term_starts
 from engine.reading.names import says
 
@@ -34,8 +34,8 @@ def terms_of(dataset: Dataset, typed_length: float | None) -> Terms:
     if not start or not end or start == end:
         return Terms(length=ANNUAL if typed_length is None else typed_length)
     cover = Cover.of(raw, start, end, None)
-    starts = np.where(cover.faulty, np.nan, all_in_months(cover.starts))
-    stops = all_in_months(cover.stops)
+    starts = np.where(cover.faulty, np.nan, by_day(all_in_months, cover.starts))
+    stops = by_day(all_in_months, cover.stops)
     length = _usual_length(stops - starts) if typed_length is None else typed_length
     if length == 0:
         return Terms(length=length)

@@ -1,6 +1,7 @@
 """The candidate terms of an automatic tariff, and how each one's prior is chosen from its evidence."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Effect:
         """Those that its term reads."""
         return self.part.term.predictors
 
-    @property
+    @cached_property
     def members(self) -> Array:
         """For a graduated term, what turns its coefficients into an effect for each band or level."""
         assert isinstance(self.part.term, Levels) and self.scale is not None

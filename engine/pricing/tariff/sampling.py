@@ -1,0 +1,53 @@
+"""A weighted sample that stands for a very large book: all its rows with claims, and some of the rest.
+
+Nearly all that a book says of its rates is in the claims. A claim-free row adds only its weight times a function of
+its mean to the deviance. So one that is drawn with chance p, and given weight 1 / p, leaves the deviance of every
+tariff unbiased (Horvitz and Thompson 1952). With r such rows to each claim, variances rise by about 1 / r.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.arrays import Array, looked_up, tally
+from engine.data.portfolio import Portfolio
+
+# A book with no more rows than this is never sampled.
+MOST_UNSAMPLED = 1_000_000
+# So many claim-free rows are drawn to each row with a claim, within these limits.
+DRAWN_TO_A_CLAIM = 4
+LEAST_DRAWN = 250_000
+MOST_DRAWN = 1_000_000
+# A level can expect this many rows in the sample, or has all its own, so that none is missed.
+LEAST_ROWS_A_LEVEL = 30
+
+
+def with_fewer_claim_free(portfolio: Portfolio, seed: int, strata: Array | None = None) -> Portfolio:
+    """The sample, or an ordinary book as it is. The rows must be in standard order, or the file's would matter.
+
+    A row's chance is in proportion to its volume. Each of the `strata`, numbered from 0, keeps its volume exactly.
+    """
+    is_claim_free = portfolio.response == 0
+    claim_free = np.count_nonzero(is_claim_free)
+    wanted = np.clip(DRAWN_TO_A_CLAIM * (len(portfolio) - claim_free), LEAST_DRAWN, MOST_DRAWN)
+    if len(portfolio) <= MOST_UNSAMPLED or claim_free < 2 * wanted:
+        return portfolio
+    chances = portfolio.volume * (wanted / portfolio.volume.sum(where=is_claim_free))
+    for predictor in portfolio.predictors:
+        if predictor.values is None:
+            expected_rows = predictor.totals(chances)
+            if (expected_rows[expected_rows > 0] < LEAST_ROWS_A_LEVEL).any():
+                least_chances = LEAST_ROWS_A_LEVEL / np.maximum(predictor.totals(), 1)
+                np.maximum(chances, looked_up(least_chances, predictor.codes), out=chances)
+    chances[~is_claim_free] = 1
+    drawn = np.flatnonzero(np.random.default_rng(seed).random(len(portfolio)) < chances)
+    sample = portfolio.at(drawn)
+    weights = 1 / np.minimum(chances[drawn], 1)
+    if strata is not None:
+        count = int(strata.max()) + 1
+        whole = tally(strata, portfolio.volume * is_claim_free, count)
+        free = np.flatnonzero(sample.response == 0)
+        of_free = strata[drawn[free]]
+        estimated = tally(of_free, (sample.volume * weights)[free], count)
+        weights[free] *= whole[of_free] / estimated[of_free]
+    return replace(sample, weight=sample.prior * weights)
