@@ -22,24 +22,21 @@ class ActiveFactor:
         self._gram = gram
         self._ridge = np.zeros(len(gram))
         self._upper = np.empty(gram.shape)
-        self.columns = np.empty(0, np.intp)
+        # The first `_count` of these are the columns held.
+        self._order = np.empty(len(gram), np.intp)
+        self._count = 0
+
+    @property
+    def columns(self) -> Array:
+        """The columns that it is the factor of."""
+        return self._order[: self._count]
 
     def hold(self, active: Array, ridge: Array) -> None:
         """Make it the factor of the columns flagged as `active`."""
-        leaving = np.flatnonzero(~active[self.columns])
-        is_new = active.copy()
-        is_new[self.columns] = False
-        entering = np.flatnonzero(is_new)
-        if len(leaving) + len(entering) > MOST_CHANGES or not np.array_equal(ridge, self._ridge):
+        if _is_near(self.columns, active, self._ridge, ridge):
+            self._count = _update(self._upper, self._order, self._count, active, self._gram, ridge)
+        else:
             self._start_afresh(np.flatnonzero(active), ridge)
-            return
-        for place in leaving[::-1]:
-            _remove(self._upper, len(self.columns), place)
-            self.columns = np.delete(self.columns, place)
-        for column in entering:
-            diagonal = self._gram[column, column] * (1 + SLIGHT_RIDGE) + ridge[column]
-            _append(self._upper, self._gram[column].take(self.columns), diagonal)
-            self.columns = np.append(self.columns, column)
 
     def _start_afresh(self, columns: Array, ridge: Array) -> None:
         count = len(columns)
@@ -47,7 +44,8 @@ class ActiveFactor:
         block.flat[:: count + 1] += ridge[columns] + SLIGHT_RIDGE * block.diagonal()
         self._upper[:count, :count] = cholesky(block).T
         self._ridge = ridge
-        self.columns = columns
+        self._order[:count] = columns
+        self._count = count
 
     def solve(self, right: Array) -> Array:
         """The x with R'R x = `right`, both in the order of the `columns`."""
@@ -106,3 +104,38 @@ def _remove(upper: Array, count: int, place: int) -> None:
             rotated = cosine * above[k] + sine * below[k]
             below[k] = cosine * below[k] - sine * above[k]
             above[k] = rotated
+
+
+@kernel
+def _is_near(columns: Array, active: Array, old_ridge: Array, ridge: Array) -> bool:
+    """Whether the ridge is the same, and few columns enter or leave."""
+    changes = len(columns)
+    for column in range(len(active)):
+        if ridge[column] != old_ridge[column]:
+            return False
+        changes += active[column]
+    for column in columns:
+        changes -= 2 * active[column]
+    return changes <= MOST_CHANGES
+
+
+@kernel
+def _update(upper: Array, order: Array, count: int, active: Array, gram: Array, ridge: Array) -> int:
+    """Remove the columns that have left and append those that have entered. It returns their new number."""
+    entering = active.copy()
+    for place in range(count - 1, -1, -1):
+        entering[order[place]] = False
+        if not active[order[place]]:
+            _remove(upper, count, place)
+            count -= 1
+            for later in range(place, count):
+                order[later] = order[later + 1]
+    for column in range(len(active)):
+        if entering[column]:
+            products = np.empty(count)
+            for place in range(count):
+                products[place] = gram[column, order[place]]
+            _append(upper, products, gram[column, column] * (1 + SLIGHT_RIDGE) + ridge[column])
+            order[count] = column
+            count += 1
+    return count

@@ -223,6 +223,4 @@ def load() -> None:
     """Compile the kernels of a penalised step, or read them from the cache."""
     ones = np.ones(2)
     _Levels(l1=ones, gains=ones).best(ones)
-    penalised = Penalised(np.eye(3))
-    for score in ([0.0, 2.0, 2.0], [0.0, 0.0, 2.0]):
-        penalised.step(np.array(score), np.zeros(3), ElasticNet(np.ones(3), np.zeros(3)), 0.0, Progress())
+    Penalised(np.eye(3)).step(np.full(3, 2.0), np.zeros(3), ElasticNet(np.ones(3), np.zeros(3)), 0.0, Progress())

@@ -77,11 +77,13 @@ class Design:
         """What gives X beta for a stretch of the cells."""
         effects = self.slots.expansion @ beta[~self.wide]
         dense_beta = beta[self.dense_columns]
-        wide_beta = np.append(beta[self.wide], 0)
+        uses_dense = np.count_nonzero(dense_beta) > 0
+        wide_beta = np.zeros(self._wide_count + 1)
+        wide_beta[:-1] = beta[self.wide]
 
         def eta_of(cells: slice) -> Array:
             eta = self.slots.look_up(effects, cells)
-            if dense_beta.any():
+            if uses_dense:
                 eta += dense_beta @ self.dense[:, cells]
             if self.wide_codes is not None:
                 eta += wide_beta.take(self.wide_codes[cells], mode="wrap")
@@ -92,6 +94,8 @@ class Design:
     def times(self, beta: Array) -> Array:
         """X beta: each cell's linear predictor, before any offset."""
         eta_of = self._predictor(beta)
+        if len(self._stretches) == 1:
+            return eta_of(self._stretches[0])
         eta = np.empty(self.size)
 
         @np.errstate(all="ignore")

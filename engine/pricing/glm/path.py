@@ -9,6 +9,7 @@ where N is the total volume, and s_j is the weighted standard deviation of colum
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -89,14 +90,13 @@ class Path:
 
     def _foreseen(self, recent: list[_Reached], strength: float, tolerance: float) -> Array:
         """Coefficients and score are carried on along a polynomial in lambda, and a step from there finds any turn."""
-        strengths = np.array([earlier.strength for earlier in recent])
+        strengths = [float(earlier.strength) for earlier in recent]
         # No further than the last stride.
-        reached = max(strength, 2 * strengths[-1] - strengths[-2])
-        # Lagrange's weights
-        weights = np.empty(len(recent))
-        for at, known in enumerate(strengths):
-            others = np.delete(strengths, at)
-            weights[at] = np.prod((reached - others) / (known - others))
+        reached = max(float(strength), 2 * strengths[-1] - strengths[-2])
+        # Lagrange's weights.
+        weights = np.array(
+            [prod((reached - other) / (known - other) for other in strengths if other != known) for known in strengths]
+        )
         beta = weights @ np.array([earlier.beta for earlier in recent])
         score = weights @ np.array([earlier.score for earlier in recent])
         return self.solver.foreseen(beta, score, self._penalty(strength), tolerance)

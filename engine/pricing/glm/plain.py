@@ -153,7 +153,14 @@ class GlmFit:
     def contrast_errors(self, contrasts: Array) -> Array:
         """The standard error of c'beta for each row c. It is NaN where c takes in a level with no estimate."""
         scaled = contrasts / self.problem.design.scale
-        variances = (scaled * self.inverse.times(scaled.T).T).sum(axis=1)
+        used = np.flatnonzero(scaled.any(axis=0))
+        if len(used) < len(scaled):
+            # A curve's many points all rest on its few columns.
+            units = np.zeros((scaled.shape[1], len(used)))
+            units[used, np.arange(len(used))] = 1
+            variances = (scaled[:, used] @ self.inverse.times(units)[used] * scaled[:, used]).sum(axis=1)
+        else:
+            variances = (scaled * self.inverse.times(scaled.T).T).sum(axis=1)
         errors = np.sqrt(np.abs(variances) * self.dispersion)
         return np.where(contrasts[:, self.extreme].any(axis=1), np.nan, errors)
 
