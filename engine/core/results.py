@@ -108,12 +108,17 @@ class Column(Block):
         return self.model_copy(update={"for_drawing": True})
 
 
+def finite(values: np.ndarray) -> list[float | None]:
+    """As plain numbers, with None for whatever is undefined."""
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
 def column(key: str, title: str, meaning: Meaning, values: Iterable[Any], total: Any = None) -> Column:
     """A column of plain values from any array or sequence."""
     if not isinstance(values, np.ndarray):
         cells = [cell(value) for value in values]
     elif values.dtype.kind == "f":
-        cells = [value if math.isfinite(value) else None for value in values.tolist()]
+        cells = [*finite(values)]
     else:
         cells = [cell(value) for value in values.tolist()]
     return Column(key=key, title=title, meaning=meaning, values=cells, total=cell(total))
@@ -303,6 +308,16 @@ class Context(Block):
         return f"{subject}  ·  {self.figures}" if self.figures else subject
 
 
+class LevelTotals(Block):
+    """The sums by level, or by band of prediction, that a page of actual against expected is drawn from."""
+
+    volume_title: str
+    rate_title: str
+    volume: list[float | None]
+    actual: list[float | None]
+    expected: list[float | None]
+
+
 class Page(Block):
     """A chart and its tables. Pages with the same `tab` are chosen between by `name`."""
 
@@ -322,6 +337,8 @@ class Page(Block):
     table_leads: bool = False
     # Whether its chart is the one that the result opens on.
     is_answer: bool = False
+    # While it has these, it has no chart and its table only lists the levels. `actual_expected.drawn` completes it.
+    undrawn: LevelTotals | None = None
 
     @property
     def filled_tables(self) -> list[Table]:

@@ -138,8 +138,8 @@ def banded(predictor: Predictor, weight: Array, most: int = 20, cuts: tuple[floa
     firsts = np.flatnonzero(np.diff(bands, prepend=-1))
     lasts = np.append(firsts[1:], len(known))[: len(firsts)] - 1
     levels = [
-        _short(known[first]) if first == last else f"{_short(known[first])} to {_short(known[last])}"
-        for first, last in zip(firsts, lasts, strict=True)
+        _short(lowest) if lowest == highest else f"{_short(lowest)} to {_short(highest)}"
+        for lowest, highest in zip(known[firsts].tolist(), known[lasts].tolist(), strict=True)
     ]
     if len(known) < predictor.size:
         bands = np.append(bands, len(levels))

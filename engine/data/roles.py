@@ -71,9 +71,11 @@ def is_outcome(name: str) -> bool:
 
 def _is_key(dataset: Dataset, name: str) -> bool:
     """Named like an id, or different on every row without being a measurement."""
-    column = dataset.stored(name).iloc[:SAMPLE_ROWS]
     if is_id(name):
         return True
+    column = dataset.stored(name)
+    if len(column) > SAMPLE_ROWS:
+        column = column.iloc[:SAMPLE_ROWS]
     if len(column) < 20 or not column.is_unique:
         return False
     if name == "Column A" and column.dtype.kind == "i":
@@ -168,6 +170,7 @@ def default_predictors(dataset: Dataset, roles: Roles, most_levels: int = MOST_L
         *roles.controls,
     )
     taken = {dataset.find(name) for name in others if name} | _behind_zones(dataset)
+    claimed = _is_filled(dataset, roles.response) if roles.response and dataset.is_number(roles.response) else None
 
     def suits(name: str) -> bool:
         column = dataset.stored(name)
@@ -180,7 +183,7 @@ def default_predictors(dataset: Dataset, roles: Roles, most_levels: int = MOST_L
             return False
         if dataset.is_text(name):
             return 1 < len(column.cat.categories) + column.hasnans <= most_levels
-        return bool(column.max() > column.min()) and not _mirrors(dataset, name, roles.response)
+        return bool(column.max() > column.min()) and not _mirrors(dataset, name, claimed)
 
     return tuple(filter(suits, dataset.names))
 
@@ -209,11 +212,10 @@ def _behind_zones(dataset: Dataset) -> set[str]:
     return names
 
 
-def _mirrors(dataset: Dataset, name: str, response: str | None) -> bool:
-    """Whether a column is filled only where the response is, as an amount is for its claim count."""
-    if not response or not dataset.is_number(response):
+def _mirrors(dataset: Dataset, name: str, claimed: Array | None) -> bool:
+    """Whether a column is filled only in the `claimed` rows, as an amount is for its claim count."""
+    if claimed is None:
         return False
-    claimed = _is_filled(dataset, response)
     filled = _is_filled(dataset, name)
     return bool(filled.sum() >= 10 and claimed.mean() < 0.7 and claimed[filled].all())
 

@@ -25,6 +25,7 @@ from engine.export.report_parts import (
     typed_changes,
 )
 from engine.export.series import in_run_colours
+from engine.export.wide import with_fewer_charts
 from engine.registry import ANALYSES
 from engine.run import Result
 
@@ -86,7 +87,7 @@ def outline(results: Sequence[Result]) -> list[Part]:
 
 def _run(anchor: str, result: Result) -> list[Part]:
     """Its answer, its pages, and then its details."""
-    findings = in_run_colours(result.findings, {})
+    findings = in_run_colours(with_fewer_charts(result.findings), {})
     filled = [page for page in findings.pages if not all(table.is_empty_grid for table in page.tables)]
     findings = findings.model_copy(update={"pages": filled})
     tabs = findings.tabs()

@@ -7,6 +7,7 @@ from typing import Any
 from engine.core.formats import format_for, notes_with_checks, shown_metrics
 from engine.core.model import Model
 from engine.core.results import Cell, Table
+from engine.pricing.pages.actual_expected import drawn
 from engine.registry import ANALYSES, MODELS
 from engine.run import Result, is_reserving
 
@@ -17,7 +18,7 @@ MOST_ROWS = 80
 def as_json(result: Result) -> str:
     """The metrics, tables and notes, by their keys."""
     findings = result.findings
-    tables = {table.key: _records(table.for_export()) for page in findings.pages for table in page.tables}
+    tables = {table.key: _records(table.for_export()) for page in findings.pages for table in drawn(page).tables}
     metrics = {metric.key: metric.value for metric in findings.metrics}
     notes = [note.model_dump() for note in notes_with_checks(findings)]
     return json.dumps({"metrics": metrics, "tables": tables, "notes": notes}, allow_nan=False)

@@ -13,6 +13,7 @@ from engine.export.formulas import Placed
 from engine.export.page_sheet import PageSheet
 from engine.export.series import in_run_colours
 from engine.export.summary_sheet import SummarySheet
+from engine.export.wide import with_fewer_charts
 from engine.run import Result
 from engine.score import beside, is_review, predicted_rows
 
@@ -27,7 +28,7 @@ def write_workbook(
         for number, (dataset, result) in enumerate(runs, 1):
             result = with_workings(dataset, result, progress)
             result = result.model_copy(
-                update={"findings": _without_running_totals(in_run_colours(result.findings, {}))}
+                update={"findings": _without_running_totals(in_run_colours(with_fewer_charts(result.findings), {}))}
             )
             prefix = f"{number} " if len(runs) > 1 else ""
             summary = SummarySheet(workbook, f"{prefix}Summary", result)

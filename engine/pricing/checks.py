@@ -241,10 +241,12 @@ def _extreme_relativities(fit: Examined, leaks: Mapping[str, str]) -> Check | No
     """A level with no claims, and a lone outlier, each have a warning of their own."""
     if not LINKS[fit.fitted.family.link].multiplier:
         return None
+    by_key = {page.tables[0].key: page for page in fit.findings.pages}
     pages = []
     for predictor in fit.predictors:
-        if predictor.name not in leaks and not len(lone_outliers(predictor)):
-            pages += [page for page in fit.findings.pages if page.tables[0].key == RELATIVITIES_KEY + predictor.name]
+        page = by_key.get(RELATIVITIES_KEY + predictor.name)
+        if page and predictor.name not in leaks and not len(lone_outliers(predictor)):
+            pages.append(page)
     return _extreme_check(pages)
 
 
@@ -306,10 +308,12 @@ def _leaks(fit: Examined) -> dict[str, str]:
     if fit.scored is None:
         return {}
     rows = task.portfolio.at(slice(None, None, len(task.portfolio) // LEAK_ROWS + 1))
+    sampled = rows.by_name
+    response = task.recipe.roles.response or ""
     leaks = {}
     for predictor in fit.predictors:
         if predictor.name not in task.recipe.roles.trusted:
-            evidence = leak_evidence(rows, predictor.name, task.recipe.roles.response or "", task.family.power > 1)
+            evidence = leak_evidence(rows, sampled[predictor.name], response, task.family.power > 1)
             if evidence:
                 leaks[predictor.name] = evidence
     return leaks

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
+# Each name is tried against many patterns in turn.
+@lru_cache(maxsize=1 << 14)
 def words_of(name: str) -> str:
     """`ClaimNb`, `claim_nb` and `CLAIM NB` all give `claim nb`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

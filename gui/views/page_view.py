@@ -13,6 +13,7 @@ from engine.core.errors import InputError
 from engine.core.files import FileInUse
 from engine.core.results import Entry, Page, Table, Tool
 from engine.data.behind import Pointed, pointed_on_chart
+from engine.pricing.pages.actual_expected import drawn
 from gui.dialogs import ask_save
 from gui.file_in_use import offer_another_name
 from gui.preferences import typed
@@ -117,7 +118,7 @@ class PageView(QWidget):
         name = page_to_keep(self.page.name, self.pages, pages)
         self.pages = pages
         self._list_pages(name)
-        page = pages[self.chooser.currentIndex()]
+        page = drawn(pages[self.chooser.currentIndex()])
         if (page.name, page.scope) != (self.page.name, self.page.scope):
             self._build()
             return
@@ -162,7 +163,7 @@ class PageView(QWidget):
         needed = sum(widget.sizeHint().width() + 4 for widget in (self.chooser, self._toolbar, *self._chart_buttons))
         if not self.finder.isHidden():
             needed += self.finder.width()
-        has_charts = any(page.chart for page in self.pages)
+        has_charts = any(page.chart or page.undrawn for page in self.pages)
         for chart_button in self._chart_buttons:
             chart_button.setVisible(has_charts and needed <= self.width())
 
@@ -183,7 +184,7 @@ class PageView(QWidget):
     def _build(self) -> None:
         earlier = self._body.content
         self._tool_was_used = False
-        self.body = PageBody(self.pages[self.chooser.currentIndex()])
+        self.body = PageBody(drawn(self.pages[self.chooser.currentIndex()]))
         self.body.chart_drawn.connect(self._connect_chart)
         self.body.draw_chart()
         self.body.export_asked.connect(self.export_asked)

@@ -114,8 +114,8 @@ class LinearScorer(Scorer):
             return None
         if self.ceiling is not None:
             return self
-        parts = self.parts()
-        coefficients = np.concatenate([[0.0], *(parts[at] for at in reading)])
+        starts = np.cumsum([1, *(len(term.labels) for term in self.terms)])
+        coefficients = np.concatenate([[0.0], *(self.coefficients[starts[at] : starts[at + 1]] for at in reading)])
         return LinearScorer(terms=[self.terms[at] for at in reading], coefficients=coefficients)
 
 

@@ -1,28 +1,23 @@
 """The figures and charts of actual against expected that every portfolio model gets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from engine.core.arrays import Array, ratio
-from engine.core.results import Chart, Column, Mark, Metric, Page, Table, column, metric
-from engine.data.predictors import Predictor, banded, largest_levels
+from engine.core.results import Chart, Column, LevelTotals, Mark, Metric, Page, Table, column, finite, metric
+from engine.data.predictors import Predictor, band_starts, banded, largest_levels
 from engine.pricing.model import Task
-from engine.pricing.pages.long_factors import MOST_LEVELS, finished
+from engine.pricing.pages.long_factors import MOST_LEVELS, sorted_if_long
 from engine.pricing.pages.roc import roc_page
 from engine.pricing.validation.diagnostics import Scored
 
 FACTORS_TAB = "Factors"
 LIFT_TAB = "Lift"
-
-
-@dataclass(frozen=True)
-class Totals:
-    """By level, or by band of prediction."""
-
-    volume: Array
-    actual: Array
-    expected: Array
+# A predictor's table is keyed by one of these and its name: for the fitted rows, and the held-out ones.
+FACTOR_KEYS = ("factor:", "holdout_factor:")
+# With more than this, a predictor's page is drawn only when it is opened or exported.
+MANY_PREDICTORS = 50
 
 
 def row_metrics(scored: Scored, flat_eta: float) -> list[Metric]:
@@ -75,7 +70,7 @@ def common_pages(task: Task, sets: list[Scored]) -> list[Page]:
             threshold = float(task.portfolio.actual.sum() / task.portfolio.prior.sum())
         pages.append(roc_page(judged.ranking, judged.name, threshold))
     factors = [(scored, predictor) for scored in reversed(sets) for predictor in scored.portfolio.predictors]
-    pages += task.progress.map(lambda factor: _factor_page(task, *factor), factors)
+    pages += task.progress.in_parts(lambda factor: _factor_page(task, *factor), factors, len(task.portfolio))
     pages.append(_lift_page(task, judged).as_answer())
     return pages + [_lift_page(task, scored) for scored in sets[:-1]]
 
@@ -92,55 +87,83 @@ def _factor_page(task: Task, scored: Scored, predictor: Predictor) -> Page:
     volume = volume[present]
     distinct = replace(predictor, codes=present)
     shown = largest_levels(banded(distinct, volume), volume, MOST_LEVELS)
-    totals = Totals(
+    totals = _totals(
+        task,
         volume=shown.totals(volume),
         actual=shown.totals(predictor.totals(scored.portfolio.actual)[present]),
         expected=shown.totals(predictor.totals(scored.expected_total)[present]),
     )
     name = predictor.name
-    levels = column("level", name, "text", shown.levels)
-    table = _table(task, scored, f"factor:{name}", f"Actual and expected by {name}", levels, totals)
-    table = finished(table, distinct, shown, sort_by="expected_rate")
-    return Page(tab=FACTORS_TAB, name=factor_page_name(name, scored), chart=_chart(task, table), tables=[table])
+    columns = [column("level", name, "text", shown.levels)]
+    if predictor.values is not None:
+        # A double-click finds the rows behind a band by its start.
+        columns.append(column("start", "From", "number", band_starts(distinct, shown)).hidden())
+    levels = _levels(scored, f"factor:{name}", f"Actual and expected by {name}", columns)
+    page = Page(tab=FACTORS_TAB, name=factor_page_name(name, scored), tables=[levels], undrawn=totals)
+    return page if len(scored.portfolio.predictors) > MANY_PREDICTORS else drawn(page)
 
 
 def _lift_page(task: Task, scored: Scored) -> Page:
     ranking = scored.ranking
     bands = ranking.bands()
-    totals = Totals(
+    totals = _totals(
+        task,
         volume=np.bincount(bands, ranking.volume),
         actual=np.bincount(bands, ranking.actual),
         expected=np.bincount(bands, ranking.volume * ranking.rates),
     )
-    levels = column("level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2)))
-    table = _table(task, scored, "lift", "Lift", levels, totals)
-    return Page(tab=LIFT_TAB, name=scored.name.capitalize(), chart=_chart(task, table), tables=[table])
+    numbers = column("level", "Band of prediction, lowest first", "text", map(str, range(1, bands.max() + 2)))
+    levels = _levels(scored, "lift", "Lift", [numbers])
+    return drawn(Page(tab=LIFT_TAB, name=scored.name.capitalize(), tables=[levels], undrawn=totals))
 
 
-def _ratio_column(key: str, title: str, top: Array, bottom: Array) -> Column:
-    return column(key, title, "rate", ratio(top, bottom), top.sum() / (bottom.sum() or np.nan))
+def _totals(task: Task, volume: Array, actual: Array, expected: Array) -> LevelTotals:
+    return LevelTotals(
+        volume_title=task.volume_title,
+        rate_title=task.rate_title,
+        volume=finite(volume),
+        actual=finite(actual),
+        expected=finite(expected),
+    )
 
 
-def _table(task: Task, scored: Scored, key: str, title: str, levels: Column, totals: Totals) -> Table:
-    rate = task.rate_title.lower()
-    columns = [
-        levels,
-        column("exposure", task.volume_title, "money", totals.volume, totals.volume.sum()),
-        column("actual", "Actual total", "money", totals.actual, totals.actual.sum()),
-        column("expected", "Expected total", "money", totals.expected, totals.expected.sum()),
-        _ratio_column("actual_rate", f"Actual {rate}", totals.actual, totals.volume),
-        _ratio_column("expected_rate", f"Expected {rate}", totals.expected, totals.volume),
-        _ratio_column("actual_over_expected", "Actual / expected", totals.actual, totals.expected),
-    ]
+def _levels(scored: Scored, key: str, title: str, columns: list[Column]) -> Table:
     if scored.held_out:
         key = f"holdout_{key}"
     return Table(key=key, title=f"{title}, {scored.name}", columns=columns)
 
 
-def _chart(task: Task, table: Table) -> Chart:
+def drawn(page: Page) -> Page:
+    """Any page as it is shown. One that holds only its totals gains its figures and its chart."""
+    totals = page.undrawn
+    if totals is None:
+        return page
+    volume = np.array(totals.volume, float)
+    actual = np.array(totals.actual, float)
+    expected = np.array(totals.expected, float)
+    rate = totals.rate_title.lower()
+    levels, *starts = page.tables[0].columns
+    columns = [
+        levels,
+        column("exposure", totals.volume_title, "money", volume, volume.sum()),
+        column("actual", "Actual total", "money", actual, actual.sum()),
+        column("expected", "Expected total", "money", expected, expected.sum()),
+        _ratio_column("actual_rate", f"Actual {rate}", actual, volume),
+        _ratio_column("expected_rate", f"Expected {rate}", expected, volume),
+        _ratio_column("actual_over_expected", "Actual / expected", actual, expected),
+        *starts,
+    ]
+    table = page.tables[0].model_copy(update={"columns": columns})
+    if not starts:
+        table = sorted_if_long(table, "expected_rate")
     marks = [
         Mark(kind="bars", y="exposure", backdrop=True),
         Mark(kind="line", y="expected_rate"),
         Mark(kind="points", y="actual_rate"),
     ]
-    return Chart(title=table.title, x="level", y_title=task.rate_title, marks=marks)
+    chart = Chart(title=table.title, x="level", y_title=totals.rate_title, marks=marks)
+    return page.model_copy(update={"chart": chart, "tables": [table], "undrawn": None})
+
+
+def _ratio_column(key: str, title: str, top: Array, bottom: Array) -> Column:
+    return column(key, title, "rate", ratio(top, bottom), top.sum() / (bottom.sum() or np.nan))

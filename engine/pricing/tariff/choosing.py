@@ -15,19 +15,28 @@ from engine.data.predictors import Predictor
 from engine.pricing.glm.plain import ROUGH, GlmFit, fit_plain
 from engine.pricing.glm.problem import pose
 from engine.pricing.glm.structure import Structure
+from engine.pricing.tariff.nearby_fits import NearbyFits
 
 SIGNIFICANCE = 0.05
 # What each coefficient adds to AIC.
 AIC_PRICE = 2
+# With more than this, most terms matter too little to need a refit of their own.
+MANY_TERMS = 30
 
 
+@dataclass(frozen=True)
 class Comparison:
     """Two nested fits: the `rise` in deviance to the smaller, and the degrees of `freedom` between them."""
 
-    def __init__(self, larger: GlmFit, smaller: GlmFit) -> None:
-        self.larger = larger
-        self.rise = max(2 * (smaller.point.loss - larger.point.loss), 0)
-        self.freedom = larger.rank - smaller.rank
+    larger: GlmFit
+    rise: float
+    freedom: float
+
+    @classmethod
+    def between(cls, larger: GlmFit, smaller: GlmFit) -> "Comparison":
+        """Of two fits to the same rows."""
+        rise = max(2 * (smaller.point.loss - larger.point.loss), 0)
+        return cls(larger, rise=rise, freedom=larger.rank - smaller.rank)
 
     @property
     def p_value(self) -> float:
@@ -60,9 +69,14 @@ class DropOne:
 
     def __init__(self, fit: GlmFit) -> None:
         self.fit = fit
+        self._nearby = NearbyFits(fit) if len(fit.problem.parts) > MANY_TERMS else None
 
     def _without(self, name: str) -> Comparison:
-        return Comparison(self.fit, self.fit.without(self.fit.problem.columns_of({name})))
+        dropped = self.fit.problem.columns_of({name})
+        rise = self._nearby.rise_without(dropped) if self._nearby else None
+        if rise is None:
+            return Comparison.between(self.fit, self.fit.without(dropped))
+        return Comparison(self.fit, rise=rise, freedom=float(dropped.sum()))
 
     def of(self, names: list[str]) -> list[Comparison]:
         """The tests of some predictors or terms."""
@@ -89,7 +103,7 @@ def add_one(fit: GlmFit, structure: Structure, candidates: list[Predictor]) -> d
     def with_candidate(candidate: Predictor) -> Comparison:
         wider = replace(portfolio, predictors=[*portfolio.predictors, candidate])
         larger = fit_plain(pose(wider, problem.family, structure, problem.progress), tolerance=ROUGH)
-        return Comparison(larger, fit)
+        return Comparison.between(larger, fit)
 
     comparisons = problem.progress.map(with_candidate, candidates, "Other column")
     return {candidate.name: comparison for candidate, comparison in zip(candidates, comparisons, strict=True)}
@@ -136,7 +150,7 @@ def stepwise(full: GlmFit, measure: Literal["aic", "bic", "f_test"]) -> Stepwise
     def try_move(name: str) -> _Trial:
         is_return = name in dropped
         fit = full.without(problem.columns_of(set(dropped ^ {name})))
-        comparison = Comparison(fit, current) if is_return else Comparison(current, fit)
+        comparison = Comparison.between(fit, current) if is_return else Comparison.between(current, fit)
         # What it is worth to have the predictor in the model.
         worth = SIGNIFICANCE - comparison.p_value if measure == "f_test" else comparison.criterion(price)
         return _Trial(predictor=name, fit=fit, comparison=comparison, gain=worth if is_return else -worth)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.data.portfolio import Portfolio
-from engine.data.predictors import banded, largest_levels
+from engine.data.predictors import Predictor, banded, largest_levels
 from engine.data.roles import is_outcome
 from engine.pricing.validation import symptoms
 
@@ -18,9 +18,10 @@ NAMED_LEAK_STRENGTH = 0.85
 LEAK_IN_PURE_LEVELS = 0.1
 
 
-def leak_evidence(rows: Portfolio, name: str, response: str, is_money: bool) -> str:
+def leak_evidence(rows: Portfolio, predictor: Predictor, response: str, is_money: bool) -> str:
     """Why a predictor seems to be known only after the outcome. Empty if it does not."""
-    factor = largest_levels(banded(rows.by_name[name], rows.prior), rows.prior, MOST_LEVELS)
+    name = predictor.name
+    factor = largest_levels(banded(predictor, rows.prior), rows.prior, MOST_LEVELS)
     limit = NAMED_LEAK_STRENGTH if is_outcome(name) else LEAK_STRENGTH
     claimed = rows.response != 0
     if min(claimed.sum(), (~claimed).sum()) >= LEAST_LEAK_ROWS:

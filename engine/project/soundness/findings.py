@@ -16,6 +16,9 @@ def check_findings(findings: Findings) -> None:
                 formulas.update(filter(None, column.formulas + column.choices))
         if page.chart:
             _check_chart(page.chart, page.tables[0])
+        if totals := page.undrawn:
+            lengths = {len(totals.volume), len(totals.actual), len(totals.expected)}
+            require(lengths == {page.tables[0].rows}, f"the table '{page.tables[0].title}' is ragged")
         if page.column_chart:
             _check_column_chart(page.column_chart, page.tables[0])
     for formula in formulas:
