@@ -181,6 +181,8 @@ def _constraints(review: Review) -> list[str]:
         sentences.append(f"The current relativities are kept for {listing(options['restricted'])}.")
     if options.get("banned"):
         sentences.append(f"The tariff does not rate by {listing(options['banned'])}.")
+    for name, reason in options.get("restriction_reasons", {}).items():
+        sentences.append(f"The reason given for {name}: {reason.rstrip('.')}.")
     return sentences
 
 

@@ -87,7 +87,12 @@ def _list_columns(header: Sequence[Cell]) -> tuple[int, int] | None:
         return None
     level = _heading(header, _LEVEL)
     start = _heading(header, _FROM) if level is None else level
-    if start is None or not any(cell.text for cell in header[max(factor, start) + 1 :]):
+    if start is None:
+        return None
+    # Three headings that say what they are may stand in any order.
+    if sum(cell.says(_RELATIVITY[0]) for cell in header) == 1 and level is not None:
+        return factor, start
+    if not any(cell.text for cell in header[max(factor, start) + 1 :]):
         return None
     # Level and Factor may head each of several blocks that stand side by side.
     if start < factor and _heading(header, _RELATIVITY[0]) is None:
@@ -117,7 +122,7 @@ def long_list(rows: Sequence[Sequence[Cell]]) -> list[TariffLine]:
     top, (factor, start) = found
     header = rows[top]
     level = _heading(header, _LEVEL)
-    part = _heading(header[:start], _PART)
+    part = _heading(header if _heading(header, _RELATIVITY[0]) is not None else header[:start], _PART)
     second_factor = _heading(header, r"factor 2|second factor")
     second_level = _heading(header, r"level 2|second level")
     named = [factor, level, part, second_factor, second_level, _heading(header, _FROM), _heading(header, _TO)]

@@ -36,10 +36,11 @@ def test_tables_are_selected_restricted_kept_and_exported(analyst, tmp_path):
     assert typed.findings.table("factors::DriverAge")["relativity"].inputs[0].reason == "Market"
 
     analyst.page(TAB, "NoClaimsYears")
-    restricted = analyst.use("restrict:NoClaimsYears")
+    restricted = analyst.use("restrict:NoClaimsYears", "Promised to customers")
+    assert ("Why NoClaimsYears is restricted", "Promised to customers") in restricted.findings.assumptions
     assert selected(restricted, "NoClaimsYears") == list(CURRENT_TARIFF["NoClaimsYears"].values())
     analyst.page(TAB, "VehicleGroup")
-    banned = analyst.use("ban:VehicleGroup")
+    banned = analyst.use("ban:VehicleGroup", "")
     assert banned.findings.value("achieved_change") == approx(start.findings.value("achieved_change"))
     assert "VehicleGroup" in values(banned, "version_tables", "table")
 

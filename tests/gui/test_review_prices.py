@@ -57,7 +57,7 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
         analyst.menu("File", "Export the renewal prices", tmp_path / name)
         rows = reader(tmp_path / name)
         assert rows["prediction"].sum() == approx(priced.findings.value("renewal_premium"))
-        assert (rows["prediction"] / rows["CurrentPremium"]).between(0.9, 1.3).all()
+        assert (rows["prediction"] / rows["CurrentPremium"]).round(12).between(0.9, 1.3).all()
 
     path = write(lapses(), "lapses.csv")
     analyst.open(path)

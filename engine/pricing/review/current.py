@@ -1,20 +1,21 @@
 """The tariff in force, from the file that a step holds beside the policies, matched to their columns and levels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError, listing, unknown
+from engine.core.errors import InputError, counted, listing, unknown
+from engine.core.results import Note, warning
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING
 from engine.prepare.attaching import attached
 from engine.pricing.glm.terms import NEW_LEVEL
 from engine.pricing.review.tariff_list import Line, line_of, tariff_of
-from engine.pricing.tariff.band_labels import band_of
+from engine.pricing.tariff.band_labels import band_of, beyond_ends
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.validation.inputs import spelling
 from engine.reading.entries import USUAL, Notation
@@ -25,6 +26,8 @@ from engine.reading.tariffs import HEADER, PLACES
 # A number with more single values listed than this is a code, such as a postcode.
 MOST_VALUES = 100
 FEW_LEVELS = 20
+# With more of the policies than this beyond its ends, a table has lost a row.
+MOST_BEYOND_ENDS = 0.1
 # What a tariff may call its row for blanks, and its row for all that it does not list.
 STAND_INS = {
     MISSING: ("missing", "blank", "unknown", "not known"),
@@ -42,12 +45,53 @@ def current_tariff(dataset: Dataset) -> RatingTariff | None:
         texts = file.frame[[*HEADER[:-1], *PLACES]].astype(object).fillna("").to_numpy().tolist()
         values = file.numbers(HEADER[-1]).tolist()
         lines = [line_of(row[:-2], value, tuple(row[-2:])) for row, value in zip(texts, values, strict=True)]
-        notation = Notation(thousands=".", decimal=",") if file.reading.decimal == "," else USUAL
         try:
-            _read[dataset] = matched_tariff(lines, dataset, notation)
+            _read[dataset] = matched_tariff(lines, dataset, _notation(file))
         except InputError as error:
             raise InputError(f"{file.name}: {error}", "current") from None
     return _read[dataset]
+
+
+def _notation(file: Dataset) -> Notation:
+    return Notation(thousands=".", decimal=",") if file.reading.decimal == "," else USUAL
+
+
+def end_band_notes(dataset: Dataset, book: Dataset | None) -> list[Note]:
+    """Names the rows, of the policies and of the book to be priced, that lie beyond an attached table's ends."""
+    file = attached(dataset, "current")
+    tariff = current_tariff(dataset)
+    if file is None or tariff is None:
+        return []
+    notes = []
+    for axis in tariff.axes:
+        for table in filter(None, (dataset, book)):
+            if not (axis.is_banded and table.has(axis.name) and table.is_number(axis.name)):
+                continue
+            rows = np.unique(table.file_rows[_beyond(axis.name, axis.levels, table, _notation(file))])
+            if len(rows):
+                notes.append(
+                    warning(
+                        f"{axis.name} is beyond the ends of the current tariff's table on {counted(len(rows), 'row')} "
+                        f"of {table.name} (row {listing(rows, 5)}). They take the nearer end's relativity."
+                    )
+                )
+    return list(dict.fromkeys(notes))
+
+
+def _beyond(factor: str, labels: Iterable[str], dataset: Dataset, notation: Notation) -> Array:
+    bands = [band for label in labels if (band := band_of(label, notation))]
+    return beyond_ends(bands, dataset.column(factor).to_numpy())
+
+
+def _check_ends(factor: str, cells: dict[str, str], dataset: Dataset, notation: Notation) -> None:
+    """A table stays level beyond its range, but one that stops well short of the book has lost a row."""
+    outside = _beyond(factor, cells, dataset, notation)
+    if outside.mean() > MOST_BEYOND_ENDS:
+        values = listing((f"{value:.10g}" for value in np.unique(dataset.column(factor)[outside])), 3)
+        raise InputError(
+            f"The table of {factor} (from {next(iter(cells.values()))}) has no row for {values}, which "
+            f"{outside.mean():.0%} of the policies have. Add a row, or leave that end open, as in '< 25' or '60+'."
+        )
 
 
 def matched_tariff(lines: Sequence[Line], dataset: Dataset, notation: Notation) -> RatingTariff:
@@ -73,7 +117,10 @@ def matched_tariff(lines: Sequence[Line], dataset: Dataset, notation: Notation) 
             levels = tuple(spellings[factor][level] for factor, level in zip(line.factors, line.levels, strict=True))
             line = replace(line, levels=levels)
         respelled.append(line)
-    return tariff_of(respelled, banded, notation)
+    tariff = tariff_of(respelled, banded, notation)
+    for factor in banded:
+        _check_ends(factor, labels[factor], dataset, notation)
+    return tariff
 
 
 def is_banded(factor: str, labels: Sequence[str], dataset: Dataset, notation: Notation = USUAL) -> bool:

@@ -11,6 +11,7 @@ from engine.data.portfolio import MOST_LEVELS
 from engine.data.rating_roles import is_cover_period, is_stage
 from engine.data.roles import default_predictors, policy_column
 from engine.prepare.attaching import attached
+from engine.prepare.hindsight import known_in_hindsight
 from engine.prepare.perils import Peril, experience_of, perils_of
 from engine.prepare.replay import step_of
 from engine.pricing.review.peril_models import book_exposure
@@ -51,6 +52,13 @@ def likely_factors(dataset: Dataset) -> list[str]:
     ]
 
 
+def leaks_among(dataset: Dataset, names: list[str]) -> list[str]:
+    """Those of some columns that were filled in after the claims."""
+    experience = experience_of(dataset)
+    assert experience is not None and dataset.preparation is not None
+    return known_in_hindsight(dataset, dataset.preparation.parents, experience.count, names)
+
+
 def map_steps(policies: Dataset) -> list[dict[str, Any]]:
     """A few rows without coordinates would cost the whole book its map, so they are put in the middle of it."""
     steps = []
@@ -79,6 +87,9 @@ def peril_runs(dataset: Dataset, meanings: dict[str, Any], roles: Roles) -> tupl
     assert experience is not None
     if roles.predictors is None:
         factors = likely_factors(dataset)
+        trusted = set(map(squashed, roles.trusted))
+        leaks = leaks_among(dataset, [name for name in factors if squashed(name) not in trusted])
+        factors = [name for name in factors if name not in leaks]
     else:
         factors = [dataset.find(name, "predictors") for name in roles.predictors]
     lacking = lacking_in_renewals(dataset, factors)

@@ -1,5 +1,7 @@
 """The options of a rate review that turn its rating tables into each renewal's price."""
 
+from pydantic import field_validator
+
 from engine.core.model import Edit, Embedded, Model, option
 from engine.core.recipe import Recipe, checked
 from engine.core.results import Findings
@@ -8,6 +10,8 @@ from engine.pricing.tariff.commercial import PriceRules
 
 # What the address of one of these options says that it sets.
 PRICE_OPTION = "price_option"
+# From here up, a change was meant as a percentage.
+LEAST_PERCENTAGE = 3
 
 
 def indicated_change(indication: Findings) -> float | None:
@@ -41,6 +45,13 @@ class PriceOptions(Model):
         picks="yes_no_run",
     )
     price_reasons: dict[str, str] = option({}, "Reasons for the prices", "Why each figure was typed.", picks="kept")
+
+    @field_validator("max_increase", "target_change")
+    @classmethod
+    def _is_a_share(cls, change: float | None) -> float | None:
+        if change is not None and change >= LEAST_PERCENTAGE:
+            raise ValueError(f"That is {change:.0%}. Write {change:g}% as {change / 100:g}, or leave it out")
+        return change
 
     def price_rules(self, loadings: Loadings) -> PriceRules:
         """With the indication's expenses, and before any balancing."""

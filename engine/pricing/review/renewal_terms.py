@@ -71,9 +71,10 @@ def read_renewals(
     return Renewals(risks=risks, premium_columns=premium, premium_source=source, findings=findings)
 
 
-def annual_premium(dataset: Dataset) -> Array:
-    """What each renewal now pays for a year, or NaN."""
-    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), likeliest_premium(dataset)[0], None)
+def annual_premium(dataset: Dataset, column: str | None = None) -> Array:
+    """What each renewal now pays for a year, or NaN. The column is guessed unless it is named."""
+    columns = (dataset.find(column, "current_premium"),) if column else likeliest_premium(dataset)[0]
+    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), columns, None)
     return np.asarray(renewals.risks.current / renewals.risks.term)
 
 

@@ -92,8 +92,16 @@ def priced_file(
     rates = rerated(review.tariff, ready.dataset)
     prices, price_notes = review.pricing.price(new, rates, current_rates(trained_on, ready.dataset), for_a_year)
     priced = new.with_column("risk_premium", risk)
-    priced = priced.with_column("tariff_premium", prices.tariff_premium).with_column("prediction", prices.final)
+    priced = priced.with_column("tariff_premium", prices.tariff_premium).with_column(
+        "prediction", _tidied(prices.final)
+    )
     return replace(priced, notes=[*unpriced_notes(new, prices.final), *notes, *price_notes])
+
+
+def _tidied(prices: Array) -> Array:
+    """A price at a cap or a rounding step is 745.2, and not the 745.1999999999991 that arithmetic leaves."""
+    short = np.round(prices, 6)
+    return np.where(abs(short - prices) < np.minimum(prices * 1e-14, 5e-10), short, prices)
 
 
 def _with_risk_premiums(

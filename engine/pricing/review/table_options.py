@@ -27,6 +27,9 @@ class TableOptions(Model):
     banned: Names = option(
         (), "Banned factors", "These leave the tariff, and the rest refit around them.", picks="kept"
     )
+    restriction_reasons: dict[str, str] = option(
+        {}, "Reasons for restrictions", "Why each factor is restricted or banned.", picks="kept"
+    )
     selections: tuple[Selection, ...] = option(
         (), "Selected relativities", "Those typed, or moved part of the way, with reasons.", picks="kept"
     )
@@ -35,6 +38,16 @@ class TableOptions(Model):
         None, "Version in force", "A kept version that serves as the current tariff.", picks="kept"
     )
     compare: tuple[str, str] | None = option(None, "Versions compared", "The old one, and the new.", picks="kept")
+
+    def restrictions(self) -> list[tuple[str, str]]:
+        """Each restriction and ban that has a reason, with it."""
+        reasons = {squashed(name): reason for name, reason in self.restriction_reasons.items()}
+        return [
+            (f"Why {name} is {status}", reasons[squashed(name)])
+            for status, names in (("restricted", self.restricted), ("banned", self.banned))
+            for name in names
+            if squashed(name) in reasons
+        ]
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """Store a selection, restrict or ban a factor, or keep a version. Any other edit is passed on."""
@@ -84,7 +97,10 @@ class TableOptions(Model):
         if tool == factor_pages.RESTRICT:
             restricted.append(table)
             selections += factor_pages.scale_to_hold(edit.page)
-        return {"restricted": restricted, "banned": banned, "selections": selections}
+        reasons = {name: why for name, why in self.restriction_reasons.items() if squashed(name) != squashed(table)}
+        if edit.answers and edit.answers[0]:
+            reasons[table] = edit.answers[0]
+        return {"restricted": restricted, "banned": banned, "selections": selections, "restriction_reasons": reasons}
 
     def _with_versions(self, tool: str, edit: Edit) -> Changes:
         if tool == versions.KEEP.key:

@@ -18,7 +18,8 @@ from engine.pricing.pages.review.charged import charged_findings
 from engine.pricing.pages.review.rating_tables import factor_findings, restriction_notes
 from engine.pricing.pages.review.tariff_pages import Forms, Loading, tariff_findings
 from engine.pricing.pages.review.versions import version_findings
-from engine.pricing.review.current import current_tariff
+from engine.pricing.review.current import current_tariff, end_band_notes
+from engine.pricing.review.default_runs import lacking_in_renewals
 from engine.pricing.review.indicated import Indicated, factor_inputs, indicated
 from engine.pricing.review.rerating import read_inputs
 from engine.pricing.review.risk import PerilRisk, RiskModel
@@ -51,17 +52,18 @@ class RatingTables:
     # What was noted in reading the attached file.
     notes: list[Note]
 
-    def findings(self, final: RatingTariff) -> Findings:
-        """The pages. `final` is the tariff as it is charged: `tariff.loaded(...)`."""
+    def findings(self, final: RatingTariff, current_premium: str | None = None) -> Findings:
+        """The pages. `final` is the tariff as it is charged, and `current_premium` the book's column, if named."""
         options = self.options
         findings = factor_findings(self.parts, options.selections, self.forms.chosen, self.current is not None)
         findings += Findings(notes=[*self.notes, *restriction_notes(self.parts, self.judgement)])
+        findings += Findings(assumptions=options.restrictions())
         loading = Loading(
             factor=prices.LOAD_FORMULA, fixed=prices.FIXED_FORMULA, minimum=prices.cell_of("minimum_premium")
         )
         findings += tariff_findings(self.tariff, final, self.parts, self.forms, loading)
         if self.current is not None:
-            findings += charged_findings(self.current, self.book)
+            findings += charged_findings(self.current, self.book, current_premium)
         in_force = options.current_version or ATTACHED
         return findings + version_findings(self.others | {PROPOSED: final}, in_force, options.compare, self.book)
 
@@ -79,6 +81,11 @@ def rating_tables(
     others = _other_tariffs(options, dataset)
     current = others.get(options.current_version or ATTACHED)
     judgement = _judgement(options, dataset)
+    if lacking := lacking_in_renewals(dataset, sorted(judgement.restricted)):
+        raise InputError(
+            f"The renewals lack {listing(lacking)}, which is restricted. Add it to them, or lift the restriction.",
+            "restricted",
+        )
     inputs = factor_inputs(risk, current, sorted(judgement.restricted), dataset)
     fits = indicated(risk, dataset, exposure, inputs, progress)
 
@@ -124,7 +131,7 @@ def rating_tables(
         judgement=judgement,
         others=others,
         book=book or dataset,
-        notes=file.notes if file else [],
+        notes=[*file.notes, *end_band_notes(dataset, book)] if file else [],
     )
 
 

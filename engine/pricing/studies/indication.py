@@ -48,7 +48,7 @@ class Indication(IndicationOptions, Study):
             raise InputError("Choose a Risk premium run here, or none.", "risk_premium")
         inquiry.progress.report("Working out the indication")
         tariff = current_tariff(dataset)
-        renewals = read_renewal_book(dataset, tariff, risk_run, inquiry.progress)
+        renewals = read_renewal_book(dataset, tariff, risk_run, self.current_premium, inquiry.progress)
         projection = project(dataset, self, tariff, renewals, risk_run.predictions if risk_run else None)
         exhibit = indicate(projection, self)
 

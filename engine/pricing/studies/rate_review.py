@@ -15,7 +15,7 @@ from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.risk_premium import MODELS_TAB, PERILS_TAB, RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
 from engine.pricing.review.commercial import commercial_layer
-from engine.pricing.review.default_runs import lacking_in_renewals, likely_factors
+from engine.pricing.review.default_runs import lacking_in_renewals, leaks_among, likely_factors
 from engine.pricing.review.held_inputs import held_entries, shown_by_holder
 from engine.pricing.review.peril_models import exposure_of
 from engine.pricing.review.price_options import PriceOptions
@@ -64,8 +64,10 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         progress = inquiry.progress
         if self.is_unplanned:
             raise InputError(NOT_PLANNED)
+        if self.current_premium is None and (named := self._indications_premium()):
+            return self.but(current_premium=named).study(inquiry)
         risk_run = _held(inquiry, self.risk_premium, "risk_premium")
-        indication = _held(inquiry, self.indication, "indication").findings
+        indication = _held(inquiry, self._indication_on_its_premium(), "indication").findings
         assert risk_run.fitted is not None and isinstance(risk_run.fitted.scorer, RiskModel)
         risk = risk_run.fitted.scorer
 
@@ -93,7 +95,7 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
                 *unpriced_notes(book, priced.prediction),
                 *book_notes(dataset, book),
                 *ready.notes,
-                *_left_out(dataset),
+                *_left_out(dataset, self.risk_premium),
             ],
             assumptions=self.assumptions(),
             checks=[*self._sensitive_checks(tables.tariff, ready.dataset), *_experience_checks(dataset)],
@@ -102,7 +104,7 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         indicated = _indicated(indication)
         parts = [
             Findings(metrics=priced.findings.metrics, pages=indicated.pages),
-            tables.findings(review.charged),
+            tables.findings(review.charged, self.current_premium),
             priced.findings.model_copy(update={"metrics": []}),
             Findings(pages=priced.calculator),
             indicated.model_copy(update={"pages": []}),
@@ -111,6 +113,17 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         ]
         findings = _joined(parts, dataset).model_copy(update={"context": findings.context})
         return Outcome(findings=findings, fitted=model.model_copy(update={"scorer": review}))
+
+    def _indications_premium(self) -> str | None:
+        named: str | None = (self.indication or {}).get("options", {}).get("current_premium")
+        return named
+
+    def _indication_on_its_premium(self) -> Embedded | None:
+        """The indicated change must be a change in the premium that the prices are balanced on."""
+        if self.indication is None or self.current_premium == self._indications_premium():
+            return self.indication
+        options = self.indication.get("options", {}) | {"current_premium": self.current_premium}
+        return self.indication | {"options": options}
 
     def revise(self, recipe: Recipe, edit: Edit) -> Recipe:
         """An entry for the indication changes this run's copy of it. The window sends it to the linked run instead."""
@@ -198,6 +211,20 @@ def _joined(parts: list[Findings], dataset: Dataset) -> Findings:
     return findings.model_copy(update=once)
 
 
-def _left_out(dataset: Dataset) -> list[Note]:
-    lacking = lacking_in_renewals(dataset, likely_factors(dataset))
-    return [warning(f"The renewals lack {listing(lacking)}, so the tariff does not rate by that.")] if lacking else []
+def _left_out(dataset: Dataset, risk_premium: Embedded | None) -> list[Note]:
+    """The likely factors that no model tries, where the data shows why."""
+    factors = likely_factors(dataset)
+    notes = []
+    if lacking := lacking_in_renewals(dataset, factors):
+        notes.append(warning(f"The renewals lack {listing(lacking)}, so the tariff does not rate by that."))
+    runs = (risk_premium or {}).get("options", {}).get("frequencies", ())
+    tried = {name for run in runs for name in run.get("roles", {}).get("predictors") or factors}
+    untried = [name for name in factors if name not in tried and name not in lacking]
+    if untried and (leaks := leaks_among(dataset, untried)):
+        notes.append(
+            warning(
+                f"{listing(leaks)} alone tells which policies had a claim, so the tariff does not rate by that. If it "
+                "is known before the cover starts, tick it in the models, or list it as trusted under [roles]."
+            )
+        )
+    return notes

@@ -99,7 +99,7 @@ class Written:
 
 
 def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[float]:
-    """Where each of some ordered bands but the first begins. Each of the book's `values` must lie in one.
+    """Where each of some ordered bands but the first begins. None of the book's `values` may lie between two.
 
     Bands that share every end, as 20-30 and 30-40 do, hold their lower end, unless a band such as `<= 20` or `> 40`
     shows otherwise.
@@ -107,7 +107,6 @@ def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[fl
     for written in bands:
         if written.band.low > written.band.high:
             raise InputError(f"The band {written} of {name} ends before it begins. Correct it.")
-    _check_ends(name, bands[0], bands[-1], values)
     pairs = list(pairwise(bands))
     all_share_ends = all(below.band.high == above.band.low for below, above in pairs)
     hold_upper_ends = any(below.band.high_end == "in" or above.band.low_end == "out" for below, above in pairs)
@@ -138,19 +137,13 @@ def edges_between(name: str, bands: Sequence[Written], values: Array) -> list[fl
     return edges
 
 
-def _check_ends(name: str, first: Written, last: Written, values: Array) -> None:
-    """A table that stops short of the book has lost a row."""
-    below = values[values < first.band.low]
-    top = last.band.high
-    if last.band.high_end != "out" and math.isfinite(top):
+def beyond_ends(bands: Sequence[Band], values: Array) -> Array:
+    """Which values lie outside the lowest and highest bands. 60-64 runs up to 65, as an age last birthday does."""
+    last = max(bands, key=lambda band: (band.high, band.low))
+    top = last.high
+    if last.high_end != "out" and math.isfinite(top):
         top += _last_place(top)
-    above = values[values >= top]
-    for word, written, outside, example in (("begins", first, below, "< 25"), ("ends", last, above, "60+")):
-        if len(outside):
-            raise InputError(
-                f"The table of {name} {word} at {written}, and the book has {_listed(outside)}. Add a row, or leave "
-                f"that end open, as in '{example}'."
-            )
+    return np.asarray((values < min(band.low for band in bands)) | (values >= top))
 
 
 def _listed(values: Array) -> str:

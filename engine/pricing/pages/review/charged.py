@@ -22,11 +22,11 @@ TOLERANCE = 0.005
 FEW = 0.01
 
 
-def charged_findings(current: RatingTariff, book: Dataset) -> Findings:
+def charged_findings(current: RatingTariff, book: Dataset, current_premium: str | None = None) -> Findings:
     """Where the two differ: by level of each table, and the policies that differ most."""
     try:
         predictors = tariff_columns(current, book)
-        charged = annual_premium(book)
+        charged = annual_premium(book, current_premium)
     except InputError as error:
         return Findings(notes=[warning(f"The current tariff is not checked against the premiums. {error}")])
     rates = current.rates(predictors, len(book.frame))

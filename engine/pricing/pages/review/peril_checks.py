@@ -7,15 +7,18 @@ from engine.core.formats import shown
 from engine.core.results import Check, Cure
 from engine.data.dataset import Dataset
 from engine.data.experience import LEAST_TREND_YEARS, Experience
+from engine.prepare.excess import uncapped
 from engine.prepare.peril_edits import ORDER, settings_in, with_every_step, with_settings
 from engine.prepare.perils import experience_of
 from engine.prepare.splitting import chosen_for
-from engine.pricing.pages.review.peril_evidence import DEVELOPMENT_TAB, TREND_TAB
+from engine.pricing.pages.review.peril_evidence import DEVELOPMENT_TAB, LARGE_LOSSES_TAB, TREND_TAB
 from engine.pricing.pages.review.perils import PERILS_TAB, written
 
 # Shares of the cost, or of the exposure, that are too small to matter.
 SLIGHT = 0.005
 LONGEST_PROJECTION_DAYS = 4 * 365
+# One claim above this share of the whole cost sets the level of the rates.
+DOMINANT = 0.1
 
 
 def experience_checks(dataset: Dataset) -> list[Check]:
@@ -28,6 +31,7 @@ def experience_checks(dataset: Dataset) -> list[Check]:
     return [
         *_out_of_step(dataset, experience),
         *_unmatched(dataset, experience),
+        *_dominant(dataset, experience),
         *_unlisted(experience),
         *_development(experience),
         *_trend(dataset, experience),
@@ -74,6 +78,24 @@ def _unmatched(dataset: Dataset, experience: Experience) -> list[Check]:
     steps = with_settings(dataset.steps, "join", load_unmatched=not experience.loads_unmatched)
     cure = Cure(label=label, changes={"steps": steps})
     return [Check(id="unmatched_claims", title=title, evidence=evidence, tab="Ledger", cure=cure)]
+
+
+def _dominant(dataset: Dataset, experience: Experience) -> list[Check]:
+    """A cap keeps such a claim out of the relativities, but its loading still charges for it in full."""
+    loaded = [peril for peril in experience.perils if peril.capping.largest and peril.capping.typed_loading is None]
+    if not loaded:
+        return []
+    peril = max(loaded, key=lambda peril: peril.capping.largest[0].amount)
+    claim = peril.capping.largest[0]
+    cost = sum(np.nansum(uncapped(dataset, other.amount)) for other in experience.perils)
+    if not claim.amount > DOMINANT * cost > 0:
+        return []
+    evidence = (
+        f"Row {claim.row} of the claims is for {shown('money', claim.amount)}, and the rates charge for one like it in "
+        f"every period as long as the experience. Check it. If it is rarer, type a cap and a loading for {peril.name}."
+    )
+    title = f"One claim is over {DOMINANT:.0%} of the whole cost"
+    return [Check(id="dominant_in_book", title=title, evidence=evidence, tab=LARGE_LOSSES_TAB)]
 
 
 def _unlisted(experience: Experience) -> list[Check]:
@@ -127,6 +149,13 @@ def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
         )
         title = f"The claims are trended {days / 365:.0f} years beyond the data"
         checks.append(Check(id="long_projection", title=title, evidence=evidence, tab=PERILS_TAB))
+    if days <= 0:
+        evidence = (
+            f"The claims stand at {written(experience.valuation)}, and are priced at "
+            f"{written(experience.cost_level)}. Check the effective date."
+        )
+        title = "The rates are for a period that is already past"
+        checks.append(Check(id="past_projection", title=title, evidence=evidence, tab=PERILS_TAB))
     return checks
 
 

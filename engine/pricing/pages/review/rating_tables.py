@@ -45,6 +45,7 @@ BAN = "ban"
 FREE = "free"
 CLEAR = "clear_table"
 TOOLS = (RESTRICT, BAN, FREE, CLEAR)
+WHY = ("The reason, for the memorandum (optional)",)
 
 
 def part_table_key(part: TariffPart, table: RatingTable) -> str:
@@ -236,9 +237,10 @@ def _tools(table: Compared) -> list[Tool]:
     tools = []
     if table.status != "restricted" and is_one_way:
         about = "Keep the current relativities, or with none the selected, and refit the other tables around them."
-        tools.append(Tool(key=f"{RESTRICT}:{name}", label="Restrict", about=about))
+        tools.append(Tool(key=f"{RESTRICT}:{name}", label="Restrict…", about=about, asks=WHY))
     if table.status == "free" or (table.status == "restricted" and is_one_way):
-        tools.append(Tool(key=f"{BAN}:{name}", label="Ban", about="Leave this out of the tariff, and refit the rest."))
+        about = "Leave this out of the tariff, and refit the rest."
+        tools.append(Tool(key=f"{BAN}:{name}", label="Ban…", about=about, asks=WHY))
     if (table.status == "restricted" and is_one_way) or table.is_banned_by_name:
         tools.append(Tool(key=f"{FREE}:{name}", label="Free", about="Go back to the indicated relativities."))
     is_only_scale = table.status == "restricted" and table.current is None

@@ -87,6 +87,7 @@ class IndicationOptions(ExpenseOptions):
     risk_premium: Embedded | None = option(
         None, "Risk premium", "With renewals attached, this run carries each year to their mix.", picks="run"
     )
+    current_premium: str | None = option(None, "Current premium", "The renewals' column. Automatic is by its name.")
 
     year_column: str | None = _column("Year", "The accident year, or other period.")
     year_basis: Literal["accident", "policy"] | None = option(

@@ -49,7 +49,11 @@ class RenewalBook:
 
 
 def read_renewal_book(
-    dataset: Dataset, tariff: RatingTariff | None, risk_run: Outcome | None, progress: Progress
+    dataset: Dataset,
+    tariff: RatingTariff | None,
+    risk_run: Outcome | None,
+    current_premium: str | None,
+    progress: Progress,
 ) -> RenewalBook | None:
     """None if no renewals are attached."""
     table = attached(dataset, "renewals")
@@ -59,7 +63,7 @@ def read_renewal_book(
     exposure = measures(table).exposure
     if exposure and table.stored(exposure).median() > 1 + NEARLY_A_YEAR:
         units = np.where(table.numbers(exposure) > 0, table.numbers(exposure), 1)
-    charged = annual_premium(table) / units
+    charged = annual_premium(table, current_premium) / units
     by_tariff = _by_tariff(tariff, table)
     both = (charged > 0) & (by_tariff > 0)
     premium = next((rates for rates in (charged, by_tariff) if (rates > 0).any()), None)

@@ -160,12 +160,12 @@ def test_a_restricted_scale_is_exact_and_the_rest_refit_around_it(book, form):
 
 def test_a_factor_is_banned_and_freed(book):
     free = review(book)
-    banned = free.use("NCD", "Ban")
+    banned = free.use("NCD", "Ban…")
     assert "NCD" not in banned.tables.tariff.factors
     assert banned.column("Age")["< 25"] > 1.05 * free.column("Age")["< 25"]
     assert banned.rates.sum() == approx(free.rates.sum())
     assert banned.use("NCD", "Free").rates == approx(free.rates)
-    assert all(len(table.axes) == 1 for table in free.use("Age by NCD", "Ban").tables.tariff.parts[0].scorer.tables)
+    assert all(len(table.axes) == 1 for table in free.use("Age by NCD", "Ban…").tables.tariff.parts[0].scorer.tables)
 
 
 def test_with_no_current_tariff_a_scale_is_typed(book):
@@ -175,7 +175,7 @@ def test_with_no_current_tariff_a_scale_is_typed(book):
     typed = review(book, current=None, restricted=["NCD"], selections=[scale])
     assert typed.rates == approx(review(book, restricted=["NCD"]).rates, rel=1e-3)
     free = review(book, current=None)
-    held = free.use("NCD", "Restrict")
+    held = free.use("NCD", "Restrict…")
     assert held.column("NCD") == free.column("NCD")
     assert held.type("NCD", "0", 2.0).column("Age")["< 25"] < 0.8 * held.column("Age")["< 25"]
 

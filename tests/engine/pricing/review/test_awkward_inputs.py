@@ -1,0 +1,95 @@
+"""A rate review on files and options that are not as tidy as the sample's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.new_review import plan_review, with_review
+from engine.opening import read_data
+from engine.project.contents import Project
+from engine.score import predicted_rows
+from tests.motor_book import motor_files, review_recipe
+
+
+@pytest.fixture
+def files(tmp_path):
+    return motor_files(tmp_path, in_force=600)
+
+
+def reviewed(files, **options):
+    recipe = review_recipe(files, **options)
+    plan = plan_review(recipe, read_data(recipe, Progress()), Progress())
+    return with_review(Project(), plan, Progress()).runs
+
+
+def rewrite(path, change):
+    change(pd.read_csv(path)).to_csv(path, index=False)
+
+
+def notes(run):
+    return " ".join(note.text for note in run.result.findings.notes)
+
+
+def prices(run):
+    return predicted_rows(run.dataset, run.result, Progress()).frame
+
+
+def test_a_named_premium_reaches_the_indication_and_capped_prices_are_tidy(files):
+    clean = reviewed(files, current=None)[-1].result.findings.value("indicated_change")
+    rewrite(files.renewals, lambda rows: rows.assign(Pays=rows.CurrentPremium, CurrentPremium=2 * rows.CurrentPremium))
+    *_, review = reviewed(
+        files, current=None, current_premium="Pays", max_increase=0.15, max_decrease=0.1, target_change=0.05
+    )
+    assert review.result.findings.value("indicated_change") == approx(clean)
+
+    priced = prices(review)
+    change = priced.prediction / priced.Pays - 1
+    assert change.between(-0.1 - 1e-12, 0.15 + 1e-12).all()
+    capped = priced.prediction[np.isclose(change, 0.15, atol=1e-12, rtol=0)]
+    assert len(capped) and (capped == capped.round(4)).all()
+
+
+def test_a_few_rows_beyond_a_closed_band_take_it_whatever_the_order_of_the_columns(files):
+    clean = prices(reviewed(files, restricted=["DriverAge"])[-1])
+
+    def closed(lines):
+        first = lines.index[lines.Factor == "DriverAge"][0]
+        lines.loc[first, "Level"] = f"19 to {lines.Level[first]}"
+        return lines[lines.columns[::-1]]
+
+    rewrite(files.current_tariff, closed)
+    review = reviewed(files, restricted=["DriverAge"])[-1]
+    assert list(prices(review).prediction) == approx(list(clean.prediction))
+    assert "DriverAge is beyond the ends of the current tariff's table" in notes(review)
+
+
+def test_a_column_filled_in_after_the_claims_is_no_factor(files):
+    run = reviewed(files)[0]
+    counts = np.bincount(run.dataset.preparation.parents, run.dataset.numbers("ClaimCount"))
+    rewrite(files.policies, lambda rows: rows.assign(Incidents=pd.Series(counts)).fillna({"Incidents": 0}))
+    rewrite(files.renewals, lambda rows: rows.assign(Incidents=rows.index % 2))
+    review = reviewed(files)[-1]
+    assert "Incidents alone tells which policies had a claim" in notes(review)
+    assert not review.result.fitted.scorer.uses("Incidents")
+
+
+def test_a_huge_claim_and_a_past_date_are_pointed_out(files):
+    rewrite(files.claims, lambda rows: rows.assign(Paid=rows.Paid.mask(rows.index == 9, 2e7)))
+    checks = {check.id: check for check in reviewed(files, effective="2025-01-01")[-1].result.findings.checks}
+    assert "Row 11 " in checks["dominant_in_book"].evidence
+    assert "past_projection" in checks
+
+
+def test_a_restricted_factor_must_be_among_the_renewals(files):
+    rewrite(files.renewals, lambda rows: rows.drop(columns="NoClaimsYears"))
+    with pytest.raises(InputError, match="renewals lack NoClaimsYears, which is restricted"):
+        reviewed(files, restricted=["NoClaimsYears"])
+
+
+@pytest.mark.parametrize("option", ["max_increase", "target_change"])
+def test_a_percentage_is_not_taken_for_a_share(files, option):
+    with pytest.raises(InputError, match=r"Write 15% as 0\.15"):
+        reviewed(files, **{option: 15})
