@@ -112,6 +112,7 @@ def run(
     is_uncompiled = model.starts_uncompiled and dataset.frame.size <= FEW_CELLS
     if type(model).prepare is not Model.prepare and not is_uncompiled:
         progress.wait_for(model.prepare)
+    kernel_mode = without_compiling() if is_uncompiled else nullcontext()
     recipe = recipe.but(roles=_completed_roles(recipe, dataset))
 
     def preview(findings: Findings) -> None:
@@ -122,7 +123,7 @@ def run(
         from engine.pricing.runner import run_portfolio
 
         memory = {} if memory is None else memory
-        with one_blas_thread(), without_compiling() if is_uncompiled else nullcontext():
+        with one_blas_thread(), kernel_mode:
             outcome = run_portfolio(model, recipe, dataset, progress, memory, preview, Relearner(recipe, dataset))
         return _result(outcome, recipe, dataset, previous, _inferred_family(outcome))
     if is_reserving(recipe.model):
@@ -131,7 +132,8 @@ def run(
 
         assert isinstance(model, ReservingModel)
         earlier = previous.recipe if previous else None
-        reserved = run_reserving(model, recipe, dataset, progress, preview, earlier, memory)
+        with kernel_mode:
+            reserved = run_reserving(model, recipe, dataset, progress, preview, earlier, memory)
         close = reserved.close
         recipe = reserved.recipe
         inferred = reserved.inferred

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,8 @@ FITS = [
     ("glm", COUNTS, {"terms": {"age": {"edges": [30, 50], "monotone": "increasing"}}, "find_missed": True}),
     ("glm", AMOUNTS, {"family": "gamma", "terms": {"age": {"shape": "spline"}}}),
     ("glm", MANY_LEVELS, {"terms": {"code": {"shape": "credibility"}}}),
+    ("minimum_bias", COUNTS | {"predictors": ["area", "cover"]}, {}),
+    ("reserving_glm", {}, {}),
     ("tree", COUNTS, {"min_leaf": 3}),
     ("tree", MANY_LEVELS, {"min_leaf": 3}),
     ("tree", AMOUNTS, {"family": "gamma"}),
@@ -60,12 +63,12 @@ def modules_after(code):
 def figures(result):
     shown = json.loads(as_json(result))
     del shown["metrics"]["fit_seconds"]
-    return shown, result.predictions.tobytes()
+    return shown, None if result.predictions is None else result.predictions.tobytes()
 
 
 @pytest.mark.parametrize(("model", "roles", "options"), FITS)
 def test_a_small_fit_is_the_same_to_the_last_bit_without_compiling(model, roles, options, monkeypatch):
-    frame = book(FEW_CELLS // 8)
+    frame = book(FEW_CELLS // 8) if roles else Path("Sample paid triangle")
     monkeypatch.setattr(compiling, "PATIENCE_SECONDS", 0)
     compiled = figures(fit(model, frame, roles, **options))
     monkeypatch.setattr(compiling, "PATIENCE_SECONDS", np.inf)
@@ -76,6 +79,11 @@ def test_a_small_fit_is_the_same_to_the_last_bit_without_compiling(model, roles,
 
 def test_every_model_that_starts_uncompiled_is_compared():
     assert {name for name, model in ANALYSES.items() if model.starts_uncompiled} == {model for model, _, _ in FITS}
+
+
+def test_the_frozen_build_finds_every_model_by_walking_the_package():
+    walked = {module.name for module in pkgutil.walk_packages([str(ROOT / "engine")], "engine.")}
+    assert {model.__module__ for model in ANALYSES.values()} <= walked
 
 
 def test_hashed_keys_overflow_as_they_do_in_compiled_code():

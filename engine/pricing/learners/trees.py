@@ -108,8 +108,10 @@ class TreeScorer(Scorer):
         return np.asarray(np.concatenate(progress.map(score, chunks)) + self.shift)
 
     def part_reading(self, names: Collection[str], predictors: list[Predictor]) -> Scorer | None:
-        positions = [at for at, predictor in enumerate(predictors) if predictor.name in names]
-        reading = [tree for tree in self.trees if np.isin(tree.features(), positions).any()]
+        features = [tree.features() for tree in self.trees]
+        split_on = np.flatnonzero(np.bincount(np.concatenate([np.empty(0, int), *features])))
+        positions = [at for at in split_on.tolist() if predictors[at].name in names]
+        reading = [tree for tree, used in zip(self.trees, features, strict=True) if np.isin(used, positions).any()]
         if not reading:
             return None
         # A part is scored twice, so only a small one saves time.

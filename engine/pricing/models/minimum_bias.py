@@ -23,6 +23,7 @@ class MinimumBias(PortfolioModel):
     """
 
     title = "Minimum bias"
+    starts_uncompiled = True
     roles = (*PortfolioModel.roles, "controls")
     complexity = ("bands", (2, 3, 5, 8, 12, 20))
 

@@ -115,8 +115,11 @@ def separation(rows: Array, claimed: Array) -> Separation:
     rows = rows[present]
     claimed = claimed[present]
     is_pure = (claimed == rows) & (rows >= LEAST_PURE_ROWS) & (claimed.sum() < RARE_CLAIMS * rows.sum())
+    # Levels with the same rate give the same AUC in either order, so they need not be pooled.
+    rates = claimed / rows
+    order = np.argsort(rates)
     return Separation(
-        auc=Ranking.of(claimed / rows, rows, claimed).auc(),
+        auc=Ranking(rates=rates[order], volume=rows[order], actual=claimed[order]).auc(),
         in_pure_levels=float(claimed[is_pure].sum() / claimed.sum()),
     )
 

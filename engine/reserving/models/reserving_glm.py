@@ -23,6 +23,7 @@ class ReservingGlm(ReservingModel):
     """
 
     title = "Over-dispersed Poisson and other GLMs"
+    starts_uncompiled = True
     starts_group = True
 
     family: Literal["quasipoisson", "gamma", "tweedie"] = option(
