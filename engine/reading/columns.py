@@ -22,6 +22,7 @@ from engine.reading.sheet import DAY_ZERO, ERROR_CELL, LONG_NUMBER, UNCALCULATED
 # With more distinct numbers than this, a column with some text in it is faulty, not a set of codes.
 MOST_CODES = 20
 SHORT_CODE = 3
+_NUMBER_IN_TEXT = re.compile(r"(\d+(?:\.\d+)?)")
 _LONG_ID = r"^-?\d{16,}(\.0+)?$"
 # How Excel writes to CSV a number of 12 digits or more: 1.23457E+11.
 _SHORTENED_ID = r"^\d([.,]\d{1,5})?e\+?(1[1-9]|[23]\d)$|^\d[.,]\d+e\+?(1[6-9]|[23]\d)$"
@@ -91,8 +92,10 @@ class ColumnReader:
         """Leading zeros and very long digit strings would not survive as numbers."""
         words = self.cells.words
         lengths = pc.binary_length(words).to_numpy()
-        padded = pc.starts_with(words, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
-        if (self.spelling.digits & padded).any() or matches(words.filter(lengths > 15), _LONG_ID).any():
+        whole = self.spelling.digits & (lengths > 1)
+        if whole.any() and (whole & pc.starts_with(words, "0").to_numpy(zero_copy_only=False)).any():
+            return True
+        if lengths.max(initial=0) > 15 and matches(words.filter(lengths > 15), _LONG_ID).any():
             return True
         return not is_amount(self.name) and (len(self._long_numbers) > 0 or bool(self._shortened_ids.any()))
 
@@ -300,9 +303,13 @@ def compact(values: Array) -> Array:
 
 
 def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
-    levels = pc.unique(words).drop_null()
-    levels = levels.take(natural_order(levels))
-    positions = pc.index_in(words, levels).fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(levels) - 2))
+    coded = pc.dictionary_encode(words)
+    order = natural_order(coded.dictionary)
+    levels = coded.dictionary.take(order)
+    # The place after the last is for missing words.
+    ranks = np.full(len(levels) + 1, -1, np.min_scalar_type(-len(levels) - 2))
+    ranks[order] = np.arange(len(levels))
+    positions = ranks[coded.indices.fill_null(len(levels)).to_numpy()]
     return pd.Categorical.from_codes(looked_up(positions, codes), pd.Index(pd.array(levels, "str")), validate=False)
 
 
@@ -319,7 +326,7 @@ def natural_order(levels: Any) -> Array:
 
     def key(level: str) -> tuple[list[Any], int, str]:
         edge = -1 if level.startswith("<") else int(level.startswith(">"))
-        parts = re.split(r"(\d+(?:\.\d+)?)", level.lstrip("<>= [(").casefold())
+        parts = _NUMBER_IN_TEXT.split(level.lstrip("<>= [(").casefold())
         return ([float(part) if place % 2 else part for place, part in enumerate(parts[:2])], edge, parts_key(parts))
 
     def parts_key(parts: list[str]) -> str:

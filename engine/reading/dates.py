@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from engine.core.arrays import Array
+from engine.reading.sheet import matches
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = r"(?:[ t:]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:am|pm|z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
@@ -40,10 +41,12 @@ def parse_dates(words: Any, order: str) -> Array:
         if not found.any():
             continue
         written = parts.filter(found)
-        year, month, day = (_whole(written.field(name).to_pylist()) for name in "ymd")
+        year, month, day = (_whole(written.field(name)) for name in "ymd")
         # Year 0001, which some systems write for no date, is not 2001.
         year = np.where(pc.binary_length(written.field("y")).to_numpy() == 2, full_year(year), year)
         dates[found] = _dates_of(year, month, day)
+        if found.all():
+            break
     return dates
 
 
@@ -68,13 +71,18 @@ def numbers_as_dates(numbers: Array, day_zero: np.datetime64) -> Array:
     return dates
 
 
-def _whole(parts: list[str]) -> Array:
+def _whole(parts: Any) -> Array:
+    """Days, months or years as numbers. Letters that name no month are 0."""
     by_name = {name: number for number, name in enumerate(MONTHS, 1)}
-    return np.array([int(part) if part.isdigit() else by_name.get(part, 0) for part in parts])
+    distinct = pc.unique(parts)
+    numbers = np.array([int(part) if part.isdigit() else by_name.get(part, 0) for part in distinct.to_pylist()])
+    return np.asarray(numbers[pc.index_in(parts, distinct).to_numpy()])
 
 
 def proved_order(words: Any) -> str | None:
     """The order of day and month under which more of the texts are dates, if either."""
+    if not matches(words, r"^\d\d?[-/]\d").any():
+        return None
     by_day, by_month = (int((~np.isnat(parse_dates(words, order))).sum()) for order in ("dmy", "mdy"))
     if by_day == by_month:
         return None

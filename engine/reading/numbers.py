@@ -16,7 +16,12 @@ MISSING = r"^(|na|n/a|n\.a\.?|nan|null|none|missing|\\N|\.|\?)$|" + DASH
 THOUSANDS = r"^\(?(in )?([$€£¥₹]|[a-z]{3})? ?['\x{2019}]?000['\x{2019}]?s?\)?$"
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _GAP = r"[ '\x{2019}]"
-_CURRENCY = r"[$€£¥₹]|\b(?:EUR|USD|GBP|CHF|SEK|NOK|DKK|CAD|AUD|kr\.?)(?:\b|$)"
+_CURRENCY_CODES = "EUR|USD|GBP|CHF|SEK|NOK|DKK|CAD|AUD"
+_CURRENCY = rf"[$€£¥₹]|\b(?:{_CURRENCY_CODES}|kr\.?)(?:\b|$)"
+# A point that three digits follow may group thousands instead.
+_PLAIN_DECIMAL = r"^-?\d*\.(\d\d?|\d{4,})$"
+# A number starts with no letter but a currency's.
+_MAY_BE_NUMBER = rf"^([^a-z]|{_CURRENCY_CODES}|kr)"
 
 
 def _pattern(decimal: str, grouping: str) -> str:
@@ -27,12 +32,25 @@ def _pattern(decimal: str, grouping: str) -> str:
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 
 
-def _also(known: Array, words: Any, pattern: str) -> Array:
-    if known.all():
-        return known
-    found = known.copy()
-    found[~known] = matches(words.filter(~known), pattern)
+def _matches_among(among: Array, words: Any, pattern: str) -> Array:
+    """Only the flagged words are looked at."""
+    found = np.zeros(len(words), bool)
+    if among.any():
+        found[among] = matches(words if among.all() else words.filter(among), pattern)
     return found
+
+
+def _without_signs(words: Any) -> Any:
+    """Currencies and percent signs are dropped, and each way to write a negative amount becomes a leading hyphen."""
+    bare = pc.utf8_normalize(words, "NFKC")
+    for pattern, replacement in (
+        (rf"{_GAP}*(?:{_CURRENCY}|%){_GAP}*", ""),
+        (r"\x{2212}", "-"),
+        (r"^\+", ""),
+        (r"^\( *(.*\d) *\)$|^([\d.,]+)-$", r"-\1\2"),
+    ):
+        bare = pc.replace_substring_regex(bare, pattern, replacement)
+    return bare
 
 
 @dataclass(frozen=True)
@@ -45,36 +63,44 @@ class Spelling:
     missing: Array
     # Texts of nothing but digits, which need no closer look.
     digits: Array
-    plain: bool
+    # Those written as a program writes a number.
+    plain: Array
 
     @classmethod
     def of(cls, words: Any) -> "Spelling":
+        """Each test is put only to the texts that the quicker ones before it have left open."""
+        if isinstance(words, pa.ChunkedArray):
+            words = words.combine_chunks()
         digits = pc.ascii_is_decimal(words).to_numpy(zero_copy_only=False)
-        plain = _also(digits, words, _PLAIN)
-        if plain.all():
-            none = np.zeros(len(words), bool)
-            fits = {".": plain, ",": _also(digits, words, _PATTERNS[","])}
-            return cls(bare=words, percent=none, fits=fits, missing=none, digits=digits, plain=True)
-        bare = pc.utf8_normalize(words, "NFKC")
-        for pattern, replacement in (
-            (rf"{_GAP}*(?:{_CURRENCY}|%){_GAP}*", ""),
-            (r"\x{2212}", "-"),
-            (r"^\+", ""),
-            (r"^\( *(.*\d) *\)$|^([\d.,]+)-$", r"-\1\2"),
-        ):
-            bare = pc.replace_substring_regex(bare, pattern, replacement)
-        fits = {mark: matches(bare, pattern) for mark, pattern in _PATTERNS.items()}
-        missing = matches(words, f"{MISSING}|{ERROR_CELL}")
-        return cls(bare=bare, percent=matches(words, "%"), fits=fits, missing=missing, digits=digits, plain=False)
+        settled = digits | _matches_among(~digits, words, _PLAIN_DECIMAL)
+        unsettled = _matches_among(~settled, words, _MAY_BE_NUMBER)
+        plain = settled | _matches_among(unsettled, words, _PLAIN)
+        signed = unsettled & ~plain
+        bare = words
+        if signed.any():
+            bare = pc.replace_with_mask(words, signed, _without_signs(words.filter(signed)))
+        return cls(
+            bare=bare,
+            percent=_matches_among(signed, words, "%"),
+            fits={
+                ".": plain | _matches_among(signed, bare, _PATTERNS["."]),
+                ",": digits | _matches_among(unsettled, bare, _PATTERNS[","]),
+            },
+            missing=_matches_among(~plain, words, f"{MISSING}|{ERROR_CELL}"),
+            digits=digits,
+            plain=plain,
+        )
 
     def mark(self) -> str | None:
         """The decimal mark that the texts themselves prove, if any."""
         point = self.fits["."]
         comma = self.fits[","]
-        only_point = int((point & ~comma).sum())
-        only_comma = int((comma & ~point).sum())
+        only_point = np.count_nonzero(point & ~comma)
+        only_comma = np.count_nonzero(comma & ~point)
         if only_point or only_comma:
             return "." if only_point >= only_comma else ","
+        if self.digits.all():
+            return None
         # A fixed format writes 950.000 and a free one writes 1.25 now and then. With neither, it groups.
         doubtful = self.doubtful()
         if len(doubtful) >= 20 and (point & matches(self.bare, r"^-?[1-9]\d{0,2}$")).any():
@@ -89,9 +115,12 @@ class Spelling:
     def values(self, mark: str) -> Array:
         """Each text's number under a decimal mark, or NaN."""
         digits = self.bare
-        if mark == "," or not self.plain:
+        fits = self.fits[mark]
+        if (fits & ~(self.plain if mark == "." else self.digits)).any():
             digits = pc.replace_substring_regex(digits, rf"{_GAP}|[{',' if mark == '.' else '.'}]", "")
-            digits = pc.if_else(self.fits[mark], pc.replace_substring(digits, ",", "."), None)
+            digits = pc.replace_substring(digits, ",", ".")
+        if not fits.all():
+            digits = pc.if_else(fits, digits, None)
         values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
         if self.percent.any():
             values = np.where(self.percent, values / 100, values)

@@ -51,6 +51,8 @@ def main():
     model = model_of(boosted.recipe)
     task = set_up(model, boosted.recipe, dataset, Progress(), {}).task
     parameters = lightgbm_parameters(training_of(task), model.settings())
+    # Left to itself, LightGBM takes every core and chooses how to sum.
+    parameters |= {"num_threads": THREADS, "force_row_wise": False, "deterministic": False}
     # Lossworks states its penalty in claims, so the bare run needs it in the same unit.
     parameters["lambda_l2"] *= frame.ClaimNb[~held].sum() / (frame.ClaimNb[~held] > 0).sum()
     theirs, peer = best_of(

@@ -8,18 +8,18 @@ validation loss stops falling, and its folds are averaged on the scale of the li
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.progress import Progress
 from engine.pricing.glm.scoring import Scorer
 from engine.pricing.learners.boosted import BoostedScorer
-from engine.pricing.learners.boosting import Boosting, BoostingFit, LaidOut, Losses
+from engine.pricing.learners.boosting import Boosting, BoostingFit
 from engine.pricing.learners.boosting_settings import BoostingSettings
 from engine.pricing.learners.calibration import balancing_shift
+from engine.pricing.learners.growing import Growth, Losses, grow
+from engine.pricing.learners.laid_out import LaidOut
 from engine.pricing.learners.training import Training
 from engine.pricing.learners.trees import Tree, TreeScorer
 
@@ -31,15 +31,6 @@ VALIDATION_ROWS = 80_000
 LEAST_EVENTS = 50
 # With more rows there is little variance to average away, and one model on all of them does as well, far sooner.
 MOST_ROWS = 250_000
-
-
-@dataclass(frozen=True)
-class _Kind:
-    """One kind's boosters, a fold each, and the round at which their pooled validation loss was least."""
-
-    boosters: list[Any]
-    rounds: int
-    losses: Losses
 
 
 def can_average(training: Training, settings: BoostingSettings) -> bool:
@@ -62,39 +53,37 @@ def fit_averaged(
     boosting = Boosting(training, settings)
     folds = training.folds(FOLDS)
     rows = boosting.lay_out(portfolio, start)
-    boosting.settle_leaves(rows.folded(folds == 0))
-    # LightGBM's threads spin while they wait, and crawl beside a busy program. So the kinds share the cores instead.
-    greedy = boosting.parameters | {"num_threads": max(settings.threads // KINDS, 1)}
-    by_kind = [
-        _boosters(rows, _held(folds, 0), greedy, is_drawn=True),
-        _boosters(rows, _held(folds, 1), greedy | {"extra_trees": True}),
+    boosting.settle_leaves(rows, folds == 0)
+    greedy = boosting.parameters
+    kinds = [
+        _kind(boosting, rows, _held(folds, 0), greedy, is_drawn=True),
+        _kind(boosting, rows, _held(folds, 1), greedy | {"extra_trees": True}),
     ]
     start_share = 1.0
     if smooth and not start:
-        by_kind.append(_boosters(boosting.lay_out(portfolio, smooth), _held(folds, 2), greedy))
+        kinds.append(_kind(boosting, boosting.lay_out(portfolio, smooth), _held(folds, 2), greedy))
         start = smooth
         start_share = 1 / KINDS
 
-    def grow(boosters: list[Any]) -> _Kind:
-        if boosters is by_kind[0]:
-            return _grown(boosters, settings, training.progress, after_round)
-        return _grown(boosters, settings, training.progress.quiet(), lambda losses: None)
+    def tell() -> None:
+        boosting.report(kinds)
+        after_round(kinds[0].losses)
 
-    kinds = training.progress.map(grow, by_kind)
+    grow(kinds, training.progress, tell)
 
     trees: list[Tree] = []
     gains = np.zeros(len(portfolio.predictors))
     for kind in kinds:
         share = 1 / (len(kinds) * len(kind.boosters))
         for booster in kind.boosters:
-            trees += boosting.trees(booster, rows.binned, kind.rounds, share)
-            gains += share * booster.feature_importance("gain", kind.rounds)
+            trees += boosting.trees(booster, rows.binned, kind.best_round, share)
+            gains += share * booster.feature_importance("gain", kind.best_round)
     scorer = BoostedScorer(trees=TreeScorer(bins=rows.binned.bins, trees=trees), start=start, start_share=start_share)
     eta = scorer.linear(portfolio.predictors, len(portfolio), training.progress)
     return BoostingFit(
         scorer=scorer.model_copy(update={"shift": balancing_shift(eta, portfolio, training.family)}),
         family=training.family,
-        rounds=kinds[0].rounds,
+        rounds=kinds[0].best_round,
         leaves=boosting.parameters["num_leaves"],
         losses=kinds[0].losses,
         gains=gains,
@@ -110,43 +99,14 @@ def _held(folds: Array, kind: int) -> list[Array]:
     return [folds == (kind * wanted + number) % count for number in range(wanted)]
 
 
-def _boosters(rows: LaidOut, held: list[Array], parameters: dict[str, Any], is_drawn: bool = False) -> list[Any]:
-    """One for each fold. Only the first of the kind that is drawn has its training loss worked out."""
-    import lightgbm
+def _kind(
+    boosting: Boosting, rows: LaidOut, held: list[Array], parameters: dict[str, Any], is_drawn: bool = False
+) -> Growth:
+    """A booster for each fold. Only the first of the kind that is drawn has its training loss worked out."""
 
-    boosters = []
-    for number, flags in enumerate(held):
-        fold = rows.folded(flags)
+    def booster(number: int) -> Any:
         # Folds that drew the same predictors and cuts would err alike.
-        booster = lightgbm.Booster(parameters | {"seed": (parameters["seed"] + number) % 2**31}, fold.fitted)
-        booster.add_valid(fold.watched, "validation")
-        if is_drawn and number == 0:
-            booster.add_valid(fold.sample, "training")
-        boosters.append(booster)
-    return boosters
+        seed = (parameters["seed"] + number) % 2**31
+        return rows.fold_booster(parameters | {"seed": seed}, held[number], is_drawn and number == 0)
 
-
-def _grown(
-    boosters: list[Any], settings: BoostingSettings, progress: Progress, after_round: Callable[[Losses], None]
-) -> _Kind:
-    """The folds grow in step, until their mean validation loss has not fallen for `patience` rounds."""
-    # LightGBM keeps its verbosity for each thread, and would otherwise print into the command line's JSON.
-    boosters[0].reset_parameter({"verbosity": -1})
-    losses: Losses = {}
-    best = 0
-    for latest in range(settings.rounds):
-        progress.report(f"Boosting, round {latest + 1:,}", latest / settings.rounds)
-        by_rows: Losses = {}
-        for booster in boosters:
-            booster.update()
-            for rows_name, _, loss, *_ in booster.eval_valid():
-                by_rows.setdefault(rows_name, []).append(loss)
-        for rows_name, by_fold in by_rows.items():
-            losses.setdefault(rows_name, []).append(float(np.mean(by_fold)))
-        if latest:
-            after_round(losses)
-        if losses["validation"][latest] < losses["validation"][best]:
-            best = latest
-        if latest - best >= settings.patience:
-            break
-    return _Kind(boosters=boosters, rounds=best + 1, losses=losses)
+    return boosting.growth(boosting.training.progress.map(booster, range(len(held))), boosting.settings.patience)

@@ -1,11 +1,11 @@
 """Gradient boosting (Friedman, 2001), with the trees grown by LightGBM (Ke and others, 2017).
 
-A first fit keeps a fifth of the rows back, to find when to stop and to calibrate. The trees are then grown again on
-all the rows, and shifted so that expected equals actual in total.
+A first fit keeps a fifth of the rows back, to find when to stop and to calibrate. A second grows as many trees on all
+the rows, and is shifted so that expected equals actual in total.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,11 @@ from engine.data.portfolio import Portfolio
 from engine.pricing.glm.families import Family
 from engine.pricing.glm.links import LINKS
 from engine.pricing.glm.scoring import Scorer
-from engine.pricing.learners.boosted import BoostedScorer, read_trees, training_matrix
+from engine.pricing.learners.boosted import BoostedScorer, read_trees
 from engine.pricing.learners.boosting_settings import MARGIN_LOSSES, BoostingSettings, lightgbm_parameters, margin_loss
 from engine.pricing.learners.calibration import Calibration, balancing_shift, calibrate
+from engine.pricing.learners.growing import Growth, Losses, grow
+from engine.pricing.learners.laid_out import LaidOut
 from engine.pricing.learners.training import Training
 from engine.pricing.learners.trees import Grower, Tree, TreeScorer
 
@@ -26,13 +28,7 @@ MOST_BINS = 250
 EVENTS_FOR_TRIALS = 5_000
 TRIAL_LEARNING_RATE = 0.2
 TRIAL_PATIENCE = 12
-# From this many rows, the training curve is drawn from a sample, since all would double the time.
-ROWS_FOR_SAMPLING = 100_000
-# LightGBM runs its callbacks by their `order`. It records a round at 20, and stops early at 30.
-AFTER_RECORDING = 25
 
-# The mean loss after each round, of the "validation" and the "training" rows.
-Losses = dict[str, list[float]]
 # Fits the model that the trees correct, if there is one, to some rows.
 FitStart = Callable[[Portfolio], Scorer | None]
 
@@ -66,12 +62,11 @@ def fit_boosting(
     start = fit_start(portfolio)
     all_rows = boosting.lay_out(portfolio, start)
     if settings.patience or settings.needs_calibration:
-        validation = boosting.validate(all_rows, fit_start, after_round)
+        grown = boosting.grow_validated(all_rows, fit_start, after_round)
     else:
-        validation = _Validation(rounds=settings.rounds, losses={}, calibration=None)
-    final = boosting.train(all_rows.dataset, validation.rounds, "Fitting all training rows")
-    trees = boosting.scorer(final, all_rows.binned)
-    scorer = BoostedScorer(trees=trees, start=start, calibration=validation.calibration)
+        grown = boosting.grow_every_round(all_rows)
+    final = grown.booster
+    scorer = BoostedScorer(trees=boosting.scorer(final, all_rows.binned), start=start, calibration=grown.calibration)
     gains = final.feature_importance("gain")
 
     if settings.loss == "quantile":
@@ -82,50 +77,24 @@ def fit_boosting(
         else:
             # On a log scale the trees leave the unit to the shift, unless their start already carries it.
             unit = 1 if boosting.is_logged and start is None else boosting.unit
-            eta = LINKS[family.link].linear(family.valid(_training_means(final) * unit))
+            eta = LINKS[family.link].linear(family.valid(all_rows.training_means(final) * unit))
         scorer = scorer.model_copy(update={"shift": balancing_shift(eta, portfolio, family)})
     return BoostingFit(
         scorer=scorer,
         family=family,
-        rounds=validation.rounds,
+        rounds=grown.rounds,
         leaves=boosting.parameters["num_leaves"],
-        losses=validation.losses,
+        losses=grown.losses,
         gains=gains,
         follows_gamma=boosting.follows_gamma,
     )
 
 
 @dataclass(frozen=True)
-class Folded:
-    """LightGBM's data sets of the rows to fit, those to watch, and a sample of the first to draw their loss from."""
+class _Grown:
+    """The booster of all the rows, and what any rows kept back have told."""
 
-    fitted: Any
-    watched: Any
-    sample: Any
-
-
-@dataclass(frozen=True)
-class LaidOut:
-    """Rows as LightGBM takes them, and their bins."""
-
-    dataset: Any
-    binned: Grower
-
-    def folded(self, held: Array) -> Folded:
-        """With the flagged rows kept back."""
-        fitted_rows = np.flatnonzero(~held)
-        stride = 4 * (len(held) // ROWS_FOR_SAMPLING) + 1
-        return Folded(
-            fitted=self.dataset.subset(fitted_rows.tolist()),
-            watched=self.dataset.subset(np.flatnonzero(held).tolist()),
-            sample=self.dataset.subset(fitted_rows[::stride].tolist()),
-        )
-
-
-@dataclass(frozen=True)
-class _Validation:
-    """What the rows kept back have told."""
-
+    booster: Any
     rounds: int
     losses: Losses
     calibration: Calibration | None
@@ -154,128 +123,105 @@ class Boosting:
             self.weight = self.weight * np.count_nonzero(portfolio.actual) / len(portfolio)
 
     def lay_out(self, portfolio: Portfolio, start: Scorer | None) -> LaidOut:
-        import lightgbm
-
         start_scores = None
         if start:
             eta = start.linear(portfolio.predictors, len(portfolio), self.training.progress)
             start_scores = eta - np.log(self.unit) if self.is_logged else eta / self.unit
         binned = Grower(portfolio, self.training.family, MOST_BINS)
-        dataset = lightgbm.Dataset(
-            training_matrix(binned.codes, binned.ordered),
-            portfolio.rate / self.unit,
-            weight=self.weight,
-            init_score=start_scores,
-            categorical_feature=np.flatnonzero(~binned.ordered).tolist(),
-            params={name: value for name, value in self.parameters.items() if name != "objective"},
+        labels = portfolio.rate / self.unit
+        return self.training.progress.wait_for(
+            lambda: LaidOut.of(binned, labels, self.weight, start_scores, self.parameters)
         )
-        return LaidOut(dataset=dataset, binned=binned)
 
-    def train(self, dataset: Any, rounds: int, stage: str, *callbacks: Any, **validation: Any) -> Any:
-        """LightGBM's booster after at most so many rounds."""
-        import lightgbm
+    def growth(self, boosters: list[Any], patience: int) -> Growth:
+        """Boosters to be grown in step, on the chosen loss."""
+        loss = self.settings.loss
+        growth = Growth(boosters, self.settings.rounds, patience)
+        if loss not in MARGIN_LOSSES:
+            return growth
 
-        def report(state: Any) -> None:
-            done = state.iteration + 1
-            self.training.progress.report(f"{stage}, round {done:,}", done / rounds)
+        def derivatives(scores: Array, data: Any) -> tuple[Array, Array]:
+            by_row = margin_loss(loss, scores, data)
+            return by_row.gradient, by_row.curvature
 
-        return lightgbm.train(
-            self.parameters, dataset, rounds, callbacks=[report, *callbacks], keep_training_booster=True, **validation
-        )
+        def mean_loss(scores: Array, data: Any) -> tuple[str, float, bool]:
+            return "loss", margin_loss(loss, scores, data).loss.mean(), False
+
+        return replace(growth, derivatives=derivatives, measure=mean_loss)
 
     def trees(self, booster: Any, binned: Grower, rounds: int | None = None, share: float = 1) -> list[Tree]:
         """A booster's trees up to some round, each scaled to its `share` of an average."""
         scale = share if self.is_logged else share * self.unit
         return read_trees(booster.model_to_string(rounds), binned.sizes, scale)
 
-    def scorer(self, booster: Any, binned: Grower) -> TreeScorer:
-        return TreeScorer(bins=binned.bins, trees=self.trees(booster, binned))
+    def scorer(self, booster: Any, binned: Grower, rounds: int | None = None) -> TreeScorer:
+        return TreeScorer(bins=binned.bins, trees=self.trees(booster, binned, rounds))
 
-    def validate(self, all_rows: LaidOut, fit_start: FitStart, after_round: Callable[[Losses], None]) -> _Validation:
-        """Fit four fifths of the rows, and watch the rest. An automatic size of tree is settled in `parameters`."""
+    def report(self, growths: list[Growth]) -> None:
+        """Say how far the boosting has got."""
+        done = max(growth.grown for growth in growths)
+        self.training.progress.report(f"Boosting, round {done:,}", done / self.settings.rounds)
+
+    def grow_every_round(self, all_rows: LaidOut) -> _Grown:
+        """With no rows kept back."""
+        progress = self.training.progress
+        final = self.growth([progress.wait_for(lambda: all_rows.booster(self.parameters))], patience=0)
+        grow([final], progress, lambda: self.report([final]))
+        return _Grown(booster=final.boosters[0], rounds=final.grown, losses={}, calibration=None)
+
+    def grow_validated(self, all_rows: LaidOut, fit_start: FitStart, after_round: Callable[[Losses], None]) -> _Grown:
+        """Fit four fifths of the rows, and watch the rest. The fit to all rows follows, up to the best round so far."""
         training = self.training
+        progress = training.progress
         settings = self.settings
         held = training.validation_rows()
         in_fold = training.learned_from(~held)
         laid_out = all_rows
         if training.relearns:
             laid_out = self.lay_out(in_fold, fit_start(in_fold))
-        fold = laid_out.folded(held)
-        self.settle_leaves(fold)
-        booster, losses = self._train_watching(fold, after_round)
+        self.settle_leaves(laid_out, held)
+        watched_booster, final_booster = progress.wait_for(
+            lambda: progress.together(
+                lambda: laid_out.fold_booster(self.parameters, held, is_drawn=True),
+                lambda: all_rows.booster(self.parameters),
+            )
+        )
+        watched = self.growth([watched_booster], settings.patience)
+        final = replace(self.growth([final_booster], patience=0), most_rounds=1)
+
+        def follow() -> None:
+            final.most_rounds = watched.best_round
+            self.report([watched])
+            after_round(watched.losses)
+
+        grow([watched, final], progress, follow)
 
         calibration = None
         if settings.needs_calibration and training.portfolio.response[held].any():
             held_out = in_fold.take(held)
-            scores = self.scorer(booster, laid_out.binned).linear(held_out.predictors, len(held_out), training.progress)
-            calibration = calibrate(scores, held_out, training.family, training.progress)
-        rounds = booster.best_iteration if settings.patience else settings.rounds
-        return _Validation(rounds=rounds, losses=losses, calibration=calibration)
+            trees = self.scorer(watched_booster, laid_out.binned, final.grown)
+            scores = trees.linear(held_out.predictors, len(held_out), progress)
+            calibration = calibrate(scores, held_out, training.family, progress)
+        return _Grown(booster=final_booster, rounds=final.grown, losses=watched.losses, calibration=calibration)
 
-    def _train_watching(self, fold: Folded, after_round: Callable[[Losses], None]) -> tuple[Any, Losses]:
-        """Add trees until the watched rows stop gaining."""
-        import lightgbm
-
-        settings = self.settings
-        history: dict[str, Any] = {}
-
-        def losses() -> Losses:
-            return {rows: next(iter(by_measure.values())) for rows, by_measure in history.items()}
-
-        def tell(state: Any) -> None:
-            if state.iteration:
-                after_round(losses())
-
-        def mean_margin_loss(scores: Array, data: Any) -> tuple[str, float, bool]:
-            return "loss", margin_loss(settings.loss, scores, data).loss.mean(), False
-
-        tell.order = AFTER_RECORDING  # type: ignore[attr-defined]
-        booster = self.train(
-            fold.fitted,
-            settings.rounds,
-            "Finding when to stop",
-            lightgbm.record_evaluation(history),
-            tell,
-            lightgbm.early_stopping(settings.patience or settings.rounds, verbose=False),
-            valid_sets=[fold.watched, fold.sample],
-            valid_names=["validation", "training"],
-            feval=mean_margin_loss if settings.loss in MARGIN_LOSSES else None,
-        )
-        return booster, losses()
-
-    def settle_leaves(self, fold: Folded) -> None:
+    def settle_leaves(self, rows: LaidOut, held: Array) -> None:
         """Put an automatic size of tree into `parameters`, where there are claims enough to try a few."""
         has_enough_claims = np.count_nonzero(self.training.portfolio.actual) >= EVENTS_FOR_TRIALS
         if self.settings.leaves is None and not self.settings.needs_calibration and has_enough_claims:
-            self.parameters["num_leaves"] = self._best_leaves(fold)
+            self.parameters["num_leaves"] = self._best_leaves(rows, held)
 
-    def _best_leaves(self, fold: Folded) -> int:
+    def _best_leaves(self, rows: LaidOut, held: Array) -> int:
         """Deep interactions want large trees, and their absence small ones. Hasty fits tell which."""
-        import lightgbm
-
-        learning_rate = max(self.settings.learning_rate, TRIAL_LEARNING_RATE)
-        rounds = self.settings.rounds // 4 + 1
-
-        def validation_loss(leaves: int) -> float:
-            parameters = self.parameters | {"num_leaves": leaves, "learning_rate": learning_rate}
-            callbacks: list[Any] = [
-                lambda _: self.training.progress.report(f"Trying trees of {leaves} leaves", 0),
-                lightgbm.early_stopping(TRIAL_PATIENCE, verbose=False),
-            ]
-            booster = lightgbm.train(parameters, fold.fitted, rounds, [fold.watched], callbacks=callbacks)
-            return float(min(booster.best_score["valid_0"].values()))
-
+        progress = self.training.progress
+        hasty = self.parameters | {"learning_rate": max(self.settings.learning_rate, TRIAL_LEARNING_RATE)}
         usual: int = self.parameters["num_leaves"]
-        return min((usual // 3, usual, 5 * usual // 2), key=validation_loss)
+        sizes = (usual // 3, usual, 5 * usual // 2)
 
+        def trial(leaves: int) -> Growth:
+            booster = rows.fold_booster(hasty | {"num_leaves": leaves}, held)
+            return Growth([booster], self.settings.rounds // 4 + 1, TRIAL_PATIENCE)
 
-def _training_means(booster: Any) -> Array:
-    """LightGBM already has them, and shows them only to a measure."""
-    seen: list[Array] = []
-
-    def measure(means: Array, _: Any) -> tuple[str, float, bool]:
-        seen.append(means.copy())
-        return "", 0.0, False
-
-    booster.eval_train(measure)
-    return seen[0]
+        trials = progress.wait_for(lambda: progress.map(trial, sizes))
+        # The largest trees take longest, so they start first.
+        grow(trials[::-1], progress, lambda: progress.report("Trying sizes of tree", 0))
+        return sizes[int(np.argmin([min(growth.losses["validation"]) for growth in trials]))]

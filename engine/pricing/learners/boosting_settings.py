@@ -7,7 +7,6 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, unknown
-from engine.core.progress import ROWS_FOR_THREADS
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.families import Family
 from engine.pricing.learners.training import Training
@@ -39,7 +38,6 @@ class BoostingSettings:
     tweedie_power: float
     increasing: tuple[str, ...]
     decreasing: tuple[str, ...]
-    threads: int
 
     @property
     def needs_calibration(self) -> bool:
@@ -99,10 +97,10 @@ def lightgbm_parameters(training: Training, settings: BoostingSettings) -> dict[
         "lambda_l1": settings.l1,
         "lambda_l2": settings.l2,
         "seed": training.seed,
-        # Column-wise sums come out the same on any number of threads.
+        # The boosters share the cores, as `growing` explains. On one thread, sums are quickest a row at a time.
+        "num_threads": 1,
+        "force_row_wise": True,
         "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": settings.threads if rows >= ROWS_FOR_THREADS else 1,
         "verbosity": -1,
     }
     if any(directions):
@@ -110,22 +108,15 @@ def lightgbm_parameters(training: Training, settings: BoostingSettings) -> dict[
     return parameters
 
 
-def _objective(loss: Loss, family: Family) -> Any:
-    """The name of one of LightGBM's, or a function that gives the gradient and curvature."""
+def _objective(loss: Loss, family: Family) -> str:
+    """LightGBM's name for it. Where it has none, it is given the gradient and curvature in each round."""
     if loss == "deviance":
         return "cross_entropy" if family.is_binary else OBJECTIVES.get(family.power, "tweedie")
     if (loss in MARGIN_LOSSES) != family.is_binary:
         raise InputError(
             "Hinge and AdaBoost are for yes/no, and Huber and quantile for amounts. Choose another loss.", "loss"
         )
-    if loss not in MARGIN_LOSSES:
-        return loss
-
-    def derivatives(scores: Array, data: Any) -> tuple[Array, Array]:
-        by_row = margin_loss(loss, scores, data)
-        return by_row.gradient, by_row.curvature
-
-    return derivatives
+    return "none" if loss in MARGIN_LOSSES else loss
 
 
 def _monotone_directions(portfolio: Portfolio, settings: BoostingSettings) -> list[int]:

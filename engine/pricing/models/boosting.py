@@ -8,15 +8,15 @@ from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.model import Embedded, option
-from engine.core.progress import THREADS
 from engine.core.recipe import Names, checked
 from engine.core.results import Findings
 from engine.data.portfolio import Portfolio
 from engine.pricing.glm.scoring import Scorer
 from engine.pricing.learner_model import training_of
 from engine.pricing.learners.averaged_boosting import can_average, fit_averaged
-from engine.pricing.learners.boosting import Losses, fit_boosting
+from engine.pricing.learners.boosting import fit_boosting
 from engine.pricing.learners.boosting_settings import BoostingSettings, Loss
+from engine.pricing.learners.growing import Losses
 from engine.pricing.learners.trees import kernels
 from engine.pricing.model import Fit, PortfolioModel, Task
 from engine.pricing.models.auto_tariff import AutoTariff
@@ -107,7 +107,6 @@ class Boosting(PortfolioModel):
             tweedie_power=self.power,
             increasing=self.increasing,
             decreasing=self.decreasing,
-            threads=THREADS,
         )
 
     def fit(self, task: Task) -> Fit:

@@ -1,8 +1,9 @@
 """What gradient boosting shows."""
 
 from engine.core.results import Chart, Findings, Guide, Mark, Page, Table, column, info, metric, warning
-from engine.pricing.learners.boosting import BoostingFit, Losses
+from engine.pricing.learners.boosting import BoostingFit
 from engine.pricing.learners.boosting_settings import BoostingSettings
+from engine.pricing.learners.growing import Losses
 
 
 def boosting_findings(fit: BoostingFit, settings: BoostingSettings) -> Findings:

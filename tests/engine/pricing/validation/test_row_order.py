@@ -145,7 +145,6 @@ def test_the_number_of_threads_changes_nothing(model, monkeypatch):
     for threads in (1, 3):
         monkeypatch.setattr("engine.core.progress.THREADS", threads)
         monkeypatch.setattr("engine.core.progress.ROWS_FOR_THREADS", 1)
-        monkeypatch.setattr("engine.pricing.models.boosting.THREADS", threads)
         results.append(fit(model, book("none"), ROLES, split={"holdout": 0.2}, **QUICK.get(model, {})))
     assert_same(*results)
     assert np.array_equal(results[0].predictions, results[1].predictions, equal_nan=True)
