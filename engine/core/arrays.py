@@ -11,6 +11,7 @@ from engine.core.compiling import Kernel
 
 Array = NDArray[Any]
 CHUNK_ROWS = 1 << 15
+COMPILED_FROM_ROWS = 1_000_000
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -54,10 +55,29 @@ def chunks(rows: int, size: int = CHUNK_ROWS) -> list[slice]:
 
 def tally(codes: Array, amounts: Array | None, size: int) -> Array:
     """numpy's bincount, which would first copy all the codes to eight bytes each."""
+    if len(codes) > COMPILED_FROM_ROWS and codes.dtype in (np.uint8, np.uint16):
+        # With a place for every possible code, none can fall outside.
+        sums = np.zeros(max(256**codes.itemsize, size))
+        _add_by_code(sums, _read_only(codes), _read_only(np.asarray(() if amounts is None else amounts, float)))
+        return sums[:size].astype(int if amounts is None else float)
     if len(codes) <= CHUNK_ROWS or size > 2 * CHUNK_ROWS:
         return np.bincount(codes, amounts, size)
     parts = (np.bincount(codes[rows], None if amounts is None else amounts[rows], size) for rows in chunks(len(codes)))
     return cast(Array, sum(parts))
+
+
+@kernel
+def _add_by_code(sums: Array, codes: Array, amounts: Array) -> None:
+    """With no amounts, it counts the rows."""
+    for row in range(len(codes)):
+        sums[codes[row]] += amounts[row] if len(amounts) else 1.0
+
+
+def _read_only(values: Array) -> Array:
+    """numba compiles afresh for a read-only array, which is what pandas hands out, so all are made so."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
 
 
 def looked_up(values: Array, codes: Array) -> Array:

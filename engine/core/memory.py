@@ -8,6 +8,7 @@ from engine.core.errors import InputError
 # Less than this is never refused, as the system will find it.
 SMALL_BYTES = 100_000_000
 LARGE_FILE_BYTES = 1 << 26
+LONG_TABLE_ROWS = 1_000_000
 _QUICK_POOL = pa.default_memory_pool()
 
 
@@ -18,6 +19,12 @@ def choose_allocator(file_bytes: int) -> None:
 
 def release_memory() -> None:
     pa.system_memory_pool().release_unused()
+
+
+def release_after(rows: int) -> None:
+    """What one thread has freed is no use to the next, and after work on a long table it is worth giving back."""
+    if rows > LONG_TABLE_ROWS:
+        release_memory()
 
 
 def free_bytes() -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,9 @@ def _read(source: Source, progress: Progress, triangles: bool) -> list[Dataset]:
     datasets: list[Dataset] = []
     for sheet in sheets:
         sheet_source = source.but(sheet=sheet.name) if len(sheets) > 1 else source
-        for dataset in _on_sheet(sheet, sheet_source, progress, triangles and source.header_row is None):
+        read = partial(_on_sheet, sheet, sheet_source, progress, triangles and source.header_row is None)
+        # Putting millions of ids in order cannot be cancelled either.
+        for dataset in progress.wait_for(read):
             reading = dataset.reading.but(sheet=sheet.name or None)
             notes = [*sheet.notes, *_hidden_notes(sheet, dataset), *dataset.notes]
             datasets.append(

@@ -74,7 +74,8 @@ class StepContext:
         if change:
             self.record("", 0, {name: change})
         frame = dataset.frame.copy(deep=False)
-        frame[name] = values
+        # pandas would copy a bare array.
+        frame[name] = pd.Series(values, frame.index, copy=False) if isinstance(values, np.ndarray) else values
         if self.experience and name in self.experience.claim_columns:
             self.claims = None
         doubts = {other: doubt for other, doubt in dataset.doubts.items() if other != name}

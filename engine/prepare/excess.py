@@ -44,9 +44,11 @@ def without_caps(dataset: Dataset) -> Dataset:
 def keep_excess(context: StepContext, name: str, whole: Array) -> None:
     """Note how far a column falls short of its `whole` amounts."""
     capped = context.dataset.numbers(name)
-    known = (capped != 0) & ~np.isnan(capped + whole)
-    ratios = np.divide(whole - capped, capped, np.zeros(len(capped)), where=known)
-    if ratios.any() or EXCESS_RATIO + name in context.dataset.names:
+    cut = np.flatnonzero(whole != capped)
+    cut = cut[(capped[cut] != 0) & ~np.isnan(capped[cut] + whole[cut])]
+    ratios = np.zeros(len(capped))
+    ratios[cut] = (whole[cut] - capped[cut]) / capped[cut]
+    if len(cut) or EXCESS_RATIO + name in context.dataset.names:
         context.put(EXCESS_RATIO + name, ratios, recorded=True)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, total
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord
@@ -112,8 +112,8 @@ def _peril(dataset: Dataset, experience: Experience, record: PerilRecord) -> Per
 
 def actual_loading(dataset: Dataset, amount: str) -> float:
     """The excess over the cap / what is left under it."""
-    kept = np.nansum(dataset.numbers(amount))
-    return float(np.nansum(uncapped(dataset, amount)) / kept - 1) if kept > 0 else 0.0
+    kept = total(dataset.numbers(amount))
+    return total(uncapped(dataset, amount)) / kept - 1 if kept > 0 else 0.0
 
 
 def periods_of(dataset: Dataset) -> Periods:

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, unknown
+from engine.core.memory import release_after
 from engine.core.progress import Progress
 from engine.core.recipe import Data, Recipe, Roles, Source, checked
 from engine.data.dataset import Dataset, Preparation
@@ -174,6 +175,7 @@ def _replay(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress: Pr
         lessons.clear()
         # On a large table, one of a step's sorts or joins may outlast the wait that Cancel is allowed.
         dataset = progress.wait_for(partial(_apply_steps, recipe, raw, known, progress, training))
+        release_after(len(dataset.frame))
         assert dataset.preparation is not None
         if not lessons:
             return dataset

@@ -6,10 +6,11 @@
 The cap is applied after the trend, so that it stands at the cost level priced and inflation is not capped away.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from engine.core.arrays import Array, chunks
 from engine.core.errors import InputError
@@ -81,6 +82,16 @@ class Periods:
             starts = np.maximum(starts, experience.opening)
         stops = np.maximum(stops, starts)
         return cls(starts=starts, stops=stops, years=years, lengths=stops - starts if lengths is None else lengths)
+
+    @classmethod
+    def on_rows(cls, dataset: Dataset, experience: Experience, rows: Array) -> "Periods":
+        """Of some rows. Where each has its dates, the others need not be worked out."""
+        if not (experience.start and experience.end):
+            return cls.of(dataset, experience).take(rows)
+        dates = pd.DataFrame(
+            {name: dataset.stored(name).iloc[rows].array for name in (experience.start, experience.end)}
+        )
+        return cls.of(replace(dataset, frame=dates), experience)
 
     @property
     def middles(self) -> Array:
@@ -180,7 +191,7 @@ def joined(context: StepContext) -> tuple[Experience, JoinedClaims]:
 def restate(context: StepContext, experience: Experience, claims: JoinedClaims, entry: str) -> None:
     """Write every peril's columns and the totals afresh. Each peril's change is a line of the ledger."""
     row_count = len(context.parents)
-    periods = Periods.of(context.dataset, experience).take(claims.rows)
+    periods = Periods.on_rows(context.dataset, experience, claims.rows)
     counts = np.zeros(len(claims.rows))
     whole = np.zeros(len(claims.rows))
     capped = np.zeros(len(claims.rows))

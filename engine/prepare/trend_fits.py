@@ -126,8 +126,9 @@ class TimedBook:
         if peril.development and self.experience.reported_to:
             reported_to = end_in_years(self.experience.reported_to)
             known /= late_report_factors(peril.development.counts, self.periods, reported_to)[rows]
-        book = Portfolio(response=counts, exposure=known, weight=None, predictors=[], rows=rows)
-        book = with_fewer_claim_free(book, SAMPLE_SEED, strata=self.calendar.of_row[rows])
+        year = Predictor("", self.calendar.of_row[rows], levels=tuple(map(str, self.calendar.years)))
+        book = Portfolio(response=counts, exposure=known, weight=None, predictors=[year], rows=rows)
+        book = with_fewer_claim_free(book, SAMPLE_SEED)
         times = self.year_times[self.calendar.of_row[book.rows]]
         return self._slope(FREQUENCY, book.rows, book.response, book.volume, times)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from engine.core.arrays import Array, chunks
+from engine.core.memory import release_after
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
 from engine.core.results import Findings
@@ -54,6 +55,7 @@ def run_portfolio(
     relearning: Relearning | None = None,
 ) -> Outcome:
     """Fit a model, price every row and judge it. `preview` is given the model's own pages as soon as they exist."""
+    release_after(len(dataset.frame))
     started = perf_counter()
     setup = set_up(model, recipe, dataset, progress, memory)
     setup = replace(setup, task=replace(setup.task, relearning=relearning))

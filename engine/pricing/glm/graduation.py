@@ -13,7 +13,6 @@ Either is scaled so that the effects have a variance of 1. Merged levels share a
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from engine.core.arrays import Array
 from engine.data.predictors import MISSING, Predictor
@@ -104,7 +103,8 @@ def _curve_covariance(gaps: Array, shares: Array, correlation: float) -> Array:
 def membership(term: Levels, names: list[str]) -> Array:
     """A row for each of some unmerged levels, which flags its column of the term. The base's members flag none."""
     group_of = {level: group for group, members in term.coding.groups.items() for level in members}
-    columns = pd.Index(term.labels).get_indexer(pd.Index([group_of.get(name, name) for name in names]))
+    column_of = {label: column for column, label in enumerate(term.labels)}
+    columns = np.array([column_of.get(group_of.get(name, name), -1) for name in names])
     return np.asarray(columns[:, None] == np.arange(len(term.labels)), float)
 
 

@@ -76,11 +76,13 @@ class RiskPremium(Study):
         exposure = exposure_of(dataset, exposure_name)
         periods = periods_of(dataset)
         years = numbers("", periods.years)
+        all_claims = [claims_of(dataset, models.peril, periods) for models in peril_models]
+        # On a very large book it holds as much as all the rating factors.
+        del periods
 
         progress.report("Adding up the perils")
         balances = []
         by_year = []
-        all_claims = [claims_of(dataset, models.peril, periods) for models in peril_models]
         capped = np.zeros(len(exposure))
         loaded = np.zeros(len(exposure))
         actual = np.zeros(len(exposure))
@@ -115,7 +117,7 @@ class RiskPremium(Study):
             )
 
         exposed = exposure > 0
-        ranking = Ranking.of(capped[exposed] / exposure[exposed], exposure[exposed], actual[exposed])
+        ranking = Ranking.of_prices(capped[exposed] / exposure[exposed], exposure[exposed], actual[exposed])
         year_names = _year_names(years)
         findings = Findings(
             pages=[

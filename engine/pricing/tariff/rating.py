@@ -1,5 +1,6 @@
 """Rating tables: a base rate times one relativity from each table."""
 
+from dataclasses import replace
 from itertools import product
 from typing import ClassVar
 
@@ -90,7 +91,20 @@ class RatingTable(Stored):
 
     def exposures(self, predictors: Predictors, volume: Array) -> Array:
         """The total volume in each cell."""
+        predictors, volume = self._pooled(predictors, volume)
         return np.bincount(self.positions(predictors), volume, len(self.relativities))
+
+    def listed_exposures(self, predictors: Predictors, volume: Array) -> Array:
+        """The same, without the rows whose level is not listed, which belong to no cell."""
+        predictors, volume = self._pooled(predictors, np.nan_to_num(volume) if np.isnan(volume.sum()) else volume)
+        return self.exposures(predictors, np.where(np.isnan(self.looked_up(predictors)), 0, volume))
+
+    def _pooled(self, predictors: Predictors, volume: Array) -> tuple[Predictors, Array]:
+        """For a one-way table, one row for each of the predictor's values says all that the rows do."""
+        if len(self.axes) > 1:
+            return predictors, volume
+        predictor = predictors[self.axes[0].name]
+        return {self.axes[0].name: replace(predictor, codes=np.arange(predictor.size))}, predictor.totals(volume)
 
     def with_relativities(self, relativities: Array) -> "RatingTable":
         """The same cells, with other relativities."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.arrays import Array, looked_up, tally
+from engine.core.arrays import looked_up, ratio
 from engine.data.portfolio import Portfolio
 
 # A book with no more rows than this is never sampled.
@@ -22,10 +22,10 @@ MOST_DRAWN = 1_000_000
 LEAST_ROWS_A_LEVEL = 30
 
 
-def with_fewer_claim_free(portfolio: Portfolio, seed: int, strata: Array | None = None) -> Portfolio:
+def with_fewer_claim_free(portfolio: Portfolio, seed: int) -> Portfolio:
     """The sample, or an ordinary book as it is. The rows must be in standard order, or the file's would matter.
 
-    A row's chance is in proportion to its volume. Each of the `strata`, numbered from 0, keeps its volume exactly.
+    A row's chance is in proportion to its volume. The weights are then raked to the factors' true volumes.
     """
     is_claim_free = portfolio.response == 0
     claim_free = np.count_nonzero(is_claim_free)
@@ -33,21 +33,21 @@ def with_fewer_claim_free(portfolio: Portfolio, seed: int, strata: Array | None 
     if len(portfolio) <= MOST_UNSAMPLED or claim_free < 2 * wanted:
         return portfolio
     chances = portfolio.volume * (wanted / portfolio.volume.sum(where=is_claim_free))
-    for predictor in portfolio.predictors:
-        if predictor.values is None:
-            expected_rows = predictor.totals(chances)
-            if (expected_rows[expected_rows > 0] < LEAST_ROWS_A_LEVEL).any():
-                least_chances = LEAST_ROWS_A_LEVEL / np.maximum(predictor.totals(), 1)
-                np.maximum(chances, looked_up(least_chances, predictor.codes), out=chances)
+    factors = [predictor for predictor in portfolio.predictors if predictor.values is None]
+    for factor in factors:
+        expected_rows = factor.totals(chances)
+        if (expected_rows[expected_rows > 0] < LEAST_ROWS_A_LEVEL).any():
+            least_chances = LEAST_ROWS_A_LEVEL / np.maximum(factor.totals(), 1)
+            np.maximum(chances, looked_up(least_chances, factor.codes), out=chances)
     chances[~is_claim_free] = 1
     drawn = np.flatnonzero(np.random.default_rng(seed).random(len(portfolio)) < chances)
     sample = portfolio.at(drawn)
     weights = 1 / np.minimum(chances[drawn], 1)
-    if strata is not None:
-        count = int(strata.max()) + 1
-        whole = tally(strata, portfolio.volume * is_claim_free, count)
-        free = np.flatnonzero(sample.response == 0)
-        of_free = strata[drawn[free]]
-        estimated = tally(of_free, (sample.volume * weights)[free], count)
-        weights[free] *= whole[of_free] / estimated[of_free]
+    # Raking (Deming and Stephan 1940) ends on the factor of most levels, where the sample is thinnest.
+    claim_free_volume = portfolio.volume * is_claim_free
+    drawn_volume = sample.volume * is_claim_free[drawn]
+    for factor in sorted(factors, key=lambda factor: factor.size):
+        drawn_factor = factor.take(drawn)
+        corrections = ratio(factor.totals(claim_free_volume), drawn_factor.totals(drawn_volume * weights))
+        weights *= np.where(drawn_volume > 0, corrections[drawn_factor.codes], 1)
     return replace(sample, weight=sample.prior * weights)

@@ -165,8 +165,7 @@ def compare(
     if status == "restricted" and current is not None:
         axes = [_as_listed(axis, current) for axis in axes]
     flat = RatingTable(axes=axes, relativities=np.ones(np.prod([len(axis.levels) for axis in axes])))
-    # A row whose level is not listed belongs to no cell.
-    exposures = flat.exposures(predictors, np.nan_to_num(volume * flat.looked_up(predictors)))
+    exposures = flat.listed_exposures(predictors, volume)
     was = flat.relativities if current is None else restated(current, axes, predictors)
     aim = flat.relativities if indicated is None else restated(indicated, axes, predictors)
 

@@ -58,6 +58,8 @@ class Scored:
 
     @cached_property
     def ranking(self) -> Ranking:
+        if self.family.link == "log" and not self.family.is_binary:
+            return Ranking.of_prices(LINKS["log"].mean(self._eta(slice(None))), self.volume, self.portfolio.actual)
         return Ranking.pooled([self._ranking_of(rows) for rows in chunks(len(self.portfolio), RANKED_ROWS)])
 
     def _ranking_of(self, rows: slice) -> Ranking:

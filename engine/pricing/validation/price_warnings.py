@@ -24,7 +24,8 @@ def price_warnings(task: Task, family: Family, scorer: Scorer, expected: Array) 
     used = [predictor for predictor in portfolio.predictors if scorer.uses(predictor.name)]
     notes = [note for predictor in used for note in _outlier_warnings(task, predictor)]
     if family.power:
-        balance = portfolio.prior @ expected / portfolio.actual.sum()
+        modelled = expected.sum() if portfolio.weight is None else portfolio.weight @ expected
+        balance = modelled / portfolio.actual.sum()
         if abs(balance - 1) > OFF_BALANCE:
             notes.append(
                 warning(

@@ -10,6 +10,10 @@ from engine.data.predictors import numbers
 LIFT_BANDS = 10
 # Rates this close tie. A matrix product rounds identical rows differently by where they stand.
 ROUNDING = 1e-10
+MOST_RANKED_EXACTLY = 1_000_000
+# Of a float's 52 bits of precision, and the share of the highest rate below which all tie.
+DROPPED_BITS = 38
+LEAST_SHARE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,21 @@ class Ranking:
             volume=np.add.reduceat(pooled.totals(volume), firsts),
             actual=np.add.reduceat(pooled.totals(actual), firsts),
         )
+
+    @classmethod
+    def of_prices(cls, rates: Array, volume: Array, actual: Array) -> "Ranking":
+        """For rates that are never negative. In a very large book, those within about 0.005% tie, at their mean."""
+        highest = rates.max(initial=0)
+        if len(rates) <= MOST_RANKED_EXACTLY or not 0 < highest < np.inf:
+            return cls.of(rates, volume, actual)
+        # Read as integers, positive floats are in order. So their leading bits number the steps without any sorting.
+        steps = np.maximum(rates, highest * LEAST_SHARE).view(np.int64)
+        steps >>= DROPPED_BITS
+        steps -= steps.min()
+        volumes = np.bincount(steps, volume)
+        used = volumes > 0
+        expected = np.bincount(steps, volume * rates)
+        return cls(rates=expected[used] / volumes[used], volume=volumes[used], actual=np.bincount(steps, actual)[used])
 
     @classmethod
     def pooled(cls, parts: list["Ranking"]) -> "Ranking":

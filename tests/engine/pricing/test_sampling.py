@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.core import arrays
 from engine.core.progress import Progress
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor
 from engine.opening import read_data
 from engine.prepare.cover import by_day
 from engine.pricing.tariff import sampling
+from engine.pricing.validation import ranking
 from engine.run import run
 from tests.support import recipe_for
 
@@ -44,17 +46,16 @@ def test_an_ordinary_book_is_not_sampled():
     assert sampling.with_fewer_claim_free(portfolio, 1) is portfolio
 
 
-def test_the_sample_keeps_the_claims_every_level_and_each_stratum_s_volume(monkeypatch):
+def test_the_sample_keeps_the_claims_every_level_and_its_volume(monkeypatch):
     as_if_large(monkeypatch)
     frame = book()
     codes = np.where(np.arange(ROWS) < 200, np.arange(ROWS), 200).astype(np.uint8)
     portfolio = portfolio_of(frame, [Predictor("Code", codes, tuple(map(str, range(201))))])
-    strata = frame.Age.to_numpy() // 20
-    sample = sampling.with_fewer_claim_free(portfolio, 1, strata)
+    sample = sampling.with_fewer_claim_free(portfolio, 1)
     assert len(sample) < ROWS / 4
     assert sample.actual.sum() == portfolio.actual.sum()
     assert sample.predictors[0].totals().all()
-    assert np.bincount(strata[sample.rows], sample.volume) == pytest.approx(np.bincount(strata, portfolio.volume))
+    assert sample.predictors[0].totals(sample.volume) == pytest.approx(portfolio.predictors[0].totals(portfolio.volume))
 
 
 def test_a_sampled_search_finds_the_same_tariff_in_any_row_order_and_says_so(monkeypatch):
@@ -83,3 +84,24 @@ def test_a_table_of_days_gives_what_the_function_gives(odd_one):
     dates = np.datetime64("1970-01-01") + np.random.default_rng(1).integers(0, 900, 5000).astype("timedelta64[D]")
     dates[7] = odd_one
     np.testing.assert_array_equal(by_day(months, dates), months(dates))
+
+
+def test_a_very_large_book_s_ranking_in_steps_has_the_exact_gini_and_totals(monkeypatch):
+    random = np.random.default_rng(2)
+    rates = np.append(random.lognormal(-3, 0.5, ROWS), 0)
+    volume = random.uniform(0.1, 1, len(rates))
+    actual = random.poisson(rates * volume).astype(float)
+    exact = ranking.Ranking.of_prices(rates, volume, actual)
+    monkeypatch.setattr(ranking, "MOST_RANKED_EXACTLY", 1000)
+    stepped = ranking.Ranking.of_prices(rates, volume, actual)
+    assert len(stepped.rates) < len(exact.rates)
+    assert stepped.gini(False) == pytest.approx(exact.gini(False), abs=1e-5)
+    assert stepped.rates @ stepped.volume == pytest.approx(rates @ volume)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_the_compiled_tally_is_numpy_s(monkeypatch, kind):
+    monkeypatch.setattr(arrays, "COMPILED_FROM_ROWS", 10)
+    codes = np.random.default_rng(1).integers(0, 200, 1000).astype(kind)
+    for amounts in (None, np.arange(1000.0), codes > 100):
+        np.testing.assert_array_equal(arrays.tally(codes, amounts, 210), np.bincount(codes, amounts, 210), strict=True)
