@@ -31,6 +31,8 @@ FITS = [
     ("glm", AMOUNTS, {"family": "gamma", "terms": {"age": {"shape": "spline"}}}),
     ("glm", MANY_LEVELS, {"terms": {"code": {"shape": "credibility"}}}),
     ("minimum_bias", COUNTS | {"predictors": ["area", "cover"]}, {}),
+    ("auto_tariff", COUNTS, {}),
+    ("auto_tariff", MANY_LEVELS, {}),
     ("reserving_glm", {}, {}),
     ("tree", COUNTS, {"min_leaf": 3}),
     ("tree", MANY_LEVELS, {"min_leaf": 3}),

@@ -28,6 +28,7 @@ class AutoTariff(LinearModel):
     """
 
     title = "Automatic tariff"
+    starts_uncompiled = True
     shrinks = True
     fits_a_constant = True
     complexity = ("tables", (0, 1, 2, 4, 8))
