@@ -10,13 +10,15 @@ from engine.core.results import Check, Cure, Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.pages.indication.methods import TAB as INDICATION_TAB
-from engine.pricing.pages.review.basis import BASIS_TAB, review_basis
+from engine.pricing.pages.review.basis import BASIS_TAB, review_basis, with_what_changes
+from engine.pricing.pages.review.overrides import override_findings
 from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.risk_premium import MODELS_TAB, PERILS_TAB, RECONCILIATION_TAB
 from engine.pricing.review.brief import ReviewBrief
 from engine.pricing.review.commercial import commercial_layer
 from engine.pricing.review.default_runs import lacking_in_renewals, leaks_among, likely_factors
 from engine.pricing.review.held_inputs import held_entries, shown_by_holder
+from engine.pricing.review.margin import loaded_claims
 from engine.pricing.review.peril_models import exposure_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.renewal_prices import Pricing
@@ -83,10 +85,8 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         # A restricted table may read a column that the risk premium does not, or have no row for a new level.
         if any(not risk.uses(name) or review.is_open(name) != risk.is_open(name) for name in tables.tariff.factors):
             ready = priceable(dataset, model, risk.covers, book, progress)
-        risk_premium = risk_premiums(risk, model, ready.dataset, progress)
-        priced = commercial_layer(
-            self, inquiry, book, ready.dataset, tables.tariff, tables.current, risk_premium, indication
-        )
+        claims = loaded_claims(risk_premiums(risk, model, ready.dataset, progress), indication)
+        priced = commercial_layer(self, inquiry, book, ready.dataset, tables.tariff, tables.current, claims, indication)
         review = review.model_copy(update={"pricing": priced.pricing})
 
         findings = review_basis(dataset)
@@ -109,9 +109,11 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
             Findings(pages=priced.calculator),
             indicated.model_copy(update={"pages": []}),
             findings,
+            override_findings(self.risk_premium, dataset.steps),
             _reconciled(risk_run.findings),
         ]
         findings = _joined(parts, dataset).model_copy(update={"context": findings.context})
+        findings = with_what_changes(findings, self.minimum_premium)
         return Outcome(findings=findings, fitted=model.model_copy(update={"scorer": review}))
 
     def _indications_premium(self) -> str | None:

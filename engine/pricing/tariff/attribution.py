@@ -86,8 +86,12 @@ class Attribution:
 
 
 def attribute(new: Departures, old: Departures, term: Array, current: Array, price: Array) -> Attribution:
-    """amount = L(price, current premium) * the cause's part of ln(price / current premium)."""
-    scale = log_mean(price, current)
+    """amount = L(tariff premium, current premium) * the cause's part of ln(tariff premium / current premium).
+
+    The limits come after the tables, so their amount is simply the price less the tariff premium.
+    """
+    tariff_premium = new.rate * term
+    scale = log_mean(tariff_premium, current)
     by_factor = {}
     for factors in new.by_table | old.by_table:
         effect = new.by_table.get(factors, 0) - old.by_table.get(factors, 0)
@@ -97,5 +101,5 @@ def attribute(new: Departures, old: Departures, term: Array, current: Array, pri
         by_factor=by_factor,
         fixed=scale * (new.by_fixed - old.by_fixed),
         off_tariff=scale * np.log(old.rate * term / current),
-        limits=scale * np.log(price / (new.rate * term)),
+        limits=price - tariff_premium,
     )

@@ -40,6 +40,19 @@ def review_basis(dataset: Dataset) -> Findings:
     )
 
 
+def with_what_changes(findings: Findings, minimum: float) -> Findings:
+    """Above the Summary's chart: the minimum premium, and the factors that are new or dropped."""
+    lines = [f"Minimum premium {shown('money', minimum)}"] if minimum else []
+    for figure in findings.metrics:
+        if figure.key in ("new_factors", "dropped_factors") and figure.value:
+            lines.append(f"{figure.title}: {figure.value}")
+    if not lines:
+        return findings
+    context = Context(measure=". ".join(lines))
+    pages = [page.model_copy(update={"context": context}) if page.is_answer else page for page in findings.pages]
+    return findings.model_copy(update={"pages": pages})
+
+
 def in_full(day: date | None) -> str:
     """Such as 1 January 2027."""
     return f"{day.day} {day:%B %Y}" if day else ""

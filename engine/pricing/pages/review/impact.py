@@ -43,7 +43,7 @@ def impact_findings(book: PricedBook, current: RatingTariff | None, current_fact
     if current is not None:
         explained = rows[current.rates(current_factors, len(book.order))[rows] > 0]
         if len(explained):
-            causes = _causes(_attribution(book, current, current_factors, explained), explained, len(book.order))
+            causes = _causes(book, _attribution(book, current, current_factors, explained), explained)
             findings += Findings(pages=[_causes_page(book, causes, explained)])
         if len(explained) < len(rows):
             lacking = counted(len(rows) - len(explained), "renewal")
@@ -127,21 +127,25 @@ def _attribution(book: PricedBook, current: RatingTariff, current_factors: Predi
     return attribute(new, old, risks.term, risks.current, book.prices.final[rows])
 
 
-def _causes(attribution: Attribution, rows: Array, size: int) -> dict[str, Array]:
+def _causes(book: PricedBook, attribution: Attribution, rows: Array) -> dict[str, Array]:
     """Each cause's amount on every row of the book, with the factors that move most first."""
     factors = sorted(attribution.by_factor.items(), key=lambda factor: -np.abs(factor[1]).sum())
+    minimum = (book.prices.with_minimum - book.prices.tariff_premium)[rows]
+    caps = (book.prices.capped - book.prices.with_minimum)[rows]
     named = [
         ("Overall level", attribution.overall),
         *factors,
         ("Fixed amount", attribution.fixed),
         ("Off the current tariff", attribution.off_tariff),
-        ("Caps and minimum", attribution.limits),
+        ("Minimum", minimum),
+        ("Caps", caps),
+        ("Rounding", attribution.limits - minimum - caps),
     ]
     causes = {}
     for name, amounts in named:
         if name not in attribution.by_factor and np.allclose(amounts, 0):
             continue
-        causes[name] = np.full(size, np.nan)
+        causes[name] = np.full(len(book.order), np.nan)
         causes[name][rows] = amounts
     return causes
 
@@ -159,7 +163,7 @@ def _causes_page(book: PricedBook, causes: dict[str, Array], rows: Array) -> Pag
         column("net", "Net, of current premium", "percent", net / current, net.sum() / current),
     ]
     title = "What moves premiums, against the current tariff"
-    marks = [Mark(kind="bars", y="rises"), Mark(kind="bars", y="falls")]
+    marks = [Mark(kind="bars", y="rises", palette_place=1), Mark(kind="bars", y="falls", palette_place=0)]
     chart = Chart(title=title, x="cause", y_title="Premium", marks=marks, horizontal=True)
     return Page(tab=TAB, name="Causes", chart=chart, tables=[Table(key="causes", title=title, columns=columns)])
 

@@ -28,7 +28,7 @@ from engine.core.results import (
 )
 from engine.pricing.review.expense_options import ExpenseOptions
 from engine.pricing.review.held_inputs import passed_on
-from engine.pricing.review.indication.options import address_of
+from engine.pricing.review.margin import Margin, indications_cell
 from engine.pricing.review.price_options import PRICE_OPTION, PriceOptions, indicated_change
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks
 
@@ -46,7 +46,16 @@ TYPED: dict[str, Meaning] = {
 # The indication's options that are typed here too.
 SHARES = ("expenses", "commission", "profit")
 EXPENSES: dict[str, Meaning] = {**dict.fromkeys(SHARES, "percent"), "fixed_expense": "money"}
-HEADLINES = ("indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio")
+HEADLINES = (
+    "indicated_change",
+    "achieved_change",
+    "new_business_change",
+    "expected_loss_ratio",
+    "combined_ratio",
+    "expected_profit",
+)
+# A target that gives up more than this share of the indicated premium needs a reason.
+LARGE_SHORTFALL = 0.03
 # Tables that the caps move by more than this misprice new business.
 LARGE_OFF_BALANCE = 0.1
 
@@ -71,8 +80,9 @@ def price_findings(
         Table(key=LIMITS, title="The target that Lossworks balances to, the caps and the minimum", columns=typed),
         _loadings(balanced.rules, indication),
     ]
+    margin = Margin.of(prices.final, claims, risks.term, indication)
     findings = Findings(
-        metrics=_metrics(balanced, risks, prices, claims, target),
+        metrics=[*_metrics(balanced, risks, prices, target), *_margin_metrics(margin)],
         headlines=[Headline(key=key) for key in HEADLINES],
         checks=_checks(options, balanced, risks, prices, target),
     )
@@ -81,6 +91,7 @@ def price_findings(
         return findings + Findings(
             pages=[Page(tab=TAB, tables=grids)], notes=[info(text)], headlines=[Headline(key="renewal_premium")]
         )
+    findings = Findings(checks=_low_target(options, indicated_change(indication), margin)) + findings
     steps = _steps(balanced, risks, prices)
     marks = [Mark(kind="waterfall", y="amount", levels=(steps.rows - 1,))]
     chart = Chart(title="Change in premium", x="step", y_title="Premium", marks=marks)
@@ -92,7 +103,7 @@ def _loadings(rules: PriceRules, indication: Findings) -> Table:
     formulas = {figure.key: figure.formula for figure in indication.metrics}
     columns = []
     for name, meaning in EXPENSES.items():
-        if found := _indications_cell(indication, name):
+        if found := indications_cell(indication, name):
             cell, value, field = found
             title = ExpenseOptions.model_fields[name].title or name
             typed = column(name, title, meaning, [value]).typed([passed_on(field, "indication")])
@@ -112,17 +123,6 @@ def _loadings(rules: PriceRules, indication: Findings) -> Table:
         loading("variable_share", "All shares of premium", "percent", rules.variable_share),
     ]
     return Table(key=LOADINGS, title="Expenses, which the indication shares", columns=columns)
-
-
-def _indications_cell(indication: Findings, name: str) -> tuple[str, Cell, Input] | None:
-    """The first in which this option is typed: its reference, its value and its input."""
-    address = address_of(name)
-    for table in (table for page in indication.pages for table in page.tables):
-        for cells in table.columns:
-            for row, field in cells.inputs.items():
-                if field.address == address:
-                    return ref(table.key, cells.key, row), cells.values[row], field
-    return None
 
 
 def _typed(options: PriceOptions, name: str, meaning: Meaning, indicated: float | None) -> Column:
@@ -162,7 +162,7 @@ def _steps(balanced: Balance, risks: Risks, prices: Prices) -> Table:
         column("step", "Step", "text", list(moves)),
         column("rows", "Renewals", "count", [np.count_nonzero(move[compared]) for move in moves.values()]),
         column("share", "Change", "percent", amounts / risks.current[compared].sum()),
-        column("amount", "Premium", "money", amounts).hidden(),
+        column("amount", "Premium", "money", amounts),
     ]
     return Table(key="price_steps", title="What each rule adds or costs", columns=columns)
 
@@ -173,14 +173,37 @@ def achieved_change(risks: Risks, prices: Prices) -> float:
     return float(prices.final[compared].sum() / risks.current[compared].sum() - 1)
 
 
-def _metrics(balanced: Balance, risks: Risks, prices: Prices, claims: Array, target: float | None) -> list[Metric]:
+def _margin_metrics(margin: Margin | None) -> list[Metric]:
+    if margin is None:
+        return []
+    profit = round(margin.profit)
+    return [
+        metric("expected_loss_ratio", "Expected loss and LAE ratio", "percent", margin.loss_ratio),
+        metric("combined_ratio", "Expected combined ratio", "percent", margin.combined_ratio),
+        metric("expected_profit", "Expected profit or shortfall", "money", profit),
+    ]
+
+
+def _low_target(options: PriceOptions, indicated: float | None, margin: Margin | None) -> list[Check]:
+    target = options.target_change
+    if target is None or indicated is None or margin is None or options.price_reasons.get("target_change"):
+        return []
+    if (1 + target) / (1 + indicated) > 1 - LARGE_SHORTFALL:
+        return []
+    outcome = "shortfall" if margin.profit < 0 else "profit"
+    evidence = (
+        f"The expected combined ratio is {margin.combined_ratio:.1%}, a {outcome} of {abs(margin.profit):,.0f}. "
+        "No reason is given for the target."
+    )
+    title = f"The target of {target:+.1%} is well below the indicated {indicated:+.1%}"
+    return [Check(id="target_below_indication", title=title, evidence=evidence, tab=TAB)]
+
+
+def _metrics(balanced: Balance, risks: Risks, prices: Prices, target: float | None) -> list[Metric]:
     priced = np.isfinite(prices.final)
-    costed = priced & np.isfinite(claims)
-    loss_ratio = claims[costed].sum() / prices.final[costed].sum() if costed.any() else None
     metrics = [
         metric("renewals", "Renewals priced", "count", priced.sum()),
         metric("renewal_premium", "Premium offered", "money", prices.final[priced].sum()),
-        metric("expected_loss_ratio", "Expected loss ratio", "percent", loss_ratio),
         metric("price_level", "Level of the tables", "factor", balanced.rules.level),
         metric(
             "at_minimum",
@@ -193,8 +216,11 @@ def _metrics(balanced: Balance, risks: Risks, prices: Prices, claims: Array, tar
     if not compared.any():
         return [metric("achieved_change", "Achieved change", "percent", None), *metrics]
     held = (prices.capped - prices.with_minimum)[compared]
+    # What the same risks would pay with no cap to hold them.
+    as_new_business = prices.with_minimum[compared].sum() / risks.current[compared].sum() - 1
     return [
         metric("achieved_change", "Achieved change", "percent", achieved_change(risks, prices)),
+        metric("new_business_change", "Change for new business", "percent", as_new_business),
         metric("target_change", "Target change", "percent", target),
         *metrics,
         metric("current_premium", "Current premium", "money", risks.current[compared].sum()),

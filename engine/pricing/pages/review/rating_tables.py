@@ -12,12 +12,14 @@ from engine.core.results import (
     Findings,
     Input,
     Mark,
+    Metric,
     Note,
     Page,
     Table,
     Tool,
     column,
     info,
+    metric,
     ref,
     warning,
 )
@@ -69,7 +71,8 @@ def factor_findings(
         shape = table.selected.shape
         if table.is_rated and len(shape) > 1 and shape[1] <= MOST_COLUMNS:
             pages.append(_grid_page(part, table))
-    return Findings(pages=pages, checks=_unexplained(parts)) + lapsed_findings(parts, selections, TAB)
+    metrics = _factor_changes(parts) if has_current else []
+    return Findings(metrics=metrics, pages=pages, checks=_unexplained(parts)) + lapsed_findings(parts, selections, TAB)
 
 
 def restriction_notes(parts: Sequence[SelectedPart], judgement: Judgement) -> list[Note]:
@@ -100,9 +103,33 @@ def _status(table: Compared, has_current: bool) -> str:
         return "Restricted: typed" if table.typed else "Restricted"
     if not table.is_indicated:
         return "Kept in part" if table.is_rated else "Dropped"
-    if table.typed:
-        return f"{len(table.typed):,} typed"
-    return "New" if has_current and table.current is None else "Indicated"
+    states = ["new"] if has_current and table.current is None else []
+    if _is_all_typed(table):
+        states.append("typed")
+    else:
+        if table.selection.share not in (None, 1):
+            states.append("part of the way" if table.selection.share else "not moved")
+        if table.typed:
+            states.append(f"{len(table.typed):,} typed")
+    return ", ".join(states).capitalize() or "Indicated"
+
+
+def _is_all_typed(table: Compared) -> bool:
+    """Whether no cell with exposure is left to follow the indicated relativities."""
+    return set(np.flatnonzero(table.exposures).tolist()) <= set(table.typed)
+
+
+def _factor_changes(parts: Sequence[SelectedPart]) -> list[Metric]:
+    """Against the current tariff, over all the parts."""
+    tables = [table for selected in parts for table in selected.tables]
+    now = [axis.name for table in tables if table.is_rated for axis in table.selected.axes]
+    before = [axis.name for table in tables if table.current is not None for axis in table.selected.axes]
+    new = [name for name in dict.fromkeys(now) if name not in before]
+    dropped = [name for name in dict.fromkeys(before) if name not in now]
+    return [
+        metric("new_factors", "New factors", "text", listing(new) or None),
+        metric("dropped_factors", "Dropped factors", "text", listing(dropped) or None),
+    ]
 
 
 def _address(sets: str, table: Compared, form: str) -> Address:
@@ -129,11 +156,15 @@ def _share(table: Compared) -> float | None:
     return 1.0 if table.selection.share is None else table.selection.share
 
 
+def _share_in_use(table: Compared) -> float | None:
+    return None if _is_all_typed(table) and table.selection.share is None else _share(table)
+
+
 def _overview(parts: Sequence[SelectedPart], form: str, has_current: bool) -> Page:
     tables = [table for selected in parts for table in selected.tables]
     names = [_name(selected.part, table) for selected in parts for table in selected.tables]
     exposed = [table.selected.relativities[table.exposures > 0].tolist() for table in tables]
-    shares = column("share", "Moved to indicated", "percent", map(_share, tables))
+    shares = column("share", "Moved to indicated", "percent", map(_share_in_use, tables))
     columns = [
         column("table", "Table", "text", names),
         column("status", "Status", "text", [_status(table, has_current) for table in tables]),
@@ -171,7 +202,8 @@ def _table_page(part: TariffPart, table: Compared, position: int, form: str, has
     tables = [Table(key=part_table_key(part, selected), title=title, columns=columns)]
     if table.status == "free":
         share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
-        share = share.live([ref(TABLES, "share", position)])
+        if _share_in_use(table) is not None:
+            share = share.live([ref(TABLES, "share", position)])
         start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
         tables.append(Table(key=f"share:{part.name}:{selected.name}", title="Part of the way", columns=[start, share]))
     chart = _chart(selected, title, current is not None)
@@ -281,5 +313,5 @@ def _unexplained(parts: Sequence[SelectedPart]) -> list[Check]:
     if not names:
         return []
     title = f"No reason is given for the selections in {listing(names, 2)}"
-    evidence = "Type one beside a changed cell of each table, for the reviewer."
+    evidence = "A reviewer needs one for each table, beside a changed cell."
     return [Check(id="no_selection_reason", title=title, evidence=evidence, tab=TAB, page=names[0])]

@@ -140,7 +140,7 @@ def test_a_fleet_pays_for_all_its_vehicles(for_a_year):
 def test_a_target_out_of_reach_keeps_the_caps_and_its_cure_meets_it(options, nearest):
     findings = priced({"Premium": CURRENT}, **options).findings
     assert findings.value("achieved_change") == pytest.approx(nearest)
-    (check,) = findings.checks
+    (check,) = (check for check in findings.checks if check.id != "target_below_indication")
     assert check.id == "target_out_of_reach"
     cured = changed(Recipe(model="rate_review", data={"path": "none"}, options=options), check.cure.changes)
     achieved = priced({"Premium": CURRENT}, **cured.options).findings.value("achieved_change")

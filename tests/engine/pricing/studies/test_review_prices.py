@@ -58,7 +58,10 @@ def test_the_exported_prices_keep_the_caps_and_meet_the_target(project):
     assert rows["prediction"].sum() / rows["CurrentPremium"].sum() == pytest.approx(1.04, abs=1e-11)
     findings = result.findings
     headlines = [figure.metric.key for figure in findings.figures()]
-    assert headlines == ["indicated_change", "achieved_change", "renewals_capped", "expected_loss_ratio"]
+    assert headlines == [
+        *("indicated_change", "achieved_change", "new_business_change"),
+        *("expected_loss_ratio", "combined_ratio", "expected_profit"),
+    ]
     assert findings.answer_page().tables[0].key == "renewal_changes"
     assert findings.value("expected_loss_ratio") == pytest.approx(rows["risk_premium"].sum() / rows["prediction"].sum())
     assert findings.table("causes")["net"].total == pytest.approx(0.04)
