@@ -10,6 +10,7 @@ precision is strength * S / phi, which is the penalty strength * b'Sb / 2 on hal
 Either is scaled so that the effects have a variance of 1. Merged levels share an effect and keep their members' prior.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,12 +109,18 @@ def membership(term: Levels, names: list[str]) -> Array:
     return np.asarray(columns[:, None] == np.arange(len(term.labels)), float)
 
 
-def graduation_penalty(term: Levels, scale: Scale, correlation: float | None, jumps: tuple[float, ...] = ()) -> Array:
-    """S for the term's columns. The intercept takes up any common shift, and a jump's step is free."""
+def graduation_penalty(
+    term: Levels, scale: Scale, correlation: float | None, jumps: tuple[float, ...] = (), fixed: Collection[str] = ()
+) -> Array:
+    """S for the term's columns. The intercept takes up any common shift, and a jump's step is free.
+
+    A `fixed` relativity is a judgement and no evidence of its neighbours', so it is free too.
+    """
     names = [*scale.names, NEW_LEVEL] if term.takes_new_levels else scale.names
     members = membership(term, names)
     free = [np.ones(len(names)), *(scale.step_at(edge).astype(float) for edge in jumps if scale.means is not None)]
-    columns = np.column_stack([members, *free])
+    is_fixed = np.isin(term.labels, list(fixed))
+    columns = np.column_stack([members, *free, members[:, is_fixed]])
     # Independent levels are already white, so thousands of them need no matrix of their own.
     if scale.means is not None or correlation:
         covariance = np.eye(len(names))
@@ -122,6 +129,7 @@ def graduation_penalty(term: Levels, scale: Scale, correlation: float | None, ju
         columns = np.linalg.solve(np.linalg.cholesky(covariance + 1), columns)
     white, white_free = np.hsplit(columns, [len(term.labels)])
     penalised = white - white_free @ np.linalg.lstsq(white_free, white, rcond=None)[0]
+    penalised[:, is_fixed] = 0
     return np.asarray(penalised.T @ penalised)
 
 

@@ -133,7 +133,10 @@ def level_part(term: Levels, options: TermOptions) -> Part:
         indicators = (np.array(ordered)[:, None] == np.array(term.labels)).astype(float)
         constraints = _monotone(indicators, options)
         _check_fixed_order(term, ordered, options)
-    penalty = np.ones(len(term.labels)) if term.base is None else None
+    penalty = None
+    if term.base is None:
+        # A fixed level is no evidence of how far the others spread.
+        penalty = np.where(np.isin(term.labels, list(options.fixed)), 0.0, 1.0)
     return Part(term, penalty=penalty, constraints=constraints, fixed=options.fixed, strength=options.strength)
 
 
@@ -177,7 +180,7 @@ def graduated_part(term: Levels, scale: Scale, options: TermOptions) -> Part:
             directions = dict(zip(ordered, signs.tolist(), strict=False))
     return Part(
         term,
-        penalty=graduation_penalty(term, scale, options.correlation, options.jumps),
+        penalty=graduation_penalty(term, scale, options.correlation, options.jumps, options.fixed),
         constraints=constraints,
         fixed=options.fixed,
         strength=options.strength,

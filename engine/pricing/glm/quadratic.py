@@ -52,11 +52,15 @@ def aliased_columns(gram: Array, sizes: Array, progress: Progress) -> Array:
 
 
 def pushback(shortfalls: Array, coupling: Array) -> Array:
-    """The multipliers that make every constraint hold: the dual of a quadratic programme, by NNLS."""
+    """The multipliers that make every constraint hold: the dual of a quadratic programme, by NNLS.
+
+    The steps between two fixed levels add up to a constant, so `coupling` is singular. The room that they share lies
+    in its null space, which a slight ridge keeps. Without it they would all be made equal.
+    """
     from scipy.optimize import nnls
 
     values, vectors = np.linalg.eigh(coupling)
-    kept = values > 1e-13 * values[-1]
-    roots = np.sqrt(values[kept])
-    vectors = vectors[:, kept]
+    if values[-1] <= 0:
+        return np.zeros(len(values))
+    roots = np.sqrt(np.maximum(values, 1e-13 * values[-1]))
     return np.asarray(nnls((vectors * roots).T, shortfalls @ vectors / roots, maxiter=100 * len(values))[0])
