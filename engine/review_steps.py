@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.recipe import Data, Recipe, Source
+from engine.core.recipe import Data, Recipe, Roles, Source
 from engine.core.results import warning
 from engine.data.dataset import Dataset
 from engine.new_review import MODEL, Plan, plan_review
@@ -28,6 +28,8 @@ class Answers:
     effective: date | None = None
     valuation: date | None = None
     expenses: float = 0
+    # The factors that no model is to try, and that the tariff bans.
+    excluded: tuple[str, ...] = ()
     # Settings of the join, such as its peril and its amount.
     columns: dict[str, Any] = field(default_factory=dict)
 
@@ -44,7 +46,19 @@ def first_plan(tables: dict[Use, Dataset], answers: Answers, progress: Progress)
     recipe = Recipe(
         model=MODEL, data=Data(**dict(policies.source)), steps=tuple(steps), options={"expenses": answers.expenses}
     )
-    return plan_review(recipe, policies, progress, list(tables.values()))
+    plan = plan_review(recipe, policies, progress, list(tables.values()))
+    tried = factors_tried(plan)
+    banned = [name for name in tried if name in answers.excluded]
+    if not banned:
+        return plan
+    roles = Roles(predictors=tuple(name for name in tried if name not in banned))
+    recipe = recipe.but(steps=plan.dataset.steps, roles=roles, options=recipe.options | {"banned": banned})
+    return plan_review(recipe, plan.dataset, progress)
+
+
+def factors_tried(plan: Plan) -> list[str]:
+    """By any of its models."""
+    return list(dict.fromkeys(name for recipe in plan.recipes for name in recipe.roles.predictors or ()))
 
 
 def lasting_tables(dataset: Dataset) -> list[Dataset]:

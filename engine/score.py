@@ -18,6 +18,7 @@ from engine.data.unknown_codes import as_answered
 from engine.prepare.new_business import new_business
 from engine.prepare.replay import with_steps
 from engine.pricing.pages.controls import held_notes
+from engine.pricing.review.price_list import PRICE
 from engine.pricing.review.renewal_prices import stands_in
 from engine.pricing.review.renewals import renewal_book
 from engine.pricing.review.reviewed import ReviewModel, priced_file
@@ -88,8 +89,13 @@ def beside(dataset: Dataset, predictions: Array, model: FittedModel) -> Dataset:
     return dataset.with_column(PREDICTION, pd.Categorical.from_codes(likeliest, pd.Index(model.classes)))
 
 
-def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
-    """Price a new file, replaying only the steps that derive the model's rating factors."""
+def score(
+    trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress, to_hand_over: bool = False
+) -> Scores:
+    """Price a new file, replaying only the steps that derive the model's rating factors.
+
+    `to_hand_over` makes a rate review's prices a price list.
+    """
     if result.fitted is None:
         raise InputError(f"{result.name} is not a portfolio model, so it cannot score rows.")
     model = result.fitted.held()
@@ -97,7 +103,7 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
     if unknown := set(unseen.mapping) - offered:
         raise InputError(f"{result.name} has no predictor named {listing(unknown)}. Check the levels to map.")
     if isinstance(model.scorer, ReviewModel | RiskModel):
-        return _reviewed(trained_on, result, new, unseen, progress)
+        return _reviewed(trained_on, result, new, unseen, progress, to_hand_over and is_review(result))
     business = new_business(trained_on, result.recipe.roles, model, new)
     dataset = with_steps(business.dataset, business.steps, progress)
     notes = [*held_notes(result.fitted.controls), *business.notes, *new.notes]
@@ -128,11 +134,14 @@ def score(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, pro
     return Scores(replace(scored, notes=notes, label=f"scored by {result.name}"), unseen_levels)
 
 
-def _reviewed(trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress) -> Scores:
+def _reviewed(
+    trained_on: Dataset, result: Result, new: Dataset, unseen: Unseen, progress: Progress, to_hand_over: bool
+) -> Scores:
     """A rate review prices every row, and names what it had to assume."""
     assert result.fitted is not None
-    priced = priced_file(trained_on, result.fitted, new, unseen.mapping, progress)
-    summary = info(f"Priced by {result.name}. The prices total {np.nansum(priced.frame[PREDICTION]):,.0f}.")
+    priced = priced_file(trained_on, result.fitted, new, unseen.mapping, progress, to_hand_over=to_hand_over)
+    total = np.nansum(priced.frame[PRICE if to_hand_over else PREDICTION])
+    summary = info(f"Priced by {result.name}. The prices total {total:,.0f}.")
     notes = [*priced.notes, summary, *new.notes]
     return Scores(replace(priced, notes=notes, label=f"priced by {result.name}"), unseen_levels={})
 
@@ -142,10 +151,12 @@ def is_review(result: Result) -> bool:
     return result.fitted is not None and isinstance(result.fitted.scorer, ReviewModel)
 
 
-def predicted_rows(dataset: Dataset, result: Result, progress: Progress) -> Dataset | None:
+def predicted_rows(dataset: Dataset, result: Result, progress: Progress, to_hand_over: bool = False) -> Dataset | None:
     """A run's own file with its predictions, or a rate review's renewals with their prices."""
     if result.fitted and is_review(result):
-        return priced_file(dataset, result.fitted, renewal_book(dataset), {}, progress, stands_in(dataset))
+        return priced_file(
+            dataset, result.fitted, renewal_book(dataset), {}, progress, stands_in(dataset), to_hand_over
+        )
     if result.fitted is None or result.predictions is None:
         return None
     return with_predictions(dataset, result.predictions, result.fitted)

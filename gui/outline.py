@@ -1,6 +1,7 @@
 """What the navigator lists: each data set, its runs and their segments, each with its condition."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -94,7 +95,13 @@ def outline(state: State, is_fitting: Callable[[Run | RunDraft], bool]) -> list[
     """A line for each data set, with its runs and any draft of one beneath it."""
     project = state.project
     lines = []
+    times_named: Counter[str] = Counter()
     for dataset in project.datasets:
+        # A workbook's triangles differ in the end of their names, for which there is no room.
+        name = " · ".join(reversed(dataset.name.split(" · ")))
+        times_named[name] += 1
+        if times_named[name] > 1:
+            name += f" ({times_named[name]})"
         children = _by_peril(
             project, {run: _run_line(project, run, is_fitting(run)) for run in project.runs_on(dataset)}
         )
@@ -104,8 +111,7 @@ def outline(state: State, is_fitting: Callable[[Run | RunDraft], bool]) -> list[
         lines.append(
             Line(
                 key=key_of(dataset),
-                # A workbook's triangles differ in the end of their names, for which there is no room.
-                name=" · ".join(reversed(dataset.name.split(" · "))),
+                name=name,
                 condition=Condition.OUT_OF_DATE if reason else Condition.UNJUDGED,
                 remark=f"Out of date, as {reason}." if reason else "",
                 origin=dataset.source.path,

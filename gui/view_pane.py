@@ -5,6 +5,7 @@ from weakref import WeakSet
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.results import ANSWER
 from engine.data.behind import Pointed, rows_behind
 from engine.data.dataset import Dataset
 from engine.project.contents import Run
@@ -35,6 +36,9 @@ class ViewPane(Slot):
         self._subject: Run | RunDraft | None = None
         # A version of a run comes a second time only by Undo or Redo.
         self._seen: WeakSet[Run] = WeakSet()
+        # By a run's id, the tab and the page that it was left on.
+        self._left_on: dict[str, tuple[str, str]] = {}
+        state.restarting.connect(self._forget)
         state.selected.connect(self._follow_selection)
         state.changed.connect(self._mark_stale)
         state.previewed.connect(self._show_preview)
@@ -56,8 +60,14 @@ class ViewPane(Slot):
             self.result_view.redraw()
         self.update()
 
+    def _forget(self) -> None:
+        self._subject = None
+        self._left_on.clear()
+
     def _follow_selection(self) -> None:
         state = self._state
+        if isinstance(self._subject, Run) and (view := self.result_view):
+            self._left_on[self._subject.id] = (view.tab, view.page_view.page.name if view.page_view else "")
         if state.run:
             self._show_run(state.run)
             return
@@ -92,7 +102,10 @@ class ViewPane(Slot):
             # The user may be reading its early pages.
             view.show_result(run.result, stay=True)
         elif not (view and is_same_run):
-            self._new_result_view().show_result(run.result)
+            view = self._new_result_view()
+            view.show_result(run.result)
+            if run.id in self._left_on:
+                view.open_page(*self._left_on[run.id])
         elif not self._tools.fitting.is_fitting(run):
             # Otherwise a later edit is on its way, and this result would wipe it from the screen meanwhile.
             view.show_result(run.result, stay=run in self._seen)
@@ -144,9 +157,13 @@ class ViewPane(Slot):
             view.turn_to_page(name)
 
     def _refuse_edit(self, parts: dict[str, Any], error: InputError) -> None:
-        """Beside the cell that was typed into, or else in the form."""
+        """Beside the cell that was typed into, or else in the form, unless it is about no setting."""
         view = self.result_view
-        if not (view and view.refuse(parts, str(error))):
+        if view and view.refuse(parts, str(error)):
+            return
+        if error.field == ANSWER:
+            self._engine.fail("That was not done", str(error))
+        else:
             self._state.problem_found.emit(error)
 
     def _withdraw_edit(self, parts: dict[str, Any]) -> None:

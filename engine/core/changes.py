@@ -1,10 +1,12 @@
 """A result's figures beside those of the result that it replaces."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
 
 from engine.core.arrays import ratio
+from engine.core.formats import format_for
 from engine.core.results import Cell, Column, Context, Findings, Meaning, Metric, Page, Table, column
 
 # The tables worth comparing, and the figure in each.
@@ -34,6 +36,12 @@ WATCHED = {
 }
 ROUNDING = 1e-9
 TAB = "Changes"
+SUMMARY = "summary"
+# The keys of a rate review's tables of models and of base rates.
+MODELS = "risk_premium_models"
+BASE_RATES = "base_rates"
+# What the table of models lists for one with no factors.
+FLAT = "Flat"
 # A column has one format, so metrics of unlike size are listed apart: each table's key and title, by its meaning.
 METRIC_TABLES: dict[Meaning, tuple[str, str]] = {
     "money": ("metrics", "Results"),
@@ -49,6 +57,8 @@ RowName = tuple[Cell, ...]
 def changes(old: Findings, new: Findings) -> Findings:
     """The Changes tab, after a rerun on other data."""
     pages = []
+    if summary := _review_summary(old, new):
+        pages.append(Page(tab=TAB, name="What changed", tables=[summary]))
     if metric_tables := _metric_tables(old, new):
         pages.append(Page(tab=TAB, name="Results", tables=metric_tables))
     old_tables = {table.key: table for page in old.pages for table in page.tables}
@@ -63,7 +73,7 @@ def changes(old: Findings, new: Findings) -> Findings:
 
 def is_record(page: Page) -> bool:
     """Whether it is one of those pages, whose figures cannot follow an edit in a workbook."""
-    keys = [*COMPARED, *(key for key, _ in METRIC_TABLES.values())]
+    keys = [SUMMARY, *COMPARED, *(key for key, _ in METRIC_TABLES.values())]
     return page.tables[0].key in [f"changes:{key}" for key in keys]
 
 
@@ -80,6 +90,64 @@ def in_brief(new: Findings, old: Findings) -> str:
             decimals = 0 if abs(change) >= 1000 else 2
             moves.append(f"{WATCHED[metric.key] or metric.title} {change:+z,.{decimals}f}")
     return f"Since the last fit: {', '.join(moves)}" if moves else ""
+
+
+def _review_summary(old: Findings, new: Findings) -> Table | None:
+    """For a rate review: the assumptions that changed, the factors that entered or left a model, and the answer."""
+    old_tables = {table.key: table for page in old.pages for table in page.tables}
+    new_tables = {table.key: table for page in new.pages for table in page.tables}
+    if MODELS not in old_tables or MODELS not in new_tables:
+        return None
+    rows = []
+    assumed = dict(old.assumptions)
+    for item, text in new.assumptions:
+        if assumed.get(item, text) != text:
+            rows.append((item, f"Now {text}. It was {assumed[item]}."))
+    rated_by = _factors_by_model(old_tables[MODELS])
+    for model, factors in _factors_by_model(new_tables[MODELS]).items():
+        if moves := entered_and_left(rated_by.get(model, []), factors):
+            rows.append((model, moves))
+    before = {metric.key: metric.value for metric in old.metrics}
+    for figure in new.figures():
+        now = figure.metric
+        rows.append((figure.title, _from_to(now.meaning, before.get(now.key), now.value)))
+    if BASE_RATES in old_tables and BASE_RATES in new_tables:
+        charged = _by_row(old_tables[BASE_RATES], "charged")
+        for perils, rate in _by_row(new_tables[BASE_RATES], "charged").items():
+            rows.append((f"Base rate of {perils[0]}", _from_to("money", charged.get(perils), rate)))
+    columns = [
+        column("item", "Item", "text", [item for item, _ in rows]),
+        column("change", "Change", "text", [change for _, change in rows]),
+    ]
+    return Table(key=f"changes:{SUMMARY}", title="What changed, and its effect", columns=columns)
+
+
+def _factors_by_model(models: Table) -> dict[str, list[str]]:
+    factors = {}
+    for row in range(models.rows):
+        name = f"{models['peril'].values[row]} {str(models['measure'].values[row]).lower()}"
+        listed = str(models["factors"].values[row])
+        factors[name] = [] if listed == FLAT else listed.split(", ")
+    return factors
+
+
+def entered_and_left(old: Sequence[str], new: Sequence[str]) -> str:
+    """Such as "Use entered. Area left.", or nothing if the factors are the same."""
+    sentences = []
+    if entered := [name for name in new if name not in old]:
+        sentences.append(f"{', '.join(entered)} entered.")
+    if left := [name for name in old if name not in new]:
+        sentences.append(f"{', '.join(left)} left.")
+    return " ".join(sentences)
+
+
+def _from_to(meaning: Meaning, old: Cell, new: Cell) -> str:
+    style = format_for(meaning, [old, new])
+    if old is None:
+        return f"Now {style.text(new)}"
+    if style.text(old) == style.text(new):
+        return f"Still {style.text(new)}"
+    return f"From {style.text(old)} to {style.text(new)}"
 
 
 def _context(page: Page) -> Context | None:

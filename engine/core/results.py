@@ -19,6 +19,8 @@ Kind = Literal["number", "share", "date", "text"]
 Address = dict[str, Any]
 # The metrics that open a result which names no headline.
 DEFAULT_FIGURES = 4
+# The field that a refusal names when the fault is in what a tool was given, and not in a setting.
+ANSWER = "answer"
 
 
 class Block(BaseModel):
@@ -284,6 +286,12 @@ class Tool(Block):
     about: str
     least_rows: int = 0
     asks: tuple[str, ...] = ()
+    # The answer that its first question starts with.
+    suggests: str = ""
+    # A question to agree to first, if it would undo some of the analyst's work.
+    confirms: str = ""
+    # The page of its tab that shows what it did.
+    opens: str = ""
     # A click on a cell does the same.
     on_click: bool = False
 
@@ -335,6 +343,8 @@ class Page(Block):
     chart_leads: bool = False
     # Whether its last table is what is read, down to its last rows. The window hides any that only feeds the chart.
     table_leads: bool = False
+    # With no chart, whether its tables stand side by side.
+    abreast: bool = False
     # Whether its chart is the one that the result opens on.
     is_answer: bool = False
     # While it has these, it has no chart and its table only lists the levels. `actual_expected.drawn` completes it.

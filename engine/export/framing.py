@@ -153,6 +153,11 @@ def fitting_labels(centres: Sequence[float], sizes: Sequence[float], may_stagger
         on_two_lines = _labels_with_room(centres, sizes, lines=2)
         if len(on_two_lines) == len(centres):
             return FittingLabels(kept=on_two_lines, staggered=True)
+    gaps = np.diff(centres)
+    if len(on_one_line) < len(centres) and gaps[0] > 0 and np.allclose(gaps, gaps[0]):
+        # Evenly spaced categories are labelled at even steps.
+        step = math.ceil(max(sizes) / gaps[0])
+        return FittingLabels(kept=list(range(0, len(centres), step)), staggered=False)
     return FittingLabels(kept=on_one_line, staggered=False)
 
 

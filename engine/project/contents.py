@@ -262,18 +262,21 @@ class Project:
         return replace(project, runs=tuple(runs.values()), step_links=tuple(step_links))._with_names_in_copies()
 
     def _with_names_in_copies(self) -> "Project":
-        """Forms list runs by name, so a copy carries the name that its run has now."""
-        runs = []
-        for run in self.runs:
+        """Forms list runs by name, so a copy carries the name that its run has now, as do the copies within it."""
+        runs = {run.id: run for run in self.runs}
+        for run in self.in_order(self.runs):
             recipe = run.recipe
             for copy, source in self.linked_copies(run):
-                if copy.name != source.name:
-                    recipe = with_copy(recipe, copy, copy.recipe | {"name": source.name})
-            if recipe is run.recipe:
-                runs.append(run)
-            else:
-                runs.append(replace(run, result=run.result.model_copy(update={"recipe": recipe})))
-        return replace(self, runs=tuple(runs))
+                renamed = copy.recipe | {"name": source.name}
+                if source.links:
+                    afresh = copy.afresh(runs[source.id].recipe)
+                    if afresh != renamed and unnamed(afresh) == unnamed(renamed):
+                        renamed = afresh
+                if renamed != copy.recipe:
+                    recipe = with_copy(recipe, copy, renamed)
+            if recipe is not run.recipe:
+                runs[run.id] = replace(run, result=run.result.model_copy(update={"recipe": recipe}))
+        return replace(self, runs=tuple(runs.values()))
 
     def with_scored(self, scored: Dataset, run: Run, unseen: "Unseen") -> "Project":
         """Add a file that a run has priced. It takes the place of that run's earlier prices for the same file."""

@@ -30,7 +30,8 @@ class PricedFile:
 def price_file(run: Run, source: Source, unseen: Unseen, progress: Progress) -> PricedFile:
     """Read a file, and price its rows."""
     new_rows = read_new_file(source, run.result, progress)
-    return PricedFile(run=run, unseen=unseen, scores=score(run.dataset, run.result, new_rows, unseen, progress))
+    scores = score(run.dataset, run.result, new_rows, unseen, progress, to_hand_over=True)
+    return PricedFile(run=run, unseen=unseen, scores=scores)
 
 
 @dataclass(frozen=True)

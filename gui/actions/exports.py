@@ -91,7 +91,7 @@ class Exports:
 
         def write(path: Path, project: Project, progress: Progress) -> None:
             (current,) = current_runs(project, [run])
-            if priced := predicted_rows(current.dataset, current.result, progress):
+            if priced := predicted_rows(current.dataset, current.result, progress, to_hand_over=True):
                 _write_dataset(priced, path, progress)
 
         if self._refreshing.agreed_first([run]):

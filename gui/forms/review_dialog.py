@@ -19,7 +19,7 @@ from engine.new_review import Plan
 from engine.prepare.claims import Join
 from engine.review_files import USE_TITLES, Use, by_use, guess_uses, tables_at
 from engine.review_preview import Preview, preview_of
-from engine.review_steps import Answers
+from engine.review_steps import Answers, factors_tried
 from gui.dialogs import ask_open
 from gui.engine_thread import Engine
 from gui.forms.column_list import ColumnList
@@ -31,10 +31,12 @@ from gui.forms.triangle_fields import without_recipe_keys
 from gui.forms.typed_fields import add_typed, field_for, written_date
 from gui.views.review_preview_view import preview_layout
 from gui.views.summary_view import scrolling
-from gui.widgets import Slot, across, button, down, fit_screen, label
+from gui.widgets import Slot, across, button, down, fit_screen, holding, label
 
 JOB_KEY = "new review"
 PANEL_WIDTH = 340
+FACTORS_WIDTH = 170
+MOST_FACTORS_SHOWN = 22
 # The steps are run again once typing has paused for this long.
 PAUSE_MS = 400
 INVITATION = (
@@ -69,7 +71,7 @@ class ReviewDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Rerun the review on new files" if is_rerun else "New rate review")
         self.setAcceptDrops(True)
-        fit_screen(self, QSize(1080, 620))
+        fit_screen(self, QSize(1180, 620))
         self._engine = engine
         self._planner = planner
         self._is_rerun = is_rerun
@@ -94,6 +96,9 @@ class ReviewDialog(QDialog):
         self._columns_slot = Slot()
         self.columns_button = button("Choose the columns myself", self._show_columns, "link")
         self.preview = Slot()
+        self.factors: ColumnList | None = None
+        self._factors_slot = Slot()
+        self._factors_slot.setFixedWidth(FACTORS_WIDTH)
         self.choose_button = button("Choose files…", self._choose)
         self.start_button = button("Rerun the review" if is_rerun else "Start the review", self.accept, "primary")
         self.start_button.setEnabled(False)
@@ -105,8 +110,9 @@ class ReviewDialog(QDialog):
         panel.setFixedWidth(PANEL_WIDTH)
         self._panel = panel
         self.columns_button.hide()
+        self._factors_slot.hide()
         buttons = across(None, button("Cancel", self.reject), self.start_button)
-        self.setLayout(down(across(panel, self.preview), buttons, margin=10))
+        self.setLayout(down(across(panel, self.preview, self._factors_slot), buttons, margin=10))
         self.rejected.connect(self._hold)
         self._say(INVITATION, "quiet")
 
@@ -228,7 +234,22 @@ class ReviewDialog(QDialog):
     def _answers(self) -> Answers:
         asked = checked(Asked, self.basic.values())
         columns = {name: value for name, value in self.columns.values().items() if value}
-        return Answers(**dict(asked), columns=columns)
+        return Answers(**dict(asked), excluded=self._excluded(), columns=columns)
+
+    def _excluded(self) -> tuple[str, ...]:
+        if self.factors is None:
+            return ()
+        ticked = self.factors.ticked()
+        return tuple(name for name in self.factors.entries if name not in ticked)
+
+    def _offer_factors(self, tried: list[str]) -> None:
+        """The list stays as it is, unless other files have brought other factors."""
+        if self._is_rerun or (self.factors is not None and set(self.factors.ticked()) == set(tried)):
+            return
+        self.factors = ColumnList([*tried, *self._excluded()], tried, "Factors to try", MOST_FACTORS_SHOWN)
+        self.factors.edited.connect(self._edited)
+        advice = label("Untick any that you may not rate by.", "quiet", wrap=True)
+        self._factors_slot.put(holding(down(self.factors, advice, None)), visible=bool(self.factors.entries))
 
     def _offer_columns(self, policies: Dataset, claims: Dataset) -> None:
         """They are folded away until they are asked for, or a guess fails. A rerun keeps the review's own."""
@@ -258,6 +279,7 @@ class ReviewDialog(QDialog):
         for name, day in (("effective", preview.effective), ("valuation", preview.valuation)):
             if day and self.basic.value(name) is None:
                 self.basic.show_automatic(name, f"Automatic: {written_date(day)}")
+        self._offer_factors(factors_tried(self.ready))
         self._show(preview_layout(preview))
 
     def _refused(self, error: InputError) -> None:

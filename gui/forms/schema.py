@@ -13,12 +13,15 @@ SHARES = {
     "inflation",
     "large_losses",
     "loss_ratio",
+    "max_decrease",
+    "max_increase",
     "paired_weight",
     "predictor_share",
     "quota_share",
     "risk_level",
     "subsample",
     "systemic",
+    "target_change",
     "trend",
 }
 

@@ -1,5 +1,6 @@
 """A chart block on screen: hover to read, wheel to zoom, drag its handle."""
 
+import textwrap
 from html import escape
 from typing import Any
 
@@ -20,6 +21,9 @@ from gui.views.edges import EdgeLines, look_draggable
 from gui.views.marks import colour_of, draw
 
 POINTER = 10
+# In pixels, what the axes and margins take of the width.
+BESIDE_TITLE = 110
+LEAST_TITLE_LETTERS = 20
 ZOOMED_CATEGORIES = 15
 HIGHLIGHT = (0, 114, 178, 40)
 
@@ -49,7 +53,10 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.box = self.plotItem.vb
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(8, 6, 12, 6)
-        self.plotItem.setTitle(escape(chart.title), color=self.ink, bold=True)
+        self._title_lines: list[str] = []
+        self._show_title([chart.title])
+        self._title_width = self.plotItem.titleLabel.itemRect().width()
+        self.sigDeviceRangeChanged.connect(self._wrap_title)
         self._dress_axes()
         self._draw_marks()
         self._draw_verticals()
@@ -63,6 +70,26 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         self.scene().sigMouseMoved.connect(self.read_at)
         self._add_pointers()
         self.reset_zoom()
+
+    def _wrap_title(self, *_: object) -> None:
+        """A title that is wider than the view would push the end of the chart out of sight."""
+        title = self.chart.title
+        room = self.width() - BESIDE_TITLE
+        if self._title_width <= room:
+            self._show_title([title])
+        else:
+            letters = max(int(0.9 * len(title) * room / self._title_width), LEAST_TITLE_LETTERS)
+            self._show_title(textwrap.wrap(title, letters, max_lines=2, placeholder="…"))
+
+    def _show_title(self, lines: list[str]) -> None:
+        if lines == self._title_lines:
+            return
+        self._title_lines = lines
+        self.plotItem.setTitle("<br>".join(map(escape, lines)), color=self.ink, bold=True)
+        if len(lines) > 1:
+            height = self.plotItem.titleLabel.itemRect().height()
+            self.plotItem.titleLabel.setMaximumHeight(height)
+            self.plotItem.layout.setRowFixedHeight(0, height)
 
     def _axes(self) -> dict[str, Any]:
         x = self.table[self.chart.x]

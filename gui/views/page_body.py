@@ -127,6 +127,8 @@ class PageBody(QSplitter):
         if self.page.column_chart:
             self.beside = GridWithChart(self.panes[0], self.page.column_chart)
             self.addWidget(self.beside)
+        elif self.page.abreast:
+            self.addWidget(holding(across(*self.panes)))
         elif chart is None:
             self._stack(self.panes)
         elif self.page.chart_leads:

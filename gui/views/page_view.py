@@ -7,14 +7,23 @@ from weakref import WeakSet
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog, QMessageBox, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QInputDialog,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+    QToolButton,
+    QWidget,
+)
 
 from engine.core.errors import InputError
 from engine.core.files import FileInUse
 from engine.core.results import Entry, Page, Table, Tool
 from engine.data.behind import Pointed, pointed_on_chart
 from engine.pricing.pages.actual_expected import drawn
-from gui.dialogs import ask_save
+from gui.dialogs import Answer, ask, ask_save
 from gui.file_in_use import offer_another_name
 from gui.preferences import typed
 from gui.views.chart_view import ChartView
@@ -71,6 +80,8 @@ class PageView(QWidget):
         self.buttons: dict[str, QPushButton] = {}
         self._offered: list[Tool] = []
         self._tool_was_used = False
+        # The page to turn to once a tool's refit is done.
+        self._page_due = ""
         self._toolbar = Slot()
         self._body = Slot()
         self.finder = Finder()
@@ -116,6 +127,9 @@ class PageView(QWidget):
     def refresh(self, pages: list[Page]) -> None:
         """Put a refit's figures into the same widgets where they fit, so that the user's place is kept."""
         name = page_to_keep(self.page.name, self.pages, pages)
+        if self._page_due and any(page.name == self._page_due for page in pages):
+            name = self._page_due
+        self._page_due = ""
         self.pages = pages
         self._list_pages(name)
         page = drawn(pages[self.chooser.currentIndex()])
@@ -142,6 +156,7 @@ class PageView(QWidget):
 
     def refuse(self, entries: Sequence[Entry], message: str) -> bool:
         """Say beside their cells why some entries were not taken. False if those are not on this page."""
+        self._page_due = ""
         shown = [grid.view.refuse(entries, message) for grid in self.body.grids]
         return any(shown)
 
@@ -306,13 +321,20 @@ class PageView(QWidget):
         # A refit may change the page while a question is open.
         page = self.page
         cells = tuple(self.tables[0].selected_cells())
-        answers = []
+        title = tool.label.removesuffix("…")
+        if tool.confirms and ask(self.window(), title, tool.confirms, Answer.Yes) == Answer.Cancel:
+            return
+        answers: list[str] = []
         for question in tool.asks:
-            answer, accepted = QInputDialog.getText(self.window(), tool.label.removesuffix("…"), question)
+            suggested = "" if answers else tool.suggests
+            answer, accepted = QInputDialog.getText(
+                self.window(), title, question, QLineEdit.EchoMode.Normal, suggested
+            )
             if not accepted:
                 return
             answers.append(typed(answer.strip()))
         self._tool_was_used = True
+        self._page_due = tool.opens
         self.used.emit(page, tool.key, cells, tuple(answers))
 
     def _reset(self) -> None:

@@ -29,7 +29,8 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     sheet.enter(0, "target_change", "20%\n")
     sheet.enter(0, "max_decrease", "10%\n")
     capped = sheet.enter(0, "max_increase", "15%\n")
-    assert capped.findings.value("achieved_change") == approx(0.15)
+    assert 0.05 < capped.findings.value("achieved_change") < 0.15
+    assert capped.findings.value("off_balance") == 0
     sheet.enter(0, "max_decrease", "-5%\n")
     assert sheet.pane.message.text() and analyst.space.run.result is capped
     explained = sheet.explain(0, "max_decrease", "As promised")
@@ -56,8 +57,12 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     for name, reader in (("prices.csv", pd.read_csv), ("prices.xlsx", partial(pd.read_excel, engine="openpyxl"))):
         analyst.menu("File", "Export the renewal prices", tmp_path / name)
         rows = reader(tmp_path / name)
-        assert rows["prediction"].sum() == approx(priced.findings.value("renewal_premium"))
-        assert (rows["prediction"] / rows["CurrentPremium"]).round(12).between(0.9, 1.3).all()
+        assert rows["Price"].sum() == approx(priced.findings.value("renewal_premium"))
+        assert (rows["Price"] == rows["Price"].round(2)).all()
+        change = rows["Price"] / rows["CurrentPremium"] - 1
+        assert change.between(-0.1 - 1e-12, priced.recipe.options["max_increase"] + 1e-12).all()
+        assert list(rows["Change %"]) == approx(list(100 * change), abs=0.0051)
+        assert rows["Held by"].notna().sum() == priced.findings.value("renewals_capped") > 0
 
     path = write(lapses(), "lapses.csv")
     analyst.open(path)

@@ -33,6 +33,7 @@ class Commercial:
     tariff_premium: Array
     prediction: Array
     pricing: Pricing
+    book: PricedBook
     findings: Findings
     # Its formulas refer to the pages of the rating tables and of the indication.
     calculator: list[Page]
@@ -78,6 +79,7 @@ def commercial_layer(
         tariff_premium=priced.tariff_premium,
         prediction=priced.prediction,
         pricing=priced.pricing,
+        book=book,
         findings=findings,
         calculator=calculator_pages(book, lookups_of(inquiry.dataset, book), inquiry.recipe.seed),
     )

@@ -13,7 +13,7 @@ from engine.pricing.pages.review.prices import price_findings
 from engine.pricing.review.expense_options import loadings_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.renewal_terms import Renewals, likeliest_premium, read_renewals
-from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, balance
+from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks, balance
 
 
 class Pricing(Stored):
@@ -26,25 +26,32 @@ class Pricing(Stored):
     def price(
         self, dataset: Dataset, rates: Array, current_rates: Array | None = None, for_a_year: bool = False
     ) -> tuple[Prices, list[Note]]:
-        """At the same level and minimum, and within the caps where the file has current premiums. No rebalancing.
+        """At the same level and minimum, and within the caps where the file has current premiums. No rebalancing."""
+        risks, notes = self.read(dataset, rates, current_rates, for_a_year)
+        return self.rules.prices(risks), notes
+
+    def read(
+        self, dataset: Dataset, rates: Array, current_rates: Array | None, for_a_year: bool, compared: bool = False
+    ) -> tuple[Risks, list[Note]]:
+        """Current premiums are read if there are caps, or if the prices are to be `compared` with them.
 
         The current tariff's rates stand in for those only if they did in the review. Otherwise it is new business.
         """
         has_caps = self.rules.max_increase is not None or self.rules.max_decrease is not None
         columns: tuple[str, ...] = ()
-        if has_caps:
+        if has_caps or compared:
             columns = self.premium_columns
             if not columns or not all(map(dataset.has, columns)):
                 columns, _ = likeliest_premium(dataset)
-        if self.premium_columns or not has_caps:
+        if self.premium_columns or not (has_caps or compared):
             current_rates = None
         renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
         notes = list(renewals.findings.notes)
-        if renewals.premium_source:
+        if has_caps and renewals.premium_source:
             notes.append(info(f"Rises and falls are capped against {renewals.premium_source}, with no rebalancing."))
         elif has_caps:
             notes.append(info(f"{dataset.name} has no current premium, so no price is capped."))
-        return self.rules.prices(renewals.risks), notes
+        return renewals.risks, notes
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from engine.data.dataset import Dataset
 from engine.data.predictors import Predictor
 from engine.pricing.glm.scoring import Scorer
 from engine.pricing.review.current import current_tariff
+from engine.pricing.review.price_list import price_list
 from engine.pricing.review.renewal_prices import Pricing
 from engine.pricing.review.renewals import StandIns, priceable
 from engine.pricing.review.rerating import read_inputs, rerated
@@ -68,8 +69,12 @@ def priced_file(
     stand_ins: StandIns,
     progress: Progress,
     for_a_year: bool = False,
+    to_hand_over: bool = False,
 ) -> Dataset:
-    """The rows in order, with `risk_premium`, `tariff_premium` and `prediction`, and notes on how they were priced."""
+    """The rows in order, with `risk_premium`, `tariff_premium` and `prediction`, and notes on how they were priced.
+
+    A file `to_hand_over` has the columns of a price list in their place.
+    """
     review = model.scorer
     if isinstance(review, RiskModel):
         return _with_risk_premiums(trained_on, model, review, new, stand_ins, progress)
@@ -90,11 +95,15 @@ def priced_file(
     else:
         risk = risk_premiums(review.risk, model, ready.dataset, progress)
     rates = rerated(review.tariff, ready.dataset)
-    prices, price_notes = review.pricing.price(new, rates, current_rates(trained_on, ready.dataset), for_a_year)
-    priced = new.with_column("risk_premium", risk)
-    priced = priced.with_column("tariff_premium", prices.tariff_premium).with_column(
-        "prediction", _tidied(prices.final)
-    )
+    current = current_rates(trained_on, ready.dataset)
+    risks, price_notes = review.pricing.read(new, rates, current, for_a_year, compared=to_hand_over)
+    prices = review.pricing.rules.prices(risks)
+    if to_hand_over:
+        priced = price_list(new, ready.dataset, review.tariff, review.pricing.rules, risks, risk)
+    else:
+        priced = new.with_column("risk_premium", risk)
+        priced = priced.with_column("tariff_premium", prices.tariff_premium)
+        priced = priced.with_column("prediction", _tidied(prices.final))
     return replace(priced, notes=[*unpriced_notes(new, prices.final), *notes, *price_notes])
 
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from engine.core.errors import InputError
 from engine.core.model import Edit, Model, option
 from engine.core.recipe import Names, Recipe, Value
-from engine.core.results import Entry
+from engine.core.results import ANSWER, Entry
 from engine.pricing.pages.review import lapsed, tariff_pages, versions
 from engine.pricing.pages.review import rating_tables as factor_pages
-from engine.pricing.review.versions import ATTACHED, PROPOSED, Version
+from engine.pricing.review.versions import ATTACHED, LIMITS, PROPOSED, Version, next_name
 from engine.pricing.tariff.selecting import Selection, is_within
 from engine.reading.names import squashed
 
@@ -22,10 +22,14 @@ class TableOptions(Model):
         None, "Rating tables", "One set, or a set for each peril. Automatic is one set if that loses little accuracy."
     )
     restricted: Names = option(
-        (), "Restricted factors", "These keep the current relativities, and the rest refit around them.", picks="kept"
+        (),
+        "Restricted factors",
+        "These keep the current relativities, and the rest refit around them.",
+        picks="factors",
+        advanced=False,
     )
     banned: Names = option(
-        (), "Banned factors", "These leave the tariff, and the rest refit around them.", picks="kept"
+        (), "Banned factors", "These leave the tariff, and the rest refit around them.", picks="factors", advanced=False
     )
     restriction_reasons: dict[str, str] = option(
         {}, "Reasons for restrictions", "Why each factor is restricted or banned.", picks="kept"
@@ -59,7 +63,7 @@ class TableOptions(Model):
         elif tool == lapsed.REMOVE.key:
             changes = {"selections": lapsed.without_lapsed(self.selections, edit.page)}
         elif tool in versions.TOOLS:
-            changes = self._with_versions(tool, edit)
+            changes = self._with_versions(tool, edit, recipe)
         elif tool == tariff_pages.FORM:
             changes = {"tariff_form": subject}
         else:
@@ -102,25 +106,26 @@ class TableOptions(Model):
             reasons[table] = edit.answers[0]
         return {"restricted": restricted, "banned": banned, "selections": selections, "restriction_reasons": reasons}
 
-    def _with_versions(self, tool: str, edit: Edit) -> Changes:
+    def _with_versions(self, tool: str, edit: Edit, recipe: Recipe) -> Changes:
         if tool == versions.KEEP.key:
-            name = edit.answers[0].strip()
+            name = edit.answers[0].strip() or next_name(self.versions)
             taken = [PROPOSED, ATTACHED, *(version.name for version in self.versions)]
-            if not name or name.casefold() in map(str.casefold, taken):
-                raise InputError("Give the version a name that no other has, such as January 2027.")
+            if name.casefold() in map(str.casefold, taken):
+                raise InputError(f"{name} is taken. Give the version a name that no other has.", ANSWER)
             lines = tariff_pages.listed_lines(edit.page.tables[0])
-            return {"versions": [*self.versions, Version.of(name, lines, edit.dataset)]}
+            limits = {limit: recipe.options.get(limit) for limit in LIMITS}
+            return {"versions": [*self.versions, Version.of(name, lines, edit.dataset).but(**limits)]}
         names = versions.names_chosen(edit.page, edit.rows)
         if tool == versions.COMPARE.key:
             if len(names) != 2:
-                raise InputError("Select the rows of two tariffs to compare.")
+                raise InputError("Select the rows of two tariffs to compare.", ANSWER)
             return {"compare": names}
         if tool == versions.USE_AS_CURRENT.key:
             if len(names) != 1 or names[0] == PROPOSED:
-                raise InputError("Select the row of one kept version, or that of the attached file.")
+                raise InputError("Select the row of one kept version, or that of the attached file.", ANSWER)
             return {"current_version": None if names[0] == ATTACHED else names[0]}
         if self.current_version in names or {PROPOSED, ATTACHED} & set(names):
-            raise InputError("Only a kept version that is not the current tariff can be deleted.")
+            raise InputError("Only a kept version that is not the current tariff can be deleted.", ANSWER)
         compare = None if set(self.compare or ()) & set(names) else self.compare
         return {"versions": [version for version in self.versions if version.name not in names], "compare": compare}
 

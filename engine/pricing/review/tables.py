@@ -21,11 +21,12 @@ from engine.pricing.pages.review.versions import version_findings
 from engine.pricing.review.current import current_tariff, end_band_notes
 from engine.pricing.review.default_runs import lacking_in_renewals
 from engine.pricing.review.indicated import Indicated, factor_inputs, indicated
+from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.review.rerating import read_inputs
 from engine.pricing.review.risk import PerilRisk, RiskModel
 from engine.pricing.review.selected import Judgement, SelectedPart, selected_part
 from engine.pricing.review.table_options import TableOptions
-from engine.pricing.review.versions import ATTACHED, PROPOSED
+from engine.pricing.review.versions import ATTACHED, PROPOSED, limits_of, next_name
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.reading.names import squashed
 
@@ -52,7 +53,9 @@ class RatingTables:
     # What was noted in reading the attached file.
     notes: list[Note]
 
-    def findings(self, final: RatingTariff, current_premium: str | None = None) -> Findings:
+    def findings(
+        self, final: RatingTariff, current_premium: str | None = None, priced: PricedBook | None = None
+    ) -> Findings:
         """The pages. `final` is the tariff as it is charged, and `current_premium` the book's column, if named."""
         options = self.options
         findings = factor_findings(self.parts, options.selections, self.forms.chosen, self.current is not None)
@@ -61,11 +64,16 @@ class RatingTables:
         loading = Loading(
             factor=prices.LOAD_FORMULA, fixed=prices.FIXED_FORMULA, minimum=prices.cell_of("minimum_premium")
         )
-        findings += tariff_findings(self.tariff, final, self.parts, self.forms, loading)
+        findings += tariff_findings(self.tariff, final, self.parts, self.forms, loading, next_name(options.versions))
         if self.current is not None:
             findings += charged_findings(self.current, self.book, current_premium)
         in_force = options.current_version or ATTACHED
-        return findings + version_findings(self.others | {PROPOSED: final}, in_force, options.compare, self.book)
+        limits = {version.name: limits_of(version) for version in options.versions}
+        if priced:
+            limits[PROPOSED] = limits_of(priced.rules)
+        tariffs = self.others | {PROPOSED: final}
+        risks = priced.risks if priced else None
+        return findings + version_findings(tariffs, in_force, options.compare, self.book, limits, risks)
 
 
 def rating_tables(
@@ -120,6 +128,7 @@ def rating_tables(
         if options.restricted or options.banned
         else None,
         selected=fits.accuracy_of(tariff.parts),
+        in_both={part.name for part in fits.one_set.parts} & {part.name for part in fits.by_peril.parts},
     )
     file = attached(dataset, "current")
     return RatingTables(

@@ -21,6 +21,10 @@ from engine.pricing.tariff.rating_tariff import RatingTariff
 EXACT = 1e-12
 # Dividing by the rounding step may land this far on the wrong side of a whole number.
 ROUNDING_SLACK = 1e-9
+# New business is priced from the tables, so rebalancing keeps them within these multiples of the free level. Tables
+# that are too low lose money on each policy, and those that are too high only lose sales.
+LEAST_REBALANCING = 2 / 3
+MOST_REBALANCING = 2.0
 
 
 @dataclass(frozen=True)
@@ -95,11 +99,6 @@ class PriceRules(Stored):
         """Tables of claims as tables of premium, which price new business as these rules do, but for rounding."""
         return tariff.loaded(self.load, self.fixed_expense / (1 - self.variable_share), self.minimum)
 
-    def level_giving(self, premium: Array, risks: Risks) -> Array:
-        """For each row, the level at which its tariff premium is `premium`."""
-        losses = premium / risks.term * (1 - self.variable_share) - self.fixed_expense
-        return np.asarray(losses / (risks.rate * self.on_losses))
-
     def limits(self, current: Array) -> Limits:
         """A row with no current premium has none. Each is drawn in by a hair, so that no division finds it broken."""
         lower = np.zeros(len(current))
@@ -139,15 +138,15 @@ class Balance:
     rules: PriceRules
     # The level that would meet it with no cap and no minimum.
     free_level: float
-    # Set where the target cannot be met: whether it lies above or below all that the rules allow.
+    # Set where the target cannot be met: whether it lies above or below what the rules allow.
     out_of_reach: Literal["above", "below"] | None = None
 
 
 def balance(rules: PriceRules, risks: Risks, target_change: float) -> Balance:
     """Solve sum of prices = (1 + target change) * sum of current premiums for the level, on the rows that have both.
 
-    The total never falls as the level rises, so the root is bracketed. A target out of reach gets the level nearest to
-    the free one at which every row is at its limit.
+    The total never falls as the level rises, so the root is bracketed. As the target nears a cap, the level runs away
+    to move the last few renewals. A target that no sane level meets is out of reach, and leaves the free level.
     """
     from scipy.optimize import brentq
 
@@ -167,24 +166,17 @@ def balance(rules: PriceRules, risks: Risks, target_change: float) -> Balance:
     if abs(excess(free_level)) <= EXACT:
         return Balance(rules.at_level(free_level), free_level)
 
-    limits = rules.limits(risks.current)
-    if excess(free_level) < 0:
-        if rules.max_increase is None:
-            # Any level beyond the free one meets the target, but for rounding.
-            bound = 2 * free_level
-            while excess(bound) < 0:
-                bound *= 2
-        else:
-            bound = max(float(rules.level_giving(limits.upper, risks).max()), free_level)
-        if excess(bound) <= EXACT:
-            return Balance(rules.at_level(bound), free_level, "above" if excess(bound) < -EXACT else None)
-    else:
-        bound = 0.0
-        if excess(bound) >= -EXACT:
-            floors = np.clip(rules.minimum * risks.term, limits.lower, limits.upper)
-            at_floor = rules.level_giving(floors, risks)
-            # A row whose fixed expense is above its floor never reaches it.
-            bound = float(at_floor[at_floor > 0].min(initial=free_level))
-            return Balance(rules.at_level(bound), free_level, "below" if excess(bound) > EXACT else None)
-    level = brentq(excess, free_level, bound, xtol=free_level * 1e-15, rtol=1e-14, maxiter=500)
+    is_short = excess(free_level) < 0
+    bound = free_level * (MOST_REBALANCING if is_short else LEAST_REBALANCING)
+    if is_short and excess(bound) < -EXACT:
+        return Balance(rules.at_level(free_level), free_level, "above")
+    if not is_short and excess(bound) > EXACT:
+        return Balance(rules.at_level(free_level), free_level, "below")
+
+    def past_target(level: float) -> float:
+        """A target at a cap is met by every level beyond some point, and the nearest of those is wanted."""
+        return excess(level) + (EXACT if is_short else -EXACT)
+
+    aim = past_target if abs(excess(bound)) <= EXACT else excess
+    level = brentq(aim, free_level, bound, xtol=free_level * 1e-15, rtol=1e-14, maxiter=500)
     return Balance(rules.at_level(level), free_level)

@@ -1,5 +1,6 @@
 """One set of prices against another: who pays more or less, and which follows the claims."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,10 @@ from engine.data.predictors import Predictor, band_labels, banded, numbers
 
 # In per cent.
 CHANGE_EDGES = np.array([-50, -30, -20, -10, -5, 0, 5, 10, 20, 30, 50.0])
+EDGE_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)
+MOST_BANDS = 16
+# The share of rows that each open end of a histogram may hold.
+BEYOND_EDGES = 0.02
 LIFT_BANDS = 10
 
 
@@ -29,6 +34,19 @@ class Dislocation:
     def change_bands(self) -> Predictor:
         """The rows, banded by their change in premium."""
         return change_bands(self.new, self.old, CHANGE_EDGES)
+
+
+def fitting_edges(*changes: Array) -> Array:
+    """Even edges in per cent, at the finest round step that spans all but the extremes of each set of changes."""
+    if not len(changes[0]):
+        return CHANGE_EDGES
+    ends = 100 * np.array([np.quantile(change, [BEYOND_EDGES, 1 - BEYOND_EDGES]) for change in changes])
+    for step in EDGE_STEPS:
+        first = math.floor(ends.min() / step)
+        last = math.floor(ends.max() / step) + 1
+        if last - first <= MOST_BANDS:
+            break
+    return np.round(step * np.arange(first, min(last, first + MOST_BANDS) + 1.0), 1)
 
 
 def change_bands(new: Array, old: Array, edges: Array) -> Predictor:

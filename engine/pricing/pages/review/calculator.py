@@ -49,7 +49,7 @@ def calculator_pages(book: PricedBook, lookups: Sequence[Lookup], seed: int) -> 
         return []
     lines = [*_inputs(book, lookups, rows), *_rates(book, rows), *_prices(book, rows)]
     return [
-        Page(tab=TAB, name="One policy", tables=_quote(lines)),
+        Page(tab=TAB, name="One policy", tables=_quote(lines), abreast=True, table_leads=True),
         Page(tab=TAB, name="Sample renewals", tables=[_sample_table(book, lines, rows)]),
         *(codes.page for codes in lookups if codes.page),
     ]
@@ -207,7 +207,7 @@ def _quote(lines: list[Line]) -> list[Table]:
     for row, line in enumerate(workings):
         places[line.key] = ref("quote", _quote_column(line), row)
 
-    entered = column("value", "Enter here", "as_entered", [line.values[0] for line in inputs]).as_input()
+    entered = column("value", "Value", "as_entered", [line.values[0] for line in inputs]).as_input()
     entered = entered.model_copy(update={"choices": [line.choices for line in inputs]})
     items = column("item", "Policy", "text", [line.title for line in inputs])
     columns = [column("item", "Step", "text", [*(line.title for line in workings[:-1]), "Price"])]
@@ -224,7 +224,7 @@ def _quote(lines: list[Line]) -> list[Table]:
                 values.live(line.formula(places.__getitem__) if line and line.formula else None for line in shown)
             )
     return [
-        Table(key="quote_inputs", title="Quote: in the workbook, change the shaded cells", columns=[items, entered]),
+        Table(key="quote_inputs", title="A sample policy, to be changed in the workbook", columns=[items, entered]),
         Table(key="quote", title="How the price is built", columns=columns),
     ]
 

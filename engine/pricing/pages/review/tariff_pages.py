@@ -37,6 +37,8 @@ class Forms:
     # None where no factor is restricted or banned.
     restricted: Accuracy | None
     selected: Accuracy
+    # The names of the parts that the two forms have in common.
+    in_both: set[str]
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,18 @@ class Loading:
 
 
 def tariff_findings(
-    tariff: RatingTariff, final: RatingTariff, parts: Sequence[SelectedPart], forms: Forms, loading: Loading
+    tariff: RatingTariff,
+    final: RatingTariff,
+    parts: Sequence[SelectedPart],
+    forms: Forms,
+    loading: Loading,
+    version_name: str,
 ) -> Findings:
     """`tariff` is at the level of the risk premium, and `final` is as it is charged."""
     tools = []
     if forms.one_set:
-        tools.append(TO_ONE_SET if forms.chosen == "by_peril" else TO_PERILS)
+        other_form = TO_ONE_SET if forms.chosen == "by_peril" else TO_PERILS
+        tools.append(other_form.model_copy(update={"confirms": _selections_at_stake(parts, forms)}))
     tables = [_accuracy(forms, len(parts)), _base_rates(tariff, final, parts, loading)]
     form = (
         "One set of tables" if len(parts) == 1 else f"Tables for each of {listing(part.name for part in tariff.parts)}"
@@ -65,9 +73,31 @@ def tariff_findings(
         metrics=[metric("tariff_error", "Tables' mean gap from the risk premium", "percent", forms.selected.error)],
         pages=[
             Page(tab=TAB, name="Base rates and accuracy", tables=tables, tools=tools),
-            Page(tab=TAB, name="In full", tables=[_list(final, loading)], tools=[KEEP]),
+            Page(
+                tab=TAB,
+                name="In full",
+                tables=[_list(final, loading)],
+                tools=[KEEP.model_copy(update={"suggests": version_name})],
+            ),
         ],
         assumptions=[("Form of the tariff", form)],
+    )
+
+
+def _selections_at_stake(parts: Sequence[SelectedPart], forms: Forms) -> str:
+    """The question to ask before a change of form, if tables that the other form lacks have selections."""
+    names = [
+        f"{selected.part.name} {table.selected.name}".strip()
+        for selected in parts
+        for table in selected.tables
+        if selected.part.name not in forms.in_both and table.status == "free"
+        if table.typed or table.selection.share is not None
+    ]
+    if not names:
+        return ""
+    return (
+        f"What you selected in {listing(names)} will not apply, as the other form has no such table. It is listed "
+        "under Lapsed selections, and applies again if you change back. Go on?"
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from engine.core.errors import InputError
-from engine.pricing.tariff.commercial import PriceRules, Risks, balance
+from engine.pricing.tariff.commercial import LEAST_REBALANCING, MOST_REBALANCING, PriceRules, Risks, balance
 
 
 def drawn_book(random, rows=400):
@@ -32,7 +32,7 @@ def drawn_rules(random):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_caps_hold_on_every_row_and_the_total_is_as_near_the_target_as_they_allow(seed):
+def test_caps_hold_on_every_row_and_the_total_meets_any_target_that_sane_tables_can(seed):
     random = np.random.default_rng(seed)
     for _ in range(40):
         risks = drawn_book(random)
@@ -53,14 +53,13 @@ def test_caps_hold_on_every_row_and_the_total_is_as_near_the_target_as_they_allo
         assert not (prices < np.minimum(rules.minimum * risks.term, highest) - 1e-9).any()
 
         achieved = new.sum() / old.sum() - 1
-        if balanced.out_of_reach == "above":
-            assert achieved < target
-            assert new == pytest.approx(rules.at_level(1e6).prices(risks).final[risks.compared])
-        elif balanced.out_of_reach == "below":
-            assert achieved > target
-            assert (new <= rules.at_level(balanced.free_level).prices(risks).final[risks.compared]).all()
-            if not rules.fixed_expense and rules.max_decrease is not None:
-                assert new == pytest.approx(rules.at_level(0).prices(risks).final[risks.compared])
+        assert LEAST_REBALANCING - 1e-12 <= balanced.rules.level / balanced.free_level <= MOST_REBALANCING
+        if balanced.out_of_reach:
+            assert balanced.rules.level == balanced.free_level
+            is_above = balanced.out_of_reach == "above"
+            furthest = rules.at_level(balanced.free_level * (MOST_REBALANCING if is_above else LEAST_REBALANCING))
+            nearest = furthest.prices(risks).final[risks.compared].sum() / old.sum() - 1
+            assert achieved <= nearest < target if is_above else achieved >= nearest > target
         else:
             assert achieved == pytest.approx(target, abs=1e-11 + (rules.round_to or 0) / old.sum())
 
