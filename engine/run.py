@@ -143,10 +143,10 @@ def run(
         inferred = {}
         close = None
         held = _HeldRuns(recipe, dataset, progress, known, elsewhere)
+        inquiry = Inquiry(recipe, dataset, progress, held.consult, held.complete, held.consult_anywhere)
         with one_blas_thread():
-            outcome = model.study(
-                Inquiry(recipe, dataset, progress, held.consult, held.complete, held.consult_anywhere)
-            )
+            # On a large book, one sort may outlast the wait that Cancel is allowed.
+            outcome = progress.wait_for(lambda: model.study(inquiry))
     if not dataset.is_grid:
         account = Findings(pages=[ledger(dataset, recipe.roles, {}, "Used")])
         outcome = outcome.model_copy(update={"findings": outcome.findings + account})

@@ -67,7 +67,7 @@ class AutoTariff(LinearModel):
         """The fitted candidates and their cross-validation. A change of `size` alone reuses them."""
         from engine.pricing.tariff.automatic.relearned import chance_predictors
         from engine.pricing.tariff.automatic.search import search
-        from engine.pricing.tariff.sampling import with_fewer_claim_free
+        from engine.pricing.tariff.sampling import raked_away, with_fewer_claim_free
 
         def searched() -> "Search":
             brief = self._brief(task)
@@ -77,6 +77,7 @@ class AutoTariff(LinearModel):
             sampled = task
             if task.family.allows_zero and task.portfolio.offset is None:
                 sampled = task.on(with_fewer_claim_free(task.portfolio, task.recipe.seed))
+                brief = replace(brief, raked_away=raked_away(sampled.portfolio, task.portfolio))
             folds = sampled.folds(self.folds)
             return search(sampled.portfolio, task.family, brief, sampled.groups(), folds, task.progress)
 

@@ -51,3 +51,19 @@ def with_fewer_claim_free(portfolio: Portfolio, seed: int) -> Portfolio:
         corrections = ratio(factor.totals(claim_free_volume), drawn_factor.totals(drawn_volume * weights))
         weights *= np.where(drawn_volume > 0, corrections[drawn_factor.codes], 1)
     return replace(sample, weight=sample.prior * weights)
+
+
+def raked_away(sample: Portfolio, whole: Portfolio) -> float:
+    """The share of the variance of a sample's scores that raking takes out of a level's total.
+
+    At one rate for all, a row's score is its claims less rate * volume. What drawing adds to the sum of their squares
+    comes from the volumes alone, and raking makes those exact.
+    """
+    if sample is whole:
+        return 0.0
+    rate = whole.actual.sum() / whole.volume.sum()
+
+    def sum_of_squares(portfolio: Portfolio) -> float:
+        return portfolio.total(lambda part, _: (part.actual - rate * part.volume) ** 2)
+
+    return max(1 - sum_of_squares(whole) / sum_of_squares(sample), 0.0)

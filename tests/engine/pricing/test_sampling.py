@@ -105,3 +105,19 @@ def test_the_compiled_tally_is_numpy_s(monkeypatch, kind):
     codes = np.random.default_rng(1).integers(0, 200, 1000).astype(kind)
     for amounts in (None, np.arange(1000.0), codes > 100):
         np.testing.assert_array_equal(arrays.tally(codes, amounts, 210), np.bincount(codes, amounts, 210), strict=True)
+
+
+def test_raking_leaves_a_factor_of_many_levels_with_the_whole_book_s_credibility(monkeypatch):
+    random = np.random.default_rng(5)
+    code = random.integers(0, 100, ROWS)
+    claims = random.poisson(0.1 * random.lognormal(0, 0.25, 100)[code])
+    frame = pd.DataFrame({"PolicyId": np.arange(ROWS), "Code": [f"Z{at}" for at in code], "Claims": claims})
+
+    def rates():
+        recipe = recipe_for("auto_tariff", frame, {"response": "Claims", "predictors": ["Code"]}, tables=0)
+        return run(recipe, read_data(recipe, Progress()), Progress()).predictions
+
+    whole = rates()
+    as_if_large(monkeypatch)
+    monkeypatch.setattr(sampling, "DRAWN_TO_A_CLAIM", 1)
+    assert rates().std() == pytest.approx(whole.std(), rel=0.03)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, chunks
 from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
 from engine.data.predictors import banded, of_column
@@ -17,6 +17,7 @@ from engine.reading.names import squashed
 # Premiums follow their factors closely, so a sample settles the level.
 HISTORY_ROWS = 40_000
 RENEWAL_ROWS = 10_000
+HASHED_ROWS = 1 << 18
 MOST_BANDS = 80
 MONTHS_A_LEVEL = 3
 
@@ -67,7 +68,9 @@ def _sample(factors: pd.DataFrame, premium: Array, usable: Array, size: int) -> 
     rows = np.flatnonzero(usable)
     if len(rows) <= size:
         return rows
-    hashes = pd.util.hash_pandas_object(factors.assign(annual_premium=premium), index=False).to_numpy()[rows]
+    table = factors.assign(annual_premium=premium)
+    parts = [pd.util.hash_pandas_object(table.iloc[part], index=False) for part in chunks(len(table), HASHED_ROWS)]
+    hashes = np.concatenate(parts)[rows]
     return np.asarray(rows[np.argpartition(hashes, size)[:size]])
 
 

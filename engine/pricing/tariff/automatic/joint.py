@@ -159,10 +159,10 @@ class Joint:
             if not effect.is_given:
                 effect.tune(self.likelihood(effect), self.dispersion, with_shape)
 
-    def tune_many(self) -> None:
+    def tune_many(self, raked_away: float) -> None:
         """Fit each factor of very many levels to what the rest leave."""
         for factor in self.many:
-            factor.update(self.point.residual, self.point.fisher, self.dispersion, self.unit)
+            factor.update(self.point.residual, self.point.fisher, self.dispersion * (1 - raked_away), self.unit)
             self.point = self._solver().at(self.beta)
 
     def add(self, effects: list[Effect]) -> None:

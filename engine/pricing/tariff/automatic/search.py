@@ -61,6 +61,8 @@ class Brief:
     most_relativities: int = 1000
     # What a predictor must have in the end. Weaker ones stay in until then, so that none is judged too early.
     least_evidence: float = LEAST_EVIDENCE
+    # Where the rows are a raked sample, the share of their dispersion that does not reach a factor's levels.
+    raked_away: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ def search(
     if joint.many:
         for _ in range(2):
             joint.refit()
-            joint.tune_many()
+            joint.tune_many(brief.raked_away)
         joint.refit()
         joint.tune(joint.effects, with_shape=False)
     if brief.least_evidence > LEAST_EVIDENCE:
