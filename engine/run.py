@@ -14,6 +14,7 @@ from engine import VERSION
 from engine.core.changes import changes, in_brief, is_record
 from engine.core.compiling import FEW_CELLS, without_compiling
 from engine.core.errors import InputError
+from engine.core.memory import release_after
 from engine.core.model import Embedded, Model
 from engine.core.progress import Progress, one_blas_thread
 from engine.core.recipe import Recipe, Roles, Source, checked
@@ -109,6 +110,7 @@ def run(
     model = model_of(recipe)
     progress.report("Preparing")
     dataset = prepared_for(recipe, dataset, progress)
+    release_after(len(dataset.frame))
     is_uncompiled = model.starts_uncompiled and dataset.frame.size <= FEW_CELLS
     if type(model).prepare is not Model.prepare and not is_uncompiled:
         progress.wait_for(model.prepare)

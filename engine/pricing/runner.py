@@ -55,7 +55,6 @@ def run_portfolio(
     relearning: Relearning | None = None,
 ) -> Outcome:
     """Fit a model, price every row and judge it. `preview` is given the model's own pages as soon as they exist."""
-    release_after(len(dataset.frame))
     started = perf_counter()
     setup = set_up(model, recipe, dataset, progress, memory)
     setup = replace(setup, task=replace(setup.task, relearning=relearning))
@@ -68,6 +67,7 @@ def run_portfolio(
     fit = model.fit(task)
     seconds = perf_counter() - started
 
+    release_after(len(everything))
     progress.report("Scoring")
     stored = _stored(fit, setup)
     every_eta = cache(partial(stored.linear, everything, progress))
