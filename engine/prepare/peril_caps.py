@@ -5,16 +5,18 @@ from pydantic import NonNegativeFloat
 
 from engine.core.formats import shown
 from engine.core.recipe import setting
-from engine.core.results import Findings
+from engine.core.results import Findings, metric
 from engine.data.experience import Capping, JoinedClaims, LargeClaim
 from engine.prepare.context import StepContext
 from engine.prepare.cover import year_of
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
 from engine.prepare.restating import joined, restate
 from engine.prepare.splitting import chosen_for
-from engine.pricing.tariff.large_losses import automatic_cap, cap_at, round_amounts
+from engine.pricing.tariff.large_losses import automatic_cap, round_amounts
 
 LARGEST_SHOWN = 10
+# Payments and their reversals may cancel to a speck.
+SPECK = 1e-6
 # The caps that are tried start from the amount that this share of the claims exceed.
 MOST_TRIED_SHARE = 0.1
 
@@ -46,6 +48,7 @@ class PerilCaps(PerilStep):
         restate(context, with_perils(experience, perils), claims, "excess kept as a loading")
         caps = [f"{peril.name} {shown('money', peril.capping.cap)}" for peril in perils if peril.capping.cap]
         context.findings += Findings(assumptions=[("Caps on each claim", "; ".join(caps) or "none")])
+        context.findings += _odd_claims(claims)
 
     def _capping(self, peril: str, earlier_cap: float | None, claims: JoinedClaims) -> Capping:
         """A cap that the join was given stands in place of the automatic one."""
@@ -54,10 +57,11 @@ class PerilCaps(PerilStep):
         losses = claims.amounts[order]
         automatic = earlier_cap or automatic_cap(losses)
         typed = chosen_for(self.caps, peril)
-        trials = []
+        trial_caps = set()
         if len(losses):
-            caps = round_amounts(losses[int(MOST_TRIED_SHARE * len(losses))], losses[0])
-            trials = [cap_at(losses, cap) for cap in caps]
+            trial_caps = set(map(float, round_amounts(losses[int(MOST_TRIED_SHARE * len(losses))], losses[0])))
+        if trial_caps and (in_use := typed or automatic):
+            trial_caps.add(in_use)
         largest = order[:LARGEST_SHOWN]
         years = year_of(claims.loss_dates[largest])
         return Capping(
@@ -68,7 +72,15 @@ class PerilCaps(PerilStep):
                 LargeClaim(row=int(row), year=None if np.isnan(year) else int(year), amount=amount)
                 for row, year, amount in zip(claims.file_rows[largest], years, claims.amounts[largest], strict=True)
             ),
-            trial_caps=tuple(trial.threshold for trial in trials),
-            trial_counts=tuple(float(trial.losses_above) for trial in trials),
-            trial_loadings=tuple(trial.loading for trial in trials),
+            trial_caps=tuple(sorted(trial_caps)),
         )
+
+
+def _odd_claims(claims: JoinedClaims) -> Findings:
+    """How many of the claims that are counted cost nothing, or less."""
+    amounts = claims.amounts[claims.counts > 0]
+    metrics = [
+        metric("nil_claims", "Nil claims, which are counted", "count", (np.abs(amounts) <= SPECK).sum()),
+        metric("negative_claims", "Negative claims, which are counted", "count", (amounts < -SPECK).sum()),
+    ]
+    return Findings(metrics=[figure for figure in metrics if figure.value])

@@ -15,7 +15,7 @@ import pandas as pd
 from engine.core.arrays import Array, chunks
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
-from engine.data.experience import Development, Emergence, Experience, JoinedClaims, PerilRecord
+from engine.data.experience import Capping, Development, Emergence, Experience, JoinedClaims, PerilRecord
 from engine.prepare.context import StepContext
 from engine.prepare.cover import DAY, Cover, calendar_years
 from engine.prepare.excess import keep_excess
@@ -211,6 +211,17 @@ def restate(context: StepContext, experience: Experience, claims: JoinedClaims, 
         whole[among] = claims.amounts[among] * factors.on_amount
         capped[among] = np.minimum(claims.amounts[among], cap) * factors.on_amount
         before = context.dataset.totals(None, [peril.count, peril.amount])
+        if peril.trend and _is_untrended(context.experience, position):
+            # Trend tightens the cap. Shown apart, the ledger's lines add up to those of the reconciliation.
+            amounts = claims.amounts[among]
+            more_excess = np.minimum(amounts, cap) - np.minimum(amounts, peril.capping.cap or np.inf)
+            for detail, amount in (
+                ("more over the cap, as it stands at the cost level priced", more_excess.sum()),
+                ("less development on that excess", more_excess @ (factors.amount_development - 1)),
+            ):
+                if amount:
+                    context.record(f"{peril.name}, {detail}", 0, {peril.amount: amount, experience.amount: amount})
+                    before[peril.amount] += amount
         count_change = _change(counts[among].sum(), before[peril.count])
         amount_change = _change(capped[among].sum(), before[peril.amount])
         changes = {peril.count: count_change, peril.amount: amount_change}
@@ -218,11 +229,34 @@ def restate(context: StepContext, experience: Experience, claims: JoinedClaims, 
         if count_change or amount_change:
             context.record(f"{peril.name}, {entry}", 0, changes)
         put(peril.count, peril.amount, among)
-        capping = peril.capping.model_copy(update={"claims_capped": int((claims.amounts[among] > cap).sum())})
+        capping = _counted(peril.capping, claims.amounts[among], factors)
         perils.append(peril.model_copy(update={"capping": capping}))
     put(experience.count, experience.amount, slice(None))
     context.experience = experience.model_copy(update={"perils": tuple(perils)})
     context.claims = claims
+
+
+def _is_untrended(experience: Experience | None, position: int) -> bool:
+    return experience is not None and experience.perils[position].trend is None
+
+
+def _counted(capping: Capping, amounts: Array, factors: Factors) -> Capping:
+    """The cap in use and those tried, on one footing: claims at the cost level priced, weighted to ultimate."""
+    trended = amounts * factors.severity_trend
+    weights = factors.amount_development * factors.frequency_trend
+    whole = trended @ weights
+    counts = []
+    loadings = []
+    is_large = trended > min(capping.trial_caps, default=np.inf)
+    for cap in capping.trial_caps:
+        excesses = np.maximum(trended[is_large] - cap, 0)
+        excess = excesses @ weights[is_large]
+        counts.append(float(np.count_nonzero(excesses)))
+        loadings.append(float(excess / (whole - excess)) if whole > excess else 0.0)
+    claims_capped = int((trended > (capping.cap or np.inf)).sum())
+    return capping.model_copy(
+        update={"claims_capped": claims_capped, "trial_counts": tuple(counts), "trial_loadings": tuple(loadings)}
+    )
 
 
 def _change(after: float, before: float) -> float:

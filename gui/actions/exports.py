@@ -66,7 +66,7 @@ class Exports:
             self._report(list(runs.values()))
             return
         reviews = [name for name, run in runs.items() if run.recipe.model == REVIEW]
-        dialog = ReportDialog(self._parent, list(runs), ticked=reviews or list(runs))
+        dialog = ReportDialog(self._parent, list(runs), ticked=reviews or list(runs), has_review=bool(reviews))
         dialog.accepted.connect(lambda: self._report([runs[name] for name in dialog.runs.ticked()]))
         dialog.open()
 

@@ -41,6 +41,8 @@ class SelectedPart:
     tables: list[Compared]
     # As it would be with nothing typed or moved.
     indicated: TariffPart
+    # The current tariff's rate at the same base levels. None unless one of its parts is for the same perils.
+    current_base_rate: float | None = None
 
 
 def selected_part(
@@ -95,7 +97,13 @@ def selected_part(
     tables.sort(key=lambda table: len(table.selected.axes))
     scorer = TariffScorer(base_rate=1.0, tables=[table.selected for table in tables if table.is_rated])
     part = free.model_copy(update={"scorer": scorer})
-    return SelectedPart(part=part, perils=form.targets[at].perils, tables=tables, indicated=fitted)
+    current_base_rate = None
+    if current and len(counterparts) == 1 and len(current.parts) == len(form.parts):
+        to_these_bases = np.prod([table.current_at_base for table in tables])
+        current_base_rate = float(counterparts[0].scorer.base_rate * to_these_bases)
+    return SelectedPart(
+        part=part, perils=form.targets[at].perils, tables=tables, indicated=fitted, current_base_rate=current_base_rate
+    )
 
 
 def _by_factors(tables: Sequence[RatingTable]) -> Tables:

@@ -74,6 +74,8 @@ class Compared:
     has_its_base: bool
     # Whether it was itself banned, and does not just follow a factor out.
     is_banned_by_name: bool = False
+    # What the current tariff gave the base cell, before `current` was restated against it.
+    current_at_base: float = 1.0
 
     @property
     def is_rated(self) -> bool:
@@ -177,7 +179,8 @@ def compare(
     typed_base = [cell for cell in _cells_named(axes, stated_base or "") if is_in_both[cell]]
     if typed_base:
         base = int(max(typed_base, key=lambda cell: exposures[cell]))
-    was = was / was[base]
+    current_at_base = float(was[base])
+    was = was / current_at_base
     aim = np.maximum((aim / aim[base]).round(DECIMALS), 10.0**-DECIMALS)
 
     if status == "banned":
@@ -218,6 +221,7 @@ def compare(
         selection=selection,
         lapsed=lapsed,
         has_its_base=has_its_base,
+        current_at_base=current_at_base,
     )
 
 

@@ -184,7 +184,7 @@ def lift_page(ranking: Ranking) -> Page:
 
 
 def models_page(perils: Sequence[Reconciled]) -> Page:
-    """What each run rates by, and how well it predicts rows that it was not fitted to."""
+    """What each run rates by, and how much of the deviance it explains."""
     rows: list[tuple[Reconciled, str, Part | None]] = []
     for peril in perils:
         if peril.models.is_pure_premium:
@@ -196,7 +196,7 @@ def models_page(perils: Sequence[Reconciled]) -> Page:
         column("measure", "Model of", "text", [measure for _, measure, _ in rows]),
         column("run", "Run", "text", [part.name if part else "None" for _, _, part in rows]),
         column("claims", "Claims", "count", [round(peril.reported_count) for peril, _, _ in rows]),
-        column("explained", "Deviance explained, cross-validated", "percent", [_explained(row[2]) for row in rows]),
+        column("explained", "Deviance explained, fitted", "percent", [_explained(row[2]) for row in rows]),
         column("factors", "Rates by", "text", [_tables(part.scorer) if part else "Flat" for _, _, part in rows]),
     ]
     table = Table(key="risk_premium_models", title="The models of each peril", columns=columns)
@@ -204,11 +204,8 @@ def models_page(perils: Sequence[Reconciled]) -> Page:
 
 
 def _explained(part: Part | None) -> float | None:
-    if part is None or not part.scorer.terms:
-        return None
-    deviance = part.figure("cv_deviance")
-    flat = part.figure("null_deviance")
-    return 1 - deviance / flat if deviance is not None and flat else None
+    """On the rows fitted. A GLM's cross-validation takes its groups as given, which flatters it."""
+    return part.figure("deviance_explained") if part and part.scorer.terms else None
 
 
 def _tables(scorer: LinearScorer) -> str:
