@@ -118,6 +118,9 @@ def _prepared(
         so_far = policies if policies.steps == recipe.steps else with_steps(policies, steps, progress, known=files)
         steps += [*map_steps(so_far), *experience_steps(so_far, claims, review.effective, review.peril)]
 
+    if review.premiums:
+        steps = [step | {"premiums": list(review.premiums)} if step["kind"] == "join" else step for step in steps]
+
     given: dict[Role, str | Source | None] = {
         "renewals": review.renewals,
         "rate_changes": review.rate_changes,

@@ -11,6 +11,8 @@ from engine.data.dataset import Dataset
 from engine.new_review import Plan
 from engine.prepare.attaching import attached
 from engine.prepare.perils import basis_of, claims_of, experience_of, perils_of, periods_of
+from engine.pricing.pages.review.covers import cover_checks
+from engine.pricing.review.passed_premium import covers_of
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Preview:
     facts: list[tuple[str, str]]
     perils: Table
     notes: list[Note]
+    # Where the premium is by cover.
+    reviewed_premiums: list[str]
 
 
 def in_words(day: date) -> str:
@@ -43,6 +47,7 @@ def preview_of(plan: Plan) -> Preview:
     facts.append(("Renewals", counted(len(renewals.frame), "row") if renewals else "None were given"))
     facts.append(("Claims", basis.claims))
     facts.append(("Unmatched claims", _unmatched_text(dataset)))
+    facts += [("Premium", f"{check.title}. {check.evidence}") for check in cover_checks(dataset)]
     factors = dict.fromkeys(name for recipe in plan.recipes for name in recipe.roles.predictors or ())
     if factors:
         facts.append(("Factors to try", ", ".join(factors)))
@@ -52,6 +57,7 @@ def preview_of(plan: Plan) -> Preview:
         facts=facts,
         perils=_perils_table(dataset),
         notes=dataset.remarks,
+        reviewed_premiums=covers_of(dataset).reviewed,
     )
 
 
@@ -67,8 +73,14 @@ def _unmatched_text(dataset: Dataset) -> str:
     experience = experience_of(dataset)
     if experience is None or not experience.unmatched_count:
         return "None"
-    treatment = "The rates are loaded for them" if experience.loads_unmatched else "They are left out"
-    return f"{experience.unmatched_count:,}, of {experience.unmatched_amount:,.0f} in all. {treatment}"
+    kinds = []
+    if experience.unexposed_count:
+        years = ", ".join(map(str, experience.unexposed_years))
+        treatment = "loaded for" if experience.loads_unexposed else "left out, as their premium is"
+        kinds.append(f"{experience.unexposed_count:,} of known policies with no row at the time ({years}): {treatment}")
+    if count := experience.unmatched_count - experience.unexposed_count:
+        kinds.append(f"{count:,} of no known policy: {'loaded for' if experience.loads_unmatched else 'left out'}")
+    return f"{'. '.join(kinds)}. They total {experience.unmatched_amount:,.0f}"
 
 
 def _perils_table(dataset: Dataset) -> Table:

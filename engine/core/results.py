@@ -428,6 +428,8 @@ class Cure(Block):
 
     label: str
     changes: dict[str, Any]
+    # The name of the run whose recipe it changes, if that is not the run that shows it.
+    run: str = ""
 
 
 class Check(Block):

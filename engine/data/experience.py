@@ -81,6 +81,11 @@ class Rate(Block):
     levels: tuple[float | None, ...] = ()
     errors: tuple[float | None, ...] = ()
 
+    @property
+    def is_break(self) -> bool:
+        """Whether its fit is too steep to be a trend, and so has no weight."""
+        return self.fitted is not None and self.credibility == 0
+
 
 class Trend(Block):
     frequency: Rate
@@ -102,6 +107,8 @@ class PerilRecord(Block):
     covered_exposure: str | None = None
     # What is added for the claims of the period that are on no row, as a share of those that are.
     unmatched_loading: float = 0
+    # Whether it is no cover that is sold, so that its cost is a loading on the others.
+    is_loading: bool = False
     capping: Capping = Capping()
     development: Development | None = None
     trend: Trend | None = None
@@ -119,6 +126,37 @@ class Repeats(Block):
     overlap: float = 0
     # The first few, as the file numbers them.
     file_rows: tuple[int, ...] = ()
+
+
+class CoverPremium(Block):
+    """The column of one cover's premium."""
+
+    name: str
+    share: float
+    # Those that it is named after.
+    perils: tuple[str, ...]
+    is_reviewed: bool
+
+
+class CoverPremiums(Block):
+    """A premium that is stated by cover. The covers that are not under review keep their premium."""
+
+    covers: tuple[CoverPremium, ...] = ()
+    # The perils that no premium is named after, and their claims over the premiums that are named after no peril.
+    other_perils: tuple[str, ...] = ()
+    other_loss_ratio: float = 0
+
+    @property
+    def reviewed(self) -> list[str]:
+        return [cover.name for cover in self.covers if cover.is_reviewed]
+
+    @property
+    def passed(self) -> list[str]:
+        return [cover.name for cover in self.covers if not cover.is_reviewed]
+
+    @property
+    def passed_share(self) -> float:
+        return sum(cover.share for cover in self.covers if not cover.is_reviewed)
 
 
 class Experience(Block):
@@ -155,6 +193,14 @@ class Experience(Block):
     unmatched_amount: float = 0
     unmatched_share: float = 0
     loads_unmatched: bool = False
+    # Those of them whose policy is in the file, with no row for their date, and whether they are loaded for too.
+    unexposed_count: int = 0
+    unexposed_amount: float = 0
+    loads_unexposed: bool = False
+    # The years of loss of each kind.
+    unexposed_years: tuple[int, ...] = ()
+    unknown_policy_years: tuple[int, ...] = ()
+    premiums: CoverPremiums = CoverPremiums()
     effective: date | None = None
     cost_level: date | None = None
     # The rating factors that the trends are net of.

@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import counted
 from engine.core.formats import shown
-from engine.core.results import Page, Table, column, warning
+from engine.core.results import Page, Table, column, info, warning
 from engine.data.dataset import Dataset
 from engine.data.roles import is_outcome
 from engine.prepare.claim_records import Claims
@@ -36,15 +36,25 @@ def check_policy_counts(context: StepContext, policies: Dataset, joined: Array, 
 
 
 def list_claims(
-    context: StepContext, listing: Dataset, claims: Claims, fates: dict[str, Array], policy: str, amount_name: str
+    context: StepContext,
+    listing: Dataset,
+    claims: Claims,
+    fates: dict[str, Array],
+    policy: str,
+    amount_name: str,
+    has_check: Array,
 ) -> None:
-    """Warn of the claims that met each fate, and list them in the ledger. `policy` is their column of policy ids."""
+    """List in the ledger the claims that met each fate, and warn of them unless a check covers them all.
+
+    `policy` is their column of policy ids.
+    """
     listed = []
     reasons = []
     for fate, among in fates.items():
         if among.any():
             total = shown("money", float(np.nansum(claims.amounts[among])))
-            context.tell(warning(f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."))
+            text = f"In {listing.name}, {counted(among.sum(), 'claim')} totalling {total} {fate}."
+            context.tell(info(text) if has_check[among].all() else warning(text))
             first = np.flatnonzero(among)[:MOST_LISTED].tolist()
             listed += first
             reasons += [fate] * len(first)

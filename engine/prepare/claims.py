@@ -27,7 +27,7 @@ from engine.prepare.listing import is_paid_only
 from engine.prepare.matching import Pairs
 from engine.prepare.peril_columns import Placed, record_perils
 from engine.prepare.step import Step
-from engine.prepare.unmatched import MOST_UNMATCHED
+from engine.prepare.unmatched import MOST_UNMATCHED, SLIGHT_UNMATCHED, Unmatched
 from engine.pricing.validation.row_keys import standard_order
 from engine.reading.names import says
 
@@ -110,7 +110,6 @@ class Join(JoinSettings):
             "match several rows, and are put on one of them": matched & (pairs.counts() > 1),
             "have no amount": np.isnan(claims.amounts),
         }
-        list_claims(context, listing, claims, left_out | doubtful, self.claim_policy or "", self.amount_name)
         rows = _earliest_rows(pairs, context)
 
         def by_row(values: Array) -> Array:
@@ -134,12 +133,19 @@ class Join(JoinSettings):
         )
         experience = dated(self._experience(policies), policies, every.where(matched), earned_to)
         unmatched = unmatched_claims(experience, policies, claims, matched)
+        # A rate review has a check of its own on these.
+        is_reviewed = any(settings.get("kind") == "peril_trend" for settings in context.recipe.steps)
+        has_check = unmatched.lost & (is_reviewed and unmatched.share(amounts) >= SLIGHT_UNMATCHED)
+        list_claims(context, listing, claims, left_out | doubtful, self.claim_policy or "", self.amount_name, has_check)
+        experience = experience.model_copy(update=_counted_by_kind(unmatched, has_policy, claims))
+        loaded = unmatched if self.load_unmatched else unmatched.without(has_policy)
         loads = self.load_unmatched
         if loads is None:
             # The claims of rows that a filter has left out are unmatched too, and belong to no one else.
-            loads = not _follows_a_filter(context) and unmatched.share(amounts) <= MOST_UNMATCHED
-        placed = Placed(claims=every, names=claims.split.names, matched=matched, unmatched=unmatched)
-        record_perils(context, experience.model_copy(update={"loads_unmatched": loads}), placed, self.covers, self.cap)
+            loads = not _follows_a_filter(context) and loaded.share(amounts) <= MOST_UNMATCHED
+        treatment = {"loads_unmatched": loads, "loads_unexposed": bool(self.load_unmatched)}
+        placed = Placed(claims=every, names=claims.split.names, matched=matched, unmatched=loaded)
+        record_perils(context, experience.model_copy(update=treatment), placed, self.covers, self.cap, self.premiums)
 
     def _experience(self, policies: Dataset) -> Experience:
         """The columns that the steps on perils go by. A policy's dates serve them even if the claims have none."""
@@ -183,6 +189,27 @@ class Join(JoinSettings):
             text += f" '{name}' is a balance, so each claim's last is taken."
         context.tell(info(f"From {listing.name}, {text}"))
         context.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
+
+
+def _counted_by_kind(unmatched: Unmatched, has_policy: Array, claims: Claims) -> dict[str, object]:
+    """What the experience records of the claims that are on no row."""
+    amounts = np.nan_to_num(claims.amounts)
+    unexposed = unmatched.lost & has_policy
+
+    def years(among: Array) -> tuple[int, ...]:
+        if claims.loss_years is None:
+            return ()
+        return tuple(int(year) for year in np.unique(claims.loss_years[among]) if np.isfinite(year))
+
+    return {
+        "unmatched_count": int(unmatched.lost.sum()),
+        "unmatched_amount": float(amounts[unmatched.lost].sum()),
+        "unmatched_share": unmatched.share(amounts),
+        "unexposed_count": int(unexposed.sum()),
+        "unexposed_amount": float(amounts[unexposed].sum()),
+        "unexposed_years": years(unexposed),
+        "unknown_policy_years": years(unmatched.lost & ~has_policy),
+    }
 
 
 def _to_be_earned_to(context: StepContext) -> date | None:

@@ -42,8 +42,16 @@ class JoinSettings(Step):
     reasons: dict[str, str] = setting("Reasons", "Why each cover was typed.", {}, picks="kept")
     load_unmatched: bool | None = setting(
         "Load for unmatched",
-        "Whether a rate review loads each peril for its claims of the period that are on no policy row.",
+        "Whether a rate review loads each peril for its claims of the period that are on no policy row. Automatic is "
+        "only for those whose policy is not in the file at all.",
         None,
+    )
+    premiums: Names | None = setting(
+        "Premiums under review",
+        "Where premium is by cover, those that these claims are set against. The others pass through unchanged. With "
+        "none ticked, those whose claims are in the file.",
+        None,
+        picks="cover_premiums",
     )
     start: str | None = setting("Start date", "The first day of a row's cover.", None, picks="column")
     end: str | None = setting("End date", "The last day of a row's cover.", None, picks="column")

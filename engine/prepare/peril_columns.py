@@ -1,6 +1,6 @@
 """The last part of a join: each peril's columns and cover, and the record that the later steps build on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,10 @@ from engine.core.results import info, warning
 from engine.data.experience import Capping, Experience, JoinedClaims, PerilRecord
 from engine.data.roles import PERIL_AMOUNT, PERIL_COUNT, PERIL_EXPOSURE
 from engine.prepare.context import StepContext
+from engine.prepare.cover_premiums import cover_premiums
 from engine.prepare.excess import keep_excess
 from engine.prepare.peril_step import list_strays
-from engine.prepare.splitting import OUTSIDE_COVER, chosen_for, covered_rows, guess_cover, typed_cover
+from engine.prepare.splitting import OUTSIDE_COVER, chosen_for, covered_rows, guess_cover, typed_cover, why_no_cover
 from engine.prepare.unmatched import Unmatched
 
 
@@ -28,7 +29,12 @@ class Placed:
 
 
 def record_perils(
-    context: StepContext, experience: Experience, listed: Placed, covers: Mapping[str, str], cap: float | None
+    context: StepContext,
+    experience: Experience,
+    listed: Placed,
+    covers: Mapping[str, str],
+    cap: float | None,
+    premiums: Sequence[str] | None,
 ) -> None:
     """A peril that stands alone has the totals as its columns."""
     every = listed.claims
@@ -46,19 +52,14 @@ def record_perils(
         )
         records.append(record)
     claims = replace(claims, perils=np.searchsorted(present, claims.perils))
+    costs = np.bincount(claims.perils, claims.amounts).tolist()
     if len(records) > 1:
         records, claims = _with_covers(context, experience.exposure, records, claims, covers)
         records = [
             _with_columns(context, record, claims.where(claims.perils == at)) for at, record in enumerate(records)
         ]
-    context.experience = experience.model_copy(
-        update={
-            "perils": tuple(records),
-            "unmatched_count": int(listed.unmatched.lost.sum()),
-            "unmatched_amount": float(every.amounts[listed.unmatched.lost].sum()),
-            "unmatched_share": listed.unmatched.share(every.amounts),
-        }
-    )
+    by_cover = cover_premiums(context.dataset, records[: len(costs)], costs, premiums)
+    context.experience = experience.model_copy(update={"perils": tuple(records), "premiums": by_cover})
     context.claims = claims
     list_strays(context, context.experience, covers, "cover")
 
@@ -70,7 +71,7 @@ def _with_covers(
     claims: JoinedClaims,
     covers: Mapping[str, str],
 ) -> tuple[list[PerilRecord], JoinedClaims]:
-    """Claims on rows without their cover become a peril of their own, which every row pays for."""
+    """Claims on rows without their cover are kept apart, to become a loading on all the covers."""
     policies = context.dataset
     exposure = policies.numbers(exposure_name) if exposure_name else np.ones(len(policies.frame))
     perils = claims.perils.copy()
@@ -87,6 +88,10 @@ def _with_covers(
             context.put_new(PERIL_EXPOSURE + record.name, exposure * covered, "covers")
             record = record.model_copy(update={"covered_exposure": PERIL_EXPOSURE + record.name})
             context.tell(info(f"{record.name} covers the rows where '{cover}' is not zero."))
+        elif typed is None and (
+            why := why_no_cover(policies, record.name, claims.rows[among], np.nan_to_num(exposure))
+        ):
+            context.tell(info(why))
         settled.append(record)
     outside = perils == len(records)
     if outside.any():
@@ -98,13 +103,14 @@ def _with_covers(
             count="",
             amount="",
             unmatched_loading=np.average(loadings, weights=weights),
+            is_loading=True,
             capping=records[0].capping,
         )
         settled.append(uncovered)
         context.tell(
             warning(
                 f"{counted(outside.sum(), 'claim')} of {listing(record.name for record in sources)} fall on rows "
-                f"without that cover. They are priced on every row, as the peril {OUTSIDE_COVER}."
+                f"without that cover. They are shown as {OUTSIDE_COVER}, and priced as one loading on all the covers."
             )
         )
     return settled, replace(claims, perils=perils)

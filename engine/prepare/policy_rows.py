@@ -16,6 +16,7 @@ from engine.prepare.listing import codes_of
 from engine.prepare.peril_step import PerilStep
 from engine.prepare.peril_trend import fit_trend_again
 from engine.prepare.restating import Periods, joined
+from engine.pricing.validation.row_keys import standard_order
 from engine.reading.names import says
 
 EXPOSURE = "Exposure"
@@ -90,6 +91,23 @@ class PolicyRows(PerilStep):
         is_rare = (repeated & ~copies).mean() <= MOST_CHANGED_ROWS
         all_share = is_rare if self.share is None else self.share
         return repeated if all_share else copies
+
+
+def without_repeats(dataset: Dataset, experience: Experience, wanted: Array) -> Array:
+    """The positions of some flagged rows, with one for those that share a policy's period, whatever their order."""
+    if not (experience.repeats.shared_rows and experience.exposure and dataset.preparation):
+        return np.flatnonzero(wanted)
+    periods = Periods.of(dataset, experience)
+    lengths = periods.lengths if experience.start or experience.year else 1
+    risks = _risks(dataset, experience)
+    groups = _combined(_combined(risks, numbers("", periods.starts)), numbers("", periods.stops))
+    exposure = np.bincount(groups, np.nan_to_num(dataset.numbers(experience.exposure)))[groups]
+    sharing = wanted & (np.bincount(groups, wanted) > 1)[groups] & (exposure <= SLACK * lengths)
+    if not sharing.any():
+        return np.flatnonzero(wanted)
+    rows = standard_order(dataset.raw, dataset.preparation.parents, sharing)
+    firsts = rows[np.unique(groups[rows], return_index=True)[1]]
+    return np.union1d(np.flatnonzero(wanted & ~sharing), firsts)
 
 
 def _with_exposure(context: StepContext, experience: Experience, lengths: Array) -> Experience:

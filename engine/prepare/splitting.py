@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from engine.core.arrays import Array
-from engine.core.errors import InputError
+from engine.core.errors import InputError, counted
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, categories
 from engine.data.roles import is_premium
@@ -104,7 +104,7 @@ def guess_cover(policies: Dataset, peril: str, claim_rows: Array, exposure: Arra
     """A premium or flag that is named after the peril, and whose zeros the claims bear out."""
     frequencies = {}
     for name in _cover_columns(policies):
-        if not _is_named_after(name, peril):
+        if not is_named_after(name, peril):
             continue
         covered = covered_rows(policies, name)
         uncovered_exposure = exposure[~covered].sum()
@@ -116,13 +116,28 @@ def guess_cover(policies: Dataset, peril: str, claim_rows: Array, exposure: Arra
     return min(borne_out, key=lambda name: frequencies[name], default=None)
 
 
+def why_no_cover(policies: Dataset, peril: str, claim_rows: Array, exposure: Array) -> str:
+    """For a peril that every row pays for, though the column named after it has zeros. Otherwise nothing."""
+    names = [name for name in _cover_columns(policies) if is_named_after(name, peril)]
+    uncovered = np.ones(len(exposure), bool)
+    for name in names:
+        uncovered &= ~covered_rows(policies, name)
+    if not (names and exposure[uncovered].sum() > 0):
+        return ""
+    return (
+        f"{peril} is charged on every row: {uncovered[claim_rows].sum():,} of its {counted(len(claim_rows), 'claim')} "
+        f"fall on the {exposure[uncovered].sum() / exposure.sum():.0%} of exposure where '{names[0]}' is zero, so that "
+        "column does not show who is covered. To go by it anyway, type it as the cover under Perils."
+    )
+
+
 def _cover_columns(policies: Dataset) -> Sequence[str]:
     names = [name for name in policies.names if is_premium(name) or says(name, r"\bcover|^has\b")]
     names = [name for name in names if name not in policies.doubts]
     return [name for name in names if policies.is_number(name) or policies.yes_no(name) is not None]
 
 
-def _is_named_after(column: str, peril: str) -> bool:
+def is_named_after(column: str, peril: str) -> bool:
     """PremDamAll is named after Damage, and TP premium after Third party."""
     words = re.sub(COVER_WORDS, " ", words_of(column)).split()
     peril_words = words_of(peril).split()

@@ -1,4 +1,8 @@
-"""Claims of the period that are on no policy row. They were paid all the same, so by default the rest carry them."""
+"""Claims of the period that are on no policy row.
+
+One with an unknown id may belong to any row, so by default the rest carry it. One of a known policy, at a date for
+which that has no row, lacks its exposure and premium too, so by default it is left out with them.
+"""
 
 from dataclasses import dataclass
 
@@ -8,6 +12,8 @@ from engine.core.arrays import Array
 
 # Beyond this share of the cost, the two files are taken to be of different books.
 MOST_UNMATCHED = 1 / 3
+# Below this share, they are too few to need a decision.
+SLIGHT_UNMATCHED = 0.005
 # The first year's unmatched share is out of line if it is over twice the later years', and this much more.
 EARLY_MARGIN = 0.02
 
@@ -25,6 +31,10 @@ class Unmatched:
 
     def among(self, claims: Array) -> "Unmatched":
         return Unmatched(lost=self.lost & claims, found=self.found & claims)
+
+    def without(self, claims: Array) -> "Unmatched":
+        """With some of the lost claims left out."""
+        return Unmatched(lost=self.lost & ~claims, found=self.found)
 
     def after_first_year(self, is_early: Array) -> "Unmatched":
         """A file of the policies written since a date lacks those then in force, and their claims are no loss to it."""

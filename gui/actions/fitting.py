@@ -71,6 +71,12 @@ class Fitting:
         if (held := held_entries(entries)) and (source := self._linked_run(held.option)):
             recipe = self.recipe_in_hand(source)
             entries = held.entries
+        if (cure := parts.get("cure")) and cure.run:
+            source = next((run for run in self._state.project.runs_on(dataset) if run.name == cure.run), None)
+            if source is None:
+                self._state.edit_refused.emit(parts, InputError(f"{cure.run} is no longer in the project."))
+                return
+            recipe = self.recipe_in_hand(source)
         try:
             edited = revised(model_of(recipe), recipe, Edit(dataset=dataset, **parts | {"entries": entries}))
             model_of(edited)

@@ -17,6 +17,7 @@ from engine.core.recipe import Source, Value, checked, setting
 from engine.data.dataset import Dataset
 from engine.new_review import Plan
 from engine.prepare.claims import Join
+from engine.prepare.cover_premiums import cover_shares
 from engine.review_files import USE_TITLES, Use, by_use, guess_uses, tables_at
 from engine.review_preview import Preview, preview_of
 from engine.review_steps import Answers, factors_tried
@@ -25,6 +26,7 @@ from gui.engine_thread import Engine
 from gui.forms.column_list import ColumnList
 from gui.forms.fields import Fields, choice
 from gui.forms.import_dialog import SETTINGS, ImportDialog
+from gui.forms.premium_list import PremiumList
 from gui.forms.reading_questions import questions_on
 from gui.forms.schema import settings_in
 from gui.forms.triangle_fields import without_recipe_keys
@@ -94,6 +96,8 @@ class ReviewDialog(QDialog):
         self.basic.edited.connect(self._edited)
         self._uses_slot = Slot()
         self._columns_slot = Slot()
+        self._premiums_slot = Slot()
+        self.premiums: PremiumList | None = None
         self.columns_button = button("Choose the columns myself", self._show_columns, "link")
         self.preview = Slot()
         self.factors: ColumnList | None = None
@@ -105,7 +109,17 @@ class ReviewDialog(QDialog):
         files = across(label("Files", "section"), None, self.choose_button)
         rates = label("Dates" if is_rerun else "Dates and expenses", "section")
         panel = scrolling(
-            down(files, self._uses_slot, rates, self.basic, self.columns_button, self._columns_slot, None, margin=4)
+            down(
+                files,
+                self._uses_slot,
+                rates,
+                self.basic,
+                self._premiums_slot,
+                self.columns_button,
+                self._columns_slot,
+                None,
+                margin=4,
+            )
         )
         panel.setFixedWidth(PANEL_WIDTH)
         self._panel = panel
@@ -234,6 +248,8 @@ class ReviewDialog(QDialog):
     def _answers(self) -> Answers:
         asked = checked(Asked, self.basic.values())
         columns = {name: value for name, value in self.columns.values().items() if value}
+        if self.premiums and (ticked := self.premiums.chosen()):
+            columns["premiums"] = ticked
         return Answers(**dict(asked), excluded=self._excluded(), columns=columns)
 
     def _excluded(self) -> tuple[str, ...]:
@@ -266,6 +282,10 @@ class ReviewDialog(QDialog):
         self.columns.edited.connect(self._edited)
         self._columns_slot.put(self.columns, visible=False)
         self.columns_button.show()
+        shares = cover_shares(policies)
+        self.premiums = PremiumList(settings["premiums"].title, shares, None)
+        self.premiums.edited.connect(self._edited)
+        self._premiums_slot.put(self.premiums, visible=bool(shares))
 
     def _show_columns(self) -> None:
         self.columns_button.hide()
@@ -280,6 +300,8 @@ class ReviewDialog(QDialog):
             if day and self.basic.value(name) is None:
                 self.basic.show_automatic(name, f"Automatic: {written_date(day)}")
         self._offer_factors(factors_tried(self.ready))
+        if self.premiums:
+            self.premiums.show_automatic(preview.reviewed_premiums)
         self._show(preview_layout(preview))
 
     def _refused(self, error: InputError) -> None:

@@ -21,6 +21,7 @@ from gui.forms.group_editor import GroupEditor
 from gui.forms.option_fields import columns_field
 from gui.forms.pane import Pane
 from gui.forms.peril_fields import PERIL_PICKS, peril_field
+from gui.forms.premium_list import premiums_field
 from gui.forms.schema import Setting, settings_in
 from gui.forms.small_grid import commit_grids
 from gui.forms.typed_fields import field_for, written_date
@@ -130,6 +131,8 @@ class StepForm(Pane):
             return self._pattern_field(value)
         if setting.picks in PERIL_PICKS:
             return peril_field(setting, value, self._incoming)
+        if setting.picks == "cover_premiums":
+            return premiums_field(setting.title, table, value)
         if setting.picks in ("columns", "claims_columns"):
             return columns_field(setting, [value] if isinstance(value, str) else value, table)
         if setting.takes("object"):

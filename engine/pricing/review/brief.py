@@ -3,7 +3,7 @@
 from datetime import date
 
 from engine.core.model import Model, option
-from engine.core.recipe import Source
+from engine.core.recipe import Names, Source
 from engine.pricing.review.expense_options import ExpenseOptions
 
 File = str | Source | None
@@ -24,6 +24,9 @@ class ReviewBrief(Model):
     current: File = option(None, "Current tariff", "Its tables, or a rating workbook.", picks="kept")
     effective: date | None = option(None, "Effective", "Rates are for a year's policies from this date.", picks="kept")
     peril: str | None = option(None, "Peril", "The claims' column. Automatic is by its name.", picks="kept")
+    premiums: Names | None = option(
+        None, "Premiums under review", "Where premium is by cover. The others pass through unchanged.", picks="kept"
+    )
     expenses: float | None = _as_on_the_indication("expenses")
     commission: float | None = _as_on_the_indication("commission")
     profit: float | None = _as_on_the_indication("profit")

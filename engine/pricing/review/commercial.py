@@ -13,6 +13,7 @@ from engine.pricing.pages.review.calculator import calculator_pages
 from engine.pricing.pages.review.impact import impact_findings
 from engine.pricing.pages.review.retention import Offer, retention_findings
 from engine.pricing.review.lookups import lookups_of
+from engine.pricing.review.passed_premium import covers_of
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.review.renewal_prices import Pricing, renewal_prices, stands_in
@@ -61,7 +62,9 @@ def commercial_layer(
     current_rates = current.rates(current_factors, rows) if current else None
     rates = tariff.rates(predictors, rows)
     for_a_year = stands_in(inquiry.dataset)
-    priced = renewal_prices(options, renewals, rates, risk_premium, indication, current_rates, for_a_year)
+    priced = renewal_prices(
+        options, renewals, rates, risk_premium, indication, current_rates, for_a_year, covers_of(inquiry.dataset)
+    )
     book = PricedBook(
         dataset=rated,
         tariff=tariff,

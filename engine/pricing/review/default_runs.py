@@ -113,6 +113,8 @@ def peril_runs(dataset: Dataset, meanings: dict[str, Any], roles: Roles) -> tupl
     frequencies = []
     severities = []
     for peril in perils_of(dataset):
+        if peril.record.is_loading:
+            continue
         amounts = dataset.numbers(peril.amount)[dataset.numbers(peril.count) > 0]
         if len(amounts) >= LEAST_FOR_FREQUENCY and _varies(dataset, peril):
             frequencies.append(run(f"{peril.name} frequency", peril.count, peril.exposure, {"family": "poisson"}))

@@ -37,6 +37,11 @@ class PerilModels:
         return [part for part in (self.frequency, self.severity) if part]
 
     @property
+    def is_loading(self) -> bool:
+        """Whether it is spread over the other perils. Giving it a run makes it a peril like them."""
+        return self.peril.record.is_loading and not self.parts
+
+    @property
     def is_pure_premium(self) -> bool:
         return self.frequency is not None and self.frequency.recipe.roles.response == self.peril.amount
 
@@ -160,6 +165,16 @@ def balanced(
     balance = claims / modelled if modelled else 0.0
     risk = unbalanced.model_copy(update={"level": balance * (1 + peril.loading), "cover": peril.cover})
     return Balanced(risk, exposure=float(exposure.sum()), claims=claims, modelled=modelled), expected * balance
+
+
+def loading_on_covers(peril_models: Sequence[PerilModels], balances: Sequence[Balanced]) -> float:
+    """The loaded cost of the claims outside any cover / that of the covers that are sold."""
+    costs = np.array(
+        [balance.claims * (1 + models.peril.loading) for models, balance in zip(peril_models, balances, strict=True)]
+    )
+    is_loading = np.array([models.is_loading for models in peril_models])
+    sold = costs[~is_loading].sum()
+    return float(costs[is_loading].sum() / sold) if sold > 0 else 0.0
 
 
 def _flat(total: float, volume: float) -> LinearScorer:

@@ -32,8 +32,11 @@ def price_list(
         columns["Change %"] = (100 * (price / risks.current - 1)).round(2) + 0.0
     if rules.minimum or rules.max_increase is not None or rules.max_decrease is not None:
         columns["Held by"] = _held_by(prices)
+    passed = risks.row_passed.round(2)
     if len(tariff.parts) > 1:
-        columns |= _by_cover(price, tariff, rated)
+        columns |= _by_cover(price - passed, tariff, rated)
+    if passed.any():
+        columns[f"{PRICE}: not under review"] = passed
     for name, values in columns.items():
         new = new.with_column(name, values)
     return new

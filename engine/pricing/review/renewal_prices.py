@@ -8,9 +8,11 @@ from engine.core.arrays import Array
 from engine.core.results import Check, Findings, Note, info
 from engine.core.stored import Stored
 from engine.data.dataset import Dataset
+from engine.data.experience import CoverPremiums
 from engine.prepare.attaching import attached
 from engine.pricing.pages.review.prices import price_findings
 from engine.pricing.review.expense_options import loadings_of
+from engine.pricing.review.passed_premium import NOT_BY_COVER, passed_notes, passed_premium
 from engine.pricing.review.price_options import PriceOptions
 from engine.pricing.review.renewal_terms import Renewals, likeliest_premium, read_renewals
 from engine.pricing.tariff.commercial import Balance, PriceRules, Prices, Risks, balance
@@ -22,6 +24,7 @@ class Pricing(Stored):
     rules: PriceRules
     # Those that gave its own renewals' current premium.
     premium_columns: tuple[str, ...] = ()
+    covers: CoverPremiums = NOT_BY_COVER
 
     def price(
         self, dataset: Dataset, rates: Array, current_rates: Array | None = None, for_a_year: bool = False
@@ -33,20 +36,21 @@ class Pricing(Stored):
     def read(
         self, dataset: Dataset, rates: Array, current_rates: Array | None, for_a_year: bool, compared: bool = False
     ) -> tuple[Risks, list[Note]]:
-        """Current premiums are read if there are caps, or if the prices are to be `compared` with them.
+        """Current premiums are read for the caps, for what passes through, or to be `compared` with the prices.
 
         The current tariff's rates stand in for those only if they did in the review. Otherwise it is new business.
         """
         has_caps = self.rules.max_increase is not None or self.rules.max_decrease is not None
         columns: tuple[str, ...] = ()
-        if has_caps or compared:
+        if has_caps or compared or self.covers.passed:
             columns = self.premium_columns
             if not columns or not all(map(dataset.has, columns)):
                 columns, _ = likeliest_premium(dataset)
         if self.premium_columns or not (has_caps or compared):
             current_rates = None
-        renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
-        notes = list(renewals.findings.notes)
+        passed = passed_premium(self.covers, dataset, columns)
+        renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year, passed)
+        notes = [*renewals.findings.notes, *passed_notes(self.covers, dataset, passed)]
         if has_caps and renewals.premium_source:
             notes.append(info(f"Rises and falls are capped against {renewals.premium_source}, with no rebalancing."))
         elif has_caps:
@@ -89,6 +93,7 @@ def renewal_prices(
     indication: Findings,
     current_rates: Array | None = None,
     for_a_year: bool = False,
+    covers: CoverPremiums = NOT_BY_COVER,
 ) -> RenewalPrices:
     """Each array has a figure for a year on each row of `dataset`, or NaN.
 
@@ -100,7 +105,8 @@ def renewal_prices(
         columns: tuple[str, ...] = (dataset.find(options.current_premium, "current_premium"),)
     else:
         columns, checks = likeliest_premium(dataset, in_force=for_a_year)
-    renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year)
+    passed = passed_premium(covers, dataset, columns)
+    renewals = read_renewals(dataset, rates, columns, current_rates, for_a_year, passed)
     risks = renewals.risks
     rules = options.price_rules(loadings_of(indication))
     target = options.target(indication)
@@ -111,9 +117,9 @@ def renewal_prices(
     claims = np.asarray(risk_premium * risks.term)
     findings = price_findings(options, balanced, risks, prices, claims, indication)
     return RenewalPrices(
-        pricing=Pricing(rules=balanced.rules, premium_columns=columns),
+        pricing=Pricing(rules=balanced.rules, premium_columns=columns, covers=covers),
         renewals=renewals,
         prices=prices,
         claims=claims,
-        findings=findings + renewals.findings + Findings(checks=checks),
+        findings=findings + renewals.findings + Findings(checks=checks, notes=passed_notes(covers, dataset, passed)),
     )

@@ -8,8 +8,11 @@ from engine.core.arrays import Array
 from engine.core.errors import Question, counted, listing
 from engine.core.results import Check, Findings, info, warning
 from engine.data.dataset import Dataset
+from engine.data.experience import CoverPremiums
 from engine.data.roles import is_annual, is_premium, measures
 from engine.prepare.cover import END, START, Cover, date_column
+from engine.prepare.cover_premiums import total_of
+from engine.pricing.review.passed_premium import passed_premium
 from engine.pricing.tariff.commercial import Risks
 from engine.reading.names import says
 
@@ -41,9 +44,17 @@ class Renewals:
 
 
 def read_renewals(
-    dataset: Dataset, rates: Array, premium: tuple[str, ...], current_rates: Array | None, for_a_year: bool = False
+    dataset: Dataset,
+    rates: Array,
+    premium: tuple[str, ...],
+    current_rates: Array | None,
+    for_a_year: bool = False,
+    passed: Array | float = 0.0,
 ) -> Renewals:
-    """`rates` and `current_rates` are for a year. The latter stand in where there is no `premium` column."""
+    """`rates` and `current_rates` are for a year. The latter stand in where there is no `premium` column.
+
+    `passed` is the part of the premium that is not under review.
+    """
     term, findings = _terms(dataset)
     rates = np.where(rates > 0, rates, np.nan)
     is_fleet = _is_fleet(dataset, term)
@@ -63,19 +74,34 @@ def read_renewals(
         source = ""
     if for_a_year and not is_fleet:
         current = current / term
+        passed = passed / term
         term = np.ones(len(term))
         findings = Findings(assumptions=[("Term priced", "A year, against the premium for a year")])
     if source:
         findings += _without_premium(current, source, dataset.file_rows)
-    risks = Risks(rate=rates, term=term, current=np.where(current > 0, current, np.nan))
+    risks = Risks(rate=rates, term=term, current=np.where(current > 0, current, np.nan), passed=passed)
     return Renewals(risks=risks, premium_columns=premium, premium_source=source, findings=findings)
 
 
-def annual_premium(dataset: Dataset, column: str | None = None) -> Array:
-    """What each renewal now pays for a year, or NaN. The column is guessed unless it is named."""
-    columns = (dataset.find(column, "current_premium"),) if column else likeliest_premium(dataset)[0]
-    renewals = read_renewals(dataset, np.ones(len(dataset.frame)), columns, None)
-    return np.asarray(renewals.risks.current / renewals.risks.term)
+@dataclass(frozen=True)
+class AnnualPremium:
+    """What each row now pays for a year, or NaN: in all, and for the covers under review."""
+
+    whole: Array
+    reviewed: Array
+
+
+def annual_premium(dataset: Dataset, column: str | None, covers: CoverPremiums, in_force: bool) -> AnnualPremium:
+    """The column is guessed unless it is named."""
+    columns = (dataset.find(column, "current_premium"),) if column else likeliest_premium(dataset, in_force)[0]
+    passed = passed_premium(covers, dataset, columns)
+    risks = read_renewals(dataset, np.ones(len(dataset.frame)), columns, None, passed=passed).risks
+    return AnnualPremium(whole=risks.current / risks.term, reviewed=(risks.current - risks.passed) / risks.term)
+
+
+def premium_years(dataset: Dataset, premium: tuple[str, ...]) -> Array:
+    """The time that each row's `premium` pays for."""
+    return read_renewals(dataset, np.ones(len(dataset.frame)), premium, None).risks.term
 
 
 def likeliest_premium(dataset: Dataset, in_force: bool = False) -> tuple[tuple[str, ...], list[Check]]:
@@ -118,11 +144,7 @@ def premium_columns(dataset: Dataset, in_force: bool = False) -> tuple[str, ...]
 
 
 def _total_of(dataset: Dataset, names: tuple[str, ...]) -> Array:
-    """A blank is a cover that was not taken."""
-    total = np.zeros(len(dataset.frame))
-    for name in names:
-        total += np.nan_to_num(dataset.numbers(name, "current_premium"))
-    return total
+    return total_of(dataset, names, "current_premium")
 
 
 def _terms(dataset: Dataset) -> tuple[Array, Findings]:

@@ -17,6 +17,7 @@ from engine.prepare.attaching import attached
 from engine.prepare.cover import Cover
 from engine.prepare.new_business import new_business
 from engine.prepare.perils import experience_of
+from engine.prepare.policy_rows import without_repeats
 from engine.prepare.replay import step_of, with_steps
 from engine.prepare.splitting import covered_rows
 from engine.pricing.review.places import places_of
@@ -49,17 +50,21 @@ def _latest_rows(dataset: Dataset) -> tuple[Array, str]:
     if experience is None or dataset.preparation is None:
         return np.arange(len(dataset.raw.frame)), "all rows"
     parents = dataset.preparation.parents
+
+    def once(rows: Array) -> Array:
+        return np.unique(parents[without_repeats(dataset, experience, rows)])
+
     if experience.start and experience.end and experience.valuation:
         cover = Cover.of(dataset, experience.start, experience.end, experience.end_covered)
         day = np.datetime64(experience.valuation)
         in_force = ~cover.faulty & (cover.starts <= day) & ~(cover.stops <= day)
         if in_force.any():
-            return np.unique(parents[in_force]), f"in force at {experience.valuation}"
+            return once(in_force), f"in force at {experience.valuation}"
     if experience.year:
         years = dataset.numbers(experience.year)
         latest = np.nanmax(years)
-        return np.unique(parents[years == latest]), f"rows of {latest:.0f}"
-    return np.unique(parents), "all rows"
+        return once(years == latest), f"rows of {latest:.0f}"
+    return once(np.ones(len(parents), bool)), "all rows"
 
 
 def book_notes(dataset: Dataset, book: Dataset) -> list[Note]:

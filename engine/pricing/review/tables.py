@@ -49,6 +49,7 @@ class RatingTables:
     judgement: Judgement
     # The attached file and the kept versions, by name.
     others: dict[str, RatingTariff]
+    policies: Dataset
     book: Dataset
     # What was noted in reading the attached file.
     notes: list[Note]
@@ -66,7 +67,7 @@ class RatingTables:
         )
         findings += tariff_findings(self.tariff, final, self.parts, self.forms, loading, next_name(options.versions))
         if self.current is not None:
-            findings += charged_findings(self.current, self.book, current_premium)
+            findings += charged_findings(self.current, self.book, self.policies, current_premium)
         in_force = options.current_version or ATTACHED
         limits = {version.name: limits_of(version) for version in options.versions}
         if priced:
@@ -139,6 +140,7 @@ def rating_tables(
         options=options,
         judgement=judgement,
         others=others,
+        policies=dataset,
         book=book or dataset,
         notes=[*file.notes, *end_band_notes(dataset, book)] if file else [],
     )

@@ -83,7 +83,7 @@ def _basis(exhibit: Exhibit) -> Findings:
     ]
     if projection.mix:
         assumptions.append(("Mix of business", f"Premium and losses are carried to {projection.mix.target}"))
-    change = exhibit.answer.change
+    change = exhibit.change
     context = Context(
         measure=f"Experience of {span}, for rates from {effective.day} {effective:%B %Y}",
         figures="" if change is None else f"Indicated change {change:+.1%}",

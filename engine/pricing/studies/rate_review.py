@@ -11,6 +11,7 @@ from engine.data.dataset import Dataset
 from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.pages.indication.methods import TAB as INDICATION_TAB
 from engine.pricing.pages.review.basis import BASIS_TAB, review_basis, with_what_changes
+from engine.pricing.pages.review.covers import COVERS_TAB
 from engine.pricing.pages.review.overrides import override_findings
 from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.risk_premium import MODELS_TAB, PERILS_TAB, RECONCILIATION_TAB
@@ -104,7 +105,7 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         indicated = _indicated(indication)
         parts = [
             Findings(metrics=priced.findings.metrics, pages=indicated.pages),
-            tables.findings(review.charged, self.current_premium),
+            tables.findings(review.charged, self.current_premium, priced.book),
             priced.findings.model_copy(update={"metrics": []}),
             Findings(pages=priced.calculator),
             indicated.model_copy(update={"pages": []}),
@@ -175,16 +176,21 @@ def _indicated(indication: Findings) -> Findings:
         if check.tab:
             first = next((page.name for page in shown if page.tab == check.tab), "")
             place = {"tab": INDICATION_TAB, "page": moved(check.tab, check.page or first)["name"], "setting": ""}
-        checks.append(check.model_copy(update={"cure": None, **place}))
+        # A cure of the steps is the same from any run.
+        is_of_steps = check.cure is not None and set(check.cure.changes) == {"steps"}
+        checks.append(check if is_of_steps else check.model_copy(update={"cure": None, **place}))
     return Findings(metrics=indication.metrics, pages=pages, checks=checks, notes=indication.notes)
 
 
 def _reconciled(risk: Findings) -> Findings:
     """The risk premium's reconciliation and its checks. Each check leads to the field that names that run."""
-    shown = [page for page in risk.pages if page.tab in (RECONCILIATION_TAB, PERILS_TAB, MODELS_TAB)]
+    shown = [page for page in risk.pages if page.tab in (RECONCILIATION_TAB, PERILS_TAB, MODELS_TAB, COVERS_TAB)]
     pages = [page.without_editing().model_copy(update={"tab": BASIS_TAB, "name": page.tab}) for page in shown]
     elsewhere = {"cure": None, "tab": "", "page": "", "setting": "risk_premium"}
     checks = [check.model_copy(update=elsewhere) for check in risk.checks if check.id != SENSITIVE]
+    # A cure that names its run works from here too.
+    cures = {check.id: check.cure for check in risk.checks if check.cure and check.cure.run}
+    checks = [check.model_copy(update={"cure": cures.get(check.id)}) for check in checks]
     metrics = [figure for figure in risk.metrics if figure.key in ("renewal_risk_premium", "average_risk_premium")]
     return Findings(metrics=metrics, pages=pages, checks=checks)
 

@@ -15,8 +15,10 @@ from engine.pricing.checks import SENSITIVE, sensitive_checks
 from engine.pricing.glm.families import family_of
 from engine.pricing.pages.review import risk_premium as pages
 from engine.pricing.pages.review.basis import in_full
+from engine.pricing.pages.review.covers import cover_pages
 from engine.pricing.rated_book import Part
 from engine.pricing.review.default_runs import lacking_in_renewals
+from engine.pricing.review.missed_risk import missed_in_all_checks, missed_risk_checks
 from engine.pricing.review.peril_models import (
     PerilModels,
     balanced,
@@ -24,6 +26,7 @@ from engine.pricing.review.peril_models import (
     by_peril,
     exposure_of,
     input_of,
+    loading_on_covers,
     on_place_codes,
     rating_factors,
 )
@@ -83,6 +86,7 @@ class RiskPremium(Study):
         progress.report("Adding up the perils")
         balances = []
         by_year = []
+        missed_checks = []
         capped = np.zeros(len(exposure))
         loaded = np.zeros(len(exposure))
         actual = np.zeros(len(exposure))
@@ -92,14 +96,20 @@ class RiskPremium(Study):
             balances.append(balance)
             by_year.append(ByYear.of(years.codes, years.size, its_exposure, claims, expected))
             capped += expected
-            loaded += expected * (1 + models.peril.loading)
+            if not models.is_loading:
+                loaded += expected * (1 + models.peril.loading)
+            missed_checks += missed_risk_checks(dataset, models, claims, expected, years.codes)
             actual[claims.rows] += claims.trended
-        risk = RiskModel(perils=[balance.risk for balance in balances])
+        loading = loading_on_covers(peril_models, balances)
+        loaded *= 1 + loading
+        sold = [balance.risk for models, balance in zip(peril_models, balances, strict=True) if not models.is_loading]
+        risk = RiskModel(perils=[peril.model_copy(update={"level": peril.level * (1 + loading)}) for peril in sold])
         model = _stored(risk, factors, exposure, exposure_name)
 
         book = renewal_book(dataset)
         ready = priceable(dataset, model, risk.covers, book, progress)
         predictors = list(read_inputs(model.inputs, ready.dataset).values())
+        totals = {peril.name: float(peril.rates(predictors, len(book.frame), progress).sum()) for peril in sold}
         perils = []
         for models, balance, claims, its_years in zip(peril_models, balances, all_claims, by_year, strict=True):
             perils.append(
@@ -112,7 +122,7 @@ class RiskPremium(Study):
                     developed=float(claims.developed.sum()),
                     by_year=its_years,
                     renewals=int(models.peril.covers(ready.dataset).sum()),
-                    renewal_total=float(balance.risk.rates(predictors, len(book.frame), progress).sum()),
+                    renewal_total=loading * sum(totals.values()) if models.is_loading else totals[models.peril.name],
                 )
             )
 
@@ -126,17 +136,21 @@ class RiskPremium(Study):
                 *pages.year_pages(perils, year_names, years.totals(exposure)),
                 pages.lift_page(ranking),
                 pages.models_page(perils),
+                *cover_pages(dataset, book, perils),
             ],
             notes=[
                 *book_notes(dataset, book),
                 *ready.notes,
                 *map_notes,
-                *pages.flat_notes(perils),
+                *pages.flat_notes([peril for peril in perils if not peril.models.is_loading]),
+                *_loading_notes(perils, loading),
                 *_warnings(parts, dataset),
             ],
             assumptions=self.assumptions(),
             checks=[
                 *sensitive_checks(factors),
+                *missed_checks,
+                *missed_in_all_checks(dataset, capped, actual, years.codes),
                 *pages.year_checks(perils, year_names),
                 *pages.holdout_checks(parts),
                 *_inherited_checks(parts),
@@ -176,6 +190,14 @@ def _stored(risk: RiskModel, factors: list[Predictor], exposure: Array, exposure
 def _year_names(years: Predictor) -> list[str]:
     assert years.values is not None
     return [MISSING if np.isnan(year) else f"{year:.0f}" for year in years.values]
+
+
+def _loading_notes(perils: Sequence[Reconciled], loading: float) -> list[Note]:
+    return [
+        info(f"{peril.name} is not sold or rated. It is a flat loading of {loading:.1%} on every cover.")
+        for peril in perils
+        if peril.models.is_loading
+    ]
 
 
 def _warnings(parts: Sequence[Part], dataset: Dataset) -> list[Note]:

@@ -3,8 +3,11 @@
     tariff premium = term * (level * rate * load on losses + fixed expense) / (1 - expenses - commission - profit)
     price          = the greater of that and term * minimum, then held within the caps on the current premium
 
-The first is the rate with an additive expense fee of Werner and Modlin (2016), chapter 14. The caps come last, so where
-the minimum premium would break a cap, the cap wins.
+The premium of any cover that is not under review is added to the tariff premium as it is, so the minimum, the caps and
+the target are of all that a customer pays.
+
+The first line is the rate with an additive expense fee of Werner and Modlin (2016), chapter 14. The caps come last, so
+where the minimum premium would break a cap, the cap wins.
 """
 
 from dataclasses import dataclass
@@ -37,6 +40,13 @@ class Risks:
     term: Array
     # The premium now charged for that term, or NaN where there is none above zero.
     current: Array
+    # The premium for that term of the covers that are not under review. It is part of every price, unchanged.
+    passed: Array | float = 0.0
+
+    @property
+    def row_passed(self) -> Array:
+        """`passed`, with an entry for each row."""
+        return np.broadcast_to(self.passed, self.rate.shape)
 
     @property
     def compared(self) -> Array:
@@ -45,7 +55,9 @@ class Risks:
 
     def take(self, rows: Array) -> "Risks":
         """Some of the rows."""
-        return Risks(rate=self.rate[rows], term=self.term[rows], current=self.current[rows])
+        return Risks(
+            rate=self.rate[rows], term=self.term[rows], current=self.current[rows], passed=self.row_passed[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -91,9 +103,9 @@ class PriceRules(Stored):
         return self.model_copy(update={"level": float(level)})
 
     def tariff_premium(self, risks: Risks) -> Array:
-        """term * (level * rate * load on losses + fixed expense) / (1 - variable share)."""
+        """term * (level * rate * load on losses + fixed expense) / (1 - variable share) + premium passed through."""
         losses = self.level * risks.rate * self.on_losses
-        return np.asarray(risks.term * (losses + self.fixed_expense) / (1 - self.variable_share))
+        return np.asarray(risks.term * (losses + self.fixed_expense) / (1 - self.variable_share) + risks.passed)
 
     def charged(self, tariff: RatingTariff) -> RatingTariff:
         """Tables of claims as tables of premium, which price new business as these rules do, but for rounding."""
@@ -152,7 +164,8 @@ def balance(rules: PriceRules, risks: Risks, target_change: float) -> Balance:
 
     risks = risks.take(risks.compared)
     target = (1 + target_change) * risks.current.sum()
-    left_for_losses = target * (1 - rules.variable_share) - rules.fixed_expense * risks.term.sum()
+    under_review = target - risks.row_passed.sum()
+    left_for_losses = under_review * (1 - rules.variable_share) - rules.fixed_expense * risks.term.sum()
     free_level = float(left_for_losses / (risks.term @ risks.rate * rules.on_losses))
     if not free_level > 0:
         raise InputError(

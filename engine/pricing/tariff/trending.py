@@ -51,6 +51,10 @@ BOOK_SPREAD = 0.04
 BOOK_FREQUENCY_SPREAD = 0.03
 # A slope further from the middle than this many standard deviations is more likely a change of coding than a trend.
 FURTHEST = 2.5
+# A yearly change that is clearly this far from the other perils' is a break in the data, and says nothing of trend.
+BREAK = np.log(1.25)
+# Claims do not inflate in number, so frequencies that all move faster than this are no guide to each other.
+STEEPEST_FREQUENCY = np.log(1.2)
 # At these odds, a frequency trend is believed by half only when it is clearly significant.
 ODDS_OF_NIL = 4
 
@@ -183,7 +187,8 @@ def credibility(difference: float, variance: float, spread: float, may_be_nil: b
 
 
 def credible_slopes(slopes: Sequence[Slope | None], assumed: float, may_be_nil: bool) -> list[Credible]:
-    """Each peril's slope, shrunk towards that of all perils. A peril with no fit takes the latter."""
+    """Each peril's slope, shrunk towards that of all perils. A peril with no fit, or a break, takes the latter."""
+    slopes = _without_breaks(slopes, may_be_nil)
     fitted = [slope for slope in slopes if slope]
     if not fitted:
         return [Credible(slope=assumed, credibility=0, complement=assumed) for _ in slopes]
@@ -191,7 +196,7 @@ def credible_slopes(slopes: Sequence[Slope | None], assumed: float, may_be_nil: 
     spread = _peril_spread(fitted)
     weights = 1 / (sampling + spread**2)
     weights /= weights.sum()
-    middle = np.quantile([slope.estimate for slope in fitted], 0.5, weights=weights, method="inverted_cdf")
+    middle = _middle(fitted, spread)
 
     def held_in(slope: Slope) -> float:
         reach = FURTHEST * np.sqrt(slope.sampling_variance + spread**2)
@@ -214,6 +219,26 @@ def credible_slopes(slopes: Sequence[Slope | None], assumed: float, may_be_nil: 
             selected = all_perils + weight * (held_in(slope) - all_perils)
             credible.append(Credible(slope=selected, credibility=weight, complement=all_perils))
     return credible
+
+
+def _middle(slopes: Sequence[Slope], spread: float) -> float:
+    """Their median, weighted by precision."""
+    weights = [1 / (slope.sampling_variance + spread**2) for slope in slopes]
+    return float(np.quantile([slope.estimate for slope in slopes], 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _without_breaks(slopes: Sequence[Slope | None], is_frequency: bool) -> list[Slope | None]:
+    """A slope is a break if it lies further from the middle one than `BREAK` and two standard errors."""
+    fitted = [slope for slope in slopes if slope]
+    if not fitted:
+        return list(slopes)
+    middle = _middle(fitted, PERIL_SPREAD)
+    if is_frequency:
+        middle = float(np.clip(middle, -STEEPEST_FREQUENCY, STEEPEST_FREQUENCY))
+    return [
+        slope if slope and abs(slope.estimate - middle) <= BREAK + 2 * np.sqrt(slope.variance) else None
+        for slope in slopes
+    ]
 
 
 def _peril_spread(slopes: Sequence[Slope]) -> float:

@@ -17,7 +17,7 @@ from engine.data.load import load
 from engine.data.roles import guess_roles, measures
 from engine.prepare.ledger import ledger
 from engine.prepare.peril_edits import address_of, with_settings
-from engine.prepare.perils import basis_of, claims_of, experience_steps, perils_of, periods_of
+from engine.prepare.perils import basis_of, claims_of, experience_of, experience_steps, perils_of, periods_of
 from engine.prepare.replay import prepared_for, with_steps
 from engine.presets import suggest
 from engine.pricing.tariff.emergence import average_share, reported_shares
@@ -406,7 +406,9 @@ def test_the_real_book_loses_no_claim():
     )
     dataset = with_steps(policies, experience_steps(policies, claims), Progress(), known=[claims])
     perils = by_name(dataset)
-    loaded = sum(amount * (1 + perils[name].unmatched_loading) for name, amount in reported(dataset).items())
-    assert loaded == approx(claims.numbers("Payment").sum())
+    experience = experience_of(dataset)
+    assert sum(reported(dataset).values()) + experience.unexposed_amount == approx(claims.numbers("Payment").sum())
+    assert experience.unexposed_years == (2004,) and not any(peril.unmatched_loading for peril in perils.values())
+    assert experience.premiums.passed == ["PremAcc1", "PremAcc2", "PremLegal", "PremServ"]
     assert {peril.cover for peril in perils.values()} == {None, "PremDamAll", "PremTheft", "PremWindscreen"}
-    assert set(checks(dataset)) == {"unmatched_claims", "not_developed", "short_trend", "repeated_rows"}
+    assert set(checks(dataset)) == {"unmatched_claims", "not_developed", "short_trend", "trend_breaks", "repeated_rows"}

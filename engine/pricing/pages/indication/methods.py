@@ -170,7 +170,19 @@ def _loss_ratio_lines(exhibit: Exhibit, method: LossRatioMethod) -> list[Line]:
         ),
         _credibility(exhibit),
         Line("complement", "Complement", method.complement, ref(COMPLEMENT, "complement", 0), complement),
-        Line("change", "Indicated change", method.change, weighted),
+        *_change(exhibit, method.change, weighted),
+    ]
+
+
+def _change(exhibit: Exhibit, change: float, formula: str) -> list[Line]:
+    """Where some covers keep their premium, the overall change is less than that of the others."""
+    share = exhibit.projection.reviewed_share
+    if share is None:
+        return [Line("change", "Indicated change", change, formula)]
+    return [
+        Line("change", "Change on the covers under review", change, formula),
+        Line("reviewed_share", "Their share of the premium", share, basis="The others keep theirs"),
+        Line("overall", "Indicated change", change * share, "{change} * {reviewed_share}"),
     ]
 
 
@@ -220,7 +232,7 @@ def _pure_premium_lines(exhibit: Exhibit, method: PurePremiumMethod) -> list[Lin
         *_average_premium(method.average_premium),
     ]
     if method.change is not None:
-        lines.append(Line("change", "Indicated change", method.change, "{premium} / {average_premium} - 1"))
+        lines += _change(exhibit, method.change, "{premium} / {average_premium} - 1")
     return lines
 
 
@@ -250,7 +262,9 @@ def _figures(exhibit: Exhibit, cells: dict[str, str]) -> Findings:
     loaded = by_ratio.loss_and_lae_ratio if by_ratio else None
     average = by_amount.average_premium if by_amount else None
     metrics = [
-        metric("indicated_change", "Indicated change", "percent", change, live("{change}")),
+        metric(
+            "indicated_change", "Indicated change", "percent", exhibit.change, live("{overall}") or live("{change}")
+        ),
         metric("indicated_premium", "Indicated average premium", "money", premium, live(premium_formula)),
         metric(
             "current_average_premium", "Average premium at current rates", "money", average, live("{average_premium}")
@@ -279,4 +293,7 @@ def _figures(exhibit: Exhibit, cells: dict[str, str]) -> Findings:
     keys = ["indicated_change", "projected_loss_ratio", "permissible_loss_ratio", "credibility"]
     if change is None:
         keys = ["indicated_premium", "permissible_loss_ratio", "credibility"]
+    elif exhibit.projection.reviewed_share is not None:
+        metrics.append(metric("reviewed_change", "On the covers under review", "percent", change, live("{change}")))
+        keys = ["indicated_change", "reviewed_change", "projected_loss_ratio", "permissible_loss_ratio"]
     return Findings(metrics=metrics, headlines=[Headline(key=key) for key in keys])

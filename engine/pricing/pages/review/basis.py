@@ -6,6 +6,7 @@ from engine.core.formats import shown
 from engine.core.results import Context, Findings, Page, Table, column, metric
 from engine.data.dataset import Dataset
 from engine.prepare.perils import Peril, basis_of, perils_of
+from engine.pricing.review.passed_premium import covers_of
 
 BASIS_TAB = "Basis"
 
@@ -18,6 +19,7 @@ def review_basis(dataset: Dataset) -> Findings:
         ("Rates take effect", in_full(basis.effective)),
         ("Cost level", in_full(basis.cost_level)),
         ("Claims", basis.claims),
+        *_premiums(dataset),
         *((peril.name, _capping(peril)) for peril in perils_of(dataset)),
     ]
     columns = [
@@ -58,10 +60,20 @@ def in_full(day: date | None) -> str:
     return f"{day.day} {day:%B %Y}" if day else ""
 
 
+def _premiums(dataset: Dataset) -> list[tuple[str, str]]:
+    covers = covers_of(dataset)
+    if not covers.passed:
+        return []
+    passed = f"{', '.join(covers.passed)}: {covers.passed_share:.1%} of the premium"
+    return [("Premiums under review", ", ".join(covers.reviewed)), ("Premiums that stay as they are", passed)]
+
+
 def _capping(peril: Peril) -> str:
     text = f"Capped at {shown('money', peril.cap)} a claim" if peril.cap else "Not capped"
     if peril.large_loss_loading:
         text += f", with a loading of {peril.large_loss_loading:.1%}"
     if peril.unmatched_loading:
-        text += f", and {peril.unmatched_loading:.1%} added for claims that match no policy"
+        text += f", and {peril.unmatched_loading:.1%} added for claims on no policy row"
+    if peril.record.is_loading:
+        text += ". Its cost is one loading on all the covers"
     return text

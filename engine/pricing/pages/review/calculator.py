@@ -97,6 +97,9 @@ def _inputs(book: PricedBook, lookups: Sequence[Lookup], rows: Array) -> list[Li
             covered = part.covered(book.predictors, len(book.order))[rows].astype(int)
             title = f"{part.name or part.cover} is covered (1 or 0)"
             lines[f"cover:{position}"] = Line(f"cover:{position}", title, "count", covered.tolist())
+    if book.risks.row_passed.any():
+        passed = book.risks.row_passed[rows].tolist()
+        lines["passed:"] = Line("passed", "Premium of the covers not under review", "money", passed)
     return [
         *lines.values(),
         Line("term", "Term in years", "number", book.risks.term[rows].tolist()),
@@ -160,7 +163,8 @@ def _prices(book: PricedBook, rows: Array) -> list[Line]:
 
     def tariff_premium(cell: Cells) -> str:
         rate = "+".join(cell(f"rate:{position}") for position in range(len(book.tariff.parts)))
-        return f"{cell('term')}*(({rate})*{cell('load')}+{cell('fixed')})"
+        premium = f"{cell('term')}*(({rate})*{cell('load')}+{cell('fixed')})"
+        return f"{premium}+{cell('passed')}" if book.risks.row_passed.any() else premium
 
     def least(cell: Cells) -> str:
         return f"{cell_of('minimum_premium')}*{cell('term')}"

@@ -7,8 +7,11 @@ from engine.core.errors import InputError, counted, listing
 from engine.core.results import Check, Column, Findings, Note, Page, Table, column, info, metric, warning
 from engine.data.dataset import Dataset
 from engine.data.predictors import MISSING, Predictor
+from engine.prepare.attaching import attached
 from engine.pricing.glm.terms import Predictors, as_levels
+from engine.pricing.review.passed_premium import covers_of
 from engine.pricing.review.renewal_terms import annual_premium
+from engine.pricing.review.renewals import renewal_book
 from engine.pricing.review.rerating import tariff_columns
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.reading.names import is_id
@@ -22,14 +25,19 @@ TOLERANCE = 0.005
 FEW = 0.01
 
 
-def charged_findings(current: RatingTariff, book: Dataset, current_premium: str | None = None) -> Findings:
+def charged_findings(current: RatingTariff, book: Dataset, policies: Dataset, current_premium: str | None) -> Findings:
     """Where the two differ: by level of each table, and the policies that differ most."""
     try:
         predictors = tariff_columns(current, book)
-        charged = annual_premium(book, current_premium)
+        covers = covers_of(policies)
+        # Made ready for rating, a book has only ones and zeros where its covers' premiums were.
+        as_filed = renewal_book(policies) if covers.covers and book is not policies else book
+        paid = annual_premium(as_filed, current_premium, covers, in_force=attached(policies, "renewals") is None)
     except InputError as error:
         return Findings(notes=[warning(f"The current tariff is not checked against the premiums. {error}")])
     rates = current.rates(predictors, len(book.frame))
+    # A tariff may or may not price the covers that are not under review.
+    charged = min(paid.reviewed, paid.whole, key=lambda premium: float(np.nansum(abs(premium - rates))))
     notes = _unlisted(current, predictors)
     compared = (rates > 0) & (charged > 0)
     if not compared.any():

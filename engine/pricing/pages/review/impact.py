@@ -42,6 +42,7 @@ def impact_findings(book: PricedBook, current: RatingTariff | None, current_fact
     causes: dict[str, Array] = {}
     if current is not None:
         explained = rows[current.rates(current_factors, len(book.order))[rows] > 0]
+        explained = explained[(np.minimum(book.risks.current, book.prices.final) > book.risks.passed)[explained]]
         if len(explained):
             causes = _causes(book, _attribution(book, current, current_factors, explained), explained)
             findings += Findings(pages=[_causes_page(book, causes, explained)])
@@ -85,6 +86,8 @@ def _summary(book: PricedBook, bands: Predictor, rows: Array, title: str) -> lis
     price = bands.totals(book.prices.final[rows])
     uncapped = bands.totals(book.prices.with_minimum[rows])
     claims = bands.totals(book.claims[rows])
+    # The claims are those of the covers under review.
+    passed = bands.totals(book.risks.row_passed[rows])
 
     def share(key: str, title: str, top: Array, bottom: Array, less: float = 0) -> Column:
         return column(key, title, "percent", ratio(top, bottom) - less, top.sum() / bottom.sum() - less)
@@ -100,8 +103,8 @@ def _summary(book: PricedBook, bands: Predictor, rows: Array, title: str) -> lis
     return [
         *columns,
         share("change", "Change", price, current, less=1),
-        share("current_loss_ratio", "Current loss ratio", claims, current),
-        share("loss_ratio", "New loss ratio", claims, price),
+        share("current_loss_ratio", "Current loss ratio", claims, current - passed),
+        share("loss_ratio", "New loss ratio", claims, price - passed),
     ]
 
 
@@ -124,7 +127,7 @@ def _attribution(book: PricedBook, current: RatingTariff, current_factors: Predi
     risks = book.risks.take(rows)
     new = departures(book.charged, of_rows(book.predictors), risks.term)
     old = departures(current, of_rows(current_factors), risks.term)
-    return attribute(new, old, risks.term, risks.current, book.prices.final[rows])
+    return attribute(new, old, risks.term, risks.current - risks.passed, book.prices.final[rows] - risks.passed)
 
 
 def _causes(book: PricedBook, attribution: Attribution, rows: Array) -> dict[str, Array]:

@@ -11,10 +11,11 @@ from engine.prepare.excess import uncapped
 from engine.prepare.peril_edits import ORDER, settings_in, with_every_step, with_settings
 from engine.prepare.perils import experience_of
 from engine.prepare.splitting import chosen_for
+from engine.prepare.unmatched import SLIGHT_UNMATCHED
 from engine.pricing.pages.review.peril_evidence import DEVELOPMENT_TAB, LARGE_LOSSES_TAB, TREND_TAB
 from engine.pricing.pages.review.perils import PERILS_TAB, written
 
-# Shares of the cost, or of the exposure, that are too small to matter.
+# A share of the exposure that is too small to matter.
 SLIGHT = 0.005
 LONGEST_PROJECTION_DAYS = 4 * 365
 # One claim above this share of the whole cost sets the level of the rates.
@@ -61,23 +62,38 @@ def _out_of_step(dataset: Dataset, experience: Experience) -> list[Check]:
 
 
 def _unmatched(dataset: Dataset, experience: Experience) -> list[Check]:
-    if experience.unmatched_share < SLIGHT:
+    if experience.unmatched_share < SLIGHT_UNMATCHED:
         return []
-    evidence = (
-        f"{counted(experience.unmatched_count, 'claim')} of the period, for "
-        f"{shown('money', experience.unmatched_amount)}, are on no policy row. "
-    )
-    if experience.loads_unmatched:
-        title = f"Unmatched claims, {experience.unmatched_share:.1%} of the cost, are loaded for"
-        evidence += "Each peril carries its own. If their policies are missing from the file too, leave them out."
-        label = "Leave them out"
-    else:
-        title = f"Unmatched claims, {experience.unmatched_share:.1%} of the cost, are left out"
-        evidence += "If they arose on these policies, the cost is too low."
-        label = "Load for them"
-    steps = with_settings(dataset.steps, "join", load_unmatched=not experience.loads_unmatched)
-    cure = Cure(label=label, changes={"steps": steps})
-    return [Check(id="unmatched_claims", title=title, evidence=evidence, tab="Ledger", cure=cure)]
+    evidence = []
+    are_loaded = set()
+    if experience.unexposed_count:
+        claims = _claims(experience.unexposed_count, experience.unexposed_amount, experience.unexposed_years)
+        outcome = "They are left out, as their exposure and premium are."
+        if experience.loads_unexposed:
+            outcome = "They are loaded for with no premium to match, which overstates the rates if rows are missing."
+        evidence.append(
+            f"{claims} are of known policies that have no row for that time, so rows may be missing. {outcome}"
+        )
+        are_loaded.add(experience.loads_unexposed)
+    if count := experience.unmatched_count - experience.unexposed_count:
+        amount = experience.unmatched_amount - experience.unexposed_amount
+        outcome = "They are left out. If they arose on these policies, the cost is too low."
+        if experience.loads_unmatched:
+            outcome = "Each peril carries its own. If their policies are missing from the file too, leave them out."
+        evidence.append(f"{_claims(count, amount, experience.unknown_policy_years)} match no policy. {outcome}")
+        are_loaded.add(experience.loads_unmatched)
+    treatment = "partly loaded for"
+    if len(are_loaded) == 1:
+        treatment = "loaded for" if all(are_loaded) else "left out"
+    title = f"Claims on no policy row, {experience.unmatched_share:.1%} of the cost, are {treatment}"
+    steps = with_settings(dataset.steps, "join", load_unmatched=not all(are_loaded))
+    cure = Cure(label="Leave them out" if all(are_loaded) else "Load for them all", changes={"steps": steps})
+    return [Check(id="unmatched_claims", title=title, evidence=" ".join(evidence), tab="Ledger", cure=cure)]
+
+
+def _claims(count: int, amount: float, years: tuple[int, ...]) -> str:
+    when = f" of {listing(map(str, years), 10)}" if years else ""
+    return f"{counted(count, 'claim')}{when}, for {shown('money', amount)},"
 
 
 def _dominant(dataset: Dataset, experience: Experience) -> list[Check]:
@@ -138,9 +154,10 @@ def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
     typed = (settings_in(dataset.steps, "peril_trend") or {}).get("severity", {})
     automatic = [peril.trend for peril in experience.perils if peril.trend and chosen_for(typed, peril.name) is None]
     if automatic and len(automatic[0].years) < LEAST_TREND_YEARS:
-        evidence = "So they lean on assumed inflation and a level frequency. Type any that you know better."
+        evidence = f"{_trend_in_use(dataset, experience)} Type any that you know better."
         title = f"The trends rest on {counted(len(automatic[0].years), 'year')} of claims"
         checks.append(Check(id="short_trend", title=title, evidence=evidence, tab=TREND_TAB))
+    checks += _breaks(experience)
     days = (experience.cost_level - experience.valuation).days
     if days > LONGEST_PROJECTION_DAYS:
         evidence = (
@@ -157,6 +174,33 @@ def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
         title = "The rates are for a period that is already past"
         checks.append(Check(id="past_projection", title=title, evidence=evidence, tab=PERILS_TAB))
     return checks
+
+
+def _trend_in_use(dataset: Dataset, experience: Experience) -> str:
+    """The perils' selected trends, weighted by their cost."""
+    totals = dataset.totals(None, experience.claim_columns)
+    trends = [(peril.trend, max(totals.get(peril.amount, 0), 1e-9)) for peril in experience.perils if peril.trend]
+    costs = [cost for _, cost in trends]
+    frequency = np.average([trend.frequency.selected for trend, _ in trends], weights=costs)
+    severity = np.average([trend.severity.selected for trend, _ in trends], weights=costs)
+    return (
+        f"Those in use come to {(1 + frequency) * (1 + severity) - 1:+.1%} a year: {frequency:+.1%} in frequency and "
+        f"{severity:+.1%} in severity. They lie between the fits and an assumed inflation with level frequency."
+    )
+
+
+def _breaks(experience: Experience) -> list[Check]:
+    breaks = []
+    for peril in experience.perils:
+        rates = {"frequency": peril.trend.frequency, "severity": peril.trend.severity} if peril.trend else {}
+        breaks += [f"{peril.name} {name} ({rate.fitted:+.0%} a year)" for name, rate in rates.items() if rate.is_break]
+    if not breaks:
+        return []
+    evidence = (
+        f"{listing(breaks, 10)}: too steep for a trend, and more like a change of cover or coding. No trend rests on "
+        "these fits. The level still rests on all the years, so find out which of them will last."
+    )
+    return [Check(id="trend_breaks", title="Some perils have a break in their data", evidence=evidence, tab=TREND_TAB)]
 
 
 def _repeats(dataset: Dataset, experience: Experience) -> list[Check]:

@@ -139,6 +139,8 @@ def trend_pages(perils: list[Peril]) -> list[Page]:
         column("automatic", "Credible", "percent", [rate.automatic for rate in rates]),
         column("selected", "Selected", "percent", [rate.selected for rate in rates]),
     ]
+    if any(rate.is_break for rate in rates):
+        columns.append(column("break", "Fit left out", "text", ["A break" if rate.is_break else "" for rate in rates]))
     table = Table(key="peril_trends", title="Yearly trends, net of changes in the mix of risks", columns=columns)
     return [Page(tab=TREND_TAB, name="All trends", tables=[table]), *charts]
 

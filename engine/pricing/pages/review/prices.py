@@ -83,7 +83,7 @@ def price_findings(
     margin = Margin.of(prices.final, claims, risks.term, indication)
     findings = Findings(
         metrics=[*_metrics(balanced, risks, prices, target), *_margin_metrics(margin)],
-        headlines=[Headline(key=key) for key in HEADLINES],
+        headlines=[Headline(key=key) for key in _headlines(indication)],
         checks=_checks(options, balanced, risks, prices, target),
     )
     if not risks.compared.any():
@@ -96,6 +96,13 @@ def price_findings(
     marks = [Mark(kind="waterfall", y="amount", levels=(steps.rows - 1,))]
     chart = Chart(title="Change in premium", x="step", y_title="Premium", marks=marks)
     return findings + Findings(pages=[Page(tab=TAB, chart=chart, tables=[steps, *grids])])
+
+
+def _headlines(indication: Findings) -> list[str]:
+    keys = list(HEADLINES)
+    if indication.has("reviewed_change"):
+        keys.insert(1, "reviewed_change")
+    return keys
 
 
 def _loadings(rules: PriceRules, indication: Findings) -> Table:

@@ -5,8 +5,8 @@ import numpy as np
 from engine.core.errors import listing
 from engine.core.results import Check, Cure
 from engine.data.dataset import Dataset
-from engine.data.roles import is_premium
 from engine.pricing.pages.indication import credibility, expenses, losses, methods, premium, trends, years
+from engine.pricing.pages.review.covers import cover_checks
 from engine.pricing.review.indication.columns import SPECIAL_LOSSES
 from engine.pricing.review.indication.exhibit import Exhibit
 from engine.pricing.review.indication.options import IndicationOptions
@@ -24,8 +24,8 @@ TRENDED_UNDER_PERILS = ("loss_trend", "projected_loss_trend", "trend_data", "mon
 def indication_checks(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
     """A sound indication has none."""
     return [
+        *(cover_checks(dataset) if exhibit.projection.premium else []),
         *_on_premium(exhibit),
-        *_on_covers(exhibit, dataset),
         *_on_losses(exhibit, dataset),
         *_on_trend(exhibit),
         *_on_expenses(exhibit),
@@ -79,24 +79,6 @@ def _on_premium(exhibit: Exhibit) -> list[Check]:
             Check(id="wild_loss_ratio", title="The loss ratio is implausible", evidence=evidence, tab=years.TAB)
         )
     return checks
-
-
-def _on_covers(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
-    """A premium that is split into more covers than the claims have perils may pay for claims that are not there."""
-    perils = exhibit.projection.history.perils
-    taken = exhibit.projection.columns.premiums
-    covers = [name for name in dataset.names if is_premium(name) and (len(taken) > 1 or name not in taken)]
-    if exhibit.options.premium_column or not any(peril.cover for peril in perils) or len(covers) <= len(perils):
-        return []
-    return [
-        Check(
-            id="more_covers_than_perils",
-            title="The premium may include covers whose claims are missing",
-            evidence=f"It has {len(covers)} covers, and the claims have fewer perils. Any cover without its claims "
-            "understates the change needed: derive the premium of the others, and choose that column.",
-            setting="premium_column",
-        )
-    ]
 
 
 def _on_losses(exhibit: Exhibit, dataset: Dataset) -> list[Check]:

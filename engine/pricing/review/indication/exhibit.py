@@ -49,6 +49,14 @@ class Exhibit:
             raise InputError("The pure premium method needs exposure. Choose its column.", "exposure_column")
         return method
 
+    @property
+    def change(self) -> float | None:
+        """Of the whole premium: the change on the covers under review, times their share of it."""
+        share = self.projection.reviewed_share
+        if self.answer.change is None or share is None:
+            return self.answer.change
+        return self.answer.change * share
+
 
 def indicate(projection: Projection, options: IndicationOptions) -> Exhibit:
     """Werner and Modlin, chapters 7, 8 and 12."""

@@ -57,6 +57,11 @@ class OnLevelling:
     tariff: RatingTariff | None
     renewals: RenewalBook | None
 
+    @property
+    def _attached(self) -> RenewalBook | None:
+        """Policies that stand in for renewals are part of the experience, and add nothing on its rate level."""
+        return self.renewals if self.renewals and self.renewals.is_attached else None
+
     def current_rates(self, options: IndicationOptions) -> CurrentRates | None:
         """None if there is no premium at all."""
         earned = self.history.premium
@@ -95,7 +100,7 @@ class OnLevelling:
 
     def _better_of(self, re_rated: CurrentRates, from_changes: CurrentRates) -> CurrentRates:
         """A tariff may leave out discounts. Only the renewals' premiums show that, and rate changes keep them in."""
-        chosen = re_rated if self.renewals and self.renewals.charged_over_tariff else from_changes
+        chosen = re_rated if self._attached and self._attached.charged_over_tariff else from_changes
         gap = (re_rated.earned @ re_rated.factors) / (from_changes.earned @ from_changes.factors) - 1
         if abs(gap) <= AGREEMENT:
             return chosen
@@ -161,8 +166,8 @@ class OnLevelling:
         return self.history.is_policies and self.history.row_exposure is not None
 
     def _seen(self, earned: Array) -> CurrentRates:
-        factors = seen_on_level(self.dataset, self.history, self.terms.written, self.renewals)
-        if self.renewals and self.renewals.premium is not None:
+        factors = seen_on_level(self.dataset, self.history, self.terms.written, self._attached)
+        if self._attached and self._attached.premium is not None:
             level = "the renewals' premiums"
         elif self.terms.written is not None:
             level = "the last quarter written"

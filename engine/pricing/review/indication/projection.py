@@ -23,6 +23,7 @@ from engine.pricing.review.indication.renewal_book import Mix, RenewalBook
 from engine.pricing.review.indication.table_history import of_table
 from engine.pricing.review.indication.terms import ANNUAL, Terms, terms_of
 from engine.pricing.review.indication.trends import Dates, Selected, dates_of, loss_trend, premium_trend
+from engine.pricing.review.passed_premium import covers_of
 from engine.pricing.tariff.rating_tariff import RatingTariff
 
 
@@ -42,6 +43,8 @@ class Projection:
     loss_trend: Selected | None
     losses: list[Losses]
     mix: Mix | None
+    # Of the whole premium of the book priced. None if all of it is under review.
+    reviewed_share: float | None
 
     @property
     def reported(self) -> Array:
@@ -130,7 +133,15 @@ def project(
         loss_trend=on_losses,
         losses=losses,
         mix=mix,
+        reviewed_share=_reviewed_share(dataset, renewals),
     )
+
+
+def _reviewed_share(dataset: Dataset, renewals: RenewalBook | None) -> float | None:
+    covers = covers_of(dataset)
+    if not covers.passed:
+        return None
+    return renewals.reviewed_share if renewals else 1 - covers.passed_share
 
 
 def overlaid(automatic: Array, typed: dict[str, float], labels: list[str]) -> Array:

@@ -11,8 +11,9 @@ from engine.data.dataset import Dataset
 from engine.data.roles import measures
 from engine.prepare.attaching import attached
 from engine.pricing.review.indication.history import History
+from engine.pricing.review.passed_premium import covers_of
 from engine.pricing.review.renewal_terms import NEARLY_A_YEAR, annual_premium
-from engine.pricing.review.renewals import priceable
+from engine.pricing.review.renewals import priceable, renewal_book
 from engine.pricing.review.rerating import read_inputs, rerated
 from engine.pricing.review.risk import RiskModel
 from engine.pricing.tariff.rating_tariff import RatingTariff
@@ -24,17 +25,21 @@ class RenewalBook:
     """Premiums and risks are a year's, for each unit of exposure."""
 
     table: Dataset
+    # If not, they are some of the policies, priced for want of a file of renewals.
+    is_attached: bool
     # A row's units of exposure: 1, unless it is a fleet or the like.
     units: Array
-    # As charged, or else by the current tariff. NaN where a row has none, and None if none has.
+    # Under review: as charged, or else by the current tariff. NaN where a row has none, and None if none has.
     premium: Array | None
     charged_over_tariff: float | None
     risk: Array | None
+    # Of the premium that it pays.
+    reviewed_share: float
 
     @property
     def _compared(self) -> Array:
         """The rows that the overall change is measured on."""
-        return np.ones(len(self.units), bool) if self.premium is None else self.premium > 0
+        return np.ones(len(self.units), bool) if self.premium is None else self.premium >= 0
 
     @property
     def average_premium(self) -> float | None:
@@ -55,15 +60,17 @@ def read_renewal_book(
     current_premium: str | None,
     progress: Progress,
 ) -> RenewalBook | None:
-    """None if no renewals are attached."""
-    table = attached(dataset, "renewals")
-    if table is None:
+    """The book that a review prices. With no risk premium it is no part of one, and needs attached renewals."""
+    is_attached = attached(dataset, "renewals") is not None
+    if not is_attached and risk_run is None:
         return None
+    table = renewal_book(dataset)
     units = np.ones(len(table.frame))
     exposure = measures(table).exposure
     if exposure and table.stored(exposure).median() > 1 + NEARLY_A_YEAR:
         units = np.where(table.numbers(exposure) > 0, table.numbers(exposure), 1)
-    charged = annual_premium(table, current_premium) / units
+    paid = annual_premium(table, current_premium, covers_of(dataset), in_force=not is_attached)
+    charged = paid.reviewed / units
     by_tariff = _by_tariff(tariff, table)
     both = (charged > 0) & (by_tariff > 0)
     premium = next((rates for rates in (charged, by_tariff) if (rates > 0).any()), None)
@@ -74,10 +81,12 @@ def read_renewal_book(
         risk = np.exp(scorer.linear(predictors, len(units), progress))
     return RenewalBook(
         table=table,
+        is_attached=is_attached,
         units=units,
         premium=premium,
         charged_over_tariff=float(charged[both].sum() / by_tariff[both].sum()) if both.any() else None,
         risk=risk,
+        reviewed_share=float(np.nansum(paid.reviewed) / np.nansum(paid.whole)) if (paid.whole > 0).any() else 1.0,
     )
 
 
@@ -85,9 +94,10 @@ def _by_tariff(tariff: RatingTariff | None, table: Dataset) -> Array:
     """NaN throughout if the renewals lack one of its factors."""
     unknown = np.full(len(table.frame), np.nan)
     try:
-        return unknown if tariff is None else rerated(tariff, table)
+        rates = unknown if tariff is None else rerated(tariff, table)
     except InputError:
         return unknown
+    return np.where(rates > 0, rates, np.nan)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from engine.data.dataset import Dataset
 from engine.prepare.exposure import earned_premiums
 from engine.pricing.review.indication.columns import Columns
 from engine.pricing.review.indication.history import Years
+from engine.pricing.review.passed_premium import covers_of, passed_premium
 
 LEAST_SHORT_ROWS = 20
 
@@ -16,11 +17,12 @@ LEAST_SHORT_ROWS = 20
 def row_premium(
     dataset: Dataset, columns: Columns, exposure: Array | None, years: Years
 ) -> tuple[Array | None, Findings]:
-    """Each row's earned premium. `exposure` is given for policies, whose premium must cover the same days as it."""
+    """Each row's earned premium under review. `exposure` is given for policies, whose premium must match its days."""
     if not columns.premiums:
         return None, Findings()
     parts = [dataset.numbers(name, "premium_column") for name in columns.premiums]
     premium = np.sum(np.nan_to_num(parts), axis=0)
+    premium = premium - passed_premium(covers_of(dataset), dataset, columns.premiums)
     if exposure is None:
         return premium, Findings()
     notes = []
