@@ -50,6 +50,5 @@ def main():
         theirs.append(peer_seconds)
         times = f"{seconds:.1f} s | {peer_seconds:.1f} s | {peer_seconds / seconds:.2f}x"
         print(f"| {name} | {explained:.3f} | {shares[-1]:.3f} | {times} |", flush=True)
-    print(
-        f"| All | | {np.mean(shares):.3f} | {sum(ours):.1f} s | {sum(theirs):.1f} s | {sum(theirs) / sum(ours):.2f}x |"
-    )
+    times = f"{sum(ours):.1f} s | {sum(theirs):.1f} s | {sum(theirs) / sum(ours):.2f}x"
+    print(f"| All | | {np.mean(shares):.3f} | {times} |")

@@ -34,6 +34,9 @@ UNSEEN = 2
 # The "minimal standard" generator of Park and Miller, which draws the predictors offered to a split.
 MULTIPLIER = 48271
 MODULUS = 2**31 - 1
+# A sweep keeps each row's node in a byte, and a set in the bits of a word.
+MOST_NODES_SWEPT = 255
+MOST_LEVELS_SWEPT = 32
 
 
 @kernel
@@ -355,6 +358,53 @@ def leaves(codes: Array, nodes: Array, sets: Array, rows: Array) -> Array:
 
 
 @kernel
+def _sweep(at_node: Array, node: int, nodes: Array, sets: Array, column: Array, bins: int) -> None:
+    """Move the rows that are at a node on to its children. The loops have no branch, and take many rows at a time."""
+    here = np.uint8(node)
+    left = np.uint8(nodes[node, LEFT])
+    right = np.uint8(left + 1)
+    goes_right = sets[nodes[node, SET] :]
+    if nodes[node, CUT] != BY_SET:
+        cut = np.uint16(min(nodes[node, CUT], bins))
+        if_missing = right if goes_right[MISSING_BIN] else left
+        for row in range(len(at_node)):
+            child = right if column[row] > cut else left
+            child = if_missing if column[row] == MISSING_BIN else child
+            at_node[row] = child if at_node[row] == here else at_node[row]
+        return
+    bits = 0
+    for level in range(min(bins, len(goes_right))):
+        bits |= int(goes_right[level]) << level
+    for row in range(len(at_node)):
+        child = right if np.uint32(bits) & np.uint32(1 << (column[row] & (MOST_LEVELS_SWEPT - 1))) else left
+        at_node[row] = child if at_node[row] == here else at_node[row]
+
+
+@kernel
+def add_means(
+    totals: Array, first_row: int, codes: Array, sizes: Array, nodes: Array, sets: Array, means: Array
+) -> None:
+    """Add a tree's predictions to the totals of a run of rows. In a small tree, each split sweeps all the rows."""
+    end_row = first_row + len(totals)
+    can_sweep = len(nodes) <= MOST_NODES_SWEPT
+    for node in range(len(nodes) if can_sweep else 0):
+        if nodes[node, LEFT] and nodes[node, CUT] == BY_SET and sizes[nodes[node, FEATURE]] > MOST_LEVELS_SWEPT:
+            can_sweep = False
+    if not can_sweep:
+        leaf_of_row = leaves(codes, nodes, sets, np.arange(first_row, end_row, dtype=np.uint32))
+        for row in range(len(totals)):
+            totals[row] += means[leaf_of_row[row]]
+        return
+    at_node = np.zeros(len(totals), np.uint8)
+    for node in range(len(nodes)):
+        if nodes[node, LEFT]:
+            feature = nodes[node, FEATURE]
+            _sweep(at_node, node, nodes, sets, codes[feature, first_row:end_row], sizes[feature])
+    for row in range(len(totals)):
+        totals[row] += means[at_node[row]]
+
+
+@kernel
 def credible_means(nodes: Array, stats: Array, parent_weight: float) -> Array:
     """Each node's mean, drawn towards its parent's. With k the `parent_weight`, from the root down:
 
@@ -380,4 +430,5 @@ def load() -> None:
     amounts = np.ones((1, 2))
     nodes, stats, sets = grow(codes, sizes, ordered, rows, amounts, 0.0, 1, 1, 1, 1, 0.0)
     leaves(codes, nodes, sets, rows)
+    add_means(np.zeros(1), 0, codes, sizes, nodes, sets, np.zeros(len(nodes)))
     credible_means(nodes, stats, 0.0)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from engine.core.arrays import Array, StoredArray
+from engine.core.arrays import Array, StoredArray, chunks
 from engine.core.progress import Progress
 from engine.core.stored import Stored
 from engine.data.portfolio import Portfolio
@@ -100,12 +100,17 @@ class TreeScorer(Scorer):
 
     def linear(self, predictors: list[Predictor], rows: int, progress: Progress) -> Array:
         codes = self.bins.codes(predictors, rows)
+        sizes = self.bins.sizes(predictors)
+        add_means = kernels().add_means
+        totals = np.zeros(rows)
 
-        def score(chunk: Array) -> Array:
-            return np.asarray(sum(tree.means.take(tree.leaves(codes, chunk)) for tree in self.trees))
+        def score(chunk: slice) -> None:
+            chunk_totals = totals[chunk]
+            for tree in self.trees:
+                add_means(chunk_totals, chunk.start, codes, sizes, tree.nodes, tree.sets, tree.means)
 
-        chunks = np.array_split(np.arange(rows, dtype=np.uint32), rows // ROWS_AT_A_TIME + 2)
-        return np.asarray(np.concatenate(progress.map(score, chunks)) + self.shift)
+        progress.map(score, chunks(rows, min(ROWS_AT_A_TIME, rows // 2 + 1)))
+        return totals + self.shift
 
     def part_reading(self, names: Collection[str], predictors: list[Predictor]) -> Scorer | None:
         features = [tree.features() for tree in self.trees]

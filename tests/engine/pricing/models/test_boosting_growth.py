@@ -6,8 +6,12 @@ import pandas as pd
 import pytest
 
 from engine.core.progress import Cancelled, Progress
+from engine.data.portfolio import Portfolio
+from engine.data.predictors import of_column
+from engine.pricing.glm.families import family_of
 from engine.pricing.learners import growing
 from engine.pricing.learners.growing import Growth, grow
+from engine.pricing.learners.trees import Grower, TreeScorer
 from tests.support import fit
 
 PARAMETERS = {"objective": "l2", "num_leaves": 4, "num_threads": 1, "verbosity": -1}
@@ -74,3 +78,22 @@ def test_one_model_is_the_same_on_any_cores_and_has_its_best_rounds(frame, monke
 def test_trees_that_cannot_split_print_nothing(frame, capfd):
     fit("boosting", frame, ROLES, family="gaussian", averaged=False, min_leaf=800)
     assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("levels", "min_leaf"), [(5, 100), (30, 20), (60, 20), (5, 1)])
+def test_a_tree_swept_gives_the_means_of_the_leaves_that_rows_reach(frame, levels, min_leaf):
+    random = np.random.default_rng(levels)
+    groups = random.integers(levels, size=len(frame))
+    book = frame.assign(a=frame.a.mask(frame.b > 1), group=groups, y=frame.y + groups % 3)
+    portfolio = Portfolio(
+        book.y.to_numpy(),
+        None,
+        None,
+        [of_column(name, book[name], name == "group") for name in ("a", "group")],
+        book.index,
+    )
+    grower = Grower(portfolio, family_of("gaussian"), 250)
+    tree = grower.grow(np.ones(len(book)), min_leaf, max_depth=30, offered=2).tree
+    scores = TreeScorer(bins=grower.bins, trees=[tree]).linear(portfolio.predictors, len(book), Progress())
+    assert len(np.unique(scores)) > 4
+    assert np.array_equal(scores, tree.means[tree.leaves(grower.codes, np.arange(len(book)))])
