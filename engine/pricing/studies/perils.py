@@ -1,11 +1,19 @@
 """The Perils menu entry."""
 
+import numpy as np
+
 from engine.core.errors import InputError
 from engine.core.model import Edit
 from engine.core.recipe import Recipe
 from engine.core.results import Context, Findings, Headline, metric
+from engine.data.experience import Experience
+from engine.data.roles import policy_column
+from engine.prepare.capping import join_position
+from engine.prepare.claims import Join, attached_file
+from engine.prepare.listing import claim_column
 from engine.prepare.peril_edits import with_entry
 from engine.prepare.perils import basis_of, experience_of
+from engine.prepare.replay import step_of
 from engine.prepare.splitting import typed_cover
 from engine.pricing.pages.review.peril_checks import experience_checks
 from engine.pricing.pages.review.peril_evidence import development_pages, large_loss_pages, trend_pages
@@ -38,10 +46,11 @@ class Perils(Study):
             raise InputError("Perils are those of joined claims. Use Data > Join a claims file first.")
         perils = by_year(dataset, experience)
         basis = basis_of(dataset)
+        claim_ids = _largest_claims_ids(inquiry, experience)
         pages = [
             perils_page(perils, dataset.steps, basis),
             *map(year_page, perils),
-            *(page for peril in perils for page in large_loss_pages(peril.peril)),
+            *(page for peril in perils for page in large_loss_pages(peril.peril, claim_ids)),
             *development_pages(perils, dataset.steps),
             *trend_pages([peril.peril for peril in perils]),
         ]
@@ -65,6 +74,25 @@ class Perils(Study):
                 typed_cover(edit.dataset, str(entry.value))
             steps = with_entry(steps, entry)
         return recipe.but(steps=steps)
+
+
+def _largest_claims_ids(inquiry: Inquiry, experience: Experience) -> dict[int, str]:
+    """By their rows in the claims file, if that has ids."""
+    dataset = inquiry.dataset
+    position = join_position(dataset, experience.amount)
+    join = None if position is None else step_of(dataset.steps[position])
+    if not isinstance(join, Join) or dataset.preparation is None:
+        return {}
+    listing = attached_file(join.source(), dataset.preparation.attached, inquiry.progress)
+    name = join.claim or claim_column(listing, join.claim_policy or policy_column(listing))
+    if name is None:
+        return {}
+    file_rows = [claim.row for peril in experience.perils for claim in peril.capping.largest]
+    rows = np.flatnonzero(np.isin(listing.file_rows, file_rows))
+    ids = listing.stored(name).iloc[rows].astype("str").fillna("")
+    if listing.is_number(name):
+        ids = ids.str.removesuffix(".0")
+    return dict(zip(listing.file_rows[rows].tolist(), ids, strict=True))
 
 
 def _totals(perils: list[PerilYears]) -> Findings:

@@ -133,7 +133,7 @@ def _development(experience: Experience) -> list[Check]:
             late_only.append(peril.name)
         else:
             undeveloped.append(peril.name)
-    way_out = "Type factors to ultimate, or use Data > Develop a peril by a run."
+    way_out = "Factors to ultimate can be selected, or a peril developed by a reserving run."
     amounts = " plus ".join(f"'{name}'" for name in experience.amount_columns)
     if undeveloped:
         which = "The claims are" if len(undeveloped) == len(experience.perils) else f"{listing(undeveloped)}:"
@@ -154,7 +154,7 @@ def _trend(dataset: Dataset, experience: Experience) -> list[Check]:
     typed = (settings_in(dataset.steps, "peril_trend") or {}).get("severity", {})
     automatic = [peril.trend for peril in experience.perils if peril.trend and chosen_for(typed, peril.name) is None]
     if automatic and len(automatic[0].years) < LEAST_TREND_YEARS:
-        evidence = f"{_trend_in_use(dataset, experience)} Type any that you know better."
+        evidence = f"{_trend_in_use(dataset, experience)} A better known trend should replace them."
         title = f"The trends rest on {counted(len(automatic[0].years), 'year')} of claims"
         checks.append(Check(id="short_trend", title=title, evidence=evidence, tab=TREND_TAB))
     checks += _breaks(experience)

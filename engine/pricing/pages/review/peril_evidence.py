@@ -1,5 +1,7 @@
 """The evidence for each peril's cap, development and trend."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from engine.core.arrays import Array
@@ -18,8 +20,8 @@ TREND_TAB = "Trend"
 DAYS_SHOWN = (0, 7, 14, 30, 60, 90, 120, 180, 270, 365, 545, 730, 1095, 1460, 1825, 2555, 3650)
 
 
-def large_loss_pages(peril: Peril) -> list[Page]:
-    """What each of several caps would take off the claims as reported, and the largest claims."""
+def large_loss_pages(peril: Peril, claim_ids: Mapping[int, str]) -> list[Page]:
+    """What each of several caps would take off, and the largest claims. `claim_ids` are by row of the claims file."""
     capping = peril.record.capping
     if not capping.trial_caps:
         return []
@@ -34,14 +36,16 @@ def large_loss_pages(peril: Peril) -> list[Page]:
         column("year", "Year", "text", [str(claim.year or "") for claim in capping.largest]),
         column("row", "Row of the claims file", "count", [claim.row for claim in capping.largest]),
     ]
+    if claim_ids:
+        largest.insert(0, column("claim", "Claim", "text", [claim_ids.get(claim.row) for claim in capping.largest]))
     in_use = "no cap"
     if peril.cap:
         in_use = f"capped at {shown('money', peril.cap)}, which cuts {counted(capping.claims_capped, 'claim')}"
     title = f"{peril.name}: {in_use}"
-    chart = Chart(title=title, x="cap", y_title="Loading on claims as reported", marks=[Mark(kind="bars", y="loading")])
+    chart = Chart(title=title, x="cap", y_title="Loading", marks=[Mark(kind="bars", y="loading")])
     tables = [
-        Table(key=f"caps:{peril.name}", title=f"{peril.name}: caps on the claims as reported", columns=trials),
-        Table(key=f"largest:{peril.name}", title=f"{peril.name}: the largest claims", columns=largest),
+        Table(key=f"caps:{peril.name}", title=f"{peril.name}: caps at the cost level priced", columns=trials),
+        Table(key=f"largest:{peril.name}", title=f"{peril.name}: the largest claims, as reported", columns=largest),
     ]
     return [Page(tab=LARGE_LOSSES_TAB, name=peril.name, chart=chart, tables=tables)]
 

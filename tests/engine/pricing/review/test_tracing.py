@@ -9,7 +9,7 @@ from engine.export.memorandum_exhibits import projection_bridge
 from engine.new_review import plan_review, with_review
 from engine.prepare.perils import perils_of
 from engine.project.contents import Project
-from tests.motor_book import motor_files, review_recipe
+from tests.motor_book import motor_book, motor_files, review_recipe
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +56,11 @@ def test_the_bridge_leads_from_the_risk_premium_to_the_indication(tables):
         steps = [value or 0 for value in bridge[key].values]
         assert sum(steps[:3]) == pytest.approx(steps[3])
         assert sum(steps[3:6]) == pytest.approx(tables["indication_years"][key].total, abs=1)
+
+
+def test_the_largest_claims_are_listed_by_their_ids(tables):
+    claims = motor_book().claims
+    largest = tables["largest:Injury"]
+    by_id = claims.set_index(claims.columns[0])
+    for claim, amount in zip(largest["claim"].values, largest["amount"].values, strict=True):
+        assert by_id.loc[claim].filter(regex="Paid|Outstanding|Reserve").sum() == pytest.approx(amount)
