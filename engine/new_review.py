@@ -11,6 +11,7 @@ from engine.core.progress import Progress
 from engine.core.recipe import Recipe, Roles, Source, Split, checked
 from engine.data.dataset import Dataset
 from engine.data.load import load
+from engine.data.neighbours import with_dates_as, with_way_out
 from engine.opening import read_data
 from engine.prepare.attaching import KIND, Role, attach_step
 from engine.prepare.perils import experience_steps
@@ -69,7 +70,8 @@ def plan_review(recipe: Recipe, policies: Dataset, progress: Progress, known: Se
         seeded = {option: [inner | {"seed": recipe.seed} for inner in runs] for option, runs in held.items()}
         risk_premium = _held("risk_premium", seeded)
     indication = review.indication or _held("indication", {"risk_premium": risk_premium})
-    indication = indication | {"options": indication.get("options", {}) | expenses}
+    premium = {"current_premium": review.current_premium} if review.current_premium else {}
+    indication = indication | {"options": indication.get("options", {}) | expenses | premium}
 
     options = {name: value for name, value in recipe.options.items() if name not in ReviewBrief.model_fields}
     options |= {"risk_premium": risk_premium, "indication": indication}
@@ -115,6 +117,8 @@ def _prepared(
     else:
         claims = _table(source_of(review.claims), "claims", policies, files, progress)
         files.append(claims)
+        if not policies.steps:
+            policies = with_dates_as(policies, files, progress)
         so_far = policies if policies.steps == recipe.steps else with_steps(policies, steps, progress, known=files)
         steps += [*map_steps(so_far), *experience_steps(so_far, claims, review.effective, review.peril)]
 
@@ -164,7 +168,7 @@ def _table(source: Source, option: str, policies: Dataset, known: Sequence[Datas
     sizeable = [table for table in tables if table.frame.size * SMALL_SHEET > largest]
     for found in (tables, named, sizeable):
         if len(found) == 1:
-            return found[0]
+            return with_way_out(with_dates_as(found[0], [policies.raw, *known], progress), option)
     sheets = listing(table.source.sheet or "" for table in tables)
     raise InputError(
         f'{source.file_name} has the sheets {sheets}. Name one, as {option} = {{ path = "...", sheet = "..." }}.',

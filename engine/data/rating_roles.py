@@ -11,6 +11,15 @@ STAGES = (
     r"^(new( bus\w*)?|nb|renew\w*|rn|endors\w*|mta|change|amend\w*|cancel\w*|live|active|in ?force|laps\w*"
     r"|expired?|void|terminated|reinstat\w*|(re)?open(ed)?|closed|settled)$"
 )
+CHARGES = (
+    r"^(?!.*\b(road|vehicle|property|council|income)\b)(.* )?(commission|brokerage|ipt|tax(es)?|vat|levy|levies)"
+    r"( (amount|amt|paid))?$"
+)
+
+
+def is_charge(dataset: Dataset, name: str) -> bool:
+    """Whether a column is an amount worked out from the premium, which would bring the old tariff into the new."""
+    return says(name, CHARGES) and dataset.is_number(name)
 
 
 def is_stage(dataset: Dataset, name: str) -> bool:
@@ -32,6 +41,7 @@ def is_cover_period(dataset: Dataset, name: str) -> bool:
 def rating_roles(dataset: Dataset, roles: Roles) -> Roles:
     """With the likely rating factors as predictors, and any year of cover as a control."""
     columns = [name for name in default_predictors(dataset, roles) if not is_stage(dataset, name)]
+    columns = [name for name in columns if not is_charge(dataset, name)]
     periods = [name for name in columns if is_cover_period(dataset, name)]
     predictors = [name for name in columns if name not in periods]
     return roles.but(predictors=predictors, controls=[*roles.controls, *periods])

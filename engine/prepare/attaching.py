@@ -55,6 +55,8 @@ class Attach(Step):
         if self.role == "renewals":
             (table,) = tables
             context.tell(info(f"{table.name} holds {counted(len(table.frame), 'renewal')}."))
+        if self.role != "current":
+            (table,) = tables
             context.tell(*(note.model_copy(update={"text": f"{table.name}: {note.text}"}) for note in table.notes))
 
 

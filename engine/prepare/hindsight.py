@@ -12,6 +12,7 @@ from engine.pricing.validation.symptoms import separation
 
 # With claims on more of the rows than this, as on fleets, a risk's size alone may tell which have any.
 MOST_CLAIMED = 0.5
+MOST_ROWS = 100_000
 
 
 def known_in_hindsight(dataset: Dataset, parents: Array, count: str, names: Iterable[str]) -> list[str]:
@@ -20,14 +21,17 @@ def known_in_hindsight(dataset: Dataset, parents: Array, count: str, names: Iter
     `parents` are the rows' positions in that file, and `count` is the column of claims. The file's own rows are
     judged, as a term that is split between two years has its claim in only one of them.
     """
-    _, first_parts, terms = np.unique(parents, return_index=True, return_inverse=True)
-    claimed = np.bincount(terms, np.nan_to_num(dataset.numbers(count))) > 0
+    a_part = np.full(parents.max() + 1, -1)
+    a_part[parents] = np.arange(len(parents))
+    terms = np.flatnonzero(a_part >= 0)
+    terms = terms[:: len(terms) // MOST_ROWS + 1]
+    claimed = np.bincount(parents, np.nan_to_num(dataset.numbers(count)))[terms] > 0
     if claimed.sum() < LEAST_LEAK_ROWS or claimed.mean() > MOST_CLAIMED:
         return []
     weight = np.ones(len(claimed))
     leaks = []
     for name in names:
-        predictor = of_column(name, dataset.stored(name).iloc[first_parts], as_categories=False)
+        predictor = of_column(name, dataset.stored(name).iloc[a_part[terms]], as_categories=False)
         factor = largest_levels(banded(predictor, weight), weight, MOST_LEVELS)
         if separation(factor.totals(), factor.totals(claimed.astype(float))).auc >= LEAK_STRENGTH:
             leaks.append(name)

@@ -12,11 +12,11 @@ from engine.core.errors import listing
 from engine.core.progress import one_blas_thread
 from engine.core.recipe import Names, Roles, checked, setting
 from engine.core.results import Findings, info, warning
-from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord, Rate, Trend
 from engine.data.rating_roles import rating_roles
 from engine.data.roles import policy_column
 from engine.prepare.context import StepContext
+from engine.prepare.hindsight import known_in_hindsight
 from engine.prepare.peril_step import PerilStep, list_strays, reasons_setting, with_perils
 from engine.prepare.restating import Periods, exposure_of, joined, restate
 from engine.prepare.splitting import chosen_for
@@ -62,7 +62,7 @@ class PerilTrend(PerilStep):
         effective = self.effective or experience.valuation + timedelta(days=1)
         # Policies are written half a year in, on average, and their losses come half a year after that.
         cost_level = (pd.Timestamp(effective) + pd.DateOffset(years=1)).date()
-        mix = self._mix(context.dataset, experience)
+        mix = self._mix(context, experience)
         experience = experience.model_copy(update={"effective": effective, "cost_level": cost_level, "mix": mix})
         in_order = partial(standard_order, context.raw, context.parents)
         book = TimedBook(context.dataset, experience, claims, periods, context.progress, in_order)
@@ -85,13 +85,16 @@ class PerilTrend(PerilStep):
         }
         return peril.model_copy(update={"trend": automatic.model_copy(update=rates)})
 
-    def _mix(self, dataset: Dataset, experience: Experience) -> tuple[str, ...]:
+    def _mix(self, context: StepContext, experience: Experience) -> tuple[str, ...]:
+        dataset = context.dataset
         if self.factors is not None:
             return tuple(dataset.find(name, "factors") for name in self.factors)
         roles = Roles(response=experience.count, exposure=experience.exposure, policy=policy_column(dataset))
         names = rating_roles(dataset, roles).predictors or ()
         taken = {experience.year, *experience.claim_columns, *dataset.doubts}
-        return tuple(name for name in names if name not in taken)
+        factors = [name for name in names if name not in taken]
+        leaks = known_in_hindsight(dataset, context.parents, experience.count, factors)
+        return tuple(name for name in factors if name not in leaks)
 
 
 def fit_trend_again(context: StepContext) -> None:

@@ -12,16 +12,12 @@ from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, PerilRecord
 from engine.data.roles import measures
-from engine.prepare.cover import END, START, Cover, date_column
 from engine.prepare.excess import uncapped
-from engine.prepare.exposure import YEAR_COLUMN
 from engine.prepare.peril_development import DEVELOPMENT
+from engine.prepare.policy_steps import policy_steps
 from engine.prepare.restating import Factors, Periods, exposure_of, factors_of
 from engine.prepare.splitting import covered_rows
-from engine.reading.names import says, squashed
-
-MOST_EXPOSURE_TO_TERM = 1.05
-IN_YEARS = "Exposure in years"
+from engine.reading.names import squashed
 
 
 @dataclass(frozen=True)
@@ -186,33 +182,6 @@ def experience_steps(
         if squashed(name) in map(squashed, policies.names):
             join[setting] = f"Joined{name}"
     trend = {"kind": "peril_trend", "effective": effective.isoformat() if effective else None}
-    steps = [*_earning(policies), join, {"kind": "policy_rows"}, {"kind": "peril_caps"}, {"kind": DEVELOPMENT}, trend]
+    then: list[dict[str, Any]] = [join, {"kind": "policy_rows"}, {"kind": "peril_caps"}, {"kind": DEVELOPMENT}, trend]
+    steps = [*policy_steps(policies), *then]
     return [{name: value for name, value in step.items() if value is not None} for step in steps]
-
-
-def _earning(policies: Dataset) -> list[dict[str, Any]]:
-    """Dated policies are earned, as an exposure of their own may be as written. One that counts more than years, as
-    a fleet's does, is kept."""
-    start = date_column(policies, START)
-    end = date_column(policies, END)
-    exposure = measures(policies).exposure
-    units = _units_in_a_year(policies, exposure) if exposure else 1
-    if not (start and end):
-        in_years = {"kind": "derive", "name": IN_YEARS, "formula": f"[{exposure}] / {units}"}
-        return [] if units == 1 else [in_years]
-    taken = set(map(squashed, policies.names))
-    earn: dict[str, Any] = {"kind": "earn", "start": start, "end": end, "by_year": squashed(YEAR_COLUMN) not in taken}
-    if exposure:
-        terms = Cover.of(policies, start, end, None).terms()
-        if not np.nansum(policies.numbers(exposure)) / units <= MOST_EXPOSURE_TO_TERM * np.nansum(terms):
-            return []
-        earn["name"] = IN_YEARS if "earnedexposure" in taken else "EarnedExposure"
-    return [earn]
-
-
-def _units_in_a_year(policies: Dataset, exposure: str) -> float:
-    """An exposure is in days or months if it is so named, or if a whole year of them is its commonest value."""
-    commonest = policies.stored(exposure).mode().max()
-    if says(exposure, r"\bdays?\b") or commonest in (365, 366):
-        return 365
-    return 12 if says(exposure, r"\b(months?|mths?)\b") or commonest == 12 else 1

@@ -49,8 +49,11 @@ class PolicyRows(PerilStep):
         periods = Periods.of(context.dataset, experience)
         is_timed = bool(experience.start or experience.year)
         lengths = periods.lengths if is_timed else np.ones(len(periods.starts))
+        has_own_terms = bool(experience.exposure and experience.start and not experience.end)
         if experience.exposure is None:
             experience = _with_exposure(context, experience, lengths)
+        elif has_own_terms:
+            _earn_written(context, experience, lengths)
         dataset = context.dataset
         exposure = np.nan_to_num(dataset.numbers(experience.exposure or EXPOSURE))
         if not exposure.sum() > 0:
@@ -65,11 +68,13 @@ class PolicyRows(PerilStep):
         sharing = self._sharing(dataset, repeated)
         shares = np.divide(lengths, group_exposure, np.ones(len(lengths)), where=sharing)
         _scale(context, experience, shares, "repeated rows share their period", experience.exposure)
+        # With no end dates, the periods are whole years, which shorter terms would seem to overlap.
+        has_periods = experience.start and not has_own_terms
         repeats = Repeats(
             shared_rows=int(sharing.sum()),
             exposure_removed=float(exposure @ (1 - shares) / exposure.sum()),
             kept_rows=int((repeated & ~sharing).sum()),
-            overlap=_overlap(risks, periods, groups) / exposure.sum() if experience.start else 0,
+            overlap=_overlap(risks, periods, groups) / exposure.sum() if has_periods else 0,
             file_rows=tuple(np.unique(dataset.file_rows[repeated])[:MOST_LISTED].tolist()),
         )
         if repeats.shared_rows:
@@ -121,6 +126,18 @@ def _with_exposure(context: StepContext, experience: Experience, lengths: Array)
     context.tell(info(f"The policies have no exposure, so {text}."))
     context.findings += Findings(assumptions=[("Exposure", text)])
     return experience.model_copy(update={"exposure": EXPOSURE})
+
+
+def _earn_written(context: StepContext, experience: Experience, lengths: Array) -> None:
+    """An exposure that runs from its start date to beyond the valuation date is as written."""
+    exposure = context.dataset.numbers(experience.exposure or EXPOSURE)
+    unearned = exposure > SLACK * lengths + 1 / 365
+    if np.nanmax(exposure, initial=0) > SLACK or not unearned.any():
+        return
+    earned = np.divide(lengths, exposure, np.ones(len(lengths)), where=unearned)
+    _scale(context, experience, earned, "not earned by the valuation date", experience.exposure)
+    rows = counted(int(unearned.sum()), "row")
+    context.tell(info(f"On {rows}, '{experience.exposure}' and premium are earned up to {experience.valuation}."))
 
 
 def _scale(context: StepContext, experience: Experience, shares: Array, entry: str, exposure: str | None) -> None:

@@ -88,7 +88,12 @@ def _filed_changes(table: Dataset) -> dict[date, float]:
     numbers = [name for name in table.names if table.is_number(name) or name in table.doubts]
     numbers = [name for name in numbers if name not in dated and not is_id(name)]
     sized = [name for name in numbers if says(name, "change|increase") and not says(name, r"\bcum")] or numbers
-    if not dated or len(sized) != 1:
+    if not dated:
+        raise InputError(
+            f"{table.name} has no column of dates among {listing(table.names)}. Write the day on which each change "
+            "took effect, such as 2026-07-01."
+        )
+    if len(sized) != 1:
         raise InputError(
             f"{table.name} needs a column of dates and one of rate changes, such as Effective and Change. It has "
             f"{listing(table.names)}. Rename or remove columns."

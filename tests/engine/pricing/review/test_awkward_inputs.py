@@ -9,6 +9,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.new_review import plan_review, with_review
 from engine.opening import read_data
+from engine.prepare.perils import experience_of
 from engine.project.contents import Project
 from engine.score import predicted_rows
 from tests.motor_book import motor_files, review_recipe
@@ -40,9 +41,10 @@ def prices(run):
 def test_a_named_premium_reaches_the_indication_and_capped_prices_are_tidy(files):
     clean = reviewed(files, current=None)[-1].result.findings.value("indicated_change")
     rewrite(files.renewals, lambda rows: rows.assign(Pays=rows.CurrentPremium, CurrentPremium=2 * rows.CurrentPremium))
-    *_, review = reviewed(
+    *_, indication, review = reviewed(
         files, current=None, current_premium="Pays", max_increase=0.15, max_decrease=0.1, target_change=0.05
     )
+    assert indication.result.findings.value("indicated_change") == approx(clean)
     assert review.result.findings.value("indicated_change") == approx(clean)
 
     priced = prices(review)
@@ -67,6 +69,7 @@ def test_a_few_rows_beyond_a_closed_band_take_it_whatever_the_order_of_the_colum
 
 
 def test_a_column_filled_in_after_the_claims_is_no_factor(files):
+    clean = prices(reviewed(files)[-1])
     run = reviewed(files)[0]
     counts = np.bincount(run.dataset.preparation.parents, run.dataset.numbers("ClaimCount"))
     rewrite(files.policies, lambda rows: rows.assign(Incidents=pd.Series(counts)).fillna({"Incidents": 0}))
@@ -74,6 +77,7 @@ def test_a_column_filled_in_after_the_claims_is_no_factor(files):
     review = reviewed(files)[-1]
     assert "Incidents alone tells which policies had a claim" in notes(review)
     assert not review.result.fitted.scorer.uses("Incidents")
+    assert prices(review).risk_premium.sum() == approx(clean.risk_premium.sum(), rel=0.03)
 
 
 def test_a_huge_claim_and_a_past_date_are_pointed_out(files):
@@ -93,3 +97,60 @@ def test_a_restricted_factor_must_be_among_the_renewals(files):
 def test_a_percentage_is_not_taken_for_a_share(files, option):
     with pytest.raises(InputError, match=r"Write 15% as 0\.15"):
         reviewed(files, **{option: 15})
+
+
+def years_earned(files):
+    recipe = review_recipe(files)
+    dataset = plan_review(recipe, read_data(recipe, Progress()), Progress()).dataset
+    return dataset.numbers(experience_of(dataset).exposure).sum()
+
+
+def with_dates(path, written, **columns):
+    """The file with other columns, and its dates written in another way."""
+    rows = pd.read_csv(path)
+    for name in rows:
+        if name.endswith("Date") or name == "Effective":
+            rows[name] = pd.to_datetime(rows[name], format="ISO8601")
+    rows.assign(**columns).to_csv(path, index=False, date_format=written)
+
+
+def test_dates_in_doubt_are_read_as_those_of_the_other_files(files):
+    days = pd.to_datetime(["2024-07-01", "2026-04-01"])
+    changes = pd.DataFrame({"Effective": days, "Change": [0.06, 0.04]})
+    changes.to_csv(files.rate_changes, index=False, date_format="%m/%d/%Y")
+    with_dates(files.policies, "%m/%d/%Y")
+    table = reviewed(files)[-1].result.findings.table("indication_rate_changes")
+    assert "2024-07-01" in str(table["effective"].values[0])
+
+    # Typed by hand the other way round, they would be 7 and 4 January.
+    changes.to_csv(files.rate_changes, index=False, date_format="%d/%m/%Y")
+    with pytest.raises(InputError, match=r"day or the month first.*rate_changes = \{ path"):
+        reviewed(files)
+
+
+def test_cover_is_earned_however_the_file_states_it(files):
+    clean = years_earned(files)
+    rows = pd.read_csv(files.policies, parse_dates=["StartDate", "EndDate"])
+    days = (rows.EndDate - rows.StartDate).dt.days + 1
+    whole_term = rows.StartDate + pd.DateOffset(years=1) - pd.Timedelta(days=1)
+    assert (days < 300).any()
+    for stated in (
+        rows.assign(CancellationDate=rows.EndDate.where(days < 365), EndDate=whole_term),
+        rows.drop(columns="EndDate").assign(Exposure=days / 365.25),
+        rows.assign(Exposure=1),
+    ):
+        stated.to_csv(files.policies, index=False)
+        assert years_earned(files) == approx(clean, rel=1e-3)
+
+
+def test_a_date_of_birth_gives_an_age(files):
+    def with_birth(rows):
+        born = pd.to_datetime(rows.StartDate) - pd.to_timedelta(rows.DriverAge * 365 + 100, unit="D")
+        return rows.drop(columns="DriverAge").assign(DateOfBirth=born)
+
+    ages = pd.read_csv(files.policies).DriverAge.to_numpy()
+    for path in (files.policies, files.renewals):
+        rewrite(path, with_birth)
+    review = reviewed(files, current=None)[-1]
+    assert (review.dataset.numbers("Age at start") == ages[review.dataset.preparation.parents]).all()
+    assert review.result.fitted.scorer.uses("Age at start")
