@@ -8,8 +8,12 @@ import pandas as pd
 from engine.core.arrays import Array
 from engine.data.dataset import Dataset
 from engine.prepare.cover import year_of
-from engine.prepare.listing import History, claim_numbers
+from engine.prepare.listing import INCURRED, OUTSTANDING, History, claim_numbers
 from engine.prepare.splitting import ALL_CLAIMS, NO_PERIL, Split, split_rows
+from engine.reading.names import says
+
+# With more repeated rows than this share of the claims, the file has several rows to a claim by design.
+MOST_COPIES = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Claims:
     split: Split
     # The columns taken at their last value, and not added up.
     balances: list[str]
+    # The positions of the rows that only copy another, and do not count.
+    copies: Array
 
 
 def read_claims(
@@ -50,6 +56,9 @@ def read_claims(
     history = History.of(listing, numbers)
     rows = np.unique(numbers, return_index=True)[1]
     parts = np.array([history.totals(listing, name) for name in amounts])
+    copies = _copies(listing, numbers, rows)
+    if len(copies):
+        parts = np.array([listing.numbers(name, "amount")[rows] for name in amounts])
     loss_dates = loss_years = None
     if loss_date and listing.is_number(loss_date):
         loss_years = _earliest(listing.numbers(loss_date, "loss_date"), numbers)
@@ -67,7 +76,24 @@ def read_claims(
         loss_dates=loss_dates,
         loss_years=loss_years,
         balances=[name for name in amounts if history.is_balance(listing, name)],
+        copies=copies,
     )
+
+
+def _copies(listing: Dataset, numbers: Array, first_rows: Array) -> Array:
+    """The rows that repeat a claim in every column, in a file that otherwise has one row for each claim.
+
+    In a file of payments, two alike may both be real.
+    """
+    if len(first_rows) == len(numbers):
+        return np.zeros(0, int)
+    repeated = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
+    later = np.setdiff1d(repeated, first_rows)
+    lists_claims = any(says(name, f"{INCURRED}|{OUTSTANDING}") for name in listing.names)
+    is_rare = len(later) <= MOST_COPIES * len(first_rows)
+    if lists_claims and is_rare and listing.frame.iloc[repeated].duplicated().sum() == len(later):
+        return later
+    return np.zeros(0, int)
 
 
 def _as_last_coded(split: Split, history: History) -> Split:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
+from engine.core.errors import listing as listed
 from engine.core.progress import Progress
 from engine.core.recipe import Source
-from engine.core.results import Findings, info
+from engine.core.results import Findings, info, warning
 from engine.data.dataset import Dataset
 from engine.data.experience import Experience, JoinedClaims
 from engine.data.load import load
@@ -30,6 +31,8 @@ from engine.prepare.step import Step
 from engine.prepare.unmatched import MOST_UNMATCHED, SLIGHT_UNMATCHED, Unmatched
 from engine.pricing.validation.row_keys import standard_order
 from engine.reading.names import says
+
+RECOVERIES = r"recover|salvage|subrog"
 
 
 class Join(JoinSettings):
@@ -189,6 +192,14 @@ class Join(JoinSettings):
             text += f" '{name}' is a balance, so each claim's last is taken."
         context.tell(info(f"From {listing.name}, {text}"))
         context.findings += Findings(assumptions=[(f"Claims from {listing.name}", text)])
+        if len(claims.copies):
+            rows = f"{counted(len(claims.copies), 'row')} (row {listed(listing.file_rows[claims.copies], 5)})"
+            context.tell(warning(f"In {listing.name}, {rows} copy another in every column, and are not counted."))
+        amounts = self.amount or ()
+        recoveries = [name for name in listing.names if says(name, RECOVERIES) and listing.is_number(name)]
+        if recoveries and not any(says(name, rf"{RECOVERIES}|\bnet\b|incurred") for name in amounts):
+            advice = "If the amounts are gross, the cost is too high: give the file a net amount."
+            context.tell(warning(f"In {listing.name}, {listed(recoveries)} is not deducted from {amount}. {advice}"))
 
 
 def _counted_by_kind(unmatched: Unmatched, has_policy: Array, claims: Claims) -> dict[str, object]:

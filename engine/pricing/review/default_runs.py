@@ -8,7 +8,7 @@ from engine.core.model import Embedded
 from engine.core.recipe import Roles
 from engine.data.dataset import Dataset
 from engine.data.portfolio import MOST_LEVELS
-from engine.data.rating_roles import is_cover_period, is_stage
+from engine.data.rating_roles import is_charge, is_cover_period, is_stage
 from engine.data.roles import default_predictors, policy_column
 from engine.prepare.attaching import attached
 from engine.prepare.hindsight import known_in_hindsight
@@ -48,7 +48,7 @@ def likely_factors(dataset: Dataset) -> list[str]:
         name
         for name in default_predictors(dataset, roles, most_levels)
         if name not in of_the_claims and name != experience.year
-        if not (is_stage(dataset, name) or is_cover_period(dataset, name))
+        if not (is_stage(dataset, name) or is_cover_period(dataset, name) or is_charge(dataset, name))
     ]
 
 

@@ -154,3 +154,14 @@ def test_a_date_of_birth_gives_an_age(files):
     review = reviewed(files, current=None)[-1]
     assert (review.dataset.numbers("Age at start") == ages[review.dataset.preparation.parents]).all()
     assert review.result.fitted.scorer.uses("Age at start")
+
+
+def test_copied_claims_count_once_and_tax_is_no_factor(files):
+    clean = prices(reviewed(files)[-1])
+    rewrite(files.claims, lambda rows: pd.concat([rows, rows[::10]]).assign(Recoveries=1))
+    rewrite(files.policies, lambda rows: rows.assign(IPT=0.12 * rows.Premium))
+    rewrite(files.renewals, lambda rows: rows.assign(IPT=0.12 * rows.CurrentPremium))
+    review = reviewed(files)[-1]
+    assert list(prices(review).prediction) == approx(list(clean.prediction))
+    assert "copy another in every column" in notes(review)
+    assert "Recoveries is not deducted" in notes(review)
