@@ -57,7 +57,7 @@ def test_caps_are_typed_a_lapse_model_is_chosen_and_the_prices_are_exported(anal
     for name, reader in (("prices.csv", pd.read_csv), ("prices.xlsx", partial(pd.read_excel, engine="openpyxl"))):
         analyst.menu("File", "Export the renewal prices", tmp_path / name)
         rows = reader(tmp_path / name)
-        assert rows["Price"].sum() == approx(priced.findings.value("renewal_premium"))
+        assert rows["Price"].sum() == approx(priced.findings.value("renewal_premium"), abs=0.01 * len(rows))
         assert (rows["Price"] == rows["Price"].round(2)).all()
         change = rows["Price"] / rows["CurrentPremium"] - 1
         assert change.between(-0.1 - 1e-12, priced.recipe.options["max_increase"] + 1e-12).all()

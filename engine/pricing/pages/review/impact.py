@@ -1,23 +1,21 @@
 """The impact on each customer: who moves, by how much, and through which factors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from engine.core.arrays import Array, ratio
 from engine.core.errors import counted
 from engine.core.results import Chart, Column, Findings, Mark, Page, Table, column, info, metric
-from engine.data.predictors import Predictor, banded, largest_levels
+from engine.data.predictors import Predictor, banded, largest_levels, of_column
 from engine.pricing.glm.terms import Predictors
 from engine.pricing.pages.long_factors import MOST_LEVELS, sorted_if_long
 from engine.pricing.review.priced_book import PricedBook
 from engine.pricing.tariff.attribution import Attribution, attribute, departures
-from engine.pricing.tariff.dislocation import change_bands
+from engine.pricing.tariff.dislocation import change_bands, fitting_edges
 from engine.pricing.tariff.rating_tariff import RatingTariff
 
 TAB = "Impact"
-# In per cent.
-CHANGE_EDGES = np.arange(-30, 41, 5.0)
 # How many of the largest rises are listed, and as many falls.
 MOVERS = 25
 # A change smaller than this share is rounding.
@@ -25,8 +23,13 @@ LEAST_CHANGE = 1e-9
 RENEWAL_BARS = Mark(kind="bars", y="rows", backdrop=True)
 
 
-def impact_findings(book: PricedBook, current: RatingTariff | None, current_factors: Predictors) -> Findings:
-    """The Impact tab, on the renewals that have a current premium. `current_factors` are those that `current` reads."""
+def impact_findings(
+    book: PricedBook, current: RatingTariff | None, current_factors: Predictors, tried: Sequence[str] = ()
+) -> Findings:
+    """The Impact tab, on the renewals that have a current premium.
+
+    `current_factors` are those that `current` reads. Each column that was `tried` has a page too, rated or not.
+    """
     rows = book.compared_rows
     if not len(rows):
         return Findings(pages=[_spread_page(book)])
@@ -54,6 +57,9 @@ def impact_findings(book: PricedBook, current: RatingTariff | None, current_fact
     pages = [_movers_page(book, causes, rows)]
     factors = {name: current_factors[name] for name in (current.factors if current else ())}
     factors |= {name: book.predictors[name] for name in book.tariff.factors}
+    for name in tried:
+        if name not in factors and book.dataset.has(name):
+            factors[name] = of_column(name, book.dataset.stored(name), as_categories=False)
     pages += [_factor_page(book, predictor, rows) for predictor in factors.values()]
     return findings + Findings(pages=pages)
 
@@ -64,8 +70,9 @@ def _is_limited(book: PricedBook) -> bool:
 
 def _distribution_page(book: PricedBook, rows: Array) -> Page:
     current = book.risks.current[rows]
-    after = change_bands(book.prices.final[rows], current, CHANGE_EDGES)
-    before = change_bands(book.prices.with_minimum[rows], current, CHANGE_EDGES)
+    edges = fitting_edges(book.prices.final[rows] / current - 1, book.prices.with_minimum[rows] / current - 1)
+    after = change_bands(book.prices.final[rows], current, edges)
+    before = change_bands(book.prices.with_minimum[rows], current, edges)
     band, renewals, *amounts = _summary(book, after, rows, "Change in premium")
     marks = [Mark(kind="bars", y="rows")]
     if _is_limited(book):
@@ -187,11 +194,24 @@ def _movers_page(book: PricedBook, causes: dict[str, Array], rows: Array) -> Pag
     ]
     if _is_limited(book):
         columns.append(column("uncapped", "Before the caps", "percent", uncapped[ranked] / current[ranked] - 1))
-    columns += _cause_columns(causes, ranked, current)
+    if causes:
+        columns += _cause_columns(causes, ranked, current)
+    else:
+        columns += _factor_columns(book, ranked)
     title = "The largest rises and falls"
     if causes:
         title += ", with causes that add up to the change"
     return Page(tab=TAB, name="Largest movers", tables=[Table(key="movers", title=title, columns=columns)])
+
+
+def _factor_columns(book: PricedBook, rows: Array) -> Iterable[Column]:
+    for name in book.tariff.factors:
+        predictor = book.predictors[name]
+        codes = predictor.codes[rows]
+        if predictor.values is None:
+            yield column(f"factor:{name}", name, "text", [predictor.levels[code] for code in codes])
+        else:
+            yield column(f"factor:{name}", name, "as_entered", predictor.values[codes])
 
 
 def _cause_columns(causes: dict[str, Array], rows: Array, current: Array) -> Iterable[Column]:

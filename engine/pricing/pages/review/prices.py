@@ -1,6 +1,6 @@
 """The page on which the target, the caps and the minimum are typed, with what they cost."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +43,14 @@ TYPED: dict[str, Meaning] = {
     "minimum_premium": "money",
     "round_to": "money",
 }
+# Within the options' own, so that a slip is refused in the cell's terms.
+ENTRY_LIMITS: dict[str, dict[str, Any]] = {
+    "target_change": {"above": -1, "at_most": 2.99},
+    "max_increase": {"at_least": 0, "at_most": 2.99},
+    "max_decrease": {"at_least": 0, "at_most": 0.99},
+    "minimum_premium": {"at_least": 0},
+    "round_to": {"above": 0},
+}
 # The indication's options that are typed here too.
 SHARES = ("expenses", "commission", "profit")
 EXPENSES: dict[str, Meaning] = {**dict.fromkeys(SHARES, "percent"), "fixed_expense": "money"}
@@ -58,6 +66,9 @@ HEADLINES = (
 LARGE_SHORTFALL = 0.03
 # Tables that the caps move by more than this misprice new business.
 LARGE_OFF_BALANCE = 0.1
+# The caps that a cure may offer, and how many renewals it tries each on.
+ROUND_CAPS = [per_cent / 100 for per_cent in range(5, 100, 5)]
+TRIED_ROWS = 50_000
 
 
 def cell_of(name: str) -> str:
@@ -133,7 +144,7 @@ def _loadings(rules: PriceRules, indication: Findings) -> Table:
 
 
 def _typed(options: PriceOptions, name: str, meaning: Meaning, indicated: float | None) -> Column:
-    """One option as a cell. Its limits are the field's, which `revise` holds it to."""
+    """One option as a cell."""
     field = PriceOptions.model_fields[name]
     value = getattr(options, name)
     automatic: Cell = indicated if name == "target_change" else field.default
@@ -142,6 +153,7 @@ def _typed(options: PriceOptions, name: str, meaning: Meaning, indicated: float 
         changed=value != field.default or name in options.price_reasons,
         old=automatic,
         reason=options.price_reasons.get(name, ""),
+        **ENTRY_LIMITS[name],
     )
     return column(name, field.title or name, meaning, [automatic if value is None else value]).typed([entry])
 
@@ -255,25 +267,26 @@ def _checks(
         return checks
 
     off_balance = _off_balance(balanced)
-    effect = (
-        f"The tables stand {abs(off_balance):.0%} {'above' if off_balance > 0 else 'below'} the level that would meet "
-        "the target with no cap or minimum, and new business is priced from them."
-    )
     if balanced.out_of_reach and target is not None:
         achieved = achieved_change(risks, prices)
-        checks.append(
-            Check(
-                id="target_out_of_reach",
-                title=f"The target of {target:+.1%} cannot be met",
-                evidence=f"The caps and the minimum hold, and the nearest that they allow is {achieved:+.1%}. {effect}",
-                tab=TAB,
-                cure=_room_for(target, balanced, risks),
-            )
+        gap = abs(achieved - target) * risks.current[risks.compared].sum()
+        evidence = (
+            f"The caps and the minimum hold renewals to {achieved:+.1%}, which is {gap:,.0f} "
+            f"{'above' if achieved > target else 'short of'} the target. The tables stay at the level that would meet "
+            "it without them, as new business is priced from the tables."
         )
-    elif abs(off_balance) > LARGE_OFF_BALANCE:
-        evidence = f"{effect} Widen the caps, lower the minimum, or move the relativities only part of the way."
+        title = f"The target of {target:+.1%} cannot be met"
+        cure = _room_for(target, rules.at_level(balanced.free_level), risks, upwards=achieved < target)
+        checks.append(Check(id="target_out_of_reach", title=title, evidence=evidence, tab=TAB, cure=cure))
+    elif abs(off_balance) > LARGE_OFF_BALANCE and target is not None:
+        evidence = (
+            f"To meet the target on renewals, the tables stand {abs(off_balance):.0%} "
+            f"{'above' if off_balance > 0 else 'below'} the level that would meet it with no cap or minimum. New "
+            "business is priced from them."
+        )
         title = "The caps and the minimum move the tables far"
-        checks.append(Check(id="large_off_balance", title=title, evidence=evidence, tab=TAB))
+        cure = _room_for(target, rules.at_level(balanced.free_level), risks, upwards=off_balance > 0)
+        checks.append(Check(id="large_off_balance", title=title, evidence=evidence, tab=TAB, cure=cure))
 
     below = (prices.capped < prices.with_minimum) & (prices.capped < rules.minimum * risks.term)
     if below.any():
@@ -287,20 +300,31 @@ def _checks(
     return checks
 
 
-def _room_for(target: float, balanced: Balance, risks: Risks) -> Cure:
-    """Loosen the rule that stands in the way, to a round figure some 10 points past the target."""
-    rules = balanced.rules
-    if balanced.out_of_reach == "above":
-        cap = math.ceil(round(20 * (target + 0.1), 9)) / 20
-        return Cure(label=f"Allow rises of {cap:.0%}", changes={"options": {"max_increase": cap}})
+def _room_for(target: float, free: PriceRules, risks: Risks, upwards: bool) -> Cure:
+    """The least loosening of the rules at which the target is met without moving the tables far from `free`."""
+    rows = np.flatnonzero(risks.compared)
+    sample = risks.take(rows[:: len(rows) // TRIED_ROWS + 1])
+    moved = free.at_level(free.level * (1 + LARGE_OFF_BALANCE if upwards else 1 - LARGE_OFF_BALANCE))
+
+    def change_with(**loosened: float | None) -> float:
+        return achieved_change(sample, moved.model_copy(update=loosened).prices(sample))
+
+    if upwards:
+        wider = [cap for cap in ROUND_CAPS if cap > (free.max_increase or 0)]
+        cap = next((cap for cap in wider if change_with(max_increase=cap) >= target), None)
+        label = f"Allow rises of {cap:.0%}" if cap else "Lift the cap on rises"
+        return Cure(label=label, changes={"options": {"max_increase": cap}})
+
     changes: dict[str, float | None] = {}
-    label = "Drop the minimum"
-    if rules.max_decrease is not None and -rules.max_decrease > target - 0.1:
-        cap = math.ceil(round(20 * (0.1 - target), 9)) / 20
-        changes["max_decrease"] = cap if cap < 1 else None
-        label = f"Allow falls of {min(cap, 1):.0%}"
-    lowest = rules.at_level(0).model_copy(update=changes).prices(risks)
-    if achieved_change(risks, lowest) >= target:
-        label = f"{label}, no minimum" if changes else label
+    minimum = free.minimum
+    if change_with(max_decrease=None) > target:
+        minimum = 0
         changes["minimum_premium"] = None
-    return Cure(label=label, changes={"options": changes})
+        if free.max_decrease is None or change_with(minimum=0) <= target:
+            return Cure(label="Drop the minimum", changes={"options": changes})
+    wider = [cap for cap in ROUND_CAPS if cap > (free.max_decrease or 0)]
+    cap = next((cap for cap in wider if change_with(max_decrease=cap, minimum=minimum) <= target), None)
+    label = f"Allow falls of {cap:.0%}" if cap else "Lift the cap on falls"
+    if changes:
+        label += ", no minimum"
+    return Cure(label=label, changes={"options": changes | {"max_decrease": cap}})

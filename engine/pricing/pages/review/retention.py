@@ -7,9 +7,11 @@ import numpy as np
 from engine.core.arrays import Array, ratio
 from engine.core.errors import counted
 from engine.core.results import Chart, Check, Findings, Mark, Page, Table, column, metric, warning
-from engine.pricing.pages.review.impact import CHANGE_EDGES, RENEWAL_BARS, TAB
+from engine.pricing.pages.review.impact import RENEWAL_BARS, TAB
 from engine.pricing.tariff.dislocation import change_bands
 
+# In per cent.
+CHANGE_EDGES = np.arange(-30, 41, 5.0)
 PAGE = "Retention"
 
 

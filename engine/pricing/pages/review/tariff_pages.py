@@ -16,6 +16,7 @@ from engine.reading.tariff_lines import FIXED, MINIMUM
 from engine.reading.tariffs import HEADER
 
 LIST = "tariff_list"
+LIST_TITLE = "The tariff as charged, before any cap. Base rates and any fixed expense are amounts, grossed up"
 LIST_KEYS = ("part", "factor", "level_0", "second_factor", "level_1", "relativity")
 # A tool's key is this, a colon, and the form that it changes to.
 FORM = "tariff_form"
@@ -150,7 +151,7 @@ def _list(final: RatingTariff, loading: Loading) -> Table:
     # The workbook keeps every column, so that the list is always read back in the same way.
     columns = [texts if any(texts.values) else texts.hidden() for texts in columns]
     columns.append(column(LIST_KEYS[-1], HEADER[-1], "factor", values).live(formulas))
-    return Table(key=LIST, title="The tariff as it is charged, before any cap", columns=columns)
+    return Table(key=LIST, title=LIST_TITLE, columns=columns)
 
 
 def listed_lines(table: Table) -> list[Line]:

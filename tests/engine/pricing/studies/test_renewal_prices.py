@@ -129,22 +129,27 @@ def test_a_fleet_pays_for_all_its_vehicles(for_a_year):
 
 
 @pytest.mark.parametrize(
-    ("options", "nearest"),
+    ("options", "at_the_free_level"),
     [
-        ({"target_change": 0.3, "max_increase": 0.1}, 0.1),
-        ({"target_change": -0.3, "max_decrease": 0.1}, -0.1),
-        ({"target_change": -0.1, "minimum_premium": 95}, -0.05),
-        ({"target_change": -0.3, "max_decrease": 0.1, "minimum_premium": 80}, -0.1),
+        ({"target_change": 0.3, "max_increase": 0.1}, [208 / 3, 104, 110, 110]),
+        ({"target_change": -0.3, "max_decrease": 0.1}, [90, 90, 90, 112]),
+        ({"target_change": -0.1, "minimum_premium": 95}, [95, 95, 96, 144]),
+        ({"target_change": -0.3, "max_decrease": 0.1, "minimum_premium": 80}, [90, 90, 90, 112]),
+        # Tables at under two thirds of their level would just meet it.
+        ({"target_change": -0.099, "max_decrease": 0.1}, [90, 90, 96.10667, 144.16]),
     ],
 )
-def test_a_target_out_of_reach_keeps_the_caps_and_its_cure_meets_it(options, nearest):
-    findings = priced({"Premium": CURRENT}, **options).findings
-    assert findings.value("achieved_change") == pytest.approx(nearest)
+def test_a_target_out_of_reach_keeps_the_caps_and_the_tables_and_its_cure_meets_it(options, at_the_free_level):
+    result = priced({"Premium": CURRENT}, **options)
+    findings = result.findings
+    assert result.prediction == pytest.approx(at_the_free_level)
+    assert result.tariff_premium.sum() == pytest.approx(400 * (1 + options["target_change"]))
     (check,) = (check for check in findings.checks if check.id != "target_below_indication")
     assert check.id == "target_out_of_reach"
     cured = changed(Recipe(model="rate_review", data={"path": "none"}, options=options), check.cure.changes)
-    achieved = priced({"Premium": CURRENT}, **cured.options).findings.value("achieved_change")
-    assert achieved == pytest.approx(options["target_change"])
+    findings = priced({"Premium": CURRENT}, **cured.options).findings
+    assert findings.value("achieved_change") == pytest.approx(options["target_change"])
+    assert abs(findings.value("off_balance")) <= 0.1 + 1e-9
 
 
 def test_another_file_gets_the_same_level_and_minimum_and_its_own_caps():
