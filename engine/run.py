@@ -11,7 +11,7 @@ from itertools import dropwhile
 from typing import Any
 
 from engine import VERSION
-from engine.core.changes import changes, in_brief, is_record
+from engine.core.changes import STAMP, changes, in_brief, is_record
 from engine.core.compiling import FEW_CELLS, without_compiling
 from engine.core.errors import InputError
 from engine.core.memory import release_after
@@ -300,6 +300,6 @@ def _provenance(recipe: Recipe, dataset: Dataset) -> list[tuple[str, str]]:
         ("Numbers read as categories", ", ".join(recipe.data.categorical)),
         ("Base levels", ", ".join(f"{name} {level}" for name, level in recipe.data.base_levels.items())),
         ("Seed", str(recipe.seed)),
-        ("Run", f"{datetime.now():%Y-%m-%d %H:%M} by Lossworks {VERSION}"),
+        (STAMP, f"{datetime.now():%Y-%m-%d %H:%M} by Lossworks {VERSION}"),
     ]
     return [(label, text) for label, text in lines if text]

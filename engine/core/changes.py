@@ -37,6 +37,8 @@ WATCHED = {
 ROUNDING = 1e-9
 TAB = "Changes"
 SUMMARY = "summary"
+# The label of the assumption that says when a result was made.
+STAMP = "Run"
 # The keys of a rate review's tables of models and of base rates.
 MODELS = "risk_premium_models"
 BASE_RATES = "base_rates"
@@ -101,7 +103,7 @@ def _review_summary(old: Findings, new: Findings) -> Table | None:
     rows = []
     assumed = dict(old.assumptions)
     for item, text in new.assumptions:
-        if assumed.get(item, text) != text:
+        if item != STAMP and assumed.get(item, text) != text:
             rows.append((item, f"Now {text}. It was {assumed[item]}."))
     rated_by = _factors_by_model(old_tables[MODELS])
     for model, factors in _factors_by_model(new_tables[MODELS]).items():

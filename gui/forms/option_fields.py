@@ -27,7 +27,7 @@ def option_field(setting: Setting, value: Any, dataset: Dataset, runs: Sequence[
         return columns_field(setting, value, dataset)
     if setting.picks == "factors":
         tried = [name for result in runs for name in result.recipe.roles.predictors or ()]
-        return ColumnList(tried, value or (), setting.title, most_rows=4).as_field()
+        return ColumnList([*(value or ()), *tried], value or (), setting.title, most_rows=4).as_field()
     if setting.picks == "pairs":
         return PairEditor(dataset.names, value or ()).as_field()
     if setting.picks == "run":

@@ -90,6 +90,11 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             height = self.plotItem.titleLabel.itemRect().height()
             self.plotItem.titleLabel.setMaximumHeight(height)
             self.plotItem.layout.setRowFixedHeight(0, height)
+        # The label keeps its old width as its least until the layout is worked out again.
+        self.plotItem.titleLabel.setMinimumWidth(0)
+        self.plotItem.titleLabel.updateGeometry()
+        self.plotItem.layout.activate()
+        self.plotItem.setGeometry(self.range)
 
     def _axes(self) -> dict[str, Any]:
         x = self.table[self.chart.x]
