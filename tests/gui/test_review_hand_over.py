@@ -19,7 +19,9 @@ def test_an_unticked_factor_is_never_tried_and_a_second_review_stands_apart(anal
     review = start(analyst, dialog)
     space = analyst.space
     assert review.recipe.options["banned"] == ["DriverAge"]
-    tried = {name for run in space.state.project.runs_on(space.run.dataset) for name in run.recipe.roles.predictors or ()}
+    tried = {
+        name for run in space.state.project.runs_on(space.run.dataset) for name in run.recipe.roles.predictors or ()
+    }
     assert "Colour" in tried and "DriverAge" not in tried
     assert {"By Colour", "By DriverAge"} <= {page.name for page in review.findings.pages}
     assert not space.view.stale.text()
@@ -44,7 +46,9 @@ def test_an_unticked_factor_is_never_tried_and_a_second_review_stands_apart(anal
 
 
 def test_a_long_title_leaves_the_whole_chart_in_view(qtbot):
-    table = Table(key="t", title="", columns=[column("x", "Peril", "text", "abc"), column("y", "Cost", "money", [1, 2, 3])])
+    table = Table(
+        key="t", title="", columns=[column("x", "Peril", "text", "abc"), column("y", "Cost", "money", [1, 2, 3])]
+    )
     title = "Claims as reported, and their cost once developed, trended and loaded"
     view = ChartView(Chart(title=title, x="x", y_title="Amount", marks=[Mark(kind="bars", y="y")]), table)
     qtbot.addWidget(view)

@@ -1,5 +1,6 @@
 """The commercial layer of a rate review: prices, their impact, retention, and the workbook's calculator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,6 +50,7 @@ def commercial_layer(
     current: RatingTariff | None,
     risk_premium: Array,
     indication: Findings,
+    tried: Sequence[str] = (),
 ) -> Commercial:
     """`renewals` are as their file has them, and `rated` are the same rows with their rating factors derived."""
     rows = len(renewals.frame)
@@ -75,7 +77,7 @@ def commercial_layer(
         claims=priced.claims,
         order=all_in_order(renewals),
     )
-    findings += priced.findings + impact_findings(book, current, current_factors)
+    findings += priced.findings + impact_findings(book, current, current_factors, tried)
     if options.lapse:
         findings += _retention(inquiry, options.lapse, book, renewals)
     return Commercial(

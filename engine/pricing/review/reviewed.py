@@ -18,6 +18,7 @@ from engine.pricing.review.renewal_prices import Pricing
 from engine.pricing.review.renewals import StandIns, priceable
 from engine.pricing.review.rerating import read_inputs, rerated
 from engine.pricing.review.risk import RiskModel
+from engine.pricing.tariff.commercial import PriceRules
 from engine.pricing.tariff.rating_tariff import RatingTariff
 from engine.pricing.validation.fitted import FittedModel
 from engine.reading.names import squashed
@@ -103,14 +104,20 @@ def priced_file(
     else:
         priced = new.with_column("risk_premium", risk)
         priced = priced.with_column("tariff_premium", prices.tariff_premium)
-        priced = priced.with_column("prediction", _tidied(prices.final))
+        priced = priced.with_column("prediction", _tidied(prices.final, review.pricing.rules, risks.current))
     return replace(priced, notes=[*unpriced_notes(new, prices.final), *notes, *price_notes])
 
 
-def _tidied(prices: Array) -> Array:
-    """A price at a cap or a rounding step is 745.2, and not the 745.1999999999991 that arithmetic leaves."""
+def _tidied(prices: Array, rules: PriceRules, current: Array) -> Array:
+    """745.2, and not the 745.1999999999991 that arithmetic leaves, unless a division would then find a cap broken."""
     short = np.round(prices, 6)
-    return np.where(abs(short - prices) < np.minimum(prices * 1e-14, 5e-10), short, prices)
+    is_tidied = abs(short - prices) < np.minimum(prices * 1e-14, 5e-10)
+    change = short / current - 1
+    if rules.max_increase is not None:
+        is_tidied &= ~((change > rules.max_increase) | (short > current * (1 + rules.max_increase)))
+    if rules.max_decrease is not None:
+        is_tidied &= ~((change < -rules.max_decrease) | (short < current * (1 - rules.max_decrease)))
+    return np.where(is_tidied, short, prices)
 
 
 def _with_risk_premiums(

@@ -87,7 +87,10 @@ class RateReview(ReviewBrief, TableOptions, PriceOptions, Study):
         if any(not risk.uses(name) or review.is_open(name) != risk.is_open(name) for name in tables.tariff.factors):
             ready = priceable(dataset, model, risk.covers, book, progress)
         claims = loaded_claims(risk_premiums(risk, model, ready.dataset, progress), indication)
-        priced = commercial_layer(self, inquiry, book, ready.dataset, tables.tariff, tables.current, claims, indication)
+        tried = [*_factors_tried(self.risk_premium), *self.banned]
+        priced = commercial_layer(
+            self, inquiry, book, ready.dataset, tables.tariff, tables.current, claims, indication, tried
+        )
         review = review.model_copy(update={"pricing": priced.pricing})
 
         findings = review_basis(dataset)
@@ -155,6 +158,12 @@ def _held(inquiry: Inquiry, held: Embedded | None, model: str) -> Outcome:
     if held.get("model") != model:
         raise InputError(f"Choose a run of the {model.replace('_', ' ')} here.", model)
     return inquiry.consult(held)[1]
+
+
+def _factors_tried(risk_premium: Embedded | None) -> list[str]:
+    options = (risk_premium or {}).get("options", {})
+    runs = [*options.get("frequencies", ()), *options.get("severities", ())]
+    return list(dict.fromkeys(name for run in runs for name in run.get("roles", {}).get("predictors") or ()))
 
 
 def _inputs(risk: FittedModel, tariff: RatingTariff) -> list[Input]:
