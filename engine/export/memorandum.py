@@ -12,6 +12,7 @@ from engine.core.results import Findings, Page, Table
 from engine.export.memorandum_exhibits import mix_sentence, projection_bridge, rate_changes, selections
 from engine.export.report_parts import Cards, Figures, Heading, Links, Pairs, Paragraph, Part, Picture
 from engine.prepare.attaching import ROLE_TITLES
+from engine.pricing.pages.review.covers import COVERS_CHECK
 from engine.registry import options_holding_runs
 from engine.run import Result
 
@@ -156,7 +157,9 @@ def _recommendation(review: Review) -> list[Part]:
     effective = review.text("effective")
     purpose = "This memorandum proposes the rates for a year's policies"
     purpose += f" written from {effective}." if effective else "."
-    parts = [*_said(purpose, *_proposal(review)), *_said(*_outlook(review)), *_said(*_constraints(review))]
+    caveats = [f"{check.title}. {check.evidence}" for check in review.findings.checks if check.id == COVERS_CHECK]
+    parts = [*_said(purpose, *_proposal(review)), *_said(*caveats)]
+    parts += [*_said(*_outlook(review)), *_said(*_constraints(review))]
     if figures := review.findings.figures():
         parts.append(Cards([(figure.title, figure_texts(figure)) for figure in figures]))
     if open_points := len(_open_points(review)):
@@ -188,6 +191,8 @@ def _proposal(review: Review) -> list[str]:
         sentences.append(f"The target was {_movement(target)}, which the caps and the minimum premium do not allow.")
     if indicated is not None:
         sentences.append(f"The experience indicates {_movement(indicated)}.")
+    if (reviewed := review.figure("reviewed_change")) is not None:
+        sentences.append(f"That is {_movement(reviewed)} on the covers under review, and none on the others.")
     return sentences
 
 
@@ -208,9 +213,11 @@ def _outlook(review: Review) -> list[str]:
         outcome = f"the rates lose money, with a shortfall of {-profit:,.0f}"
     else:
         outcome = f"the rates make a profit of {profit:,.0f}"
+    base = "that" if review.figure("reviewed_change") is None else "the part under review"
     return [
         *sentences,
-        f"Their expected claims, with any catastrophe load and loss adjustment expenses, are {loss_ratio:.1%} of that.",
+        f"Their expected claims, with any catastrophe load and loss adjustment expenses, are {loss_ratio:.1%} of "
+        f"{base}.",
         f"With expenses the combined ratio is {combined:.1%}, so before investment income {outcome}.",
     ]
 
