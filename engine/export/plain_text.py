@@ -3,7 +3,8 @@
 import re
 
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
-_SIGNED_NUMBER = re.compile(r"-\d+(\.\d+)?")
+# A negative number, or a band that starts at one, runs nothing. A rating engine must get it as it is.
+_SIGNED_NUMBER = re.compile(r"-\d+(\.\d+)?(\+| to < -?\d+(\.\d+)?)?")
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,10}")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+"
 _NUMBER_OR_DATE = re.compile(rf"(?=.*\d)([\d\s.,:/%()$£€e+-]|{_MONTH})+", re.IGNORECASE)

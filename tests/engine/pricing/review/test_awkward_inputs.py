@@ -7,6 +7,7 @@ from pytest import approx
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.export.plain_text import defused
 from engine.new_review import plan_review, with_review
 from engine.opening import read_data
 from engine.prepare.perils import experience_of
@@ -165,3 +166,9 @@ def test_copied_claims_count_once_and_tax_is_no_factor(files):
     assert list(prices(review).prediction) == approx(list(clean.prediction))
     assert "copy another in every column" in notes(review)
     assert "Recoveries is not deducted" in notes(review)
+
+
+def test_a_negative_band_reaches_a_rating_engine_as_it_is():
+    labels = ["-1", "-3.5 to < -2", "-1+"]
+    assert list(map(defused, labels)) == labels
+    assert defused("-1+A1") == "'-1+A1"
