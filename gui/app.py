@@ -36,7 +36,8 @@ def configure(app: QApplication) -> None:
 
 def _collect_cycles() -> None:
     _, visits_to_young, visits_to_middle = gc.get_count()
-    if visits_to_middle > VISITS_PER_GENERATION:
+    # Until the window has frozen the modules, a full visit would take in all of them and stall it.
+    if visits_to_middle > VISITS_PER_GENERATION and gc.get_freeze_count():
         gc.collect(generation=2)
     elif visits_to_young > VISITS_PER_GENERATION:
         gc.collect(generation=1)

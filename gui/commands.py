@@ -23,6 +23,8 @@ class Command:
     # Without a condition it is always offered, even before the engine has loaded.
     needs: Callable[["State"], bool] | None = None
     starts_group: bool = False
+    # What it would act on, to follow its text.
+    subject: Callable[["State"], str] | None = None
 
 
 def has_data(state: "State") -> bool:
@@ -102,8 +104,17 @@ COMMANDS = (
     ),
     Command("File", "Save re&cipe…", lambda space: space.tools.exports.recipe(), needs=_has_form),
     Command("File", "&Quit", lambda space: space.window().close(), "Ctrl+Q", starts_group=True),
-    Command("Edit", "&Undo", lambda space: space.state.undo(), "Ctrl+Z", _can_undo),
-    Command("Edit", "&Redo", lambda space: space.state.redo(), "Ctrl+Shift+Z", _can_redo),
+    Command(
+        "Edit", "&Undo", lambda space: space.state.undo(), "Ctrl+Z", _can_undo, subject=lambda state: state.to_undo
+    ),
+    Command(
+        "Edit",
+        "&Redo",
+        lambda space: space.state.redo(),
+        "Ctrl+Shift+Z",
+        _can_redo,
+        subject=lambda state: state.to_redo,
+    ),
     Command("Edit", "Paste &as data", lambda space: space.tools.files.paste(), "Ctrl+V", starts_group=True),
     Command("Edit", "&Fit", lambda space: space.tools.fitting.fit(), "Ctrl+Return", _has_form, starts_group=True),
     Command("Edit", "Du&plicate run", lambda space: space.tools.editing.duplicate(), "Ctrl+Shift+D", _has_run),

@@ -204,8 +204,8 @@ class FormPane(Slot):
         return form
 
     def _step_list(self, dataset: Dataset) -> StepList | None:
-        """A triangle has few steps to offer, so it has no list until it has a step."""
-        if dataset.is_grid and not dataset.steps:
+        """A triangle or a priced file seldom needs steps, so it has no list until it has one."""
+        if (dataset.is_grid or self._state.project.scoring_of(dataset)) and not dataset.steps:
             return None
         steps = StepList(dataset)
         steps.add_asked.connect(self._preparing.add)

@@ -13,6 +13,23 @@ Change = Callable[[Project], Project]
 Landing = Callable[[Change], None]
 
 
+def _step_between(before: Project, after: Project) -> str:
+    """What was done, in a few words, if that can be told. Runs come in the order that they build on each other."""
+    if added := [run for run in after.runs if before.run(run.id) is None]:
+        return f"adding {added[-1].name}"
+    if opened := [dataset for dataset in after.datasets if before.current(dataset) is None]:
+        return f"adding {opened[-1].name}"
+    if closed := [dataset for dataset in before.datasets if after.current(dataset) is None]:
+        return f"deleting {closed[0].name}"
+    if deleted := [run for run in before.runs if after.run(run.id) is None]:
+        return f"deleting {deleted[0].name}"
+    if prepared := [dataset for dataset in after.datasets if before.current(dataset) is not dataset]:
+        return f"the change to {prepared[0].name}"
+    if changed := [run for run in after.runs if before.run(run.id) is not run]:
+        return f"the change to {changed[0].name}"
+    return ""
+
+
 class History(QObject):
     """Projects are immutable, so undo and redo are two lists of them."""
 
@@ -35,6 +52,16 @@ class History(QObject):
     def is_modified(self) -> bool:
         """Whether the project differs from its file."""
         return self.project is not self._saved
+
+    @property
+    def to_undo(self) -> str:
+        """The step that Undo would take back."""
+        return _step_between(self.past[-1], self.project) if self.past else ""
+
+    @property
+    def to_redo(self) -> str:
+        """The step that Redo would make again."""
+        return _step_between(self.project, self.future[-1]) if self.future else ""
 
     def start(self, project: Project, path: Path | None = None, stamp: Stamp | None = None, saved: bool = True) -> None:
         """Begin a new history. Recovered work starts as not `saved`."""

@@ -4,14 +4,16 @@ Actions change the state, and the panes follow its signals. Neither needs to kno
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from PySide6.QtCore import Signal
 
+from engine.core.files import Stamp
 from engine.core.recipe import Recipe
 from engine.core.results import Page
 from engine.data.dataset import Dataset
-from engine.project.contents import Run
+from engine.project.contents import Project, Run
 from gui.history import History
 
 StepSettings = dict[str, Any]
@@ -83,6 +85,12 @@ class State(History):
             self.run = None
         self.draft = None
         self.selected.emit()
+
+    def start_on(self, run: Run | None, project: Project, path: Path, stamp: Stamp | None) -> None:
+        """Begin the history of a saved project with one of its runs selected, or with None its latest."""
+        self.dataset = None
+        self.run = run
+        self.start(project, path, stamp)
 
     def start_draft(self, draft: RunDraft | StepDraft, dataset: Dataset) -> None:
         """Select a draft beside its data."""

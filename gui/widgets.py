@@ -1,9 +1,11 @@
 """Small helpers for laying out widgets."""
 
 from collections.abc import Callable
+from html import escape
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -22,6 +24,8 @@ Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QBoxLayout | None
 # A title bar and borders, whose size the system tells only once a window is shown.
 WINDOW_FRAME = QSize(16, 40)
+# A banner's, above and below its text.
+FOOTER_PADDING = 12
 
 
 def fit_screen(window: QWidget, size: QSize) -> None:
@@ -36,6 +40,34 @@ def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setWordWrap(wrap)
     return widget
+
+
+class Line(QLabel):
+    """Plain text on one line, cut short where there is no room. Its tip has the whole."""
+
+    def __init__(self, look: str) -> None:
+        super().__init__()
+        self.setObjectName(look)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setMinimumWidth(1)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(f"<p>{escape(text)}</p>")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter = QPainter(self)
+        self.drawFrame(painter)
+        room = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
+        painter.drawText(room, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+
+
+def footer(*parts: Part) -> QWidget:
+    """A row for what comes and goes. It keeps its height when empty, so that nothing moves under the mouse."""
+    row = holding(across(*parts))
+    row.setFixedHeight(row.fontMetrics().height() + FOOTER_PADDING)
+    return row
 
 
 def say(widget: QLabel, text: str) -> None:

@@ -18,7 +18,7 @@ from gui.engine_thread import Engine
 from gui.recent import recent_files
 from gui.status import StatusBar
 from gui.welcome import SAMPLE_CLOSE, SAMPLE_REVIEW, Welcome
-from gui.widgets import fit_screen, literal
+from gui.widgets import fit_screen, label, literal
 
 # It imports the engine, so it is loaded on another thread once the window shows.
 if TYPE_CHECKING:
@@ -52,6 +52,10 @@ class MainWindow(QMainWindow):
         )
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
+        # Stands in for the workspace while a project's first data and runs are being made.
+        self.working = label(look="heading")
+        self.working.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages.addWidget(self.working)
         self.setCentralWidget(self._pages)
         self.menus = {title.replace("&", ""): self.menuBar().addMenu(title) for title in MENUS}
         self._add(OPEN)
@@ -84,6 +88,7 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.workspace)
         self.workspace.state.changed.connect(self._refresh)
         self.workspace.state.selected.connect(self._refresh)
+        self.engine.changed.connect(self._turn_page)
         for command in engine_commands():
             self._add(command)
         self._refresh()
@@ -127,11 +132,23 @@ class MainWindow(QMainWindow):
         state = self.workspace.state
         for action, command in self._actions:
             action.setEnabled(command.needs is None or command.needs(state))
-        self._pages.setCurrentWidget(self.workspace if state.project.datasets else self.welcome)
+            if command.subject:
+                action.setText(f"{command.text} {literal(command.subject(state))}".strip())
+        self._turn_page()
         self.status.about.setText(state.dataset.extent if state.dataset else "")
         project_name = state.path.stem if state.path else "Untitled"
         self.setWindowTitle(f"{project_name}[*] - Lossworks")
         self.setWindowModified(state.is_modified)
+
+    def _turn_page(self) -> None:
+        assert self.workspace is not None
+        if self.workspace.state.project.datasets:
+            self._pages.setCurrentWidget(self.workspace)
+        elif unfinished := self.engine.unfinished_work:
+            self.working.setText(f"{unfinished[0].title}…")
+            self._pages.setCurrentWidget(self.working)
+        else:
+            self._pages.setCurrentWidget(self.welcome)
 
     def _open_sample(self, name: str) -> None:
         self._do(lambda space: space.tools.importing.open_sample(name))

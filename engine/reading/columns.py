@@ -130,7 +130,7 @@ class ColumnReader:
     @cached_property
     def _is_named_as_date(self) -> bool:
         is_running_total = says(self.name, r"(paid|incurred|reported|claims?|loss|losses|premium|earned|year) to date")
-        return says(self.name, r"date\b|^(start|end|inception|expiry)$") and not is_running_total
+        return says(self.name, r"date\b|^(start|end|inception|expiry|effective)$") and not is_running_total
 
     def _has_written_dates(self) -> bool:
         """In a column of dates, most cells may have lost their format while a few have kept it."""
@@ -283,9 +283,9 @@ class ColumnReader:
             pairs = zip(words.filter(changed).to_pylist(), merged.filter(changed).to_pylist(), strict=True)
             self.notes.append(
                 info(
-                    f"In column '{self.name}', {counted(counts[changed].sum(), 'row')} differ only by case or "
-                    f"spaces and were merged: {listing(f'{old} as {new}' for old, new in pairs)}. "
-                    "List the column under `keep_apart` if they are different."
+                    f"In column '{self.name}', spellings that differ only by case or spaces count as one, on "
+                    f"{counted(counts[changed].sum(), 'row')}: {listing(f'{old} as {new}' for old, new in pairs)}. "
+                    "If they are different, keep its spellings apart in the import settings."
                 )
             )
         return merged

@@ -23,7 +23,7 @@ from gui.actions.new_review import NewReviews
 from gui.actions.saving import PROJECT_SUFFIX, Saving
 from gui.dialogs import DATA_FILES, ask_open
 from gui.engine_thread import Engine
-from gui.recent import remember
+from gui.recent import remember, runs_saved_on
 from gui.recovery import Autosave, app_folder
 from gui.state import RunDraft, State
 
@@ -117,7 +117,8 @@ class Files:
         def start(opened: OpenedProject) -> None:
             remember(path)
             self._engine.cancel_all()
-            self._state.start(opened.project, path, opened.stamp)
+            saved_on = next(filter(None, map(opened.project.run, runs_saved_on())), None)
+            self._state.start_on(saved_on, opened.project, path, opened.stamp)
             self.open(*other_files)
 
         self._leave_for(f"Opening {path.name}", path, start)

@@ -68,7 +68,8 @@ class NewReviews:
         def done(review: Project) -> None:
             forget_dialog()
             land(partial(_with_runs_of, review))
-            state.select(state.project.successor(review.runs[-1]))
+            if not state.is_selected(review.runs[-1].id):
+                state.select(state.project.successor(review.runs[-1]))
 
         self._engine.submit_in_turn(
             "Running the rate review",

@@ -15,7 +15,7 @@ from engine.project.contents import Project
 from gui.dialogs import Answer, ask, ask_save
 from gui.engine_thread import Engine, Work
 from gui.file_in_use import offer_another_name
-from gui.recent import remember
+from gui.recent import remember, remember_run
 from gui.state import State
 
 PROJECT_SUFFIX = ".lossworks"
@@ -76,6 +76,8 @@ class Saving:
         state = self._state
         project = state.project
         title = f"Saving {path.name}"
+        if state.run:
+            remember_run(state.run.id)
 
         def begin() -> Work[Stamp | None]:
             is_open_here = state.path is not None and state.path.resolve() == path.resolve()

@@ -5,7 +5,7 @@ from inspect import cleandoc
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from gui.widgets import Part, across, down, holding, label
+from gui.widgets import Part, across, down, label
 
 LEAST_WIDTH = 300
 # Long enough for a row that was just added to be laid out.
@@ -26,8 +26,11 @@ class Pane(QWidget):
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scroll.setWidget(holding(column))
         self.setLayout(down(label(title, "heading", wrap=True), self._scroll, across(*buttons), margin=8))
+        # The fields come last, as each move to a new parent styles all of them again.
+        content = QWidget()
+        self._scroll.setWidget(content)
+        content.setLayout(column)
         self.setMinimumWidth(LEAST_WIDTH)
 
     def reveal(self, widget: QWidget) -> None:

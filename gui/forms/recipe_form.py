@@ -59,6 +59,11 @@ class RecipeForm(Pane):
         self._options = settings_in(self._analysis)
         self.basic = Fields()
         self.advanced = Fields()
+        self.more = button("", lambda: self._expand(self.advanced.isHidden()), "link")
+        self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
+        about = self._analysis.paragraphs()[0]
+        # While the groups are empty, as moving a field to a new parent styles it again.
+        self.arrange(self._heading(), about, [self.basic, self.more, self.advanced], [self.fit_button])
         # The list of predictors, or of segments.
         self.columns: ColumnList | None = None
         if is_reserving(recipe.model):
@@ -67,10 +72,6 @@ class RecipeForm(Pane):
             self._add_portfolio_fields()
         self._add_options(runs, on_any_data)
         add_typed(self.advanced, settings_in(Recipe)["seed"], recipe.seed)
-        self.more = button("", lambda: self._expand(self.advanced.isHidden()), "link")
-        self.fit_button = button("Fit" if recipe.model in MODELS else "Run", self.submitted.emit, "primary")
-        about = self._analysis.paragraphs()[0]
-        self.arrange(self._heading(), about, [self.basic, self.more, self.advanced], [self.fit_button])
         self._expand(RecipeForm.shows_advanced)
         self._withhold()
         self.basic.edited.connect(self._note_edit)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 from shiboken6 import isValid
 
@@ -21,7 +21,7 @@ from gui.views.page_view import PageView
 from gui.views.summary_view import headline, note_list, scrolling
 from gui.views.table_view import TableView
 from gui.views.triangle_view import TriangleView
-from gui.widgets import Slot, down, label, say
+from gui.widgets import Line, Slot, down, footer, label, say
 
 NO_COLUMN = -1
 
@@ -52,10 +52,14 @@ class DataView(QWidget):
             self.tabs.addTab(notes, f"Notes ({len(dataset.remarks)})")
         self.tabs.currentChanged.connect(self._fill_tab)
         heading = label(dataset.name, "heading", wrap=True)
-        hint = label(f"{dataset.extent}. {_advice(dataset)}", "quiet", wrap=True)
-        self.stale = label(look="banner", wrap=True)
+        advice = _advice(dataset)
+        if history.project.scoring_of(dataset):
+            advice = "The results are in the last columns."
+            self._show_last_columns()
+        hint = label(f"{dataset.extent}. {advice}", "quiet", wrap=True)
+        self.stale = Line("banner")
         banner = label(look="banner", wrap=True)
-        self.setLayout(down(heading, hint, self.stale, banner, self.tabs, margin=8))
+        self.setLayout(down(heading, hint, banner, self.tabs, footer(self.stale), margin=8))
         say(banner, headline(dataset.remarks, "the Notes"))
         self.mark_stale("")
         self.triangle: TriangleView | None = None
@@ -65,6 +69,13 @@ class DataView(QWidget):
     def mark_stale(self, reason: str) -> None:
         """`reason` says why the data is out of date, if it is."""
         say(self.stale, f"Out of date, as {reason}. Press F9 to refresh it." if reason else "")
+
+    def _show_last_columns(self) -> None:
+        """While the view finds its size, and until the user scrolls."""
+        bar = self.grid.horizontalScrollBar()
+        following = bar.rangeChanged.connect(lambda _, last: bar.setValue(last))
+        bar.actionTriggered.connect(lambda: QObject.disconnect(following))
+        bar.setValue(bar.maximum())
 
     def _sortable_grid(self) -> TableView:
         grid = TableView(self.cells)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from PySide6.QtCore import Qt
 
@@ -15,6 +16,9 @@ from gui.views.table_view import CellModel
 
 ROWS_SAMPLED = 2000
 MOST_DECIMALS = 6
+# Numbers with more decimals than this were worked out. From this size up they are shown as money.
+UNROUNDED_DECIMALS = 9
+LEAST_AMOUNT = 10
 # A column whose numbers all lie between these is taken for years.
 YEARS = (1800, 2200)
 DATE_LENGTH = len("2026-12-31")
@@ -93,6 +97,8 @@ def _number_format(values: pd.Series) -> str:
     decimals = 0
     while decimals < MOST_DECIMALS and (sample.round(decimals) != sample).any():
         decimals += 1
+    if (sample.round(UNROUNDED_DECIMALS) != sample).any() and np.median(np.abs(sample)) >= LEAST_AMOUNT:
+        decimals = 2
     earliest, latest = YEARS
     is_label = is_id(str(values.name)) or ((sample > earliest) & (sample < latest)).all()
     thousands = "" if is_label else ","

@@ -92,7 +92,7 @@ def _symbols(series: Series, table: Table, x: Array, y: Array) -> Any:
     if series.mark.heat:
         look["brush"] = [blended(heat) for heat in framing.numbers(table, series.mark.heat)[known]]
     elif series.style.hollow:
-        look = {"brush": None, "pen": pg.mkPen(FAINT)}
+        look = {"brush": None, "pen": theme.pen(colour_of(series), 1.5)}
     # A plus looks smaller than a circle of its size.
     size = series.symbol_size + 1 if series.style.symbol == "plus" else series.symbol_size
     return pg.ScatterPlotItem(x[known], y[known], symbol=SYMBOLS[series.style.symbol], size=size, **look)

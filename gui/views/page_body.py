@@ -22,10 +22,12 @@ MOST_UNDER_CHART = 260
 MOST_READ_ROWS = 40
 # When not all rows fit, those of a grid count for this many of any other table's.
 GRID_PRIORITY = 4
-# Side by side, tables share the width by their columns and this many more, so that a narrow one has room.
-SPARE_COLUMNS = 2
+# Side by side, tables share the width by the pixels of their columns and this many more, for a scroll bar.
+SPARE_WIDTH = 20
+# A table keeps this much however crowded the page, unless it needs less.
+LEAST_WIDTH = 230
 # A wider table scrolls, so that it does not squeeze the grids beside it.
-MOST_COUNTED_COLUMNS = 4
+MOST_COUNTED_WIDTH = 740
 
 
 def _outline(page: Page) -> object:
@@ -133,8 +135,10 @@ class PageBody(QSplitter):
             self._stack(self.panes)
         elif self.page.chart_leads:
             lower = across(*self.panes)
-            for position, table in enumerate(self.page.tables):
-                lower.setStretch(position, min(len(table.shown_columns), MOST_COUNTED_COLUMNS) + SPARE_COLUMNS)
+            for position, pane in enumerate(self.panes):
+                width = min(pane.view.horizontalHeader().length(), MOST_COUNTED_WIDTH)
+                lower.setStretch(position, width + SPARE_WIDTH)
+                pane.setMinimumWidth(min(width + SPARE_WIDTH, LEAST_WIDTH))
             self.addWidget(self._chart_slot)
             self.addWidget(holding(lower))
             self._share_with_chart()

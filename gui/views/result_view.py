@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QLoggingCategory, QtMsgType, Signal, qCDebug
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from engine.core.errors import listing
 from engine.core.model import CURE, TYPED
@@ -16,7 +16,7 @@ from gui.views.answer_view import AnswerView
 from gui.views.page_view import PageView, Places, page_to_keep
 from gui.views.summary_view import details_view, headline
 from gui.views.tab_strip import TabStrip
-from gui.widgets import Slot, across, button, down, label, say
+from gui.widgets import Line, Slot, across, button, down, footer, holding, label, say
 
 SUMMARY = "Summary"
 DETAILS = "Details"
@@ -52,25 +52,25 @@ class ResultView(QWidget):
         self._places: Places = {}
         self.name = label(look="heading")
         self.context = label(look="quiet")
-        self.change = label(look="quiet")
+        self.change = Line("quiet")
         self.sources = label(look="quiet")
-        for line in (self.name, self.context, self.change, self.sources):
+        for line in (self.name, self.context, self.sources):
             line.setMinimumWidth(1)
         self.settings_button = QPushButton("Settings")
         self.settings_button.setCheckable(True)
-        self.stale = label(look="banner", wrap=True)
+        self.stale = Line("banner")
         self.refresh_button = button("Refresh", self.refresh_asked.emit)
-        self.banner = label(look="banner", wrap=True)
+        self.refresh_button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.banner = Line("banner")
         self.tabs = TabStrip()
         self.tabs.setAccessibleName("Views of the result")
         self.tabs.currentChanged.connect(self._turn_tab)
         self._body = Slot()
         heading = across(self.name, self.context, None, self.settings_button)
         heading.setSpacing(12)
-        out_of_date = across(self.stale, self.refresh_button)
-        out_of_date.setStretch(0, 1)
-        # What comes and goes with a refit stands under the page, so that no cell moves from under the mouse.
-        layout = down(heading, out_of_date, self.tabs, self._body, self.banner, self.change, self.sources, margin=6)
+        self._remarks = holding(across(self.banner, self.change))
+        notices = footer(self.stale, self.refresh_button, self._remarks)
+        layout = down(heading, self.tabs, self._body, notices, self.sources, margin=6)
         layout.setStretchFactor(self._body, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
@@ -148,6 +148,7 @@ class ResultView(QWidget):
             say(self.stale, "The settings have changed since this result, and are not applied yet.")
         else:
             say(self.stale, "")
+        self._remarks.setVisible(self.stale.isHidden())
 
     def show_sources(self, names: list[str]) -> None:
         """The runs that this one follows."""

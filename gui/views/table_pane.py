@@ -12,6 +12,8 @@ from gui.widgets import across, down, label
 
 HINT = "Type, paste or fill the blue cells. Delete brings back the automatic value."
 SHORT_HINT = "Type in the blue cells."
+REASON_HINT = "Reason, if you wish (Shift+F2)"
+REASON_PADDING = 24
 # On a crowded page a table shows at least the first of these, and gets no more room for rows beyond the second.
 LEAST_ROWS = 3
 MOST_COUNTED_ROWS = 20
@@ -70,7 +72,7 @@ class GridPane(TablePane):
         self.about.setToolTip(HINT)
         self.reason = QLineEdit()
         self.reason.setAccessibleName("Reason")
-        self.reason.setPlaceholderText("Reason, if you wish (Shift+F2)")
+        self.reason.setPlaceholderText(REASON_HINT)
         self.reason.editingFinished.connect(self._give_reason)
         self.reason.returnPressed.connect(grid.setFocus)
         # Or the grid would jump as the box comes and goes.
@@ -116,14 +118,16 @@ class GridPane(TablePane):
             return
         cells = self.view.cells
         cell = self.view.current
-        has_room = self.fontMetrics().horizontalAdvance(HINT) <= self.width()
         if cell is None or not cells.latest(cell).field.changed:
+            has_room = self.fontMetrics().horizontalAdvance(HINT) <= self.width()
             self.about.setText(HINT if has_room else SHORT_HINT)
             self.reason.hide()
             return
         old = cells.old_text(cell)
         change = f"was {old}" if old else "typed in"
-        self.about.setText(f"{cells.cell_name(cell.spot)}: {change}" if has_room else change)
+        named = f"{cells.cell_name(cell.spot)}: {change}"
+        leaves_room = self.fontMetrics().horizontalAdvance(named + REASON_HINT) + REASON_PADDING <= self.width()
+        self.about.setText(named if leaves_room else change)
         reason = cells.latest(cell).field.reason
         if self.reason.text() != reason:
             self.reason.setText(reason)

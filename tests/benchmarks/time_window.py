@@ -4,9 +4,10 @@ import gc
 import os
 import subprocess
 import sys
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
-from time import perf_counter, time
+from time import perf_counter, thread_time, time
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -15,10 +16,15 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from engine.core.recipe import Recipe, write_recipe
+from engine.project.contents import Project
 from gui.app import configure
+from gui.state import RunDraft
 from gui.views.result_view import ResultView
 from gui.window import MainWindow
-from tests.support import shared_frame, write
+from tests.benchmarks.time_review import SIMULATOR
+from tests.support import recipe_for, shared_frame, write
+from tests.wide_book import ROLES, wide_book
 
 LAUNCH = """
 import os, time
@@ -35,14 +41,24 @@ def launch_seconds():
     return float(subprocess.run([sys.executable, "-c", LAUNCH], cwd=root, capture_output=True).stdout) - started
 
 
+class Watched(NamedTuple):
+    """All in seconds."""
+
+    # Until the engine is free, from the cancel if there was one.
+    seconds: float
+    pause: float
+    # The most processor time that the window's thread took at a stretch, which a busy machine does not inflate.
+    work: float
+
+
 def watch(window, action, cancel_after=None):
-    """Seconds until the engine is free (from the cancel, if any), and the event loop's longest pause."""
-    loop, timer, ticks = QEventLoop(), QTimer(), [perf_counter()]
+    loop, timer, ticks, worked = QEventLoop(), QTimer(), [perf_counter()], [thread_time()]
     origin = ticks[0]
 
     def tick():
         nonlocal origin, cancel_after
         ticks.append(perf_counter())
+        worked.append(thread_time())
         if cancel_after and ticks[-1] - origin > cancel_after:
             window.engine.cancel()
             origin, cancel_after = ticks[-1], None
@@ -56,7 +72,16 @@ def watch(window, action, cancel_after=None):
     timer.start(2)
     QTimer.singleShot(0, action)
     loop.exec()
-    return idle[1] - origin, max(later - earlier for earlier, later in pairwise(ticks))
+    return Watched(seconds=idle[1] - origin, pause=np.diff(ticks).max(), work=np.diff(worked).max())
+
+
+def report(title, watched):
+    pause = f"longest pause {1000 * watched.pause:.0f} ms, longest work {1000 * watched.work:.0f} ms"
+    print(f"| {title} | {watched.seconds:.2f} s | {pause} |", flush=True)
+
+
+def worst(watches):
+    return Watched(*np.max(watches, axis=0))
 
 
 def until_drawn(window, action):
@@ -69,7 +94,7 @@ def until_drawn(window, action):
 
     with patch.object(ResultView, "_show_tab", timed):
         started = perf_counter()
-        pause = watch(window, action)[1]
+        pause = watch(window, action).pause
     return times[0] - started, pause
 
 
@@ -83,7 +108,7 @@ def use_tool(window, tab, page, tool, *cells):
 def large_triangle(size=40):
     cells = np.random.default_rng(1).gamma(9, 1000 * 0.9 ** np.arange(size), (size, size)).cumsum(axis=1)
     known = np.add.outer(range(size), range(size)) < size
-    frame = pd.DataFrame(np.where(known, cells.round(), np.nan), range(1987, 1987 + size), 12 * np.arange(1, size + 1))
+    frame = pd.DataFrame(np.where(known, cells.round(), np.nan), range(2027 - size, 2027), 12 * np.arange(1, size + 1))
     return write(frame.reset_index(names="Origin"), "paid.csv")
 
 
@@ -105,22 +130,80 @@ def time_the_sheet(window):
     print(f"| Type one of its factors | {1000 * np.median(entries):.0f} ms | |")
 
 
+def time_cancels(window):
+    """Of a recipe's fit, some seconds into it."""
+    wide = recipe_for("lasso", wide_book(20_000, 1_000), ROLES)
+    large = Recipe(model="odp_bootstrap", data={"path": str(large_triangle(120))}, options={"simulations": 100_000})
+    space = window.workspace
+    for title, recipe in {"a LASSO of 1,000 predictors": wide, "a 120 x 120 bootstrap": large}.items():
+        watch(window, partial(window.open_paths, [Path(recipe.data.path)]))
+        watch(window, partial(space.state.start_draft, RunDraft(recipe), space.dataset))
+        report(f"Cancel {title}", worst([watch(window, space.tools.fitting.fit, after) for after in (0.3, 1, 2)]))
+
+
+def review_recipe():
+    subprocess.run([sys.executable, SIMULATOR, "motor", "1"], check=True, capture_output=True)
+    folder = Path("motor").absolute()
+    files = {name: str(folder / f"{name}.csv") for name in ("claims", "renewals", "rate_changes")}
+    options = files | {"current": str(folder / "current_tariff.csv"), "effective": "2027-01-01", "expenses": 0.25}
+    path = folder / "review.toml"
+    write_recipe(Recipe(model="rate_review", data={"path": str(folder / "policies.csv")}, options=options), path)
+    return path
+
+
+def turn_pages(window):
+    """Every page of every tab of the selected run."""
+    view = window.workspace.view
+    watches = []
+    for tab in reversed(range(view.tabs.count())):
+        watches.append(watch(window, partial(view.tabs.setCurrentIndex, tab)))
+        for page in range(1, view.page_view.chooser.count() if view.page_view else 0):
+            watches.append(watch(window, partial(view.page_view.chooser.setCurrentIndex, page)))
+    return worst(watches)
+
+
+def type_cap(window, tab, key, text):
+    """Into the first row of a tab's first page."""
+    view = window.workspace.view
+    watch(window, partial(view.open_page, tab))
+    watch(window, partial(view.page_view.chooser.setCurrentIndex, 0))
+    grid = next(grid for grid in view.page_view.tables if grid.cells.table.has(key))
+    grid.setCurrentIndex(grid.cells.index(0, [column.key for column in grid.cells.columns].index(key)))
+    QTest.keyClick(grid, text[0])
+    QTest.keyClicks(grid.editor, text[1:])
+    return watch(window, partial(QTest.keyClick, grid.editor, Qt.Key.Key_Return))
+
+
+def time_the_review(window):
+    space = window.workspace
+    start = partial(window.open_paths, [review_recipe()])
+    report("Cancel a rate review", worst([watch(window, start, after) for after in (1, 3, 5)]))
+    report("Run it, on 283,000 rows", watch(window, start))
+    report("Turn to each of its pages", turn_pages(window))
+    report("Cap the rises", type_cap(window, "Prices", "max_increase", "25%"))
+    report("Export its workbook", watch(window, space.tools.exports.run))
+
+
+def ready_window():
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, os.getcwd())
+    configure(QApplication([]))
+    QFileDialog.getSaveFileName = lambda *_: ("out.xlsx", "")
+    window = MainWindow()
+    window.engine.failed.connect(print)
+    window.show()
+    watch(window, lambda: None)
+    return window
+
+
 def main():
     print(f"| Launch to first paint | {min(launch_seconds() for _ in range(3)):.2f} s | |")
     path = write(shared_frame("fremtpl2_freq.csv.gz"), "french.csv")
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, os.getcwd())
-    app = QApplication([])
-    configure(app)
-    window = MainWindow()
-    window.show()
-    watch(window, lambda: None)
+    window = ready_window()
     space = window.workspace
-    QFileDialog.getSaveFileName = lambda *_: ("out.xlsx", "")
 
     def step(title, action, **more):
-        seconds, pause = watch(window, action, **more)
-        print(f"| {title} | {seconds:.2f} s | longest pause {1000 * pause:.0f} ms |", flush=True)
+        report(title, watch(window, action, **more))
 
     step("Open 678,013 rows", lambda: window.open_paths([path]))
     # As while the analyst looks at the data, which is when the models' libraries load.
@@ -147,4 +230,7 @@ def main():
     step("Export all runs", space.tools.exports.everything)
     step("Cancel an export of scored rows", lambda: space.tools.exports.run(with_rows=True), cancel_after=3)
     time_the_sheet(window)
+    time_cancels(window)
+    space.state.start(Project())
+    time_the_review(window)
     window.engine.stop()

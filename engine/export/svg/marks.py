@@ -109,7 +109,7 @@ def _symbols(canvas: Canvas, series: Series, y: Array) -> str:
         if series.style.symbol == "plus":
             parts.append(tag("path", d=f"M{across - 4:.1f},{down:.1f}h8m-4,-4v8", stroke=colour, stroke_width=1.5))
         elif series.style.hollow:
-            parts.append(tag("circle", cx=across, cy=down, r=radius, fill="none", stroke=BACKDROP))
+            parts.append(tag("circle", cx=across, cy=down, r=radius, fill="none", stroke=series.colour))
         else:
             parts.append(tag("circle", cx=across, cy=down, r=radius, fill=colour))
     return "".join(parts)

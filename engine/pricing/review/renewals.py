@@ -29,6 +29,8 @@ from engine.reading.names import says, squashed
 # For each factor, the fitted level that stands in for an unseen one.
 StandIns = Mapping[str, dict[str, str]]
 Values: TypeAlias = "Array | pd.Categorical[str]"
+# As a share of a number's fitted range.
+A_LITTLE_BEYOND = 0.07
 
 
 def renewal_book(dataset: Dataset) -> Dataset:
@@ -182,7 +184,25 @@ def _known_numbers(known: Input, dataset: Dataset) -> tuple[Values, list[Note]]:
                 f"{_rows(dataset, far[predictor.codes])}. They are priced at the nearer end. Check their values."
             )
         )
-    return values[predictor.codes], notes
+    return values[predictor.codes], notes + _beyond_experience(known, dataset, values[predictor.codes])
+
+
+def _beyond_experience(known: Input, dataset: Dataset, values: Array) -> list[Note]:
+    """Names the rows outside the fitted range. Renewals age, so a little beyond it is no cause for a warning."""
+    if known.fitted_range is None:
+        return []
+    lowest, highest = known.fitted_range
+    beyond = np.maximum(lowest - values, values - highest)
+    is_outside = beyond > 0
+    if not is_outside.any():
+        return []
+    text = (
+        f"The experience has {known.name} only from {lowest:,.10g} to {highest:,.10g}. It is outside that on "
+        f"{_rows(dataset, is_outside)}, where the price rests on the nearest values."
+    )
+    if np.nanmax(beyond) > A_LITTLE_BEYOND * (highest - lowest):
+        return [warning(text)]
+    return [info(text)]
 
 
 def _neighbours(

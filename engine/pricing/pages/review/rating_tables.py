@@ -35,6 +35,8 @@ OVERVIEW = "All tables"
 TABLES = "rating_tables"
 BASE_RATES = "base_rates"
 MOST_COLUMNS = 40
+# The order of more levels than this, such as postcodes, shows nothing, so they are charted by indicated relativity.
+MOST_NAMED_LEVELS = 60
 # A table whose log relativities lie within this of their mean is shaded only lightly.
 LEAST_FULL_SHADE = 0.1
 # What an input's address says that it sets.
@@ -81,7 +83,7 @@ def restriction_notes(parts: Sequence[SelectedPart], judgement: Judgement) -> li
     names = {table.selected.name for table in tables} | {axis.name for table in tables for axis in table.selected.axes}
     notes = []
     if unused := sorted(judgement.banned - names):
-        notes.append(warning(f"Banning {listing(unused)} changes nothing, as the tariff has no such table."))
+        notes.append(info(f"No model rates by {listing(unused)}, and the ban keeps it so."))
     if derived := sorted(judgement.derived & names):
         notes.append(info(f"The tariff leaves out {listing(derived)}, made from a restricted or banned factor."))
     scaled = {
@@ -198,7 +200,9 @@ def _table_page(part: TariffPart, table: Compared, position: int, form: str, has
 
     name = _name(part, table)
     state = {"free": "", "restricted": " (restricted)", "banned": " (left out)"}[table.status]
-    title = f"{name}{state}, with {selected.cell_names[table.base]} as the base"
+    title = f"{name}{state}"
+    if np.isclose(selected.relativities[table.base], 1):
+        title += f", with {selected.cell_names[table.base]} as the base"
     tables = [Table(key=part_table_key(part, selected), title=title, columns=columns)]
     if table.status == "free":
         share = column("share", "Share of the way", "percent", [_share(table)]).typed([_share_input(table, form)])
@@ -206,7 +210,7 @@ def _table_page(part: TariffPart, table: Compared, position: int, form: str, has
             share = share.live([ref(TABLES, "share", position)])
         start = column("from", "Move", "text", [f"{'Current' if has_current else 'Flat'} to indicated"])
         tables.append(Table(key=f"share:{part.name}:{selected.name}", title="Part of the way", columns=[start, share]))
-    chart = _chart(selected, title, current is not None)
+    chart = _chart(table, title, current is not None)
     return Page(tab=TAB, name=name, chart=chart, tables=tables, tools=_tools(table), chart_leads=True)
 
 
@@ -237,10 +241,17 @@ def _grid_page(part: TariffPart, compared: Compared) -> Page:
     return Page(tab=TAB, name=name, tables=[grid])
 
 
-def _chart(table: RatingTable, title: str, has_current: bool) -> Chart | None:
+def _chart(compared: Compared, title: str, has_current: bool) -> Chart | None:
+    table = compared.selected
     if len(table.axes) > 1 or len(table.relativities) > MOST_CHARTED_LEVELS:
         return None
     is_banded = table.axes[0].is_banded
+    has_spread = np.ptp(compared.indicated) > 0
+    if not is_banded and len(table.relativities) > MOST_NAMED_LEVELS and has_spread:
+        marks = [Mark(kind="points", y="relativity")]
+        if has_current:
+            marks.append(Mark(kind="points", y="current", palette_place=2))
+        return Chart(title=title, x="indicated", y_title="Relativity", marks=marks)
     marks = [
         Mark(kind="bars", y="exposure", backdrop=True),
         Mark(kind="line" if is_banded else "points", y="relativity"),
@@ -266,15 +277,19 @@ def _relativity_inputs(table: Compared, form: str) -> list[Input]:
 def _tools(table: Compared) -> list[Tool]:
     name = table.selected.name
     is_one_way = len(table.selected.axes) == 1
+    # Free takes the place of the button that it undoes, so that no other comes under the mouse.
+    free = Tool(key=f"{FREE}:{name}", label="Free", about="Go back to the indicated relativities.")
     tools = []
-    if table.status != "restricted" and is_one_way:
+    if table.status == "restricted" and is_one_way:
+        tools.append(free)
+    elif is_one_way:
         about = "Keep the current relativities, or with none the selected, and refit the other tables around them."
         tools.append(Tool(key=f"{RESTRICT}:{name}", label="Restrict…", about=about, asks=WHY))
     if table.status == "free" or (table.status == "restricted" and is_one_way):
         about = "Leave this out of the tariff, and refit the rest."
         tools.append(Tool(key=f"{BAN}:{name}", label="Ban…", about=about, asks=WHY))
-    if (table.status == "restricted" and is_one_way) or table.is_banned_by_name:
-        tools.append(Tool(key=f"{FREE}:{name}", label="Free", about="Go back to the indicated relativities."))
+    elif table.is_banned_by_name:
+        tools.append(free)
     is_only_scale = table.status == "restricted" and table.current is None
     if (table.typed or table.selection.share is not None) and table.status != "banned" and not is_only_scale:
         tools.append(Tool(key=f"{CLEAR}:{name}", label="Clear", about="Remove what was typed in this table."))
