@@ -28,6 +28,9 @@ MOST_BINS = 250
 EVENTS_FOR_TRIALS = 5_000
 TRIAL_LEARNING_RATE = 0.2
 TRIAL_PATIENCE = 12
+# Haste costs large trees most. So in a book of so many rows, they win if within this share of the best trial's gain.
+ROWS_FOR_LARGE_TREES = 250_000
+NEAR_TIE = 0.005
 
 # Fits the model that the trees correct, if there is one, to some rows.
 FitStart = Callable[[Portfolio], Scorer | None]
@@ -224,4 +227,10 @@ class Boosting:
         trials = progress.wait_for(lambda: progress.map(trial, sizes))
         # The largest trees take longest, so they start first.
         grow(trials[::-1], progress, lambda: progress.report("Trying sizes of tree", 0))
-        return sizes[int(np.argmin([min(growth.losses["validation"]) for growth in trials]))]
+        losses = [min(growth.losses["validation"]) for growth in trials]
+        best = int(np.argmin(losses))
+        if len(held) <= ROWS_FOR_LARGE_TREES:
+            return sizes[best]
+        gain = trials[best].losses["validation"][0] - losses[best]
+        near_ties = [size for size, loss in zip(sizes, losses, strict=True) if loss <= losses[best] + NEAR_TIE * gain]
+        return max(near_ties, default=sizes[best])

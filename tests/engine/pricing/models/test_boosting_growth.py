@@ -97,3 +97,12 @@ def test_a_tree_swept_gives_the_means_of_the_leaves_that_rows_reach(frame, level
     scores = TreeScorer(bins=grower.bins, trees=[tree]).linear(portfolio.predictors, len(book), Progress())
     assert len(np.unique(scores)) > 4
     assert np.array_equal(scores, tree.means[tree.leaves(grower.codes, np.arange(len(book)))])
+
+
+@pytest.mark.parametrize(("rows_for_large_trees", "leaves"), [(10_000, 2), (100, 15)])
+def test_a_near_tie_goes_to_larger_trees_only_in_a_large_book(frame, monkeypatch, rows_for_large_trees, leaves):
+    monkeypatch.setattr("engine.pricing.learners.boosting.EVENTS_FOR_TRIALS", 1)
+    monkeypatch.setattr("engine.pricing.learners.boosting.ROWS_FOR_LARGE_TREES", rows_for_large_trees)
+    # With one predictor of two values, every size grows the same trees.
+    book = frame.assign(a=frame.a > 0)[["a", "y"]].astype(float)
+    assert fit("boosting", book, ROLES, family="gaussian", averaged=False).findings.value("leaves") == leaves
