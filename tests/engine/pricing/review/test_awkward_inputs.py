@@ -51,8 +51,11 @@ def test_a_named_premium_reaches_the_indication_and_capped_prices_are_tidy(files
     priced = prices(review)
     change = priced.prediction / priced.Pays - 1
     assert change.between(-0.1 - 1e-12, 0.15 + 1e-12).all()
-    capped = priced.prediction[np.isclose(change, 0.15, atol=1e-12, rtol=0)]
-    assert len(capped) and (capped == capped.round(4)).all()
+    assert (change <= 0.15).all()
+    capped = priced[np.isclose(change, 0.15, atol=1e-12, rtol=0)]
+    short = capped.prediction.round(4)
+    keeps_the_cap = (short / capped.Pays - 1 <= 0.15) & (short <= capped.Pays * (1 + 0.15))
+    assert keeps_the_cap.any() and (capped.prediction == short)[keeps_the_cap].all()
 
 
 def test_a_few_rows_beyond_a_closed_band_take_it_whatever_the_order_of_the_columns(files):
