@@ -46,6 +46,7 @@ class Workbook:
         self._content = io.BytesIO()
         self._scratch = TemporaryDirectory(prefix="lossworks-", ignore_cleanup_errors=True)
         self.book = xlsxwriter.Workbook(self._content, {"tmpdir": self._scratch.name, "use_zip64": True})
+        self._is_packing = False
         self._styles: dict[tuple[Any, ...], Any] = {}
 
     def __enter__(self) -> Self:
@@ -53,13 +54,14 @@ class Workbook:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._scratch:
-            if failure is None:
-                self._save()
-                return
-            # Windows cannot delete a file that is open.
-            for sheet in self.book.worksheets():
-                if sheet.constant_memory:
-                    sheet.row_data_fh.close()
+            try:
+                if failure is None:
+                    self._save()
+            finally:
+                # Windows cannot delete a file that is open.
+                for sheet in self.book.worksheets():
+                    if sheet.constant_memory and not self._is_packing:
+                        sheet.row_data_fh.close()
 
     def _save(self) -> None:
         def pack() -> None:
@@ -69,6 +71,7 @@ class Workbook:
 
         self.progress.report("Packing the workbook")
         with replacing(self.path) as stream:
+            self._is_packing = True
             self.progress.wait_for(pack)
             stream.write(self._content.getbuffer())
 

@@ -219,7 +219,7 @@ def test_the_command_line_prices_saves_scores_and_repeats(capsys):
     assert first["PolicyId"].tolist() == SMALL.renewals["PolicyId"].tolist()
     assert metrics["achieved_change"] == approx(0.04)
     assert first["prediction"].sum() / first["CurrentPremium"].sum() == approx(1.04)
-    assert (first["prediction"] / first["CurrentPremium"]).round(12).between(0.9, 1.15).all()
+    assert (first["prediction"] / first["CurrentPremium"]).between(0.9, 1.15).all()
 
     saved = open_project(Path("saved.lossworks"), Progress())
     assert saved.runs[-1].links and not saved.out_of_date
