@@ -127,11 +127,12 @@ class PageView(QWidget):
     def refresh(self, pages: list[Page]) -> None:
         """Put a refit's figures into the same widgets where they fit, so that the user's place is kept."""
         name = page_to_keep(self.page.name, self.pages, pages)
-        if self._page_due and any(page.name == self._page_due for page in pages):
-            name = self._page_due
-        self._page_due = ""
         self.pages = pages
         self._list_pages(name)
+        if self._page_due:
+            with QSignalBlocker(self.chooser):
+                self.chooser.setCurrentText(self._page_due)
+            self._page_due = ""
         page = drawn(pages[self.chooser.currentIndex()])
         if (page.name, page.scope) != (self.page.name, self.page.scope):
             self._build()

@@ -43,6 +43,18 @@ def test_an_unticked_factor_is_never_tried_and_a_second_review_stands_apart(anal
     capped = sheet.enter(0, "max_increase", "30%\n").findings
     assert capped.table("version_prices")["new"].total == approx(capped.value("renewal_premium"))
     assert capped.table("version_prices")["old"].total == approx(kept.findings.value("renewal_premium"))
+    analyst.page("Tariff", "In full")
+    assert analyst.use("keep_version", "").findings.table("versions").rows == 3
+    assert space.view.page_view.page.name == "Versions"
+
+    # A change of form asks first if it would set a typed relativity aside.
+    analyst.page("Tariff", "Base rates and accuracy")
+    table = next(page for page in space.run.result.findings.pages if page.tables[0].key.startswith("factors:"))
+    typed = Sheet(analyst, "Rating tables", table.name).enter(0, "relativity", "1.5\n")
+    (tool,) = analyst.page("Tariff", "Base rates and accuracy").page.tools
+    asked = analyst.answer("Cancel")
+    assert analyst.use(tool.key) is typed
+    assert "will not apply" in asked[0]
 
 
 def test_a_long_title_leaves_the_whole_chart_in_view(qtbot):

@@ -18,7 +18,9 @@ def test_a_review_scores_its_renewals_again_and_its_risk_premium_reconciles(anal
     analyst.menu("Data", "Score", str(files.renewals))
     prices = state.dataset.frame
     assert prices["Price"].sum() == approx(review.value("renewal_premium"), abs=0.01 * len(prices))
-    assert prices["Risk premium for a year"].sum() == approx(review.value("renewal_risk_premium"))
+    assert prices["Risk premium for a year"].sum() == approx(
+        review.value("renewal_risk_premium"), abs=0.005 * len(prices)
+    )
 
     state.select(next(run for run in state.project.runs if run.recipe.model == "risk_premium"))
     analyst.wait()

@@ -85,11 +85,14 @@ def version_findings(
         notes.append(warning(f"There is no version {gone[0]} to compare."))
     elif pair and all(name in rates for name in pair):
         old, new = pair
-        paid = {name: rates[name] for name in pair}
+        uncapped = {name: rates[name] for name in pair}
+        paid = dict(uncapped)
         if risks is not None:
             for name in pair:
-                paid[name] = limits.get(name, PriceRules()).prices(replace(risks, rate=rates[name])).final
-        pages.append(_prices_page(old, new, rates, paid, book))
+                prices = limits.get(name, PriceRules()).prices(replace(risks, rate=rates[name]))
+                uncapped[name] = prices.tariff_premium
+                paid[name] = prices.final
+        pages.append(_prices_page(old, new, uncapped, paid, book))
         if moves := _factor_moves(old, new, tariffs[old], tariffs[new]):
             pages[0] = pages[0].model_copy(update={"tables": [table, moves]})
         pages.append(_tables_page(old, new, tariffs[old], tariffs[new], book))
@@ -134,7 +137,7 @@ def _prices_page(old_name: str, new_name: str, rates: dict[str, Array], paid: di
         column("rows", "Policies", "count", bands.totals(), len(rows)),
         column("old", old_name, "money", before, before.sum()),
         column("new", new_name, "money", after, after.sum()),
-        column("change", "Average change", "percent", ratio(after, before) - 1, overall),
+        column("change", "Mean", "percent", ratio(after, before) - 1, overall),
     ]
     furthest = np.argsort(-np.abs(np.log(new / old)), kind="stable")[:MOST_POLICIES]
     movers = [
