@@ -98,7 +98,7 @@ COMMANDS = (
     ),
     Command("File", "&Write a report…", lambda space: space.tools.exports.report(), "Ctrl+P", _has_runs),
     Command("File", "Export the &data…", lambda space: space.tools.exports.data(space.dataset), needs=has_data),
-    Command("File", "Export the rating &tables…", lambda space: space.tools.exports.tariff(), needs=_has_tariff),
+    Command("File", "Export the rating ta&bles…", lambda space: space.tools.exports.tariff(), needs=_has_tariff),
     Command(
         "File", "Export the renewal pr&ices…", lambda space: space.tools.exports.renewal_prices(), needs=_has_review
     ),

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from engine.core.recipe import Recipe, write_recipe
 from engine.project.contents import Project
+from engine.run import on_data
 from gui.app import configure
 from gui.state import RunDraft
 from gui.views.result_view import ResultView
@@ -72,6 +73,8 @@ def watch(window, action, cancel_after=None):
     timer.start(2)
     QTimer.singleShot(0, action)
     loop.exec()
+    if cancel_after:
+        print(f"The next job ended before its cancel at {cancel_after} s, so its time is that of the whole job.")
     return Watched(seconds=idle[1] - origin, pause=np.diff(ticks).max(), work=np.diff(worked).max())
 
 
@@ -105,11 +108,12 @@ def use_tool(window, tab, page, tool, *cells):
     return until_drawn(window, lambda: view.page_view.used.emit(view.page_view.page, tool, cells, ()))[0]
 
 
-def large_triangle(size=40):
+def large_triangle(origins, ages):
+    size = len(origins)
     cells = np.random.default_rng(1).gamma(9, 1000 * 0.9 ** np.arange(size), (size, size)).cumsum(axis=1)
     known = np.add.outer(range(size), range(size)) < size
-    frame = pd.DataFrame(np.where(known, cells.round(), np.nan), range(2027 - size, 2027), 12 * np.arange(1, size + 1))
-    return write(frame.reset_index(names="Origin"), "paid.csv")
+    frame = pd.DataFrame(np.where(known, cells.round(), np.nan), origins, ages)
+    return write(frame.reset_index(names="Origin"), f"paid{size}.csv")
 
 
 def type_factor(window, factor):
@@ -122,7 +126,7 @@ def type_factor(window, factor):
 
 
 def time_the_sheet(window):
-    watch(window, lambda: window.open_paths([large_triangle()]))
+    watch(window, lambda: window.open_paths([large_triangle(range(1987, 2027), range(12, 481, 12))]))
     watch(window, lambda: window.workspace.tools.starting.model("mack", fit_as=lambda recipe: recipe))
     strikes = [use_tool(window, "Development", "Paid", "strike", (row, 1)) for row in range(9)]
     print(f"| Strike out a ratio of a 40 x 40 triangle | {1000 * np.median(strikes):.0f} ms | |")
@@ -130,15 +134,21 @@ def time_the_sheet(window):
     print(f"| Type one of its factors | {1000 * np.median(entries):.0f} ms | |")
 
 
-def time_cancels(window):
-    """Of a recipe's fit, some seconds into it."""
-    wide = recipe_for("lasso", wide_book(20_000, 1_000), ROLES)
-    large = Recipe(model="odp_bootstrap", data={"path": str(large_triangle(120))}, options={"simulations": 100_000})
+def time_cancel(window, title, recipe):
+    """At several moments of a recipe's fit."""
     space = window.workspace
-    for title, recipe in {"a LASSO of 1,000 predictors": wide, "a 120 x 120 bootstrap": large}.items():
-        watch(window, partial(window.open_paths, [Path(recipe.data.path)]))
-        watch(window, partial(space.state.start_draft, RunDraft(recipe), space.dataset))
-        report(f"Cancel {title}", worst([watch(window, space.tools.fitting.fit, after) for after in (0.3, 1, 2)]))
+    watch(window, partial(window.open_paths, [Path(recipe.data.path).absolute()]))
+    watch(window, partial(space.state.start_draft, RunDraft(on_data(recipe, space.dataset)), space.dataset))
+    watches = [watch(window, space.tools.fitting.fit, after) for after in (0.2, 0.4, 0.8)]
+    report(f"Cancel {title}", worst(watches))
+
+
+def time_cancels(window):
+    roles = ROLES | {"predictors": [f"x{at}" for at in range(1_000)]}
+    time_cancel(window, "a LASSO of 1,000 predictors", recipe_for("lasso", wide_book(5_000, 1_000), roles))
+    monthly = large_triangle(pd.period_range("2017-01", periods=120, freq="M"), range(1, 121))
+    large = recipe_for("odp_bootstrap", monthly, simulations=100_000)
+    time_cancel(window, "a 120 x 120 bootstrap", large)
 
 
 def review_recipe():
