@@ -91,7 +91,7 @@ def price_findings(
         Table(key=LIMITS, title="The target that Lossworks balances to, the caps and the minimum", columns=typed),
         _loadings(balanced.rules, indication),
     ]
-    margin = Margin.of(prices.final, claims, risks.term, indication)
+    margin = Margin.of(prices.final - risks.passed, claims, risks.term, indication)
     findings = Findings(
         metrics=[*_metrics(balanced, risks, prices, target), *_margin_metrics(margin)],
         headlines=[Headline(key=key) for key in _headlines(indication)],
