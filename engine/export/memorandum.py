@@ -271,11 +271,16 @@ def _file_named(place: dict[str, Any]) -> str:
 def _odd_claims(review: Review) -> str:
     nil = int(review.figure("nil_claims") or 0)
     negative = int(review.figure("negative_claims") or 0)
-    if not (nil or negative):
+    kinds = []
+    if nil:
+        kinds.append(f"{nil:,} that cost nothing")
+    if negative:
+        kinds.append(f"{negative:,} with a negative amount")
+    if not kinds:
         return ""
     return (
-        f"The claims include {nil:,} that cost nothing and {negative:,} with a negative amount. They count in the "
-        "frequencies and towards credibility, and their amounts stand as given."
+        f"The claims include {' and '.join(kinds)}. They count in the frequencies and towards credibility, and their "
+        "amounts stand as given."
     )
 
 

@@ -151,7 +151,8 @@ def test_the_whole_job(analyst, new_analyst, files, tmp_path):
     change = after["Rate review"].findings.value("achieved_change")
     for words in ("rates from 1 January 2027", f"of {abs(change):.1%} overall", "The retention", "Matches the market"):
         assert words in memo
-    assert memo.count("<h3") == 7 and "<h2" not in memo
+    assert memo.count("<h3") == 8 and "<h2" not in memo
+    assert memo.split("Selected by the analyst")[1].split("</table>")[0].count("Variable expenses") == 1
 
     # The project holds its files, and takes next year's.
     analyst.menu("File", "Save project", tmp_path / "review.lossworks")

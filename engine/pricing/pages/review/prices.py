@@ -91,6 +91,7 @@ def price_findings(
         Table(key=LIMITS, title="The target that Lossworks balances to, the caps and the minimum", columns=typed),
         _loadings(balanced.rules, indication),
     ]
+    # The claims are those of the covers under review.
     margin = Margin.of(prices.final - risks.passed, claims, risks.term, indication)
     findings = Findings(
         metrics=[*_metrics(balanced, risks, prices, target), *_margin_metrics(margin)],
@@ -113,6 +114,8 @@ def _headlines(indication: Findings) -> list[str]:
     keys = list(HEADLINES)
     if indication.has("reviewed_change"):
         keys.insert(1, "reviewed_change")
+        # There is room for six, and the combined ratio says more.
+        keys.remove("expected_loss_ratio")
     return keys
 
 
@@ -181,7 +184,7 @@ def _steps(balanced: Balance, risks: Risks, prices: Prices) -> Table:
         column("step", "Step", "text", list(moves)),
         column("rows", "Renewals", "count", [np.count_nonzero(move[compared]) for move in moves.values()]),
         column("share", "Change", "percent", amounts / risks.current[compared].sum()),
-        column("amount", "Premium", "money", amounts),
+        column("amount", "Premium", "money", amounts).hidden(),
     ]
     return Table(key="price_steps", title="What each rule adds or costs", columns=columns)
 
@@ -197,7 +200,7 @@ def _margin_metrics(margin: Margin | None) -> list[Metric]:
         return []
     profit = round(margin.profit)
     return [
-        metric("expected_loss_ratio", "Expected loss and LAE ratio", "percent", margin.loss_ratio),
+        metric("expected_loss_ratio", "Loss and LAE ratio", "percent", margin.loss_ratio),
         metric("combined_ratio", "Expected combined ratio", "percent", margin.combined_ratio),
         metric("expected_profit", "Expected profit or shortfall", "money", profit),
     ]

@@ -131,6 +131,9 @@ def _base_rates(tariff: RatingTariff, final: RatingTariff, parts: Sequence[Selec
         column("risk", "For the claims", "money", [part.scorer.base_rate for part in tariff.parts]).as_input(),
         charged,
     ]
+    current = [selected.current_base_rate for selected in parts]
+    if any(current):
+        columns.append(column("current", "Current, at the same bases", "money", current))
     if tariff.covers:
         columns.append(column("cover", "Where above zero", "text", [part.cover for part in tariff.parts]))
     return Table(key=BASE_RATES, title="Base rates, for a year", columns=columns)

@@ -42,7 +42,7 @@ def _on_premium(exhibit: Exhibit) -> list[Check]:
             Check(
                 id="not_on_level",
                 title="Premium is not known to be at current rates",
-                evidence="Any past rise in rates that is left out overstates the change needed. Type the rate changes, "
+                evidence="Any past rise in rates that is left out overstates the change needed. Give the rate changes, "
                 "or one of 0% if there were none.",
                 tab=premium.TAB,
                 page=premium.CHANGES_PAGE,
@@ -92,7 +92,7 @@ def _on_losses(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
             Check(
                 id="not_developed",
                 title="The losses are not developed",
-                evidence="Recent years are short of their ultimate, which understates the change needed. Type or paste "
+                evidence="Recent years are short of their ultimate, which understates the change needed. Select "
                 "each year's factor to ultimate, or 1 if the losses are final.",
                 tab=losses.TAB,
             )
@@ -106,7 +106,7 @@ def _on_losses(exhibit: Exhibit, dataset: Dataset) -> list[Check]:
             Check(
                 id=f"unused_column:{name}",
                 title=f"'{name}' is not used",
-                evidence="If it is part of the losses, replace it by a load. If it is apart from them, type the load.",
+                evidence="If it is part of the losses, replace it by a load. If it is apart from them, give the load.",
                 setting=setting,
                 cure=Cure(label="Replace it by a load", changes={"options": {setting: name}}),
             )
@@ -129,7 +129,7 @@ def _on_trend(exhibit: Exhibit) -> list[Check]:
             Check(
                 id="no_loss_trend",
                 title="The data gives no loss trend",
-                evidence=f"{evidence} Losses are taken to move with premium. Type a trend, or paste trend data.",
+                evidence=f"{evidence} Losses are taken to move with premium. Select a trend, or give trend data.",
                 tab=trends.TAB,
                 page=trends.SELECTED_PAGE,
             )
@@ -192,14 +192,14 @@ def _on_expenses(exhibit: Exhibit) -> list[Check]:
                 )
             )
     elif provisions.permissible == 1 and not (provisions.fixed_expense or provisions.fixed_expense_ratio):
-        evidence = "The indicated premium covers the claims alone. Type the expenses and the profit."
+        evidence = "The indicated premium covers the claims alone. Give the expenses and the profit."
         checks.append(Check(id="no_expenses", title="There are no expenses", evidence=evidence, setting="expenses"))
     return checks
 
 
 def _on_credibility(exhibit: Exhibit) -> list[Check]:
     if exhibit.claims is None and exhibit.options.credibility is None:
-        evidence = "There is no count of claims. Type it, or the credibility."
+        evidence = "There is no count of claims. Give it, or the credibility."
         return [
             Check(
                 id="no_claim_count",
@@ -213,7 +213,7 @@ def _on_credibility(exhibit: Exhibit) -> list[Check]:
             Check(
                 id="no_complement",
                 title="The experience is thin, and has no complement",
-                evidence=f"It is {exhibit.credibility:.0%} credible, yet has all the weight. Type a complement.",
+                evidence=f"It is {exhibit.credibility:.0%} credible, yet has all the weight. Select a complement.",
                 tab=methods.TAB,
             )
         ]

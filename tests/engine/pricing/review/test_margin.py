@@ -5,6 +5,7 @@ import pytest
 from engine.core.progress import Progress
 from engine.data.load import load
 from engine.new_review import plan_review, with_review
+from engine.pricing.review.current import current_tariff
 from engine.project.contents import Project
 from engine.run import run
 from engine.score import predicted_rows
@@ -81,3 +82,16 @@ def test_a_relativity_fixed_in_a_perils_model_is_listed_and_needs_a_reason(proje
     assert "no_model_reason" not in checks(explained)
     listed = [cells.values[-1] for cells in explained.findings.table("model_overrides").columns]
     assert listed == [first["name"], f"Colour {level}", "Fixed at 1.5000", "Market"]
+
+
+def test_the_current_base_rate_is_on_the_same_bases_as_the_new(project):
+    findings = reviewed(project).findings
+    (rate,) = findings.table("base_rates")["current"].values
+    current = current_tariff(project.runs[-1].dataset)
+    lowest = current.parts[0].scorer.base_rate
+    for table in current.parts[0].scorer.tables:
+        lowest *= table.relativities.min()
+    for page in findings.pages:
+        if page.tables[0].key.startswith("factors:"):
+            rate *= min(value for value in page.tables[0]["current"].values if value)
+    assert rate == pytest.approx(lowest)
