@@ -65,7 +65,7 @@ def plan_review(recipe: Recipe, policies: Dataset, progress: Progress, known: Se
     risk_premium = review.risk_premium
     if risk_premium is None:
         meanings = recipe.data.model_dump(mode="json", include={"categorical", "base_levels"})
-        frequencies, severities = peril_runs(dataset, meanings, recipe.roles)
+        frequencies, severities = progress.wait_for(partial(peril_runs, dataset, meanings, recipe.roles))
         held = {"frequencies": frequencies, "severities": severities}
         seeded = {option: [inner | {"seed": recipe.seed} for inner in runs] for option, runs in held.items()}
         risk_premium = _held("risk_premium", seeded)
