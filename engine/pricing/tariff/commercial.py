@@ -24,10 +24,9 @@ from engine.pricing.tariff.rating_tariff import RatingTariff
 EXACT = 1e-12
 # Dividing by the rounding step may land this far on the wrong side of a whole number.
 ROUNDING_SLACK = 1e-9
-# New business is priced from the tables, so rebalancing keeps them within these multiples of the free level. Tables
-# that are too low lose money on each policy, and those that are too high only lose sales.
-LEAST_REBALANCING = 2 / 3
-MOST_REBALANCING = 2.0
+# The level is sought within these multiples of the free level, which take every renewal to its cap.
+LEAST_REBALANCING = 0.01
+MOST_REBALANCING = 100.0
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def balance(rules: PriceRules, risks: Risks, target_change: float) -> Balance:
     """Solve sum of prices = (1 + target change) * sum of current premiums for the level, on the rows that have both.
 
     The total never falls as the level rises, so the root is bracketed. As the target nears a cap, the level runs away
-    to move the last few renewals. A target that no sane level meets is out of reach, and leaves the free level.
+    to move the last few renewals. A target beyond the caps is out of reach, and leaves the free level.
     """
     from scipy.optimize import brentq
 

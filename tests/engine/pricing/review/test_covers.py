@@ -59,7 +59,7 @@ def test_caps_hold_on_the_whole_price_of_renewals_that_give_only_a_total():
     limits = {"max_increase": 0.1, "max_decrease": 0.1, "target_change": 0.02}
     project = reviewed(cover_recipe(POLICIES, CLAIMS, renewals=str(renewals), **limits))
     prices = prices_of(project).prediction
-    assert (prices / LATEST.PremTotal).round(12).between(0.9, 1.1).all()
+    assert (prices / LATEST.PremTotal).between(0.9, 1.1).all()
     assert prices.sum() == approx(1.02 * LATEST.PremTotal.sum())
 
 

@@ -135,8 +135,6 @@ def test_a_fleet_pays_for_all_its_vehicles(for_a_year):
         ({"target_change": -0.3, "max_decrease": 0.1}, [90, 90, 90, 112]),
         ({"target_change": -0.1, "minimum_premium": 95}, [95, 95, 96, 144]),
         ({"target_change": -0.3, "max_decrease": 0.1, "minimum_premium": 80}, [90, 90, 90, 112]),
-        # Tables at under two thirds of their level would just meet it.
-        ({"target_change": -0.099, "max_decrease": 0.1}, [90, 90, 96.10667, 144.16]),
     ],
 )
 def test_a_target_out_of_reach_keeps_the_caps_and_the_tables_and_its_cure_meets_it(options, at_the_free_level):
@@ -150,6 +148,13 @@ def test_a_target_out_of_reach_keeps_the_caps_and_the_tables_and_its_cure_meets_
     findings = priced({"Premium": CURRENT}, **cured.options).findings
     assert findings.value("achieved_change") == pytest.approx(options["target_change"])
     assert abs(findings.value("off_balance")) <= 0.1 + 1e-9
+
+
+def test_a_target_just_within_the_caps_is_met_and_a_check_says_how_far_the_tables_moved():
+    findings = priced({"Premium": CURRENT}, target_change=-0.099, max_decrease=0.1).findings
+    assert findings.value("achieved_change") == pytest.approx(-0.099)
+    assert findings.value("off_balance") < -0.33
+    assert next(check for check in findings.checks if check.id == "large_off_balance").cure
 
 
 def test_another_file_gets_the_same_level_and_minimum_and_its_own_caps():
