@@ -46,7 +46,11 @@ def _write_defaults_into(recipe: Json, defaults: dict[str, Json]) -> None:
                 _write_defaults_into(held, defaults)
 
 
-MIGRATIONS: dict[int, Callable[[Documents], None]] = {1: _from_format_1}
+def _from_format_2(documents: Documents) -> None:
+    """Format 3 only adds: the rate review's models and steps, and fields whose defaults mean what was meant before."""
+
+
+MIGRATIONS: dict[int, Callable[[Documents], None]] = {1: _from_format_1, 2: _from_format_2}
 
 
 def migrate(documents: Documents) -> None:

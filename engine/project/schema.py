@@ -19,7 +19,7 @@ from engine.project.scorings import Scoring
 from engine.run import Result
 from engine.score import Unseen
 
-FORMAT = 2
+FORMAT = 3
 # A position in the manifest's `tables`.
 TableNumber = NonNegativeInt
 
