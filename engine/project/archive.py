@@ -142,7 +142,7 @@ def _read(package: zipfile.ZipFile, name: str, progress: Progress) -> Project:
         result = Result.model_validate(document, context=arrays)
         with _checking(result.name):
             check_result(result, tables[run.table])
-            if saved_format == 1:
+            if saved_format < FORMAT:
                 # Options that are newer than the file take their defaults.
                 result = result.model_copy(update={"recipe": written_out(result.recipe)})
         results.append(result)
