@@ -135,7 +135,8 @@ def _run(options: argparse.Namespace) -> None:
         if recipe.model == REVIEW:
             from engine.new_review import plan_review, with_review
 
-            project = with_review(project, plan_review(recipe, dataset, progress), progress)
+            keep_predictions = bool(options.excel or options.project or len(recipes) > 1)
+            project = with_review(project, plan_review(recipe, dataset, progress), progress, keep_predictions)
             result = project.runs[-1].result.named(recipe.name)
         else:
             result = run(recipe, dataset, progress, known=project.results_on(dataset))

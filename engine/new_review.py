@@ -16,6 +16,7 @@ from engine.opening import read_data
 from engine.prepare.attaching import KIND, Role, attach_step
 from engine.prepare.perils import experience_steps
 from engine.prepare.replay import with_steps
+from engine.pricing.model import PortfolioModel
 from engine.pricing.review.brief import ReviewBrief, source_of
 from engine.pricing.review.default_runs import map_steps, peril_runs
 from engine.pricing.review.expense_options import ExpenseOptions
@@ -176,8 +177,11 @@ def _table(source: Source, option: str, policies: Dataset, known: Sequence[Datas
     )
 
 
-def with_review(project: Project, plan: Plan, progress: Progress) -> Project:
-    """The project with each run of the plan fitted, and linked to those that it holds."""
+def with_review(project: Project, plan: Plan, progress: Progress, keep_predictions: bool = True) -> Project:
+    """The project with each run of the plan fitted, and linked to those that it holds.
+
+    The review reads its perils' models and not their predictions, which need only be kept for whatever comes after it.
+    """
     dataset = plan.dataset
     project = project.with_data(dataset)
     # By their ids, as a run gets another name if its own is taken.
@@ -197,6 +201,8 @@ def with_review(project: Project, plan: Plan, progress: Progress) -> Project:
         fit = partial(run, linked, dataset, progress.quiet(), known=project.results_on(dataset), elsewhere=project.fits)
         # On a large book, one sort may outlast the wait that Cancel is allowed.
         result = progress.wait_for(fit)
+        if not keep_predictions and isinstance(model_of(recipe), PortfolioModel):
+            result = result.model_copy(update={"predictions": None})
         project = project.with_run(dataset, result, links=links)
         ids.append(project.runs[-1].id)
     return project

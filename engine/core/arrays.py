@@ -80,6 +80,17 @@ def _read_only(values: Array) -> Array:
     return view
 
 
+def borrowed(values: Array) -> Array:
+    """For code that only reads them. It saves copying a column of pandas just so that numba need not compile afresh."""
+    view = np.ascontiguousarray(values).view()
+    try:
+        view.flags.writeable = True
+    except ValueError:
+        # The memory itself is read-only, as Arrow's is.
+        return view.copy()
+    return view
+
+
 def looked_up(values: Array, codes: Array) -> Array:
     """`values[codes]`, twice as fast for small codes."""
     found = np.empty(len(codes), values.dtype)

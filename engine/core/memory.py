@@ -1,7 +1,12 @@
 """Giving memory back, and refusing a job that cannot fit in it before the job starts."""
 
+import mmap
+import sys
+
+import numpy as np
 import psutil
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from engine.core.errors import InputError
 
@@ -25,6 +30,14 @@ def release_after(rows: int) -> None:
     """What one thread has freed is no use to the next, and after work on a long table it is worth giving back."""
     if rows > LONG_TABLE_ROWS:
         release_memory()
+
+
+def sparse_zeros(rows: int) -> NDArray[np.float64]:
+    """Zeros of which few will be overwritten. Only the pages that are written to take any memory."""
+    if sys.platform == "linux" and rows > LONG_TABLE_ROWS:
+        # numpy would ask Linux for pages of 2 MB, and a few scattered values would touch them all.
+        return np.frombuffer(mmap.mmap(-1, 8 * rows, access=mmap.ACCESS_COPY), np.float64)
+    return np.zeros(rows)
 
 
 def free_bytes() -> int:

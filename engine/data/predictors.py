@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, looked_up, rows_of, smallest, tally
+from engine.core.arrays import Array, borrowed, looked_up, rows_of, smallest, tally
 from engine.reading.sheet import number_label
 
 MISSING = "(missing)"
@@ -104,6 +104,10 @@ def categories(name: str, column: pd.Series) -> Predictor:
             if MISSING not in levels:
                 levels = (*levels, MISSING)
             codes = np.where(codes < 0, levels.index(MISSING), codes.astype(np.int32))
+        elif codes.dtype == np.int8:
+            codes = borrowed(codes).view(np.uint8)
+        elif codes.dtype == np.int16:
+            codes = borrowed(codes).view(np.uint16)
         return Predictor(name, smallest(codes, len(levels)), levels)
     coded = numbers(name, column.to_numpy())
     assert coded.values is not None

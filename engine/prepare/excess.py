@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.errors import InputError, counted
 from engine.core.formats import shown
+from engine.core.memory import sparse_zeros
 from engine.core.recipe import setting
 from engine.core.results import Findings, info, metric
 from engine.data.dataset import Dataset
@@ -46,7 +47,7 @@ def keep_excess(context: StepContext, name: str, whole: Array) -> None:
     capped = context.dataset.numbers(name)
     cut = np.flatnonzero(whole != capped)
     cut = cut[(capped[cut] != 0) & ~np.isnan(capped[cut] + whole[cut])]
-    ratios = np.zeros(len(capped))
+    ratios = sparse_zeros(len(capped))
     ratios[cut] = (whole[cut] - capped[cut]) / capped[cut]
     if len(cut) or EXCESS_RATIO + name in context.dataset.names:
         context.put(EXCESS_RATIO + name, ratios, recorded=True)

@@ -72,6 +72,8 @@ class PerilTrend(PerilStep):
         if immature := [peril.name for peril in perils if book.omits_latest_year(peril)]:
             context.tell(info(f"The trend of {listing(immature)} is fitted without the latest year, as undeveloped."))
         net_of = tuple(factor.name for factor in book.factors)
+        # They would keep the old columns in memory beside the new.
+        del book, periods
         restate(context, with_perils(experience, perils, mix=net_of), claims, "trended, under the same cap")
         context.findings += Findings(assumptions=[("Cost level", f"{cost_level}, for rates from {effective}")])
 

@@ -77,6 +77,8 @@ class PolicyRows(PerilStep):
             overlap=_overlap(risks, periods, groups) / exposure.sum() if has_periods else 0,
             file_rows=tuple(np.unique(dataset.file_rows[repeated])[:MOST_LISTED].tolist()),
         )
+        # On a very large book these hold as much as the rating factors.
+        del risks, groups, group_exposure
         if repeats.shared_rows:
             rows = counted(repeats.shared_rows, "row")
             context.tell(info(f"{rows} repeat a policy and its period, and share its exposure and premium."))

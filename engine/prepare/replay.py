@@ -136,7 +136,7 @@ def context_for(recipe: Recipe, raw: Dataset, known: Sequence[Dataset], progress
     return StepContext(
         dataset=raw,
         raw=raw,
-        parents=np.arange(len(raw.frame)),
+        parents=np.arange(len(raw.frame), dtype=np.int32),
         recipe=recipe,
         roles=recipe.roles,
         progress=progress,

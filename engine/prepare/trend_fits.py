@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, ratio, smallest
+from engine.core.arrays import Array, chunks, ratio, smallest
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.experience import LEAST_TREND_YEARS, Z_95, Experience, JoinedClaims, PerilRecord, Rate, Trend
@@ -116,6 +116,12 @@ class TimedBook:
 
     def frequency_slope(self, position: int) -> Slope | None:
         """Reported claims over the exposure whose claims have been reported, which is steadier than scaling them up."""
+        book = with_fewer_claim_free(self._frequency_book(position), SAMPLE_SEED)
+        times = self.year_times[self.calendar.of_row[book.rows]]
+        return self._slope(FREQUENCY, book.rows, book.response, book.volume, times)
+
+    def _frequency_book(self, position: int) -> Portfolio:
+        """A peril's claims by year, on the part of each row's exposure whose claims have been reported."""
         peril = self.experience.perils[position]
         claims = self._costly_claims(position)
         exposure = exposure_of(self.dataset, self.experience, peril)
@@ -125,12 +131,10 @@ class TimedBook:
         known = exposure[rows]
         if peril.development and self.experience.reported_to:
             reported_to = end_in_years(self.experience.reported_to)
-            known /= late_report_factors(peril.development.counts, self.periods, reported_to)[rows]
+            for part in chunks(len(rows)):
+                known[part] /= late_report_factors(peril.development.counts, self.periods.take(rows[part]), reported_to)
         year = Predictor("", self.calendar.of_row[rows], levels=tuple(map(str, self.calendar.years)))
-        book = Portfolio(response=counts, exposure=known, weight=None, predictors=[year], rows=rows)
-        book = with_fewer_claim_free(book, SAMPLE_SEED)
-        times = self.year_times[self.calendar.of_row[book.rows]]
-        return self._slope(FREQUENCY, book.rows, book.response, book.volume, times)
+        return Portfolio(response=counts, exposure=known, weight=None, predictors=[year], rows=rows)
 
     def severity_slope(self, position: int, assumed: float) -> Slope | None:
         """On basic limits, so that it follows neither the largest claims nor the cap that is chosen for them."""

@@ -75,6 +75,8 @@ def run_portfolio(
     as_read = replace(training, response=everything.response[training.rows]) if setup.notes else training
     all_fitted = Scored(fit.family, as_read, every_eta, held_out=False)
     model_findings = fit.describe(lambda: all_fitted.expected)
+    # What describes a fit may hold several numbers for each row, and the diagnostics need that memory.
+    fit = replace(fit, describe=lambda _: model_findings)
     if model_findings.pages:
         preview(model_findings + Findings(context=model_context(setup)))
 

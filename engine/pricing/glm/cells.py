@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from engine.core.arrays import Array, chunks, looked_up, smallest
+from engine.core.arrays import Array, borrowed, chunks, looked_up, smallest
 from engine.data.portfolio import Portfolio
 from engine.data.predictors import Predictor, numbers
 from engine.pricing.glm import kernels
@@ -53,7 +53,7 @@ class Cells:
     def total(self, amounts: Array, rows: Array | None = None) -> Array:
         """Each cell's sum of `amounts`, over all rows or the flagged `rows`."""
         if rows is None and self.size == len(amounts):
-            return amounts.astype(float)
+            return borrowed(np.asarray(amounts, float))
         return kernels.totals_of(self.of_row, amounts, self.size, rows)
 
     def load(self, rows: Array | None = None) -> Load:

@@ -53,7 +53,7 @@ def balanced(problem: Problem, beta: Array) -> Shrunk:
     solver = problem.solver(load)
 
     def excess(shift: float) -> float:
-        expected = load.weight @ solver.at(beta + shift * problem.intercept_only()).mean
+        expected = load.weight @ solver.means(beta + shift * problem.intercept_only())
         return float(expected / problem.load.actual.sum() - 1)
 
     if abs(excess(0)) <= MOST_OFF_BALANCE or not excess(-MOST_SHIFT) < 0 < excess(MOST_SHIFT):
@@ -68,7 +68,7 @@ def _priced_load(problem: Problem, beta: Array) -> Load:
         return load
     eta = problem.design.times(beta)
     wild = (load.actual == 0) & (eta > eta[load.actual != 0].max() + np.log(WILD_RATE))
-    return replace(load, weight=np.where(wild, 0, load.weight))
+    return replace(load, weight=np.where(wild, 0, load.weight)) if wild.any() else load
 
 
 def shrink_levels(problem: Problem, beta: Array, extreme: Array) -> Array:

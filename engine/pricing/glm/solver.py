@@ -116,10 +116,18 @@ class Solver:
     def at(self, beta: Array) -> Point:
         """The loss and its derivatives at these coefficients."""
         with np.errstate(all="ignore"):
-            eta = self.design.times(beta)
-            if self.offset is not None:
-                eta += self.offset
-            return point_at(self.family, self.load, eta)
+            return point_at(self.family, self.load, self._eta(beta))
+
+    def means(self, beta: Array) -> Array:
+        """Each cell's mean at these coefficients."""
+        with np.errstate(all="ignore"):
+            return LINKS[self.family.link].mean(self._eta(beta))
+
+    def _eta(self, beta: Array) -> Array:
+        eta = self.design.times(beta)
+        if self.offset is not None:
+            eta += self.offset
+        return eta
 
     def survey(self, beta: Array, with_curvature: bool = False) -> Survey:
         """What a step needs of `at`, without keeping its arrays."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from engine.core.errors import InputError
+from engine.core.memory import release_after
 from engine.core.model import Edit, Model, option
 from engine.core.recipe import Names, Recipe
 from engine.core.results import Findings
@@ -89,6 +90,7 @@ class AutoTariff(LinearModel):
         search = self.search(task)
         size = search.ladder.choice if self.size is None else min(self.size, len(search.ladder.rungs))
         tariff = search.tariff(size)
+        release_after(len(task.portfolio))
         task.progress.report("Fitting the tariff")
         kept_task = replace(task, portfolio=tariff.rows(task.portfolio))
         fit = solve(kept_task, tariff.structure)

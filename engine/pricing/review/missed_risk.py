@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, smallest
 from engine.core.errors import InputError
 from engine.core.results import Check, Cure
 from engine.data.dataset import Dataset
@@ -43,14 +43,11 @@ def missed(premium: Array, expected: Array, actual: Array, years: Array) -> Miss
     usable = (premium > 0) & (expected > 0)
     if np.count_nonzero(actual[usable]) < LEAST_CLAIMS:
         return None
-    premium = premium[usable]
-    expected = expected[usable]
-    actual = actual[usable]
-    years = years[usable]
-    expected_by_year = np.bincount(years, expected)[years]
-    relative = (premium / np.bincount(years, premium)[years]) / (expected / expected_by_year)
-    expected = expected * np.bincount(years, actual)[years] / expected_by_year
-    quartiles = np.searchsorted(np.quantile(relative, [0.25, 0.5, 0.75]), relative)
+    if not usable.all():
+        return missed(premium[usable], expected[usable], actual[usable], years[usable])
+    expected_by_year = np.bincount(years, expected)
+    quartiles = _quartiles((premium / np.bincount(years, premium)[years]) / (expected / expected_by_year[years]))
+    expected = expected * np.bincount(years, actual)[years] / expected_by_year[years]
     totals = np.bincount(quartiles, expected, 4)
     if not (totals > 0).all():
         return None
@@ -58,6 +55,11 @@ def missed(premium: Array, expected: Array, actual: Array, years: Array) -> Miss
     return Missed(
         by_quartile=np.bincount(quartiles, actual, 4) / totals, errors=scores.sum() / np.sqrt(scores @ scores)
     )
+
+
+def _quartiles(values: Array) -> Array:
+    """Each one's quartile, from 0 to 3."""
+    return smallest(np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values), 4)
 
 
 def missed_risk_checks(

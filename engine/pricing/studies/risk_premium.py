@@ -100,6 +100,7 @@ class RiskPremium(Study):
                 loaded += expected * (1 + models.peril.loading)
             missed_checks += missed_risk_checks(dataset, models, claims, expected, years.codes)
             actual[claims.rows] += claims.trended
+            del expected, its_exposure
         loading = loading_on_covers(peril_models, balances)
         loaded *= 1 + loading
         sold = [balance.risk for models, balance in zip(peril_models, balances, strict=True) if not models.is_loading]
