@@ -18,7 +18,7 @@ from engine.project.contents import Project
 from engine.project.refresh import require_current_data
 from engine.registry import ANALYSES
 from engine.run import run
-from engine.score import Unseen, score
+from engine.score import Unseen, predicted_rows, score
 from tests.benchmarks.time_crashes import survivors
 from tests.engine.project.parts import parts_of, write_parts
 from tests.support import FREQUENCY, fit, recipe_for
@@ -60,7 +60,12 @@ def test_a_released_project_opens_whole_and_scores_as_it_did(path):
     assert {saved.result.recipe.model for saved in project.runs} <= set(ANALYSES)
     write_workbook([(saved.dataset, saved.result) for saved in project.runs], Path("out.xlsx"), Progress())
     for saved in project.runs:
-        if saved.result.fitted:
+        if saved.recipe.model == "rate_review":
+            renewals = predicted_rows(saved.dataset, saved.result, Progress()).frame
+            assert renewals.prediction.sum() == approx(saved.result.findings.value("renewal_premium"), rel=1e-10)
+            assert renewals.risk_premium.sum() == approx(saved.result.findings.value("renewal_risk_premium"), rel=1e-10)
+        # The runs under a review predict its experience by year, which is not what scoring a policy gives.
+        elif saved.result.fitted and not any(step["kind"] == "earn" for step in saved.recipe.steps):
             again = score(saved.dataset, saved.result, saved.dataset.raw, Unseen(), Progress()).dataset
             assert again.frame.prediction.to_numpy()[saved.dataset.preparation.parents] == approx(
                 saved.result.predictions, rel=1e-10
