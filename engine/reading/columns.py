@@ -310,7 +310,9 @@ def _in_order(words: Any, codes: Array) -> "pd.Categorical[str]":
     ranks = np.full(len(levels) + 1, -1, np.min_scalar_type(-len(levels) - 2))
     ranks[order] = np.arange(len(levels))
     positions = ranks[coded.indices.fill_null(len(levels)).to_numpy()]
-    return pd.Categorical.from_codes(looked_up(positions, codes), pd.Index(pd.array(levels, "str")), validate=False)
+    # The levels are distinct. To prove it, pandas' usual way would make and keep a Python string of every policy id.
+    kind = pd.CategoricalDtype._from_fastpath(pd.Index(pd.array(levels, "str")), False)  # type: ignore[attr-defined]
+    return pd.Categorical.from_codes(looked_up(positions, codes), dtype=kind, validate=False)
 
 
 def categorical(texts: Array) -> "pd.Categorical[str]":

@@ -1,5 +1,7 @@
 """What saves memory on a large book changes no figure and no data."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import engine.core.memory
 from engine.core.arrays import borrowed
 from engine.core.memory import sparse_zeros
 from engine.data.predictors import categories
+from engine.reading.columns import categorical
 
 
 def test_sparse_zeros_of_a_long_table_serve_as_a_column(monkeypatch):
@@ -36,3 +39,13 @@ def test_levels_have_the_same_codes_at_every_width(size, kind):
     found = categories("Level", column).codes
     assert found.dtype == kind
     assert np.array_equal(found, codes)
+
+
+def test_a_column_of_ids_keeps_no_python_string_for_each():
+    ids = np.array([f"P{number:06}" for number in range(50_000)], object)
+    categorical(ids[:10])
+    objects_before = sys.getallocatedblocks()
+    column = pd.Series(categorical(ids))
+    assert sys.getallocatedblocks() - objects_before < len(ids) / 10
+    assert column.dtype == pd.CategoricalDtype(pd.Index(ids, dtype="str"))
+    assert column.tolist() == ids.tolist()
