@@ -23,7 +23,8 @@ enter_copy() {
 }
 
 run_tests() {
-    windows_python test --group test --extra cluster
+    # Without Dask, which the packages leave out too. Its local cluster hangs under Wine.
+    windows_python test --group test
     system_libraries "$CACHE/test"
     use_prefix tools
     enter_copy tested

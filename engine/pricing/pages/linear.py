@@ -199,7 +199,10 @@ class LinearPages:
         return Page(tab="Relativities", name=name, tables=[table])
 
     def _map(self, term: Surface, estimates: Array) -> Page:
-        places = np.unique(np.column_stack(coordinates(term.predictors, self.problem.cells.predictors)), axis=0)
+        x, y = coordinates(term.predictors, self.problem.cells.predictors)
+        # Sorting rows of two numbers would hold the interpreter, and so the window. One complex number does not.
+        distinct = np.unique(x + 1j * y)
+        places = np.column_stack([distinct.real, distinct.imag])
         places = places[np.random.default_rng(0).permutation(len(places))[:MAP_POINTS]]
         effects = term.basis(places) @ np.nan_to_num(estimates)
         effects -= effects.mean()
