@@ -12,6 +12,10 @@ from engine.core.memory import sparse_zeros
 from engine.data.predictors import categories
 from engine.reading.columns import categorical
 
+needs_pandas_3 = pytest.mark.skipif(
+    int(pd.__version__.split(".")[0]) < 3, reason="Older pandas has writeable columns, and text as Python strings"
+)
+
 
 def test_sparse_zeros_of_a_long_table_serve_as_a_column(monkeypatch):
     monkeypatch.setattr(engine.core.memory, "LONG_TABLE_ROWS", 10)
@@ -23,6 +27,7 @@ def test_sparse_zeros_of_a_long_table_serve_as_a_column(monkeypatch):
     assert column[column != 0].to_dict() == {3: 0.5, 4999: 2}
 
 
+@needs_pandas_3
 def test_a_column_is_borrowed_unless_its_memory_is_read_only():
     column = pd.Series([1.0, 2.0]).to_numpy()
     locked = np.frombuffer(column.tobytes())
@@ -41,6 +46,7 @@ def test_levels_have_the_same_codes_at_every_width(size, kind):
     assert np.array_equal(found, codes)
 
 
+@needs_pandas_3
 def test_a_column_of_ids_keeps_no_python_string_for_each():
     ids = np.array([f"P{number:06}" for number in range(50_000)], object)
     categorical(ids[:10])
