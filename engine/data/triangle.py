@@ -78,11 +78,6 @@ class Triangle:
     def months_per_age(self) -> float:
         return float(self.months[1] - self.months[0]) if len(self.months) > 1 else float(self.origin_months)
 
-    @property
-    def ages_per_origin(self) -> int:
-        """4 for annual origins with quarterly ages."""
-        return max(round(self.origin_months / self.months_per_age), 1)
-
     @cached_property
     def cell_valuations(self) -> Array:
         """When each cell is valued, in the calendar's months."""

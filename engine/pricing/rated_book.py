@@ -8,7 +8,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError, listing
 from engine.core.progress import Progress
 from engine.core.recipe import Recipe
-from engine.core.results import Findings, Note, warning
+from engine.core.results import Check, Findings, Note, warning
 from engine.data.dataset import Dataset
 from engine.data.portfolio import Portfolio, read_predictors
 from engine.data.predictors import Predictor
@@ -77,6 +77,11 @@ class Part:
     def name(self) -> str:
         """What its checks are headed with."""
         return self.recipe.name or self.role.capitalize()
+
+    def inherited(self, check: Check, prefix: str) -> Check:
+        """One of its checks as a run built on it shows it, leading to the field that names it. The cure stays here."""
+        title = f"{self.name}: {check.title}"
+        return Check(id=f"{prefix}:{check.id}", title=title, evidence=check.evidence, setting=self.role)
 
     def figure(self, key: str) -> float | None:
         """One of its metrics, if it has that one."""

@@ -158,12 +158,7 @@ def coverage_warnings(tariff: TariffScorer, exposures: list[Array], book: RatedB
 def inherited_checks(parts: list[Part]) -> list[Check]:
     """The models' own checks, each leading to the field that names its model. The cures lie in those runs."""
     return [
-        Check(
-            id=f"{part.role}:{check.id}",
-            title=f"{part.name}: {check.title}",
-            evidence=check.evidence,
-            setting=part.role,
-        )
+        part.inherited(check, prefix=part.role)
         for part in parts
         for check in part.findings.checks
         if check.id not in MADE_AFRESH

@@ -215,12 +215,7 @@ def _warnings(parts: Sequence[Part], dataset: Dataset) -> list[Note]:
 def _inherited_checks(parts: Sequence[Part]) -> list[Check]:
     """Each leads to the field that names its run. The cures lie in those runs."""
     return [
-        Check(
-            id=f"{part.name}:{check.id}",
-            title=f"{part.name}: {check.title}",
-            evidence=check.evidence,
-            setting=part.role,
-        )
+        part.inherited(check, prefix=part.name)
         for part in parts
         for check in part.findings.checks
         if check.id != SENSITIVE
